@@ -1,0 +1,183 @@
+/* Bit-matrix loops that are bound by loads, and so are the same for every instruction set. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "pacbound.h"
+
+enum { FEWEST_TILE_COLUMNS = 8, PAIR_WORDS = 1024, LINE_WORDS = 8 };
+
+/* With upper set, a and b are the same columns and only the upper triangle is sure to be filled.
+ * 1 <= words < 2^25. */
+int pb_hamming(pb_bits a, pb_bits b, ptrdiff_t words, int upper, int32_t *out,
+               ptrdiff_t out_stride) {
+    if (pb_active->hamming_tile && pb_min(a.columns, b.columns) >= FEWEST_TILE_COLUMNS &&
+        a.columns * b.columns >= 256)
+        return pb_active->hamming_tile(a, b, words, upper, out, out_stride);
+    /* The longer side goes outside, so that it is read once while the shorter stays in cache. */
+    int swap = a.columns < b.columns;
+    pb_bits outer = swap ? b : a, inner = swap ? a : b;
+    for (ptrdiff_t first = 0; first < words; first += PAIR_WORDS)
+        for (ptrdiff_t i = 0; i < outer.columns; i++)
+            for (ptrdiff_t j = upper ? i : 0; j < inner.columns; j++) {
+                int32_t *cell = out + (swap ? j * out_stride + i : i * out_stride + j);
+                int64_t count = pb_active->count_differences(outer.words + i * outer.stride + first,
+                                                             inner.words + j * inner.stride + first,
+                                                             pb_min(PAIR_WORDS, words - first));
+                *cell = (first ? *cell : 0) + (int32_t)count;
+            }
+    return PB_OK;
+}
+
+/* Writes the transpose of a block; if from == to, its upper triangle over its lower. */
+void pb_mirror(const int32_t *from, int32_t *to, ptrdiff_t stride, ptrdiff_t rows,
+               ptrdiff_t columns) {
+    enum { SIDE = 32 };
+    int32_t square[SIDE][SIDE];
+    for (ptrdiff_t left = 0; left < columns; left += SIDE)
+        for (ptrdiff_t top = 0; top < (from == to ? left + 1 : rows); top += SIDE) {
+            ptrdiff_t height = pb_min(SIDE, rows - top), width = pb_min(SIDE, columns - left);
+            int diagonal = from == to && top == left;
+            for (ptrdiff_t i = 0; i < height; i++)
+                for (ptrdiff_t j = diagonal ? i : 0; j < width; j++)
+                    square[j][i] = from[(top + i) * stride + left + j];
+            for (ptrdiff_t j = 0; j < width; j++)
+                memcpy(to + (left + j) * stride + top, square[j],
+                       (diagonal ? j : height) * sizeof *to);
+        }
+}
+
+/* Products with a real vector go a byte at a time, through tables of 256 partial sums. The tables
+ * of one word fill the first-level cache, so the columns are regrouped word by word. */
+static void regroup_words(pb_bits a, ptrdiff_t first, ptrdiff_t words, uint64_t *regrouped) {
+    for (ptrdiff_t j = 0; j < a.columns; j++) {
+        const uint64_t *ahead = a.words + pb_min(j + 16, a.columns - 1) * a.stride + first;
+        __builtin_prefetch(ahead);
+        __builtin_prefetch(ahead + words - 1);
+        for (ptrdiff_t w = 0; w < words; w++)
+            regrouped[w * (a.columns + LINE_WORDS) + j] = a.words[j * a.stride + first + w];
+    }
+}
+
+static uint64_t *allocate_regrouped(pb_bits a) {
+    return malloc(LINE_WORDS * (a.columns + LINE_WORDS) * sizeof(uint64_t));
+}
+
+/* out[j] += sum of row_weights over the ones of column j; there are 64 weights for each word. */
+int pb_column_dots(pb_bits a, ptrdiff_t words, const double *row_weights, double *out) {
+    double sums[8][256];
+    uint64_t *regrouped = allocate_regrouped(a);
+    if (!regrouped) return PB_NO_MEMORY;
+    for (ptrdiff_t w = 0; w < words; w++, row_weights += 64) {
+        if (w % LINE_WORDS == 0) regroup_words(a, w, pb_min(LINE_WORDS, words - w), regrouped);
+        for (int byte = 0; byte < 8; byte++) {
+            sums[byte][0] = 0;
+            PB_UNROLL for (int bit = 0; bit < 8; bit++)
+                for (int x = 0; x < 1 << bit; x++)
+                    sums[byte][x + (1 << bit)] = sums[byte][x] + row_weights[8 * byte + bit];
+        }
+        const uint8_t *x = (const uint8_t *)(regrouped + w % LINE_WORDS * (a.columns + LINE_WORDS));
+        for (ptrdiff_t j = 0; j < a.columns; j++, x += 8) {
+            double total = ((sums[0][x[0]] + sums[1][x[1]]) + (sums[2][x[2]] + sums[3][x[3]])) +
+                           ((sums[4][x[4]] + sums[5][x[5]]) + (sums[6][x[6]] + sums[7][x[7]]));
+            out[j] += total;
+            __asm__("" ::: "memory"); /* vectorising these look-ups only adds shuffles */
+        }
+    }
+    free(regrouped);
+    return PB_OK;
+}
+
+/* out[i] += sum of column_weights over the ones of row i; there are 64 outputs for each word. */
+int pb_row_dots(pb_bits a, ptrdiff_t words, const double *column_weights, double *out) {
+    double masses[8][256 + 8]; /* padded, so that equal bytes fall in different cache sets */
+    uint64_t *regrouped = allocate_regrouped(a);
+    if (!regrouped) return PB_NO_MEMORY;
+    for (ptrdiff_t w = 0; w < words; w++, out += 64) {
+        if (w % LINE_WORDS == 0) regroup_words(a, w, pb_min(LINE_WORDS, words - w), regrouped);
+        memset(masses, 0, sizeof masses);
+        const uint64_t *word = regrouped + w % LINE_WORDS * (a.columns + LINE_WORDS);
+        for (ptrdiff_t j = 0; j < a.columns; j++) {
+            double weight = column_weights[j];
+            uint64_t x = word[j];
+            PB_UNROLL for (int byte = 0; byte < 8; byte++)
+                masses[byte][(x >> 8 * byte) & 255] += weight;
+        }
+        for (int byte = 0; byte < 8; byte++)
+            PB_UNROLL for (int bit = 7; bit >= 0; bit--) {
+                double total = 0;
+                for (int x = 0; x < 1 << bit; x++) {
+                    total += masses[byte][x + (1 << bit)];
+                    masses[byte][x] += masses[byte][x + (1 << bit)];
+                }
+                out[8 * byte + bit] += total;
+            }
+    }
+    free(regrouped);
+    return PB_OK;
+}
+
+static void transpose_bits(uint64_t x[64]) {
+    uint64_t mask = 0x00000000ffffffff;
+    PB_UNROLL for (int step = 32; step; step /= 2, mask ^= mask << step)
+        for (int first = 0; first < 64; first += 2 * step)
+            for (int i = first; i < first + step; i++) {
+                uint64_t swapped = ((x[i] >> step) ^ x[i + step]) & mask;
+                x[i + step] ^= swapped;
+                x[i] ^= swapped << step;
+            }
+}
+
+/* The given rows of every column, as contiguous columns; a negative index gives a row of zeros. */
+int pb_take_rows(pb_bits a, ptrdiff_t words, const int64_t *rows, ptrdiff_t n_rows, uint64_t *out) {
+    ptrdiff_t out_words = (n_rows + 63) / 64;
+    uint64_t square[64], *by_row = malloc(64 * words * sizeof *by_row);
+    if (!by_row) return PB_NO_MEMORY;
+    for (ptrdiff_t left = 0; left < a.columns; left += 64) {
+        ptrdiff_t width = pb_min(64, a.columns - left);
+        for (ptrdiff_t w = 0; w < words; w++) {
+            for (ptrdiff_t j = 0; j < 64; j++)
+                by_row[64 * w + j] = j < width ? a.words[(left + j) * a.stride + w] : 0;
+            transpose_bits(by_row + 64 * w);
+        }
+        for (ptrdiff_t w = 0; w < out_words; w++) {
+            for (ptrdiff_t i = 0, row = 64 * w; i < 64; i++, row++)
+                square[i] = row < n_rows && rows[row] >= 0 ? by_row[rows[row]] : 0;
+            transpose_bits(square);
+            for (ptrdiff_t j = 0; j < width; j++) out[(left + j) * out_words + w] = square[j];
+        }
+    }
+    free(by_row);
+    return PB_OK;
+}
+
+PB_INLINE void walk_columns(pb_bits up, pb_bits down, ptrdiff_t left, int count, ptrdiff_t steps,
+                            const double *table, int64_t *positions, double *sums) {
+    int64_t at[3];
+    PB_UNROLL for (int j = 0; j < count; j++) at[j] = positions[left + j];
+    for (ptrdiff_t first = 0; first < steps; first += 64) {
+        uint64_t rises[3], falls[3];
+        PB_UNROLL for (int j = 0; j < count; j++) {
+            rises[j] = up.words[(left + j) * up.stride + first / 64];
+            falls[j] = down.words[(left + j) * down.stride + first / 64];
+        }
+        for (ptrdiff_t i = first; i < pb_min(first + 64, steps); i++) {
+            double total = sums[i];
+            PB_UNROLL for (int j = 0; j < count; j++) {
+                total += table[at[j]];
+                at[j] += (int64_t)(rises[j] & 1) - (int64_t)(falls[j] & 1);
+                rises[j] >>= 1;
+                falls[j] >>= 1;
+            }
+            sums[i] = total;
+        }
+    }
+    PB_UNROLL for (int j = 0; j < count; j++) positions[left + j] = at[j];
+}
+
+/* Each column is a walk: step i adds table[position] to sums[i], then moves by up[i] - down[i]. */
+void pb_walk_sums(pb_bits up, pb_bits down, ptrdiff_t steps, const double *table,
+                  int64_t *positions, double *sums) {
+    ptrdiff_t j = 0;
+    for (; j + 3 <= up.columns; j += 3) walk_columns(up, down, j, 3, steps, table, positions, sums);
+    for (; j < up.columns; j++) walk_columns(up, down, j, 1, steps, table, positions, sums);
+}

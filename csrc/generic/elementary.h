@@ -1,0 +1,79 @@
+/* The pieces of exp and log on vectors. The polynomials are Chebyshev fits on |r| <= log(2)/2. */
+#define SQRT_2 1.4142135623730951
+#define LOG_2 0.6931471805599453
+#define LOG_2_HIGH 6.93147180369123816490e-01
+#define LOG_2_LOW 1.90821492927058770002e-10
+
+/* scaled_exp returns exp times 2^200, so that sums stay exact where exp itself is subnormal. */
+#define EXP_SCALE_BITS 200
+#define EXP_UNSCALE 0x1p-200
+/* Low enough that any number of such terms unscales to zero, high enough to be a normal number. */
+#define EXP_FLOOR -840.0
+
+PB_INLINE vd polynomial(vd x, const double *coefficients, int count) {
+    vd value = vd_set(coefficients[0]);
+    PB_UNROLL for (int i = 1; i < count; i++) value = vd_fma(value, x, vd_set(coefficients[i]));
+    return value;
+}
+
+/* Splits x into k log(2) + r; returns r and sets *power to 2^(k + EXP_SCALE_BITS). */
+PB_INLINE vd reduce_exp(vd x, vd *power) {
+    const double rounder = 0x1.8p52 + 1023 + EXP_SCALE_BITS;
+    vd shifted = vd_fma(x, vd_set(1 / LOG_2), vd_set(rounder));
+    vd k = shifted - rounder;
+    *power = (vd)((vu)shifted << 52);
+    return vd_fma(k, vd_set(-LOG_2_LOW), vd_fma(k, vd_set(-LOG_2_HIGH), x));
+}
+
+/* total + 2^200 exp(x) for x <= 0, to a relative 2e-15. */
+PB_INLINE vd add_scaled_exp(vd total, vd x) {
+    static const double series[] = {2.7613836801372293e-07, 2.762515151794848e-06,
+                                    2.4801536334724617e-05, 0.0001984120866775592,
+                                    0.0013888888905908563,  0.008333333353761832,
+                                    0.04166666666665132,    0.1666666666664825,
+                                    0.5, 1.0, 1.0};
+    vd power, r = reduce_exp(vd_max(vd_set(EXP_FLOOR), x), &power);
+    return vd_fma(polynomial(r, series, 11), power, total);
+}
+
+PB_INLINE vd scaled_exp(vd x) { return add_scaled_exp(vd_set(0), x); }
+
+/* exp(r) - 1 - r, to full relative precision. */
+PB_INLINE vd exp_remainder(vd r) {
+    static const double series[] = {2.0914707069612355e-09, 2.510524515390137e-08,
+                                    2.7557273594799413e-07, 2.755725533255441e-06,
+                                    2.480158732558584e-05,  0.00019841269874873975,
+                                    0.0013888888888883737,  0.00833333333332612,
+                                    0.04166666666666667,    0.1666666666666667, 0.5};
+    return r * r * polynomial(r, series, 11);
+}
+
+/* For x >= 0, log1p(x) = whole + (part - gap), where gap = part - log1p(part) has full precision. */
+typedef struct {
+    vd whole, part, gap;
+} log_pieces;
+
+PB_INLINE log_pieces split_log1p(vd x) {
+    static const double series[] = {2. / 21, 2. / 19, 2. / 17, 2. / 15, 2. / 13,
+                                    2. / 11, 2. / 9,  2. / 7,  2. / 5,  2. / 3};
+    vd argument = 1 + x;
+    vu biased = (vu)(argument * SQRT_2) >> 52;
+    vd exponent = (vd)(biased | (vu)vd_set(0x1p52)) - (0x1p52 + 1023);
+    vd mantissa = (vd)((vu)argument - ((biased - 1023) << 52));
+    vu reduced = (vu)(argument >= SQRT_2); /* false for NaN, which so passes through */
+    vd part = vd_select(reduced, mantissa - 1, x);
+    vd z = part / (2 + part), square = z * z;
+    vd whole = vd_select(reduced, exponent * LOG_2, vd_set(0));
+    return (log_pieces){whole, part, z * (part - square * polynomial(square, series, 10))};
+}
+
+PB_INLINE vd log1p_of(vd x) {
+    log_pieces pieces = split_log1p(x);
+    return pieces.whole + (pieces.part - pieces.gap);
+}
+
+/* x - log1p(x), without cancellation. */
+PB_INLINE vd log1p_remainder(vd x) {
+    log_pieces pieces = split_log1p(x);
+    return ((x - pieces.part) - pieces.whole) + pieces.gap;
+}

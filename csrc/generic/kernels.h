@@ -1,0 +1,14 @@
+/* Every kernel that is written once and compiled for each instruction set. */
+#include "elementary.h"
+
+#include "kl_inverse.h"
+#include "min_plus.h"
+#include "pack.h"
+#include "pair_sums.h"
+#include "sum_exp.h"
+
+#define GENERIC_KERNELS                                                                     \
+    .pack_bytes = pack_bytes, .count_rows = count_rows, .sum_exp = sum_exp,                 \
+    .sum_exp_float = sum_exp_float, .logsumexp_lanes = logsumexp_lanes,                     \
+    .gibbs_sums = gibbs_sums, .panel_width = TILE_COLUMNS, .min_plus = min_plus,            \
+    .close_small = close_small, .pair_sums = pair_sums, .kl_inverse = kl_inverse

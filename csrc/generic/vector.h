@@ -1,0 +1,54 @@
+/* The vector types that the generic kernels are written in.
+ *
+ * A back end defines LANES, includes this file, defines vd_fma, vd_min, vd_max and vd_sqrt, and
+ * then includes kernels.h. vd_max must return its second argument when that is NaN. */
+#include <string.h>
+
+#include "../pacbound.h"
+
+typedef double vd __attribute__((vector_size(8 * LANES)));
+typedef uint64_t vu __attribute__((vector_size(8 * LANES)));
+
+PB_INLINE vd vd_set(double x) { return x - (vd){0}; }
+
+PB_INLINE vd vd_load(const double *p) {
+    vd v;
+    memcpy(&v, p, sizeof v);
+    return v;
+}
+
+PB_INLINE void vd_store(double *p, vd v) { memcpy(p, &v, sizeof v); }
+
+PB_INLINE vu vu_load(const void *p) {
+    vu v;
+    memcpy(&v, p, sizeof v);
+    return v;
+}
+
+PB_INLINE vd vd_select(vu mask, vd yes, vd no) { return (vd)((mask & (vu)yes) | (~mask & (vu)no)); }
+
+PB_INLINE double vd_total(vd v) {
+    double total = v[0];
+    for (int lane = 1; lane < LANES; lane++) total += v[lane];
+    return total;
+}
+
+PB_INLINE double vd_largest(vd v) {
+    double largest = v[0];
+    for (int lane = 1; lane < LANES; lane++) largest = v[lane] > largest ? v[lane] : largest;
+    return largest;
+}
+
+/* In each lane, byte j of x[i] changes places with byte i of x[j]. */
+PB_INLINE void transpose_bytes(vu x[8]) {
+    static const uint64_t masks[3] = {0x00ff00ff00ff00ff, 0x0000ffff0000ffff, 0x00000000ffffffff};
+    PB_UNROLL for (int stage = 0; stage < 3; stage++) {
+        int step = 1 << stage;
+        PB_UNROLL for (int i = 0; i < 8; i++) {
+            if (i & step) continue;
+            vu swapped = ((x[i] >> (8 * step)) ^ x[i + step]) & masks[stage];
+            x[i + step] ^= swapped;
+            x[i] ^= swapped << (8 * step);
+        }
+    }
+}

@@ -1,0 +1,110 @@
+/* Serial kernels behind one dispatch table. Nothing here knows about Python or threads.
+ *
+ * Bit matrices are stored one column after another, 64 examples to a word, with zero padding.
+ * A "stride" is the distance between consecutive rows or columns, in elements. */
+#ifndef PACBOUND_H
+#define PACBOUND_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+enum {
+    PB_OK = -1,
+    PB_NO_MEMORY = -2,
+    PB_PAIR_PADDING = 32,  /* real columns are zero-padded to a multiple of this */
+    PB_PIVOT_BLOCK = 192,  /* a multiple of every back end's min-plus tile */
+    PB_PANEL_PADDING = 32, /* no back end pads a min-plus panel by more columns */
+    PB_BIN_MOMENTS = 12
+};
+
+/* A sum of exponentials, exp(max) * (1 + rest): the largest term stays apart for log1p.
+ * mean and spread are the weighted mean and variance of the energies, where they are asked for. */
+typedef struct {
+    double max, rest, mean, spread;
+} pb_sum;
+
+/* What pair_sums adds up over the examples, for x = a[i] - b[i]. */
+typedef enum {
+    PB_ABSOLUTE,
+    PB_SQUARED,
+    PB_UNEQUAL,
+    PB_VARIANCE_SERIES, /* -log(1 - s x)/s - x, for |s x| <= 2^-7 */
+    PB_LOG_LINEAR,      /* log(1 - s x) */
+    PB_LOG_QUADRATIC    /* log(1 - x + x^2/2), for |x| <= 1e30 */
+} pb_pair_term;
+
+typedef struct {
+    const uint64_t *words;
+    ptrdiff_t columns, stride;
+} pb_bits;
+
+typedef struct {
+    const char *name;
+
+    int (*pack_bytes)(const uint8_t *x, ptrdiff_t x_stride, ptrdiff_t rows, ptrdiff_t columns,
+                      uint64_t *out, ptrdiff_t out_stride);
+    int64_t (*count_ones)(const uint64_t *a, ptrdiff_t words);
+    int64_t (*count_differences)(const uint64_t *a, const uint64_t *b, ptrdiff_t words);
+    /* NULL where pair-by-pair counting is the only path. */
+    int (*hamming_tile)(pb_bits a, pb_bits b, ptrdiff_t words, int upper, int32_t *out,
+                        ptrdiff_t out_stride);
+    void (*count_rows)(pb_bits a, const int64_t *chosen, ptrdiff_t n_chosen, ptrdiff_t words,
+                       int32_t *out);
+
+    void (*sum_exp)(const double *x, ptrdiff_t n, pb_sum *sum);
+    void (*sum_exp_float)(const float *x, ptrdiff_t n, pb_sum *sum);
+    void (*logsumexp_lanes)(const void *x, int is_float, ptrdiff_t n, ptrdiff_t n_stride,
+                            ptrdiff_t lanes, ptrdiff_t lane_stride, double *out);
+    void (*gibbs_sums)(const double *energy, const double *log_prior, ptrdiff_t n,
+                       const double *beta, const double *origin, ptrdiff_t temperatures,
+                       int moments, pb_sum *sums);
+
+    ptrdiff_t panel_width;
+    void (*min_plus)(double *c, ptrdiff_t c_stride, const double *a, ptrdiff_t a_stride,
+                     const double *panel, ptrdiff_t rows, ptrdiff_t columns, ptrdiff_t depth);
+    int (*close_small)(double *d, ptrdiff_t stride, ptrdiff_t n);
+
+    void (*pair_sums)(pb_pair_term term, double s, const double *a, ptrdiff_t a_columns,
+                      const double *b, ptrdiff_t b_columns, ptrdiff_t n, double *out,
+                      ptrdiff_t out_stride);
+    void (*kl_inverse)(const double *q, const double *c, ptrdiff_t n, int upper, double *out);
+} pb_backend;
+
+/* dispatch.c */
+extern const pb_backend *pb_active;
+const pb_backend *pb_supported(int rank); /* best first; NULL after the last */
+
+/* bits.c */
+int pb_hamming(pb_bits a, pb_bits b, ptrdiff_t words, int upper, int32_t *out,
+               ptrdiff_t out_stride);
+void pb_mirror(const int32_t *from, int32_t *to, ptrdiff_t stride, ptrdiff_t rows,
+               ptrdiff_t columns);
+int pb_column_dots(pb_bits a, ptrdiff_t words, const double *row_weights, double *out);
+int pb_row_dots(pb_bits a, ptrdiff_t words, const double *column_weights, double *out);
+int pb_take_rows(pb_bits a, ptrdiff_t words, const int64_t *rows, ptrdiff_t n_rows, uint64_t *out);
+void pb_walk_sums(pb_bits up, pb_bits down, ptrdiff_t steps, const double *table,
+                  int64_t *positions, double *sums);
+
+/* sums.c */
+extern const pb_sum pb_empty_sum;
+void pb_merge_sums(pb_sum *into, const pb_sum *other);
+double pb_log_of_sum(const pb_sum *sum);
+void pb_bin_moments(const double *energy, const double *weights, ptrdiff_t n, double low,
+                    double bins_per_unit, double *moments);
+
+/* closure.c: every sum is rounded up. pb_close returns the first node at which a negative cycle
+ * closes, or PB_OK, or PB_NO_MEMORY. */
+void pb_pack_panel(const double *b, ptrdiff_t stride, ptrdiff_t depth, ptrdiff_t columns,
+                   double *panel);
+int pb_min_plus(double *c, const double *a, const double *b, ptrdiff_t rows, ptrdiff_t columns,
+                ptrdiff_t depth);
+int pb_relax_rows(double *rows, ptrdiff_t stride, ptrdiff_t n_rows, ptrdiff_t n, ptrdiff_t first,
+                  ptrdiff_t depth, const double *panel);
+int pb_close(double *d, ptrdiff_t stride, ptrdiff_t n);
+
+static inline ptrdiff_t pb_min(ptrdiff_t a, ptrdiff_t b) { return a < b ? a : b; }
+
+#define PB_INLINE static inline __attribute__((always_inline))
+#define PB_UNROLL _Pragma("GCC unroll 16")
+
+#endif

@@ -1,0 +1,23 @@
+"""Builds the Cython bindings over the C kernels; the metadata is in pyproject.toml."""
+
+from glob import glob
+
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+
+# Baseline flags only: each back end names its own instruction set and is chosen at run time.
+FLAGS = ["-O3", "-std=gnu11", "-ffp-contract=off", "-fno-math-errno", "-g0"]
+
+extensions = [
+    Extension(
+        "pacbound._core",
+        ["src/pacbound/_core.pyx", *sorted(glob("csrc/*.c"))],
+        include_dirs=["csrc"],
+        depends=sorted(glob("csrc/**/*.h", recursive=True)),
+        libraries=["m"],
+        extra_compile_args=FLAGS,
+    ),
+    Extension("pacbound.capi", ["src/pacbound/capi.pyx"], extra_compile_args=FLAGS),
+]
+
+setup(ext_modules=cythonize(extensions, build_dir="build/cython", include_path=["src"]))

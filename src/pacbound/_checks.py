@@ -1,0 +1,181 @@
+"""Argument checks whose messages name the argument, the offending value and where it is."""
+
+from __future__ import annotations
+
+import numbers
+import sys
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+FLOAT64 = np.dtype(np.float64)
+
+
+def is_dask(x: object) -> bool:
+    module = sys.modules.get("dask.array")
+    return module is not None and isinstance(x, module.Array)
+
+
+def as_array(x: Any, name: str) -> np.ndarray:
+    if type(x) is np.ndarray:
+        return x
+    if isinstance(x, np.ma.MaskedArray):
+        require(~np.ma.getmaskarray(x), x.data, name, "not be masked")
+    if hasattr(x, "toarray"):
+        raise TypeError(f"{name} is a sparse matrix; pass {name}.toarray()")
+    try:
+        return np.asarray(x)
+    except ValueError as error:
+        raise ValueError(f"{name} is not a rectangular array: {error}") from None
+
+
+def as_numbers(x: Any, name: str) -> np.ndarray:
+    """A boolean, integer or floating array; not copied if it already is one."""
+    array = as_array(x, name)
+    if array.dtype.kind in "biuf":
+        return array
+    if array.dtype.kind == "O":  # such as a DataFrame of mixed or nullable columns
+        is_number = np.frompyfunc(lambda cell: isinstance(cell, numbers.Real | np.bool_), 1, 1)
+        require(np.asarray(is_number(array), dtype=bool), array, name, "hold numbers")
+    elif not np.can_cast(array.dtype, np.float64):
+        raise TypeError(f"{name} must hold real numbers, not {array.dtype}")
+    return array.astype(np.float64)
+
+
+def as_floats(x: Any, name: str) -> np.ndarray:
+    """An aligned, C-contiguous float64 array in native byte order."""
+    array = as_numbers(x, name)
+    if array.dtype is FLOAT64 and (flags := array.flags).c_contiguous and flags.aligned:
+        return array
+    return array.astype(np.float64, order="C")
+
+
+def as_columns(array: np.ndarray, name: str) -> np.ndarray:
+    """A matrix; a vector is one column."""
+    if array.ndim not in (1, 2):
+        raise ValueError(f"{name} must have examples in rows and 2 dimensions, not {array.shape}")
+    return array[:, None] if array.ndim == 1 else array
+
+
+def as_vector(x: Any, name: str, length: int | None = None, per: str = "") -> np.ndarray:
+    """A finite float64 vector, with one entry `per` something if a length is given."""
+    vector = as_floats(x, name)
+    check_length(vector, name, length, per)
+    require(np.isfinite(vector), vector, name, "be finite")
+    return vector
+
+
+def check_length(vector: np.ndarray, name: str, length: int | None, per: str) -> None:
+    if vector.ndim != 1:
+        raise ValueError(f"{name} must have 1 dimension, but its shape is {vector.shape}")
+    if length is not None and len(vector) != length:
+        raise ValueError(f"{name} has {len(vector)} entries, but needs {length}: one per {per}")
+
+
+def require(
+    holds: Any, values: Any, name: str, condition: str, origin: tuple[int, ...] = ()
+) -> None:
+    """Raises unless `holds` everywhere. `origin` places a block within the caller's array."""
+    if holds is True or np.all(holds):
+        return
+    place = np.unravel_index(np.argmin(holds), np.shape(holds))
+    value = np.broadcast_to(values, np.shape(holds))[place]
+    value = value.item() if isinstance(value, np.generic) else value
+    shown = "NaN" if isinstance(value, float) and value != value else repr(value)
+    index = [int(i) + offset for i, offset in zip(place, origin or [0] * len(place), strict=True)]
+    if len(index) == 2:
+        shown += f" at row {index[0]}, column {index[1]}"
+    elif index:
+        shown += f" at position {', '.join(map(str, index))}"
+    raise ValueError(f"{name} must {condition}, but found {shown}")
+
+
+def check_number(value: Any, name: str) -> float:
+    array = as_numbers(value, name)
+    if array.ndim:
+        raise TypeError(f"{name} must be one number, but its shape is {array.shape}")
+    return float(array)
+
+
+def check_positive(value: Any, name: str) -> float:
+    number = check_number(value, name)
+    require(0 < number < np.inf, number, name, "be positive and finite")
+    return number
+
+
+def check_delta(delta: Any) -> float:
+    number = check_number(delta, "delta")
+    require(0 < number < 1, number, "delta", "lie strictly between 0 and 1")
+    return number
+
+
+def check_count(value: Any, name: str, least: int = 1) -> int:
+    if not isinstance(value, numbers.Integral):
+        raise TypeError(f"{name} must be an integer, not {value!r}")
+    require(int(value) >= least, value, name, f"be at least {least}")
+    return int(value)
+
+
+def check_choice(value: Any, name: str, choices: Collection[str]) -> None:
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+
+
+def as_distribution(x: ArrayLike, name: str, length: int | None, per: str) -> np.ndarray:
+    """Probabilities. A total that misses 1 by no more than single precision is scaled to 1."""
+    weights = as_vector(x, name, length, per)
+    require(weights >= 0, weights, name, "be a distribution, with no negative entry")
+    if abs((total := weights.sum()) - 1) > 1e-6:
+        raise ValueError(f"{name} must be a distribution, but sums to {total:.9g}, not 1")
+    return weights / total
+
+
+def as_indices(x: ArrayLike, name: str, length: int) -> np.ndarray:
+    """Positions in range(length), from positions (negative ones count from the end) or a mask."""
+    array = as_array(x, name)
+    check_length(array, name, length if array.dtype == bool else None, "position that it masks")
+    if array.dtype == bool:
+        return np.flatnonzero(array)
+    if array.dtype.kind not in "iu" and array.size:
+        raise TypeError(f"{name} must hold integer positions or booleans, not {array.dtype}")
+    array = array.astype(np.int64)
+    require((array >= -length) & (array < length), array, name, f"index {length} positions")
+    return np.where(array < 0, array + length, array)
+
+
+def _is_label(value: object) -> bool:
+    equals_itself = value == value  # False for NaN; not a boolean at all for pandas.NA
+    return value is not None and isinstance(equals_itself, bool | np.bool_) and bool(equals_itself)
+
+
+def as_labels(x: Any, name: str) -> np.ndarray:
+    """Labels of any type, none of them missing."""
+    labels = as_array(x, name)
+    if labels.dtype.kind in "fO":
+        is_label = np.frompyfunc(_is_label, 1, 1)
+        present = is_label(labels).astype(bool) if labels.dtype.kind == "O" else labels == labels
+        require(present, labels, name, "have no missing label")
+    return labels
+
+
+def as_binary_labels(y: Any, positive: object, name: str = "y") -> np.ndarray:
+    labels = as_labels(y, name)
+    check_length(labels, name, None, "")
+    if positive is None:
+        ones = np.asarray(labels == 1, dtype=bool)
+        require(ones | (labels == 0), labels, name, "be 0/1 or boolean unless positive= is given")
+        return ones
+    ones = np.asarray(labels == positive, dtype=bool)
+    others = labels[~ones]
+    if not ones.any() and len(set(others.tolist())) > 1:
+        raise ValueError(f"positive={positive!r} is not among the labels in {name}")
+    return ones
+
+
+def as_generator(rng: Any) -> tuple[np.random.Generator, int]:
+    """A generator, and the integer seed that reproduces it."""
+    if not isinstance(rng, numbers.Integral):
+        rng = np.random.default_rng(rng).integers(1 << 53)  # exact in JSON readers too
+    return np.random.default_rng(int(rng)), int(rng)

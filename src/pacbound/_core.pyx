@@ -1,0 +1,361 @@
+# cython: language_level=3, boundscheck=False, wraparound=False, cdivision=True
+"""Thin bindings of the C kernels. They release the GIL and trust the shapes they are given.
+
+Two-dimensional arguments may be slices, as long as their last axis is contiguous.
+"""
+
+import os
+
+from libc.math cimport INFINITY, log
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
+
+cdef extern from "pacbound.h" nogil:
+    enum:
+        PB_OK, PB_NO_MEMORY, PB_PAIR_PADDING, PB_PIVOT_BLOCK, PB_PANEL_PADDING, PB_BIN_MOMENTS
+    ctypedef enum pb_pair_term:
+        PB_ABSOLUTE, PB_SQUARED, PB_UNEQUAL, PB_VARIANCE_SERIES, PB_LOG_LINEAR, PB_LOG_QUADRATIC
+    ctypedef struct pb_sum:
+        double max, rest, mean, spread
+    ctypedef struct pb_bits:
+        const uint64_t *words
+        ptrdiff_t columns, stride
+    ctypedef struct pb_backend:
+        const char *name
+        int (*pack_bytes)(const uint8_t *, ptrdiff_t, ptrdiff_t, ptrdiff_t, uint64_t *,
+                          ptrdiff_t) nogil
+        int64_t (*count_ones)(const uint64_t *, ptrdiff_t) nogil
+        int64_t (*count_differences)(const uint64_t *, const uint64_t *, ptrdiff_t) nogil
+        void (*count_rows)(pb_bits, const int64_t *, ptrdiff_t, ptrdiff_t, int32_t *) nogil
+        void (*sum_exp)(const double *, ptrdiff_t, pb_sum *) nogil
+        void (*sum_exp_float)(const float *, ptrdiff_t, pb_sum *) nogil
+        void (*logsumexp_lanes)(const void *, int, ptrdiff_t, ptrdiff_t, ptrdiff_t, ptrdiff_t,
+                                double *) nogil
+        void (*gibbs_sums)(const double *, const double *, ptrdiff_t, const double *,
+                           const double *, ptrdiff_t, int, pb_sum *) nogil
+        void (*pair_sums)(pb_pair_term, double, const double *, ptrdiff_t, const double *,
+                          ptrdiff_t, ptrdiff_t, double *, ptrdiff_t) nogil
+        void (*kl_inverse)(const double *, const double *, ptrdiff_t, int, double *) nogil
+
+    const pb_backend *pb_active
+    const pb_sum pb_empty_sum
+    const pb_backend *pb_supported(int)
+    int pb_hamming(pb_bits, pb_bits, ptrdiff_t, int, int32_t *, ptrdiff_t)
+    void pb_mirror(const int32_t *, int32_t *, ptrdiff_t, ptrdiff_t, ptrdiff_t)
+    int pb_column_dots(pb_bits, ptrdiff_t, const double *, double *)
+    int pb_row_dots(pb_bits, ptrdiff_t, const double *, double *)
+    int pb_take_rows(pb_bits, ptrdiff_t, const int64_t *, ptrdiff_t, uint64_t *)
+    void pb_walk_sums(pb_bits, pb_bits, ptrdiff_t, const double *, int64_t *, double *)
+    void pb_merge_sums(pb_sum *, const pb_sum *)
+    double pb_log_of_sum(const pb_sum *)
+    void pb_bin_moments(const double *, const double *, ptrdiff_t, double, double, double *)
+    void pb_pack_panel(const double *, ptrdiff_t, ptrdiff_t, ptrdiff_t, double *)
+    int pb_min_plus(double *, const double *, const double *, ptrdiff_t, ptrdiff_t, ptrdiff_t)
+    int pb_relax_rows(double *, ptrdiff_t, ptrdiff_t, ptrdiff_t, ptrdiff_t, ptrdiff_t,
+                      const double *)
+    int pb_close(double *, ptrdiff_t, ptrdiff_t)
+
+ctypedef fused real:
+    float
+    double
+
+ctypedef fused integer:
+    int32_t
+    int64_t
+
+PAIR_PADDING, PIVOT_BLOCK = PB_PAIR_PADDING, PB_PIVOT_BLOCK
+PANEL_PADDING, BIN_MOMENTS = PB_PANEL_PADDING, PB_BIN_MOMENTS
+ABSOLUTE, SQUARED, UNEQUAL = PB_ABSOLUTE, PB_SQUARED, PB_UNEQUAL
+VARIANCE_SERIES, LOG_LINEAR, LOG_QUADRATIC = PB_VARIANCE_SERIES, PB_LOG_LINEAR, PB_LOG_QUADRATIC
+
+
+cdef int checked(int status) except -3:
+    if status == PB_NO_MEMORY:
+        raise MemoryError("a kernel could not allocate its scratch space")
+    return status
+
+
+cdef inline pb_bits bits_of(const uint64_t[:, :] words) noexcept nogil:
+    return pb_bits(&words[0, 0], words.shape[0], words.strides[0] // 8)
+
+
+# Back ends
+
+def backends():
+    names = []
+    while pb_supported(len(names)) != NULL:
+        names.append(pb_supported(len(names)).name.decode())
+    return tuple(names)
+
+
+def backend():
+    return pb_active.name.decode()
+
+
+def use_backend(name):
+    global pb_active
+    if name not in backends():
+        raise ValueError(f"PACBOUND_BACKEND is {name!r}, but this CPU runs {', '.join(backends())}")
+    pb_active = pb_supported(backends().index(name))
+
+
+use_backend(os.environ.get("PACBOUND_BACKEND", "").lower() or backends()[0])
+
+
+# Bit matrices
+
+def pack_bytes(const uint8_t[:, :] x, uint64_t[:, :] out):
+    cdef bint binary
+    with nogil:
+        binary = pb_active.pack_bytes(&x[0, 0], x.strides[0], x.shape[0], x.shape[1], &out[0, 0],
+                                      out.strides[0] // 8)
+    return binary
+
+
+def count_columns(const uint64_t[:, :] words, int64_t[::1] out):
+    cdef Py_ssize_t j
+    with nogil:
+        for j in range(words.shape[0]):
+            out[j] = pb_active.count_ones(&words[j, 0], words.shape[1])
+
+
+def count_rows(const uint64_t[:, :] words, const int64_t[::1] chosen, int32_t[::1] out):
+    with nogil:
+        pb_active.count_rows(bits_of(words), &chosen[0], chosen.shape[0], words.shape[1], &out[0])
+
+
+def hamming(const uint64_t[:, :] a, const uint64_t[:, :] b, int32_t[:, :] out, bint same):
+    cdef int status
+    with nogil:
+        status = pb_hamming(bits_of(a), bits_of(b), a.shape[1], same, &out[0, 0],
+                            out.strides[0] // 4)
+        if same and status == PB_OK:
+            pb_mirror(&out[0, 0], &out[0, 0], out.strides[0] // 4, a.shape[0], a.shape[0])
+    checked(status)
+
+
+def mirror(const int32_t[:, :] block, int32_t[:, :] transposed):
+    with nogil:
+        pb_mirror(&block[0, 0], &transposed[0, 0], block.strides[0] // 4, block.shape[0],
+                  block.shape[1])
+
+
+def column_dots(const uint64_t[:, :] words, const double[::1] row_weights, double[::1] out):
+    cdef int status
+    with nogil:
+        status = pb_column_dots(bits_of(words), words.shape[1], &row_weights[0], &out[0])
+    checked(status)
+
+
+def row_dots(const uint64_t[:, :] words, const double[::1] column_weights, double[::1] out):
+    cdef int status
+    with nogil:
+        status = pb_row_dots(bits_of(words), words.shape[1], &column_weights[0], &out[0])
+    checked(status)
+
+
+def take_rows(const uint64_t[:, :] words, const int64_t[::1] rows, uint64_t[:, ::1] out):
+    cdef int status
+    with nogil:
+        status = pb_take_rows(bits_of(words), words.shape[1], &rows[0], rows.shape[0], &out[0, 0])
+    checked(status)
+
+
+def walk_sums(const uint64_t[:, :] up, const uint64_t[:, :] down, const double[::1] table,
+              int64_t[::1] positions, double[::1] sums):
+    with nogil:
+        pb_walk_sums(bits_of(up), bits_of(down), sums.shape[0], &table[0], &positions[0], &sums[0])
+
+
+# Real columns
+
+def pair_sums(int term, double s, const double[:, ::1] a, const double[:, ::1] b, double[:, :] out):
+    with nogil:
+        pb_active.pair_sums(<pb_pair_term>term, s, &a[0, 0], a.shape[0], &b[0, 0], b.shape[0],
+                            a.shape[1], &out[0, 0], out.strides[0] // 8)
+
+
+def kl_inverse(const double[::1] q, const double[::1] c, bint upper, double[::1] out):
+    """c holds one entry, or one for each q. Returns False, unfinished, if an input is invalid."""
+    cdef double repeated[256]
+    cdef Py_ssize_t i, first = 0, n = q.shape[0]
+    cdef bint valid = True
+    with nogil:
+        for i in range(n):
+            valid &= (q[i] >= 0) & (q[i] <= 1)
+        for i in range(c.shape[0]):
+            valid &= c[i] >= 0
+        if valid and c.shape[0] == n:
+            pb_active.kl_inverse(&q[0], &c[0], n, upper, &out[0])
+        elif valid:
+            for i in range(256):
+                repeated[i] = c[0]
+            while first < n:
+                pb_active.kl_inverse(&q[first], repeated, min(256, n - first), upper, &out[first])
+                first += 256
+    return valid
+
+
+def kl_inverse_scalar(double q, double c, bint upper):
+    return kl_root(q, c, upper)
+
+
+# Sums of exponentials. A running sum is a row (max, rest, mean, spread).
+
+def logsumexp(const double[::1] x):
+    return log_sum(&x[0], x.shape[0])
+
+
+cdef inline pb_sum row_sum(const real *x, Py_ssize_t n) noexcept nogil:
+    cdef pb_sum total = pb_empty_sum
+    if real is float:
+        pb_active.sum_exp_float(x, n, &total)
+    else:
+        pb_active.sum_exp(x, n, &total)
+    return total
+
+
+def sum_exp_rows(const real[:, :] x, double[:, ::1] sums):
+    cdef Py_ssize_t i
+    with nogil:
+        for i in range(x.shape[0]):
+            (<pb_sum *>&sums[i, 0])[0] = row_sum(&x[i, 0], x.shape[1])
+
+
+def logsumexp_lanes(const real[:, :, :] x, double[:, :] out):
+    """Reduces the middle axis; x may have any strides."""
+    cdef Py_ssize_t i, size = sizeof(real)
+    with nogil:
+        for i in range(x.shape[0]):
+            pb_active.logsumexp_lanes(&x[i, 0, 0], size == 4, x.shape[1], x.strides[1] // size,
+                                      x.shape[2], x.strides[2] // size, &out[i, 0])
+
+
+def gibbs_sums(const double[::1] energy, const double[::1] log_prior, const double[::1] beta,
+               const double[::1] origin, bint moments, double[:, ::1] sums):
+    cdef const double *prior = &log_prior[0] if log_prior is not None else NULL
+    cdef pb_sum *totals = <pb_sum *>&sums[0, 0]
+    cdef Py_ssize_t t
+    with nogil:
+        for t in range(beta.shape[0]):
+            totals[t] = pb_empty_sum
+        pb_active.gibbs_sums(&energy[0], prior, energy.shape[0], &beta[0], &origin[0],
+                             beta.shape[0], moments, totals)
+
+
+def finish_sums(double[:, :, ::1] parts, double[::1] out):
+    """Merges parts[1:] into parts[0], in order, and writes the logarithms of the totals."""
+    cdef Py_ssize_t i, part
+    with nogil:
+        for i in range(parts.shape[1]):
+            for part in range(1, parts.shape[0]):
+                pb_merge_sums(<pb_sum *>&parts[0, i, 0], <pb_sum *>&parts[part, i, 0])
+            out[i] = pb_log_of_sum(<pb_sum *>&parts[0, i, 0])
+
+
+def small_gibbs(const double[::1] energy, double beta, bint moments):
+    """(log partition, mean, variance, KL) under the uniform prior; None unless all is finite."""
+    cdef Py_ssize_t i, n = energy.shape[0]
+    cdef double origin = energy[0], zero = beta - beta, shifted
+    cdef pb_sum total = pb_empty_sum
+    for i in range(n):
+        origin = min(origin, energy[i]) if beta >= 0 else max(origin, energy[i])
+        zero += energy[i] - energy[i]
+    if zero != 0:
+        return None
+    pb_active.gibbs_sums(&energy[0], NULL, n, &beta, &origin, 1, moments, &total)
+    shifted = pb_log_of_sum(&total) - log(<double>n)
+    return (shifted - beta * origin, origin + total.mean, total.spread,
+            max(0.0, -beta * total.mean - shifted))
+
+
+def bin_moments(const double[::1] energy, const double[::1] weights, double low,
+                double bins_per_unit, double[:, ::1] moments):
+    cdef const double *first = &weights[0] if weights is not None else NULL
+    with nogil:
+        pb_bin_moments(&energy[0], first, energy.shape[0], low, bins_per_unit, &moments[0, 0])
+
+
+def histogram(const integer[::1] x, int64_t low, int64_t[::1] counts):
+    cdef Py_ssize_t i
+    with nogil:
+        for i in range(x.shape[0]):
+            counts[x[i] - low] += 1
+
+
+# Min-plus products
+
+def copy_edges(const double[:, ::1] edges, double[:, ::1] out, Py_ssize_t first):
+    """Copies rows first, first + 1, ... with no diagonal entry above 0. False on NaN or -inf."""
+    cdef Py_ssize_t i, j, valid = 0
+    with nogil:
+        for i in range(edges.shape[0]):
+            for j in range(edges.shape[1]):
+                valid += edges[i, j] > -INFINITY
+                out[i, j] = edges[i, j]
+            out[i, first + i] = min(out[i, first + i], 0.0)
+    return valid == edges.shape[0] * edges.shape[1]
+
+
+def close(double[:, :] d):
+    """The first node at which a negative cycle closes, or -1."""
+    cdef int status
+    cdef Py_ssize_t i
+    with nogil:
+        status = pb_close(&d[0, 0], d.strides[0] // 8, d.shape[0])
+        for i in range(d.shape[0]):
+            d[i, i] = 0
+    return checked(status)
+
+
+def pack_panel(const double[:, :] rows, double[::1] panel):
+    with nogil:
+        pb_pack_panel(&rows[0, 0], rows.strides[0] // 8, rows.shape[0], rows.shape[1], &panel[0])
+
+
+def relax_rows(double[:, ::1] rows, Py_ssize_t first, Py_ssize_t depth, const double[::1] panel):
+    cdef int status
+    with nogil:
+        status = pb_relax_rows(&rows[0, 0], rows.shape[1], rows.shape[0], rows.shape[1], first,
+                               depth, &panel[0])
+    checked(status)
+
+
+def min_plus(const double[:, ::1] a, const double[:, ::1] b, double[:, ::1] out):
+    cdef int status
+    with nogil:
+        status = pb_min_plus(&out[0, 0], &a[0, 0], &b[0, 0], a.shape[0], b.shape[1], b.shape[0])
+    checked(status)
+
+
+# For capi.pyx
+
+cdef int64_t count_differences(const uint64_t *a, const uint64_t *b, Py_ssize_t words) noexcept nogil:
+    return pb_active.count_differences(a, b, words)
+
+
+cdef bint count_tile(const uint64_t *a, Py_ssize_t a_columns, const uint64_t *b,
+                     Py_ssize_t b_columns, Py_ssize_t words, int32_t *out,
+                     Py_ssize_t out_stride) noexcept nogil:
+    return pb_hamming(pb_bits(a, a_columns, words), pb_bits(b, b_columns, words), words, False, out,
+                      out_stride) == PB_OK
+
+
+cdef double log_sum(const double *x, Py_ssize_t n) noexcept nogil:
+    cdef pb_sum total = row_sum(x, n)
+    return pb_log_of_sum(&total)
+
+
+cdef bint lower_by_product(double *c, const double *a, const double *b, Py_ssize_t rows,
+                           Py_ssize_t columns, Py_ssize_t depth) noexcept nogil:
+    return pb_min_plus(c, a, b, rows, columns, depth) == PB_OK
+
+
+cdef int close_matrix(double *d, Py_ssize_t n) noexcept nogil:
+    cdef int status = pb_close(d, n, n)
+    return -1 if status == PB_NO_MEMORY else status != PB_OK
+
+
+cdef double kl_root(double q, double c, int upper) noexcept nogil:
+    cdef double root
+    pb_active.kl_inverse(&q, &c, 1, upper, &root)
+    return root

@@ -1,0 +1,24 @@
+"""Imports of optional packages, with the extra that brings each one."""
+
+from __future__ import annotations
+
+import importlib
+from types import ModuleType
+
+_EXTRAS = {
+    "pandas": ("pandas", "pandas"),
+    "pyarrow": ("pyarrow", "pandas"),
+    "sklearn": ("scikit-learn", "sklearn"),
+    "matplotlib": ("Matplotlib", "plot"),
+    "distributed": ("Dask distributed", "dask"),
+}
+
+
+def optional(module: str) -> ModuleType:
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        package, extra = _EXTRAS[module.partition(".")[0]]
+        raise ImportError(
+            f"this needs {package}, which the extra pacbound[{extra}] installs"
+        ) from error

@@ -1,0 +1,102 @@
+"""Runs GIL-free tiles on short-lived threads.
+
+No pool outlives a call, so forking is safe. The calling thread works too and returns to Python
+after every tile, which is where Ctrl-C is noticed.
+"""
+
+from __future__ import annotations
+
+import functools
+import math
+import operator
+import os
+import sys
+import threading
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+Tile = TypeVar("Tile")
+Value = TypeVar("Value")
+
+# Threads now inside a parallel call. Concurrent and nested calls share the CPUs through this.
+_busy: set[object] = set()
+os.register_at_fork(after_in_child=_busy.clear)
+
+
+def spans(length: int, step: int) -> list[slice]:
+    """Consecutive slices of at most `step` that cover range(length)."""
+    step = max(step, 1)
+    return [slice(start, min(start + step, length)) for start in range(0, length, step)]
+
+
+@functools.cache
+def _container_quota() -> float:
+    for files in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
+        try:
+            text = " ".join(Path("/sys/fs/cgroup", name).read_text() for name in files)
+            quota, period = map(int, text.split())
+        except (OSError, ValueError):  # no such controller, or "max"
+            continue
+        if quota > 0:
+            return math.ceil(quota / period)
+    return math.inf
+
+
+def allowed_cpus() -> int:
+    """The CPUs this process may use: its affinity, its container's quota and OMP_NUM_THREADS."""
+    dask_worker = sys.modules.get("distributed.worker")
+    if hasattr(getattr(dask_worker, "thread_state", None), "key"):
+        return 1  # inside a Dask task, whose scheduler already fills the CPUs
+    visible = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    requested = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
+    limit = int(requested) if requested.isdigit() and int(requested) > 0 else math.inf
+    return int(min(visible or 1, _container_quota(), limit))
+
+
+def check_workers(workers: int | None) -> int | None:
+    if workers is None or workers == -1:
+        return None
+    if not hasattr(workers, "__index__") or operator.index(workers) < 1:
+        raise ValueError(f"workers must be a positive integer or None, not {workers!r}")
+    return operator.index(workers)
+
+
+def map_tiles(
+    task: Callable[[Tile], Value], tiles: Sequence[Tile], workers: int | None
+) -> list[Value]:
+    """[task(tile) for tile in tiles], in parallel. Of several failures the first is raised."""
+    workers = check_workers(workers)
+    if len(tiles) > 1 and workers is None:
+        workers = allowed_cpus() - len(_busy - {threading.current_thread()})
+    if len(tiles) <= 1 or workers is None or workers <= 1:
+        return [task(tile) for tile in tiles]
+
+    results: list[Any] = [None] * len(tiles)
+    failures: dict[int, BaseException] = {}
+    pending = iter(range(len(tiles)))
+
+    def work() -> None:
+        while not failures and (index := next(pending, None)) is not None:
+            try:
+                results[index] = task(tiles[index])
+            except Exception as error:
+                failures[index] = error
+
+    helpers = [threading.Thread(target=work) for _ in range(min(workers, len(tiles)) - 1)]
+    claimed = {threading.current_thread(), *helpers} - _busy
+    try:
+        _busy.update(claimed)
+        for helper in helpers:
+            helper.start()
+        work()
+    except BaseException as interruption:
+        failures[-1] = interruption
+    finally:
+        _busy.difference_update(claimed)
+        for helper in helpers:
+            if helper.ident is not None:
+                helper.join()
+    if failures:
+        raise failures[min(failures)]
+    return results

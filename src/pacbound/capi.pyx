@@ -1,0 +1,50 @@
+# cython: language_level=3
+"""The stable compiled entry points; capi.pxd describes them."""
+
+from libc.math cimport INFINITY, NAN
+
+from pacbound cimport _core
+
+
+cdef int64_t hamming(const uint64_t *a, const uint64_t *b, Py_ssize_t words) noexcept nogil:
+    return _core.count_differences(a, b, words)
+
+
+cdef int hamming_counts(const uint64_t *a, Py_ssize_t a_columns, const uint64_t *b,
+                        Py_ssize_t b_columns, Py_ssize_t words, int32_t *out) noexcept nogil:
+    cdef Py_ssize_t side = 512, top, left, i, j
+    if words == 0:
+        for i in range(a_columns * b_columns):
+            out[i] = 0
+        return 0
+    for i in range((a_columns + side - 1) // side):
+        for j in range((b_columns + side - 1) // side):
+            top, left = i * side, j * side
+            if not _core.count_tile(a + top * words, min(side, a_columns - top), b + left * words,
+                                    min(side, b_columns - left), words,
+                                    out + top * b_columns + left, b_columns):
+                return -1
+    return 0
+
+
+cdef double logsumexp(const double *x, Py_ssize_t n) noexcept nogil:
+    return _core.log_sum(x, n)
+
+
+cdef int min_plus(const double *a, const double *b, Py_ssize_t rows, Py_ssize_t depth,
+                  Py_ssize_t columns, double *out) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(rows * columns):
+        out[i] = INFINITY
+    return 0 if _core.lower_by_product(out, a, b, rows, columns, depth) else -1
+
+
+cdef int floyd_warshall(double *d, Py_ssize_t n) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(n):
+        d[i * n + i] = min(d[i * n + i], 0.0)
+    return _core.close_matrix(d, n)
+
+
+cdef double kl_inverse(double q, double c, int upper) noexcept nogil:
+    return _core.kl_root(q, c, upper) if 0 <= q <= 1 and c >= 0 else NAN

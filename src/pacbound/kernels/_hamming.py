@@ -1,0 +1,160 @@
+"""Counts over all pairs of packed columns."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pacbound import _checks as checks
+from pacbound import _core
+from pacbound._memory import allocate
+from pacbound._threads import map_tiles, spans
+from pacbound.kernels._bitmatrix import BitMatrix, as_bits
+
+BLOCKED = "hamming_blocks yields the counts a block at a time"
+SIDE = 512
+TILE_WORK = 1 << 27  # in pairs of words: about 10 ms with AVX2 and 150 ms without
+INLINE_WORK = 1 << 22
+SETUP_WORK = 32  # reading a word of a column costs about as much as this many pairs
+SHORT_WORDS = 8  # up to here, counting a pair twice is cheaper than mirroring it
+
+
+def check_same_rows(a_rows: int, b_rows: int) -> None:
+    if a_rows != b_rows:
+        raise ValueError(f"a has {a_rows} rows and b has {b_rows}; both must hold the same examples")
+
+
+def count_dtype(rows: int) -> type[np.signedinteger]:
+    return np.int32 if rows < 1 << 31 else np.int64
+
+
+def _operands(
+    a: BitMatrix | ArrayLike, b: BitMatrix | ArrayLike | None, workers: int | None
+) -> tuple[BitMatrix, BitMatrix]:
+    left = as_bits(a, "a", workers)
+    right = left if b is None or b is a else as_bits(b, "b", workers)
+    check_same_rows(left._rows, right._rows)
+    return left, right
+
+
+def _tile_shape(a_columns: int, b_columns: int, words: int) -> tuple[int, int]:
+    if words <= SHORT_WORDS:  # bound by writing the output, which is fastest in long rows
+        return SIDE // 4, SIDE * 4
+    stretch = min(max(SIDE // min(a_columns, b_columns), 1), 8)
+    return SIDE * stretch, SIDE * stretch
+
+
+def _fill(a: np.ndarray, b: np.ndarray, out: np.ndarray, workers: int | None) -> None:
+    words = a.shape[1]
+    height, width = _tile_shape(len(a), len(b), words)
+    symmetric = a is b and height == width
+    pairs = [
+        (down, across)
+        for down in spans(len(a), height)
+        for across in spans(len(b), width)
+        if not symmetric or across.start >= down.start
+    ]
+    height, width = min(height, len(a)), min(width, len(b))
+    work = height * width + SETUP_WORK * (height + width)
+    longest = (TILE_WORK if len(pairs) > 8 else TILE_WORK // 8) // work
+    runs = spans(words, max(longest // 56, 1) * 56)  # whole cache lines, and whole kernel blocks
+    lock = threading.Lock()
+
+    def write(tile: tuple[slice, slice]) -> None:
+        down, across = tile
+        _core.hamming(a[down], b[across], out[down, across], symmetric and down == across)
+        if symmetric and down != across:
+            _core.mirror(out[down, across], out[across, down])
+
+    def add(tile: tuple[slice, slice, slice]) -> None:
+        down, across, run = tile
+        part = np.empty(out[down, across].shape, np.int32)
+        _core.hamming(a[down, run], b[across, run], part, symmetric and down == across)
+        with lock:
+            out[down, across] += part
+            if symmetric and down != across:
+                out[across, down] += part.T
+
+    if len(runs) == 1:
+        map_tiles(write, pairs, workers)
+    else:
+        out.fill(0)
+        map_tiles(add, [(*pair, run) for pair in pairs for run in runs], workers)
+
+
+def hamming_counts(
+    a: BitMatrix | ArrayLike,
+    b: BitMatrix | ArrayLike | None = None,
+    *,
+    out: np.ndarray | None = None,
+    workers: int | None = None,
+) -> np.ndarray:
+    """For each column of `a` and each of `b` (or of `a`), the examples on which they differ.
+
+    Takes BitMatrix, 0/1 arrays or Dask arrays; a vector is one column. Returns (Ma, Mb) int32, or
+    int64 from 2**31 examples on.
+    """
+    if checks.is_dask(a) or checks.is_dask(b):
+        from pacbound import _distributed
+
+        return _distributed.hamming_counts(a, b, out)
+    left, right = _operands(a, b, workers)
+    (a_columns, words), b_columns = left._words.shape, len(right._words)
+    out = allocate((a_columns, b_columns), count_dtype(left._rows), BLOCKED, out)
+    if not words * out.size:
+        out.fill(0)
+    elif (words + SHORT_WORDS) * (out.size + SETUP_WORK) <= INLINE_WORK and workers is None:
+        _core.hamming(left._words, right._words, out, left is right)
+    else:
+        _fill(left._words, right._words, out, workers)
+    return out
+
+
+def joint_counts(
+    a: BitMatrix | ArrayLike,
+    b: BitMatrix | ArrayLike | None = None,
+    *,
+    out: np.ndarray | None = None,
+    workers: int | None = None,
+) -> np.ndarray:
+    """For each pair of columns, the examples on which both are 1. Otherwise as `hamming_counts`."""
+    left, right = _operands(a, b, workers)
+    out = hamming_counts(left, right, out=out, workers=workers)
+    a_ones = left.column_counts(workers=workers)
+    b_ones = a_ones if right is left else right.column_counts(workers=workers)
+
+    def convert(rows: slice) -> None:
+        out[rows] = (a_ones[rows, None] + b_ones - out[rows]) >> 1
+
+    map_tiles(convert, spans(len(out), (1 << 18) // max(len(b_ones), 1)), workers)
+    return out
+
+
+def hamming_blocks(
+    a: BitMatrix | ArrayLike,
+    b: BitMatrix | ArrayLike | None = None,
+    *,
+    block_size: int = 4096,
+    upper: bool = False,
+    workers: int | None = None,
+) -> Iterator[tuple[slice, slice, np.ndarray]]:
+    """Yields `(rows, columns, counts)`, where counts is `hamming_counts(a, b)[rows, columns]`.
+
+    With `upper=True`, the blocks below the diagonal are left out.
+    """
+    left, right = _operands(a, b, workers)
+    size = checks.check_count(block_size, "block_size")
+
+    def block(down: slice, across: slice) -> np.ndarray:
+        other = None if left is right and down == across else right[:, across]
+        return hamming_counts(left[:, down], other, workers=workers)
+
+    return (
+        (down, across, block(down, across))
+        for down in spans(left.shape[1], size)
+        for across in spans(right.shape[1], size)
+        if not upper or across.start >= down.start
+    )

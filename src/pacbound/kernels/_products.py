@@ -1,0 +1,77 @@
+"""Linear-time reductions of packed words: counts, products with a vector, and gathered rows."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from pacbound import _core
+from pacbound._threads import map_tiles, spans
+from pacbound.kernels._packing import allocate_words
+
+TILE_WORDS = 1 << 19
+DOT_COLUMNS = 4096  # enough to pay for the look-up tables, few enough to stay in cache
+
+
+def column_blocks(words: np.ndarray, tile_words: int = TILE_WORDS) -> list[slice]:
+    return spans(len(words), tile_words // max(words.shape[1], 1)) if words.size else []
+
+
+def column_counts(words: np.ndarray, workers: int | None) -> np.ndarray:
+    counts = np.zeros(len(words), np.int64)
+    map_tiles(lambda s: _core.count_columns(words[s], counts[s]), column_blocks(words), workers)
+    return counts
+
+
+def row_counts(words: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """For each row, padding included, the ones among fewer than 2**31 given columns."""
+    counts = np.zeros(64 * words.shape[1], np.int32)
+    for span in spans(len(columns), 16 * TILE_WORDS // words.shape[1]):
+        _core.count_rows(words, columns[span], counts)
+    return counts
+
+
+def column_dots(words: np.ndarray, row_weights: np.ndarray, workers: int | None) -> np.ndarray:
+    padded = np.zeros(64 * words.shape[1])
+    padded[: len(row_weights)] = row_weights
+    runs = spans(words.shape[1], 2048)
+    parts = np.zeros((len(runs), len(words)))
+
+    def add(tile: tuple[slice, int]) -> None:
+        columns, run = tile
+        weights = padded[64 * runs[run].start :]
+        _core.column_dots(words[columns, runs[run]], weights, parts[run, columns])
+
+    tiles = [(s, run) for s in spans(len(words), DOT_COLUMNS) for run in range(len(runs))]
+    map_tiles(add, tiles, workers)
+    return parts[0] if len(runs) == 1 else parts.sum(axis=0)
+
+
+def row_dots(words: np.ndarray, column_weights: np.ndarray, workers: int | None) -> np.ndarray:
+    """One sum for each row, padding included."""
+    total = np.zeros(64 * words.shape[1])
+    runs = spans(words.shape[1], 2048)
+
+    def partial_sums(tile: tuple[slice, slice]) -> np.ndarray:
+        columns, run = tile
+        sums = np.zeros(64 * (run.stop - run.start))
+        _core.row_dots(words[columns, run], column_weights[columns], sums)
+        return sums
+
+    blocks = [s for s in spans(len(words), DOT_COLUMNS) if column_weights[s].any()]
+    tiles = [(columns, run) for columns in blocks for run in runs]
+    for batch in spans(len(tiles), 128):  # bounds the partial sums held at once
+        for (_, run), sums in zip(
+            tiles[batch], map_tiles(partial_sums, tiles[batch], workers), strict=True
+        ):
+            total[64 * run.start : 64 * run.stop] += sums
+    return total
+
+
+def take_rows(words: np.ndarray, rows: np.ndarray, workers: int | None) -> np.ndarray:
+    """The words of the given rows; -1 stands for a row of zeros."""
+    taken = allocate_words(len(rows), len(words))
+    if taken.size:
+        step = 64 * max(TILE_WORDS // (64 * max(words.shape[1], taken.shape[1])), 1)
+        tiles = spans(len(words), step)
+        map_tiles(lambda s: _core.take_rows(words[s], rows, taken[s]), tiles, workers)
+    return taken

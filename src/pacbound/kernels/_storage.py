@@ -1,0 +1,79 @@
+"""The BitMatrix file, version 1: a 64-byte header, then the words. See docs/formats.md."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import struct
+import uuid
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from pacbound._memory import reserve
+from pacbound.kernels._packing import word_count
+
+MAGIC = b"\x89PACBOUND BITS\r\n"
+VERSION = 1
+FIELDS = struct.Struct("<16sQQQ20x")  # magic, version, rows, columns; a CRC-32 follows
+HEADER_SIZE = FIELDS.size + 4
+
+
+def _header(rows: int, columns: int) -> bytes:
+    fields = FIELDS.pack(MAGIC, VERSION, rows, columns)
+    return fields + zlib.crc32(fields).to_bytes(4, "little")
+
+
+def _map(path: Path, rows: int, columns: int, writeable: bool) -> np.ndarray:
+    shape = (columns, word_count(rows))
+    if not rows * columns:
+        return np.zeros(shape, np.uint64)
+    return np.memmap(path, np.uint64, "r+" if writeable else "r", HEADER_SIZE, shape)
+
+
+@contextlib.contextmanager
+def writing(path: str | os.PathLike[str], rows: int, columns: int) -> Iterator[np.ndarray]:
+    """Zeroed words to fill. The file takes its name only once it is complete."""
+    draft = Path(f"{os.fspath(path)}.{uuid.uuid4().hex[:8]}.partial")
+    try:
+        with draft.open("xb") as file:
+            size = HEADER_SIZE + 8 * columns * word_count(rows)
+            file.write(_header(rows, columns))
+            file.truncate(size)
+            if hasattr(os, "posix_fallocate"):  # a full disk is then an error, not a bus fault
+                os.posix_fallocate(file.fileno(), 0, size)
+        words = _map(draft, rows, columns, writeable=True)
+        yield words
+        if isinstance(words, np.memmap):
+            words.flush()
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def read(path: str | os.PathLike[str], mmap: bool) -> tuple[np.ndarray, int]:
+    """The words and the number of rows."""
+    path = Path(path)
+    with path.open("rb") as file:
+        header = file.read(HEADER_SIZE)
+    if not header or not MAGIC.startswith(header[: len(MAGIC)]):
+        raise ValueError(f"{path} is not a pacbound BitMatrix file")
+    if len(header) < HEADER_SIZE:
+        raise ValueError(f"{path} is truncated: it ends inside its header")
+    _, version, rows, columns = FIELDS.unpack_from(header)
+    if version > VERSION:
+        raise ValueError(f"{path} has format version {version}; this pacbound reads up to {VERSION}")
+    if header != _header(rows, columns):
+        raise ValueError(f"{path} is damaged: its header fails its checksum")
+    expected, size = HEADER_SIZE + 8 * columns * word_count(rows), path.stat().st_size
+    if size != expected:
+        raise ValueError(
+            f"{path} is {'truncated' if size < expected else 'damaged'}: it has {size:,} bytes, "
+            f"and a {rows} x {columns} matrix takes {expected:,}"
+        )
+    if not mmap:
+        reserve(size, f"loading {path}", "mmap=True maps it instead")
+    words = _map(path, rows, columns, writeable=False)
+    return (np.asarray(words) if mmap else np.array(words)), rows
