@@ -6,8 +6,14 @@
 
 PB_BEGIN_TARGET("avx2,fma,popcnt")
 #define LANES 4
-#define TILE_ROWS 6
+#define TILE_ROWS 4
 #define TILE_VECTORS 2
+/* AMD's cores run add and min on the same two pipes and multiply on two others. Writing three sums
+ * in four as a * 1 + b, which rounds the same, keeps all four busy. */
+#define SUM_BY_FMA(row, vector) ((vector) == 1 || (row) % 2)
+/* GCC would otherwise finish one chain of operations before it starts the next. */
+#define KEEP_IN_ORDER(vector) __asm__ volatile("" : "+x"(vector))
+#define vd_load_floats(p) ((vd)_mm256_cvtps_pd(_mm_loadu_ps(p)))
 #include "generic/vector.h"
 
 PB_INLINE vd vd_fma(vd a, vd b, vd c) { return _mm256_fmadd_pd(a, b, c); }

@@ -10,33 +10,50 @@
 /* Low enough that any number of such terms unscales to zero, high enough to be a normal number. */
 #define EXP_FLOOR -840.0
 
+#ifndef KEEP_IN_ORDER
+#define KEEP_IN_ORDER(vector)
+#endif
+
 PB_INLINE vd polynomial(vd x, const double *coefficients, int count) {
     vd value = vd_set(coefficients[0]);
     PB_UNROLL for (int i = 1; i < count; i++) value = vd_fma(value, x, vd_set(coefficients[i]));
     return value;
 }
 
-/* Splits x into k log(2) + r; returns r and sets *power to 2^(k + EXP_SCALE_BITS). */
-PB_INLINE vd reduce_exp(vd x, vd *power) {
+/* The k nearest to x / log(2); sets *power to 2^(k + EXP_SCALE_BITS). */
+PB_INLINE vd nearest_power(vd x, vd *power) {
     const double rounder = 0x1.8p52 + 1023 + EXP_SCALE_BITS;
     vd shifted = vd_fma(x, vd_set(1 / LOG_2), vd_set(rounder));
-    vd k = shifted - rounder;
     *power = (vd)((vu)shifted << 52);
-    return vd_fma(k, vd_set(-LOG_2_LOW), vd_fma(k, vd_set(-LOG_2_HIGH), x));
+    return shifted - rounder;
 }
 
-/* total + 2^200 exp(x) for x <= 0, to a relative 2e-15. */
-PB_INLINE vd add_scaled_exp(vd total, vd x) {
+/* Replaces each x <= 0 by 2^200 exp(x), to a relative 2e-15 + 1e-16 |x|. The vectors advance in
+ * step, since one polynomial alone is a chain of multiplications that wait for each other. */
+PB_INLINE void scaled_exps(vd *x, int count) {
     static const double series[] = {2.7613836801372293e-07, 2.762515151794848e-06,
                                     2.4801536334724617e-05, 0.0001984120866775592,
                                     0.0013888888905908563,  0.008333333353761832,
                                     0.04166666666665132,    0.1666666666664825,
                                     0.5, 1.0, 1.0};
-    vd power, r = reduce_exp(vd_max(vd_set(EXP_FLOOR), x), &power);
-    return vd_fma(polynomial(r, series, 11), power, total);
+    vd r[8], power[8];
+    PB_UNROLL for (int v = 0; v < count; v++) {
+        vd floored = vd_max(vd_set(EXP_FLOOR), x[v]);
+        r[v] = vd_fma(nearest_power(floored, power + v), vd_set(-LOG_2), floored);
+        x[v] = vd_set(series[0]);
+    }
+    PB_UNROLL for (int i = 1; i < 11; i++)
+        PB_UNROLL for (int v = 0; v < count; v++) {
+            x[v] = vd_fma(x[v], r[v], vd_set(series[i]));
+            KEEP_IN_ORDER(x[v]);
+        }
+    PB_UNROLL for (int v = 0; v < count; v++) x[v] *= power[v];
 }
 
-PB_INLINE vd scaled_exp(vd x) { return add_scaled_exp(vd_set(0), x); }
+PB_INLINE vd scaled_exp(vd x) {
+    scaled_exps(&x, 1);
+    return x;
+}
 
 /* exp(r) - 1 - r, to full relative precision. */
 PB_INLINE vd exp_remainder(vd r) {

@@ -14,9 +14,10 @@ typedef struct {
 } decay;
 
 PB_INLINE decay decay_by(vd u) {
-    vd power, r = reduce_exp(-u, &power);
+    vd power, k = nearest_power(-u, &power);
+    vd r = vd_fma(k, vd_set(-LOG_2_LOW), vd_fma(k, vd_set(-LOG_2_HIGH), -u));
     vd tail = exp_remainder(r), kept = (1 + (r + tail)) * power * EXP_UNSCALE;
-    vu unreduced = (vu)(r == -u);
+    vu unreduced = (vu)(k == 0);
     return (decay){kept, vd_select(unreduced, u - tail, 1 - kept),
                    vd_select(unreduced, tail, (u - 1) + kept)};
 }

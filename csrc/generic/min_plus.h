@@ -1,11 +1,16 @@
 /* C = min(C, A + B) in the min-plus sense. The back end sets TILE_ROWS and TILE_VECTORS so that the
- * tile, one row of B and two temporaries fill its registers. */
+ * tile, one row of B and the temporaries fit its registers. */
 enum { TILE_COLUMNS = TILE_VECTORS * LANES, PANEL_COLUMNS_IN_CACHE = 128 };
+
+#ifndef SUM_BY_FMA
+#define SUM_BY_FMA(row, vector) 0
+#endif
 
 static __attribute__((noinline)) void min_plus_tile(double *c, ptrdiff_t c_stride, const double *a,
                                                     ptrdiff_t a_stride, const double *panel,
                                                     ptrdiff_t depth) {
-    vd best[TILE_ROWS][TILE_VECTORS];
+    static const volatile double unit = 1; /* hidden from the compiler, which would drop it */
+    vd best[TILE_ROWS][TILE_VECTORS], one = vd_set(unit);
     PB_UNROLL for (int i = 0; i < TILE_ROWS; i++) {
         PB_UNROLL for (int v = 0; v < TILE_VECTORS; v++) best[i][v] = vd_set(INFINITY);
         __builtin_prefetch(c + i * c_stride);
@@ -17,8 +22,10 @@ static __attribute__((noinline)) void min_plus_tile(double *c, ptrdiff_t c_strid
             onward[v] = vd_load(panel + k * TILE_COLUMNS + v * LANES);
         PB_UNROLL for (int i = 0; i < TILE_ROWS; i++) {
             vd inward = vd_set(a[i * a_stride + k]);
-            PB_UNROLL for (int v = 0; v < TILE_VECTORS; v++)
-                best[i][v] = vd_min(best[i][v], inward + onward[v]);
+            PB_UNROLL for (int v = 0; v < TILE_VECTORS; v++) {
+                vd length = SUM_BY_FMA(i, v) ? vd_fma(inward, one, onward[v]) : inward + onward[v];
+                best[i][v] = vd_min(best[i][v], length);
+            }
         }
     }
     PB_UNROLL for (int i = 0; i < TILE_ROWS; i++)

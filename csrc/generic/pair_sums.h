@@ -2,7 +2,7 @@
  *
  * A sum of logarithms is taken as the logarithm of a product, whose exponent is moved aside every
  * few factors. That costs a multiplication for each term, not a logarithm. */
-enum { PAIR_ROWS = 2, PAIR_COLUMNS = 4, PAIR_FACTORS = 4, PAIR_CHUNK = 2048 };
+enum { PAIR_ROWS = 2, PAIR_COLUMNS = 4, PAIR_FACTORS = 4, PAIR_CHUNK = 768 };
 
 PB_INLINE vd add_pair_term(pb_pair_term term, vd s, vd total, vd x) {
     static const double series[] = {1. / 9, 1. / 8, 1. / 7, 1. / 6, 1. / 5, 1. / 4, 1. / 3, 1. / 2};

@@ -1,5 +1,5 @@
 /* Sums of exponentials, in one pass over memory. A NaN anywhere makes the result NaN. */
-enum { SUM_BLOCK = 512, SUM_VECTORS = 4, SUM_STEP = SUM_VECTORS * LANES };
+enum { SUM_BLOCK = 256, SUM_VECTORS = 4, SUM_STEP = SUM_VECTORS * LANES };
 
 PB_INLINE vd load_padded(const double *x, ptrdiff_t n, double padding) {
     if (n >= LANES) return vd_load(x);
@@ -19,23 +19,44 @@ static double largest_of(const double *x, ptrdiff_t n) {
     return vd_largest(vd_max(vd_max(top[0], top[1]), vd_max(top[2], top[3])));
 }
 
-/* The sum of exp(x - shift), and the largest x: the sum is of use only if that is <= shift. */
-static double shifted_sum(const double *x, ptrdiff_t n, double shift, double *largest) {
-    vd total[SUM_VECTORS] = {{0}}, top = vd_set(-INFINITY);
+PB_INLINE vd load_widened(const void *x, int is_float, ptrdiff_t at) {
+    return is_float ? vd_load_floats((const float *)x + at) : vd_load((const double *)x + at);
+}
+
+/* The sum of exp(x - shift), and the largest x: the sum is of use only if that is <= shift.
+ * For floats, n is a multiple of SUM_STEP. */
+PB_INLINE double shifted_sum(const void *x, int is_float, ptrdiff_t n, double shift,
+                             double *largest) {
+    const int size = is_float ? sizeof(float) : sizeof(double);
+    vd total = {0}, top = vd_set(-INFINITY);
     ptrdiff_t i = 0;
-    for (; i + SUM_STEP <= n; i += SUM_STEP)
+    for (; i + SUM_STEP <= n; i += SUM_STEP) {
+        vd terms[SUM_VECTORS];
         PB_UNROLL for (int v = 0; v < SUM_VECTORS; v++) {
-            vd value = vd_load(x + i + v * LANES);
+            vd value = load_widened(x, is_float, i + v * LANES);
             top = vd_max(value, top);
-            total[v] = add_scaled_exp(total[v], value - shift);
+            terms[v] = value - shift;
         }
-    for (; i < n; i += LANES) {
-        vd value = load_padded(x + i, n - i, -INFINITY);
+        PB_UNROLL for (int line = 0; line < SUM_STEP * size; line += 64)
+            __builtin_prefetch((const void *)((uintptr_t)x + i * size + line + 2048));
+        scaled_exps(terms, SUM_VECTORS);
+        total += (terms[0] + terms[1]) + (terms[2] + terms[3]);
+    }
+    for (; !is_float && i < n; i += LANES) {
+        vd value = load_padded((const double *)x + i, n - i, -INFINITY);
         top = vd_max(value, top);
-        total[0] = add_scaled_exp(total[0], value - shift);
+        total += scaled_exp(value - shift);
     }
     *largest = vd_largest(top);
-    return vd_total((total[0] + total[1]) + (total[2] + total[3])) * EXP_UNSCALE;
+    return vd_total(total) * EXP_UNSCALE;
+}
+
+/* Most blocks hold no new maximum, so sum first and check afterwards. Returns whether it did. */
+PB_INLINE int add_below_max(const void *x, int is_float, ptrdiff_t n, pb_sum *sum) {
+    if (!isfinite(sum->max)) return 0;
+    double largest, total = shifted_sum(x, is_float, n, sum->max, &largest);
+    if (largest <= sum->max) sum->rest += total;
+    return largest <= sum->max;
 }
 
 static ptrdiff_t position_of(const double *x, ptrdiff_t n, double value) {
@@ -44,23 +65,13 @@ static ptrdiff_t position_of(const double *x, ptrdiff_t n, double value) {
     return i;
 }
 
-static void add_block(const double *x, ptrdiff_t n, pb_sum *sum) {
-    pb_sum block = pb_empty_sum;
-    if (isfinite(sum->max)) {
-        /* Most blocks hold no new maximum, so sum first and check afterwards. */
-        double total = shifted_sum(x, n, sum->max, &block.max);
-        if (block.max <= sum->max) {
-            sum->rest += total;
-            return;
-        }
-    } else {
-        block.max = largest_of(x, n);
-    }
+/* For a block that may hold a new maximum. It overwrites x. */
+static void add_with_new_max(double *x, ptrdiff_t n, pb_sum *sum) {
+    pb_sum block = {largest_of(x, n), 0, 0, 0};
     if (isfinite(block.max)) {
         double unused;
-        ptrdiff_t top = position_of(x, n, block.max);
-        block.rest = shifted_sum(x, top, block.max, &unused) +
-                     shifted_sum(x + top + 1, n - top - 1, block.max, &unused);
+        x[position_of(x, n, block.max)] = -INFINITY;
+        block.rest = shifted_sum(x, 0, n, block.max, &unused);
     } else {
         for (ptrdiff_t i = 0; i < n; i++)
             if (isnan(x[i])) block.rest = NAN;
@@ -69,20 +80,28 @@ static void add_block(const double *x, ptrdiff_t n, pb_sum *sum) {
 }
 
 static void sum_exp(const double *x, ptrdiff_t n, pb_sum *sum) {
-    for (ptrdiff_t i = 0; i < n; i += SUM_BLOCK) add_block(x + i, pb_min(SUM_BLOCK, n - i), sum);
+    double copy[SUM_BLOCK];
+    for (ptrdiff_t i = 0; i < n; i += SUM_BLOCK) {
+        ptrdiff_t count = pb_min(SUM_BLOCK, n - i);
+        if (add_below_max(x + i, 0, count, sum)) continue;
+        memcpy(copy, x + i, count * sizeof *x);
+        add_with_new_max(copy, count, sum);
+    }
 }
 
 static void sum_exp_float(const float *x, ptrdiff_t n, pb_sum *sum) {
     double widened[SUM_BLOCK];
     for (ptrdiff_t i = 0; i < n; i += SUM_BLOCK) {
         ptrdiff_t count = pb_min(SUM_BLOCK, n - i);
+        if (count == SUM_BLOCK && add_below_max(x + i, 1, count, sum)) continue;
         for (ptrdiff_t j = 0; j < count; j++) widened[j] = x[i + j];
-        add_block(widened, count, sum);
+        if (count == SUM_BLOCK || !add_below_max(widened, 0, count, sum))
+            add_with_new_max(widened, count, sum);
     }
 }
 
 /* Many sums side by side, one to a lane: for columns of a matrix, and for short rows. */
-enum { LANE_ROWS = 8, LANE_STRIP = 512 };
+enum { LANE_ROWS = 8, LANE_STRIP = 1024 };
 
 typedef struct {
     vd max, below, ties; /* the sum is exp(max) * (ties + below * EXP_UNSCALE) */
@@ -98,18 +117,42 @@ PB_INLINE vd load_lanes(const void *x, int is_float, ptrdiff_t at, ptrdiff_t str
     return v;
 }
 
+/* Rows come in whole groups of SUM_VECTORS, padded with -inf. */
 PB_INLINE void add_lane_rows(const vd *values, ptrdiff_t rows, lane_sum *sum) {
-    vd top = sum->max, zero = vd_set(0);
+    vd top = sum->max, below = sum->below, ties = sum->ties;
     for (ptrdiff_t row = 0; row < rows; row++) top = vd_max(values[row], top);
     vu raised = (vu)(top > sum->max);
-    vd carried = (sum->ties + sum->below * EXP_UNSCALE) * scaled_exp(sum->max - top);
-    vd below = vd_select(raised, carried, sum->below), ties = vd_select(raised, zero, sum->ties);
-    for (ptrdiff_t row = 0; row < rows; row++) {
-        vu tied = (vu)(values[row] == top);
-        ties += (vd)(tied & (vu)vd_set(1));
-        below += (vd)(~tied & (vu)scaled_exp(values[row] - top));
+    vd carried = (ties + below * EXP_UNSCALE) * scaled_exp(sum->max - top);
+    below = vd_select(raised, carried, below);
+    ties = vd_select(raised, vd_set(0), ties);
+    for (ptrdiff_t first = 0; first < rows; first += SUM_VECTORS) {
+        vd terms[SUM_VECTORS];
+        PB_UNROLL for (int v = 0; v < SUM_VECTORS; v++) terms[v] = values[first + v] - top;
+        scaled_exps(terms, SUM_VECTORS);
+        PB_UNROLL for (int v = 0; v < SUM_VECTORS; v++) {
+            vu tied = (vu)(values[first + v] == top);
+            ties += (vd)(tied & (vu)vd_set(1));
+            below += (vd)(~tied & (vu)terms[v]);
+        }
     }
     *sum = (lane_sum){top, below, ties};
+}
+
+/* The same, for rows that turn out to hold no new maximum in any lane. Returns whether they did. */
+PB_INLINE int add_lane_rows_below_max(const vd *values, lane_sum *sum) {
+    vd top = values[0], below = sum->below;
+    PB_UNROLL for (int row = 1; row < LANE_ROWS; row++) top = vd_max(values[row], top);
+    vu lower = (vu)(top < sum->max) & (vu)(sum->max < INFINITY);
+    for (int lane = 1; lane < LANES; lane++) lower[0] &= lower[lane];
+    if (!lower[0]) return 0;
+    for (int first = 0; first < LANE_ROWS; first += SUM_VECTORS) {
+        vd terms[SUM_VECTORS];
+        PB_UNROLL for (int v = 0; v < SUM_VECTORS; v++) terms[v] = values[first + v] - sum->max;
+        scaled_exps(terms, SUM_VECTORS);
+        PB_UNROLL for (int v = 0; v < SUM_VECTORS; v++) below += terms[v];
+    }
+    sum->below = below;
+    return 1;
 }
 
 PB_INLINE void sum_strip(const void *x, int is_float, ptrdiff_t start, ptrdiff_t n,
@@ -123,16 +166,17 @@ PB_INLINE void sum_strip(const void *x, int is_float, ptrdiff_t start, ptrdiff_t
             if (rows == LANE_ROWS && lane_stride == 1 && lane + LANES <= lanes) {
                 PB_UNROLL for (int row = 0; row < LANE_ROWS; row++) {
                     ptrdiff_t here = at + row * n_stride, ahead = here + LANE_ROWS * n_stride;
-                    values[row] = load_lanes(x, is_float, here, 1, LANES);
+                    values[row] = load_widened(x, is_float, here);
                     __builtin_prefetch((const void *)((uintptr_t)x + ahead * (is_float ? 4 : 8)));
                 }
-                add_lane_rows(values, LANE_ROWS, sums + lane / LANES);
+                if (add_lane_rows_below_max(values, sums + lane / LANES)) continue;
             } else {
-                for (ptrdiff_t row = 0; row < rows; row++)
-                    values[row] =
-                        load_lanes(x, is_float, at + row * n_stride, lane_stride, lanes - lane);
-                add_lane_rows(values, rows, sums + lane / LANES);
+                for (ptrdiff_t row = 0; row < LANE_ROWS; row++)
+                    values[row] = row >= rows ? vd_set(-INFINITY)
+                                              : load_lanes(x, is_float, at + row * n_stride,
+                                                           lane_stride, lanes - lane);
             }
+            add_lane_rows(values, rows, sums + lane / LANES);
         }
     }
 }
@@ -197,7 +241,7 @@ static void gibbs_sums(const double *energy, const double *log_prior, ptrdiff_t 
             if (moments)
                 add_block_with_moments(exponents, shifted, count, sums + t);
             else
-                add_block(exponents, count, sums + t);
+                sum_exp(exponents, count, sums + t);
         }
     }
 }

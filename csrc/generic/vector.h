@@ -17,6 +17,14 @@ PB_INLINE vd vd_load(const double *p) {
     return v;
 }
 
+#ifndef vd_load_floats
+PB_INLINE vd vd_load_floats(const float *p) {
+    vd v;
+    PB_UNROLL for (int lane = 0; lane < LANES; lane++) v[lane] = p[lane];
+    return v;
+}
+#endif
+
 PB_INLINE void vd_store(double *p, vd v) { memcpy(p, &v, sizeof v); }
 
 PB_INLINE vu vu_load(const void *p) {

@@ -1,0 +1,30 @@
+"""Classes of binary rules on given points, which need not list their members.
+
+A class built from its points has their distinct dichotomies as members, and serves the transductive
+bounds and sample compression. A class on a `grid=` fixed in advance counts every member, also those
+that agree on the points, and serves the inductive bounds.
+"""
+
+from pacbound.classes._conjunctions import ConjunctionRule, Conjunctions
+from pacbound.classes._cuts import StumpRule, Stumps, Thresholds
+from pacbound.classes._finite import Finite
+from pacbound.classes._growth import growth_function, sauer_bound, shatters, vc_dimension
+from pacbound.classes._intervals import IntervalRule, Intervals
+from pacbound.classes._protocol import HypothesisClass, Rule
+
+__all__ = [
+    "ConjunctionRule",
+    "Conjunctions",
+    "Finite",
+    "HypothesisClass",
+    "IntervalRule",
+    "Intervals",
+    "Rule",
+    "StumpRule",
+    "Stumps",
+    "Thresholds",
+    "growth_function",
+    "sauer_bound",
+    "shatters",
+    "vc_dimension",
+]

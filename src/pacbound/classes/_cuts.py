@@ -1,0 +1,204 @@
+"""Thresholds on one feature, and decision stumps on several."""
+
+from __future__ import annotations
+
+import functools
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pacbound import kernels
+from pacbound._memory import allocate
+from pacbound._threads import map_tiles, spans
+from pacbound.classes import _features
+from pacbound.classes._listed import ListedClass
+from pacbound.classes._protocol import Rule
+from pacbound.kernels import _packing
+
+BLOCK_VALUES = 1 << 18
+HASH_MASK = (1 << 64) - 1
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class StumpRule(Rule):
+    """Predicts 1 where `x[feature] >= threshold`, or with direction "<" where it is not.
+
+    The threshold is a sample value or a grid value; an infinite one makes the rule constant.
+    """
+
+    feature: int
+    feature_name: str
+    n_features: int
+    direction: str
+    threshold: float
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        values = _features.as_points(X, "X", self.n_features)[:, self.feature]
+        return _features.at_least(values, self.threshold) == (self.direction == ">=")
+
+    def __repr__(self) -> str:
+        if math.isinf(self.threshold):
+            return f"always {int((self.threshold < 0) == (self.direction == '>='))}"
+        return f"1 if {self.feature_name} {self.direction} {self.threshold!r}"
+
+
+def sort_feature(values: np.ndarray, order: np.ndarray, is_cut: np.ndarray) -> None:
+    """Orders one feature, and marks each position whose value exceeds the one before."""
+    from pacbound.classes import _cut_loops
+
+    index_bits, kind = len(values).bit_length(), values.dtype.kind
+    keys = np.empty(len(values), np.uint64)
+    _cut_loops.sort_keys(values.view(np.uint64), kind == "f", kind != "u", index_bits, keys)
+    keys.sort()
+    if not _cut_loops.finish_order(keys, values, index_bits, order, is_cut):
+        order[:] = np.argsort(values)
+        ordered = values[order]
+        is_cut[1:-1] = ordered[1:] != ordered[:-1]
+
+
+def _drop_shared_cuts(values: np.ndarray, order: np.ndarray, is_cut: np.ndarray) -> None:
+    from pacbound.classes import _cut_loops
+
+    features, n = order.shape
+    hashes = np.zeros(2 * features, np.uint64)
+    verified = np.full((min(8 * features**2, 1 << 18), 2), -1)
+    for sizes in spans(n // 2 if features > 1 else 0, (1 << 20) // features):
+        first, stop, mask = sizes.start + 1, sizes.stop + 1, np.uint64(HASH_MASK)
+        _cut_loops.drop_shared_cuts(values, order, is_cut, first, stop, hashes, mask, verified)
+
+
+class _Cuts(ListedClass):
+    """Members are cuts of the sorted features, by feature and then by rising threshold."""
+
+    _directions: int
+
+    def __init__(self, X: Any, name: str, width: int | None, grid: Any, workers: int | None):
+        self._values = values = _features.by_feature(X, name, width, workers)
+        features, n = values.shape
+        self._names = _features.feature_names(X, features)
+        self._blocks = spans(features, BLOCK_VALUES // n)
+        self._order = allocate(values.shape, np.int32 if n < 1 << 31 else np.int64)
+        is_cut = np.zeros((features, n + 1), bool)
+
+        def sort(block: slice) -> None:
+            for feature in range(features)[block]:
+                sort_feature(values[feature], self._order[feature], is_cut[feature])
+
+        map_tiles(sort, self._blocks, workers)
+        self._grid: list[np.ndarray] | None = None
+        if grid is None:
+            _drop_shared_cuts(values, self._order, is_cut)
+            is_cut[0, 0] = True  # the constants
+            is_cut[0, n] = self._directions == 1
+            cuts = [np.flatnonzero(row).astype(self._order.dtype) for row in is_cut]
+        else:
+            self._grid = _features.as_grids(grid, features)
+            if self._directions == 2:
+                self._grid[0] = np.union1d(self._grid[0], [-np.inf])
+            cuts = [
+                np.searchsorted(values[feature, self._order[feature]], thresholds)
+                for feature, thresholds in enumerate(self._grid)
+            ]
+        self._starts = np.cumsum([0, *map(len, cuts)])
+        self._cuts = np.concatenate(cuts, dtype=self._order.dtype)
+        self._blocks = [b for b in self._blocks if self._starts[b.stop] > self._starts[b.start]]
+        sizes = [self._directions * (self._starts[b.stop] - self._starts[b.start]) for b in self._blocks]
+        super().__init__(n, sizes, grid is not None, workers)
+
+    def _cuts_of(self, feature: int) -> np.ndarray:
+        return self._cuts[self._starts[feature] : self._starts[feature + 1]]
+
+    @functools.cached_property
+    def n_dichotomies(self) -> int:
+        """The exact number of distinct labelings of the points."""
+        if self._grid is None:
+            return self.n_members
+        if self._directions == 1:
+            return len(np.unique(self._cuts))
+        is_cut = np.zeros((len(self._order), self.n_points + 1), bool)
+        for feature, row in enumerate(is_cut):
+            row[self._cuts_of(feature)] = True
+        _drop_shared_cuts(self._values, self._order, is_cut)
+        return 2 + 2 * int(is_cut[:, 1:-1].sum())
+
+    @property
+    def compression(self) -> tuple[int, float]:
+        """How many sample points describe a member, and the logarithm of the descriptions."""
+        return 1, math.log(self._directions * self._values.size + 2)
+
+    def _layout(self, block: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        features = self._blocks[block]
+        return self._order[features], self._cuts, self._starts[features.start : features.stop + 1]
+
+    def _energies(self, block: int, cost: np.ndarray) -> np.ndarray:
+        from pacbound.classes import _cut_loops
+
+        energies = np.empty(self._offsets[block + 1] - self._offsets[block])
+        _cut_loops.cut_energies(*self._layout(block), cost, self._directions, energies)
+        return energies
+
+    def _ones(self, block: int, weights: np.ndarray) -> np.ndarray:
+        from pacbound.classes import _cut_loops
+
+        ones = np.zeros(self.n_points)
+        _cut_loops.cut_ones(*self._layout(block), weights, self._directions, ones)
+        return ones
+
+    def _rule(self, index: int) -> StumpRule:
+        number, below = divmod(index, self._directions)
+        feature = int(np.searchsorted(self._starts, number, side="right")) - 1
+        cut = int(self._cuts[number])
+        if self._grid is not None:
+            threshold = self._grid[feature][number - self._starts[feature]].item()
+        elif 0 < cut < self.n_points:
+            threshold = self._values[feature, self._order[feature, cut]].item()
+        else:
+            threshold = math.inf if cut else -math.inf
+        labels = (self._values[feature] >= threshold) != bool(below)
+        direction, name = "<" if below else ">=", self._names[feature]
+        return StumpRule(labels, index, feature, name, len(self._order), direction, threshold)
+
+    def predictions(self) -> kernels.BitMatrix:
+        """A (points, members) matrix, in the order of `errors`."""
+        from pacbound.classes import _cut_loops
+
+        words = _packing.allocate_words(self.n_points, self.n_members)
+        for feature, order in enumerate(self._order):
+            cuts = self._cuts_of(feature)
+            for span in spans(len(cuts), (1 << 23) // words.shape[1]):
+                rest = words[self._directions * (self._starts[feature] + span.start) :]
+                _cut_loops.cut_words(order, cuts[span], self._directions, rest)
+        _packing.clear_padding(words, self.n_points)
+        return kernels.BitMatrix._wrap(words, self.n_points)
+
+
+class Thresholds(_Cuts):
+    """The rules 1[x >= t], from the lowest t to the highest.
+
+    Without `grid`, the members are the distinct labelings of x, both constants included. With it,
+    they are the grid's values, which must not depend on the sample.
+    """
+
+    _directions = 1
+
+    def __init__(
+        self, x: ArrayLike, *, grid: ArrayLike | None = None, workers: int | None = None
+    ) -> None:
+        super().__init__(x, "x", 1, grid, workers)
+
+
+class Stumps(_Cuts):
+    """The rules 1[x[f] >= t] and 1[x[f] < t] on any feature f, and both constants.
+
+    Without `grid`, the members are the distinct labelings of X: one that several features share
+    belongs to the first. `grid` is one vector of thresholds for all the features, a list with a
+    vector for each, or a matrix with a column for each; it must not depend on the sample.
+    """
+
+    _directions = 2
+
+    def __init__(self, X: ArrayLike, *, grid: Any = None, workers: int | None = None) -> None:
+        super().__init__(X, "X", None, grid, workers)

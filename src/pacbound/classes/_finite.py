@@ -1,0 +1,75 @@
+"""A class given by its matrix of predictions."""
+
+from __future__ import annotations
+
+import functools
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pacbound import _checks as checks
+from pacbound import kernels
+from pacbound.classes._listed import ListedClass
+from pacbound.classes._protocol import Rule
+from pacbound.kernels._bitmatrix import as_bits
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ColumnRule(Rule):
+    """One column of a prediction matrix. Its new points are rows of the same matrix."""
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        return as_bits(X, "X", None)[:, self.index].unpack()[:, 0]
+
+    def __repr__(self) -> str:
+        return f"column {self.index}"
+
+
+def distinct_columns(bits: kernels.BitMatrix) -> np.ndarray:
+    """The position of the first of each set of equal columns, in rising order."""
+    words = np.ascontiguousarray(bits.words)
+    whole_columns = words.view(np.dtype((np.void, 8 * words.shape[1])))[:, 0]
+    order = np.argsort(whole_columns, kind="stable")
+    is_first = np.ones(len(order), bool)
+    for start in range(1, len(order), 4096):  # a sorted copy would double the memory
+        neighbours = words[order[start - 1 : start + 4096]]
+        is_first[start : start + 4096] = (neighbours[1:] != neighbours[:-1]).any(axis=1)
+    return np.sort(order[is_first])
+
+
+class Finite(ListedClass):
+    """Your own binary rules, as a (points, members) matrix of their predictions.
+
+    Every column is a member. Pass `fixed_in_advance=False` if the rules were built from these
+    points' features; they then serve the transductive bounds only.
+    """
+
+    def __init__(
+        self,
+        predictions: kernels.BitMatrix | ArrayLike,
+        *,
+        fixed_in_advance: bool = True,
+        workers: int | None = None,
+    ) -> None:
+        self._bits = as_bits(predictions, "predictions", workers)
+        rows, columns = self._bits.shape
+        checks.require(rows * columns > 0, str((rows, columns)), "predictions", "not be empty")
+        super().__init__(rows, [columns], fixed_in_advance, workers)
+
+    @functools.cached_property
+    def n_dichotomies(self) -> int:
+        """The exact number of distinct labelings of the points."""
+        return len(distinct_columns(self._bits))
+
+    def _energies(self, block: int, cost: np.ndarray) -> np.ndarray:
+        return self._bits.rmatvec(cost, workers=self._workers)
+
+    def _ones(self, block: int, weights: np.ndarray) -> np.ndarray:
+        return self._bits.matvec(weights, workers=self._workers)
+
+    def _rule(self, index: int) -> Rule:
+        return ColumnRule(self._bits[:, index : index + 1].unpack()[:, 0], index)
+
+    def predictions(self) -> kernels.BitMatrix:
+        return self._bits

@@ -1,0 +1,184 @@
+"""Unions of at most k intervals on a line, without listing them."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pacbound import _checks as checks
+from pacbound import kernels
+from pacbound._memory import allocate
+from pacbound._threads import spans
+from pacbound.classes import _features
+from pacbound.classes._cuts import sort_feature
+from pacbound.classes._protocol import Rule, checked_cost, error_cost
+from pacbound.kernels._hamming import count_dtype
+from pacbound.kernels._packing import allocate_words
+
+MOST_LISTED = 1 << 22
+STEP_STATES = 1 << 21  # states times cells between returns to Python
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class IntervalRule(Rule):
+    """Predicts 1 on the half-open intervals [low, high), whose ends may be infinite."""
+
+    intervals: tuple[tuple[float, float], ...]
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        x = _features.as_points(X, "X", 1)[:, 0]
+        inside = np.zeros(len(x), bool)
+        for end in itertools.chain(*self.intervals):
+            inside ^= _features.at_least(x, end)
+        return inside
+
+    def __repr__(self) -> str:
+        pieces = " or ".join(f"{low!r} <= x < {high!r}" for low, high in self.intervals)
+        return f"1 if {pieces}" if pieces else "always 0"
+
+
+def _unions(cells: int, k: int) -> int:
+    return sum(math.comb(cells + 1, 2 * used) for used in range(min(k, cells) + 1))
+
+
+class Intervals:
+    """Unions of at most k intervals, the empty one included. Each method costs O(points * k).
+
+    Without `grid`, the members are the distinct labelings of x. With it, they are all the unions
+    whose ends are grid values or infinite; the grid must not depend on the sample.
+    """
+
+    def __init__(self, x: ArrayLike, k: int = 1, *, grid: ArrayLike | None = None) -> None:
+        values = _features.by_feature(x, "x", 1, None)[0]
+        self.k = checks.check_count(k, "k", 0)
+        self.n_points = len(values)
+        self.fixed_in_advance = grid is not None
+        if grid is None:
+            order, is_cut = np.empty(len(values), np.int32), np.zeros(len(values) + 1, bool)
+            sort_feature(values, order, is_cut)
+            self._ends = values[order[is_cut[:-1]]]
+            self._cells = np.empty(len(values), np.intp)
+            self._cells[order] = np.cumsum(is_cut[:-1])
+        else:
+            ends = _features.as_grids(grid, 1)[0]
+            self._ends = ends[np.isfinite(ends)]
+            self._cells = np.searchsorted(self._ends, values, side="right")
+        self._n_cells = len(self._ends) + 1
+        self._states = 2 * min(self.k, (self._n_cells + 1) // 2) + 1
+        self.n_members = _unions(self._n_cells, self.k)
+        self.n_dichotomies = _unions(int(np.count_nonzero(np.bincount(self._cells))), self.k)
+        self.log_size = math.log(self.n_members)
+
+    def __repr__(self) -> str:
+        members = "members fixed in advance" if self.fixed_in_advance else "distinct dichotomies"
+        size = f"10^{self.log_size / math.log(10):.1f}"
+        return f"Intervals({self.n_points:,} points, k={self.k}, {size} {members})"
+
+    @property
+    def compression(self) -> tuple[int, float]:
+        """How many sample points describe a member, and the logarithm of the descriptions.
+
+        A description is the label far to the left, and the points at which the label changes.
+        """
+        ends = min(2 * self.k, self.n_points)
+        subsets = [math.comb(self.n_points, size) for size in range(ends + 1)]
+        return ends, math.log(sum(subsets) + sum(subsets[: 2 * self.k]))
+
+    def _cell_cost(self, cost: ArrayLike) -> np.ndarray:
+        return np.bincount(self._cells, checked_cost(cost, self.n_points), self._n_cells)
+
+    def _steps(self) -> list[slice]:
+        return spans(self._n_cells, STEP_STATES // self._states)
+
+    def _forward(self, cost: ArrayLike, keep: bool) -> tuple[float, np.ndarray, np.ndarray]:
+        """The log of the sum of exp(-E), the law of the last state, and the way back if kept."""
+        from pacbound.classes import _interval_loops
+
+        cell_cost = self._cell_cost(cost)
+        entered = allocate((self._n_cells if keep else 0, self._states), np.float64)
+        logs = np.where(np.arange(self._states) == 0, 0, -np.inf)
+        taken = [_interval_loops.advance(cell_cost[s], logs, entered[s]) for s in self._steps()]
+        last = np.exp(logs)
+        return math.fsum(taken) + kernels.logsumexp(logs), last / last.sum(), entered
+
+    def _traced(self, entered: np.ndarray, state: int, coins: np.ndarray) -> IntervalRule:
+        from pacbound.classes import _interval_loops
+
+        _interval_loops.trace_back(entered, state, coins, inside := np.empty(self._n_cells, bool))
+        changes = np.flatnonzero(np.diff(inside, prepend=False, append=False))
+        ends = [
+            self._ends[c - 1].item() if 0 < c < self._n_cells else (math.inf if c else -math.inf)
+            for c in changes
+        ]
+        return IntervalRule(inside[self._cells], None, tuple(zip(ends[::2], ends[1::2], strict=True)))
+
+    def log_partition(self, cost: ArrayLike) -> float:
+        """The logarithm of the mean of exp(-E), for E(h) = sum_i cost[i] h(x_i)."""
+        return self._forward(cost, keep=False)[0] - self.log_size
+
+    def marginals(self, cost: ArrayLike) -> np.ndarray:
+        """For each point, the Gibbs probability of predicting 1."""
+        from pacbound.classes import _interval_loops
+
+        _, law, entered = self._forward(cost, keep=True)
+        ones = np.empty(self._n_cells)
+        for span in reversed(self._steps()):
+            _interval_loops.retreat(entered[span], law, ones[span])
+        return np.clip(ones, 0, 1)[self._cells]
+
+    def sample(self, cost: ArrayLike, *, rng: Any = None) -> IntervalRule:
+        """An exact draw from the law proportional to exp(-E)."""
+        rng = np.random.default_rng(rng)
+        _, law, entered = self._forward(cost, keep=True)
+        return self._traced(entered, int(rng.choice(self._states, p=law)), rng.random(len(entered)))
+
+    def argmin(self, cost: ArrayLike) -> IntervalRule:
+        """A member of least energy, with as few intervals as that allows."""
+        from pacbound.classes import _interval_loops
+
+        cell_cost = self._cell_cost(cost)
+        entered = allocate((self._n_cells, self._states), np.uint8)
+        least = np.where(np.arange(self._states) == 0, 0, np.inf)
+        for span in self._steps():
+            _interval_loops.advance_cheapest(cell_cost[span], least, entered[span])
+        return self._traced(entered, int(least.argmin()), np.zeros(self._n_cells))
+
+    def _listed_ends(self) -> np.ndarray:
+        """For each member, the cell boundaries where its label changes, padded with zeros."""
+        if self.n_members > MOST_LISTED:
+            raise kernels.TooLargeError(
+                f"{self!r} is too large to list (the limit is {MOST_LISTED:,}); argmin, "
+                "log_partition, marginals and sample do not list the members"
+            )
+        width = self._states - 1
+        unions = (
+            (*ends, *[0] * (width - size))
+            for size in range(0, width + 1, 2)
+            for ends in itertools.combinations(range(self._n_cells + 1), size)
+        )
+        flat = np.fromiter(itertools.chain.from_iterable(unions), np.int32)
+        return flat.reshape(self.n_members, width)
+
+    def errors(
+        self, y: ArrayLike, *, labelled: ArrayLike | None = None, positive: object = None
+    ) -> np.ndarray:
+        """Each member's number of errors, for a class of at most 2**22 members."""
+        ends = self._listed_ends()
+        cost, ones = error_cost(y, labelled, positive, self.n_points)
+        below = np.cumsum([0, *self._cell_cost(cost)]).astype(count_dtype(self.n_points))
+        inside = below[ends[:, 1::2]] - below[ends[:, ::2]]
+        return inside.sum(axis=1, dtype=below.dtype) + ones
+
+    def predictions(self) -> kernels.BitMatrix:
+        """A (points, members) matrix in the order of `errors`, for at most 2**22 members."""
+        ends = self._listed_ends()
+        words = allocate_words(self.n_points, self.n_members)
+        above = kernels.pack(self._cells[:, None] >= np.arange(self._n_cells + 1)).words
+        for span in spans(len(words), (1 << 20) // (self._states * words.shape[1])):
+            words[span] = np.bitwise_xor.reduce(above[ends[span]], axis=1)
+        return kernels.BitMatrix._wrap(words, self.n_points)

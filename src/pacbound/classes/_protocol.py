@@ -1,0 +1,92 @@
+"""What the statistical layer asks of a hypothesis class, and of one of its members."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, Protocol, runtime_checkable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pacbound import _checks as checks
+from pacbound._results import Result
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Rule(Result, ABC):
+    """One member of a class: its boolean `labels` on the class's points, and `predict`.
+
+    `index` is its position in `errors` and `predictions`, where the members are listed.
+    """
+
+    labels: np.ndarray
+    index: int | None
+
+    @abstractmethod
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """Boolean predictions on new points."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """The rule in words and its parameters, without the labels."""
+        fields = Result.to_dict(self)
+        return {"rule": repr(self)} | {name: fields[name] for name in fields if name != "labels"}
+
+
+@runtime_checkable
+class HypothesisClass(Protocol):
+    """Answers questions about the energy E(h) = sum_i cost[i] h(x_i), under the uniform prior.
+
+    Any object with these members can be passed to `certify`, `select` and `transduce`.
+    """
+
+    n_points: int
+    log_size: float
+    fixed_in_advance: bool
+
+    def log_partition(self, cost: ArrayLike) -> float:
+        """The logarithm of the mean of exp(-E)."""
+
+    def marginals(self, cost: ArrayLike) -> np.ndarray:
+        """For each point, the Gibbs probability of predicting 1."""
+
+    def sample(self, cost: ArrayLike, *, rng: Any = None) -> Rule:
+        """An exact draw from the law proportional to exp(-E)."""
+
+    def argmin(self, cost: ArrayLike) -> Rule:
+        """A member of least energy."""
+
+
+def checked_cost(cost: ArrayLike, n_points: int) -> np.ndarray:
+    values = checks.as_vector(cost, "cost", n_points, "point")
+    checks.require(np.abs(values) < 1e290, values, "cost", "be small enough to add up")
+    return values
+
+
+def labelled_points(labelled: ArrayLike | None, n_points: int) -> np.ndarray:
+    if labelled is None:
+        return np.arange(n_points)
+    points = checks.as_indices(labelled, "labelled", n_points)
+    checks.require(np.bincount(points)[points] == 1, points, "labelled", "not repeat a point")
+    return points
+
+
+def labels_at(y: Any, points: np.ndarray, n_points: int) -> np.ndarray:
+    """The labels of the labelled points, from y given for those points or for all."""
+    labels = checks.as_array(y, "y")
+    checks.check_length(labels, "y", None, "")
+    if len(labels) == n_points != len(points):
+        return labels[points]
+    checks.check_length(labels, "y", len(points), "labelled point")
+    return labels
+
+
+def error_cost(
+    y: ArrayLike, labelled: ArrayLike | None, positive: object, n_points: int
+) -> tuple[np.ndarray, int]:
+    """A cost and a constant whose sum over a rule's ones is its number of errors."""
+    points = labelled_points(labelled, n_points)
+    ones = checks.as_binary_labels(labels_at(y, points, n_points), positive)
+    cost = np.zeros(n_points, np.int8)
+    cost[points] = 1 - 2 * ones.astype(np.int8)
+    return cost, int(ones.sum())
