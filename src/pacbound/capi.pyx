@@ -43,7 +43,10 @@ cdef int floyd_warshall(double *d, Py_ssize_t n) noexcept nogil:
     cdef Py_ssize_t i
     for i in range(n):
         d[i * n + i] = min(d[i * n + i], 0.0)
-    return _core.close_matrix(d, n)
+    cdef int status = _core.close_matrix(d, n)
+    for i in range(n):
+        d[i * n + i] = 0
+    return status
 
 
 cdef double kl_inverse(double q, double c, int upper) noexcept nogil:

@@ -42,7 +42,8 @@ def psi(t: Numbers) -> Numbers:
     return special.hyp1f1(1, 3, t) / 2
 
 
-def _upper_mean(mean: Numbers, nats: Numbers, n: Numbers, lam: Numbers) -> Numbers:
+def upper_mean(mean: Numbers, nats: Numbers, n: Numbers, lam: Numbers) -> Numbers:
+    """Phi_a^-1(mean + nats/lam), unchecked."""
     return up(-np.expm1(-(lam * up(mean) + up(nats)) / n) * n / lam)
 
 
@@ -62,7 +63,7 @@ def catoni_2007(
     side costs delta.
     """
     sign = 1 if side == "upper" else -1
-    return sign * _upper_mean(sign * transformed_risk, kl - np.log(delta), n, lam)
+    return sign * upper_mean(sign * transformed_risk, kl - np.log(delta), n, lam)
 
 
 @formula(gap=SIGNED_UNIT)
@@ -75,7 +76,7 @@ def relative(
     scale lam/n, and `kl` the sum of their two divergences (or complexities).
     """
     checks.require(lam < n, lam, "lam", "be below n")
-    return _upper_mean(gap + up(variance), kl - np.log(delta), n, lam)
+    return upper_mean(gap + up(variance), kl - np.log(delta), n, lam)
 
 
 def _tail_constant(order: Numbers, floor: Numbers) -> Numbers:
@@ -110,7 +111,7 @@ def heavy_tail(
     `moment` >= E max(loss, 0)^order is the caller's assertion; a sample moment will not do.
     """
     bias = _tail_constant(order, floor) * (lam / n) ** (order - 1) * moment
-    return up(_upper_mean(transformed_risk, kl - np.log(delta), n, lam) + up(bias))
+    return up(upper_mean(transformed_risk, kl - np.log(delta), n, lam) + up(bias))
 
 
 def _inflation(beta: Numbers, lam: Numbers) -> Numbers:
@@ -147,4 +148,4 @@ def localized_risk(
     `kl` and `log_moment` are as in `localized_divergence`.
     """
     nats = _inflation(beta, lam) * (kl + log_moment - np.log(delta))
-    return _upper_mean(transformed_risk, nats, n, alpha)
+    return upper_mean(transformed_risk, nats, n, alpha)

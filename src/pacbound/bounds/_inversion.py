@@ -70,11 +70,11 @@ def kl_inverse(
     return roots if roots.ndim or out is not None else float(roots)
 
 
-def _log_choose(n: Numbers, k: Numbers) -> Numbers:
+def log_choose(n: Numbers, k: Numbers) -> Numbers:
     return special.gammaln(n + 1) - special.gammaln(k + 1) - special.gammaln(n - k + 1)
 
 
-def _log_gamma_error(n: Numbers) -> Numbers:
+def log_gamma_error(n: Numbers) -> Numbers:
     """More than the rounding error of a few log-factorials up to n."""
     return 1e-13 + 4e-15 * special.gammaln(n + 2)
 
@@ -84,8 +84,8 @@ def _log_binomial_cdf(k: np.ndarray, n: np.ndarray, p: np.ndarray) -> np.ndarray
     cdf = special.betaincc(k + 1, n - k, p)
     # This far out the terms fall off geometrically, and that series bounds them closely.
     decay = k * (1 - p) / ((n - k + 1) * p)
-    log_term = _log_choose(n, k) + special.xlogy(k, p) + special.xlog1py(n - k, -p)
-    far = log_term - np.log1p(-decay) + _log_gamma_error(n)
+    log_term = log_choose(n, k) + special.xlogy(k, p) + special.xlog1py(n - k, -p)
+    far = log_term - np.log1p(-decay) + log_gamma_error(n)
     return np.where(cdf > SMALLEST_TAIL, np.log(cdf), far)
 
 
@@ -127,7 +127,7 @@ def binomial_tail(
 
 def log_hypergeometric(k: Numbers, marked: Numbers, n: Numbers, n_test: Numbers) -> Numbers:
     """log P(k of the marked points fall among the n labelled ones)."""
-    return _log_choose(n, k) + _log_choose(n_test, marked - k) - _log_choose(n + n_test, marked)
+    return log_choose(n, k) + log_choose(n_test, marked - k) - log_choose(n + n_test, marked)
 
 
 def _most_test_errors(errors: int, n: int, n_test: int, log_level: float) -> int:
@@ -140,7 +140,7 @@ def _most_test_errors(errors: int, n: int, n_test: int, log_level: float) -> int
         top = min(errors, marked * n // (n + n_test) + window)
         k = np.arange(max(marked - n_test, top - 2 * window, 0), top + 1)
         log_cdf = kernels.logsumexp(log_hypergeometric(k, marked, n, n_test))
-        return bool(log_cdf + _log_gamma_error(n + n_test) < log_level)
+        return bool(log_cdf + log_gamma_error(n + n_test) < log_level)
 
     return sorted_search.bisect_left(range(1, n_test + 1), True, key=ruled_out)
 
