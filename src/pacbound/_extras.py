@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib
 from types import ModuleType
+from typing import Any
 
 _EXTRAS = {
     "pandas": ("pandas", "pandas"),
@@ -22,3 +23,10 @@ def optional(module: str) -> ModuleType:
         raise ImportError(
             f"this needs {package}, which the extra pacbound[{extra}] installs"
         ) from error
+
+
+def new_axes(ax: Any, width: float, height: float) -> Any:
+    """`ax`, or the axes of a new Matplotlib figure of this size in inches."""
+    if ax is not None:
+        return ax
+    return optional("matplotlib.pyplot").subplots(figsize=(width, height), layout="constrained")[1]

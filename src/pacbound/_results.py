@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import math
+from collections.abc import Mapping
 from decimal import ROUND_CEILING, Decimal
 from typing import Any
 
@@ -39,7 +40,7 @@ def confidence(delta: float) -> str:
     return f"With probability at least {1 - Decimal(repr(delta)):f}"
 
 
-def report(title: str, rows: dict[str, object], *closing: str) -> str:
+def report(title: str, rows: Mapping[str, object], *closing: str) -> str:
     """A title, aligned rows (those that are None left out), and closing lines."""
     width = max(map(len, rows), default=0)
     shown = {k: f"{v:.4g}" if isinstance(v, float) else v for k, v in rows.items() if v is not None}

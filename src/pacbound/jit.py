@@ -47,7 +47,9 @@ _kl_inverse = _bind("kl_inverse", types.float64(types.float64, types.float64, ty
 def _as_bits(words: np.ndarray) -> kernels.BitMatrix:
     if words.dtype != np.uint64:
         raise TypeError(f"packed columns must be uint64 words, not {words.dtype}")
-    return kernels.BitMatrix._wrap(np.require(np.atleast_2d(words), None, "CA"), 64 * words.shape[-1])
+    return kernels.BitMatrix._wrap(
+        np.require(np.atleast_2d(words), None, ["C", "A"]), 64 * words.shape[-1]
+    )
 
 
 def hamming(a: np.ndarray, b: np.ndarray) -> int:

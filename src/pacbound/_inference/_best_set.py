@@ -29,7 +29,9 @@ class _SignTest:
 
     def _solve(self, differing: np.ndarray) -> np.ndarray:
         def rejects(losses: np.ndarray) -> np.ndarray:
-            tail = special.betainc(np.maximum(losses, 1), np.maximum(differing - losses + 1, 1), 0.5)
+            tail = special.betainc(
+                np.maximum(losses, 1), np.maximum(differing - losses + 1, 1), 0.5
+            )
             return (losses > differing) | ((2 * losses > differing) & (tail <= self._level))
 
         guess = (differing + 1 - special.ndtri(self._level) * np.sqrt(differing)) / 2
@@ -67,7 +69,9 @@ def _real_judge(losses: RealLosses, level: float) -> Any:
     def beaten(suspects: np.ndarray, rivals: np.ndarray) -> np.ndarray:
         ours, theirs = (RealLosses(losses.padded[columns], n, 1) for columns in (suspects, rivals))
         gaps = ours.risks[:, None] - theirs.risks
-        squares = pair_sums(_core.SQUARED, 0, ours.padded, theirs.padded, np.empty(gaps.shape), 1) / n
+        squares = (
+            pair_sums(_core.SQUARED, 0, ours.padded, theirs.padded, np.empty(gaps.shape), 1) / n
+        )
         dropped = np.zeros(len(suspects), bool)
         for scale, price, up, down in zip(grid / n, prices, *variance_rates(grid / n), strict=True):
             dropped |= (gaps - up * squares > price).any(axis=1)
@@ -191,7 +195,9 @@ def best_set(
     kept = _survivors(matrix, delta / 2 if intervals else delta)
     lower = upper = None
     if intervals:
-        lower, upper = (scale.width * x for x in _differences(matrix, slice(None), leader, delta / 2))
+        lower, upper = (
+            scale.width * x for x in _differences(matrix, slice(None), leader, delta / 2)
+        )
     also = " and every interval holds" if intervals else ""
     return BestSet(
         indices=kept,
@@ -202,8 +208,8 @@ def best_set(
         lower=lower,
         upper=upper,
         delta=delta,
-        statement=f"{confidence(delta)}, the set holds a given hypothesis of least true risk{also}, "
-        "given i.i.d. examples and hypotheses fixed before the examples were seen.",
+        statement=f"{confidence(delta)}, the set holds any one hypothesis of least true risk"
+        f"{also}, given i.i.d. examples and hypotheses fixed before the examples were seen.",
         reading=scale.describe(matrix.n, matrix.m, matrix.binary),
         _losses=matrix if intervals else None,
         _width=scale.width,

@@ -36,22 +36,27 @@ class Candidates:
     """One model's Gibbs laws, or a draw from each; `evidence` is in the target loss."""
 
     beta: np.ndarray
-    log_weight: float
     complexities: np.ndarray
+    prices: np.ndarray
     evidence: LocalLosses | Profiles
     picks: Picks | None
 
 
 def candidates_of(
-    model: Model, beta: np.ndarray, delta: float, rng: np.random.Generator | None
+    model: Model, beta: np.ndarray, delta: float, hedge: bool, rng: np.random.Generator | None
 ) -> Candidates:
-    """Spends the model's share of delta/2 on complexities. Without `rng`, nothing is drawn."""
+    """Spends the model's share of delta/2 on complexities. Without `rng`, nothing is drawn.
+
+    A price bounds the log-ratio to a prior that is free of the data, less the candidate's log
+    weight. That prior is the Gibbs law of the true risk, or with `hedge` an even mixture of it and
+    the model's own prior: the log-ratio is then within log 2 of the smaller of the two.
+    """
     family, n = model.family, model.family.n
     beta = beta if family.log_size > 0 else np.zeros(1)
     log_weight = model.log_weight - math.log(len(beta))
     picks = None if rng is None else family.draws(beta, rng)
     training = family.profiles(beta) if picks is None else picks.losses
-    complexities = np.zeros(1)
+    complexities = log_ratios = np.zeros(1)
     if family.log_size > 0:
         grid = lambda_grid(n)
         which, steps = np.nonzero(beta[:, None] < grid)
@@ -60,13 +65,19 @@ def candidates_of(
         price = hot / lam * (math.log(len(grid)) - log_weight)
         each = bounds.localized_divergence(0, moments + price, delta / 2, beta=hot, lam=lam)
         np.minimum.at(complexities := np.full(len(beta), np.inf), which, each)
+        log_ratios = complexities
+        if hedge:
+            plain = (
+                family.gibbs(beta)[1] if picks is None else family.log_ratio(beta, picks.energies)
+            )
+            log_ratios = np.minimum(complexities, plain) + math.log(2)
     evidence = training
     if model.target is not None and picks is not None:
         evidence = model.target.take(np.array(picks.indices)).local()
     elif model.target is not None:
         posteriors: list[Any] = [family.posterior(temperature) for temperature in beta]
         evidence = ListedFamily(model.target).profiles_of(posteriors)
-    return Candidates(beta, log_weight, complexities, evidence, picks)
+    return Candidates(beta, complexities, log_ratios - log_weight, evidence, picks)
 
 
 def _variance_rows(evidence: LocalLosses | Profiles, binary: bool, workers: int | None) -> Any:
@@ -108,7 +119,7 @@ def comparison_bounds(
     delta: float,
     workers: int | None,
 ) -> np.ndarray:
-    """B[t, u] >= R(u) - R(t), at delta/2. A price is a complexity less a log weight."""
+    """B[t, u] >= R(u) - R(t), at delta/2."""
     size, risks, grid = len(prices), evidence.risks, lambda_grid(n)
     matrix = allocate((size, size), np.float64, "group the columns with models=")
     variances = _variance_rows(evidence, binary, workers)

@@ -40,7 +40,9 @@ class Method:
 METHODS = {
     "occam": Method(_union.occam, ("pick",)),
     "localized_union": Method(_union.localized_union, listed=True, uniform_prior=True),
-    "half_sample": Method(half_sample, listed=True, binary=True, uniform_prior=True, randomised=True),
+    "half_sample": Method(
+        half_sample, listed=True, binary=True, uniform_prior=True, randomised=True
+    ),
     "compression": Method(_union.compression),
     "seeger": Method(without_parameter(bounds.seeger), ("form",)),
     "maurer": Method(without_parameter(bounds.maurer), ("form",)),
@@ -88,7 +90,9 @@ class Problem:
             names = _reading.column_names(losses)
             log_prior = _reading.read_log_prior(prior, names, matrix.m)
             reading = scale.describe(matrix.n, matrix.m, matrix.binary)
-            return cls([ListedFamily(matrix, log_prior, workers=workers)], scale, names, reading, workers)
+            return cls(
+                [ListedFamily(matrix, log_prior, workers=workers)], scale, names, reading, workers
+            )
         if y is None:
             raise TypeError("a hypothesis class needs the labels, y=")
         if prior is not None or scale != Scale():
@@ -137,11 +141,19 @@ class Problem:
         generator, seed = checks.as_generator(rng if randomised else 0)
         request = Request(delta / len(self.families), generator, **options)
         names = [self.automatic(family) if method == "auto" else method for family in self.families]
-        outcomes = [self._outcome(*pair, request) for pair in zip(self.families, names, strict=True)]
+        outcomes = [
+            self._outcome(*pair, request) for pair in zip(self.families, names, strict=True)
+        ]
         model = min(range(len(outcomes)), key=lambda i: (outcomes[i].bound, outcomes[i].risk))
         outcome, family = outcomes[model], self.families[model]
-        index, rule = (outcome.pick.indices[0], outcome.pick.rules[0]) if outcome.pick else (None, None)
-        if rule is None and index is not None and isinstance(getattr(family, "cls", None), ListedClass):
+        index, rule = (
+            (outcome.pick.indices[0], outcome.pick.rules[0]) if outcome.pick else (None, None)
+        )
+        if (
+            rule is None
+            and index is not None
+            and isinstance(getattr(family, "cls", None), ListedClass)
+        ):
             rule = family.cls.rule(index)  # type: ignore[attr-defined]
         bound, vacuous = self.scale.upper(outcome.bound), bool(outcome.bound >= 1)
         given = f"i.i.d. examples, {'0/1' if family.binary else 'bounded'} losses and " + (
@@ -204,7 +216,12 @@ def certify(
     checks.check_choice(method, "method", ["auto", *METHODS])
     checks.check_choice(form, "form", FORMS)
     checks.check_choice(pick, "pick", ("risk", "bound"))
-    used = {"form": form == "draw", "pick": pick == "bound", "lam": lam is not None, "beta": beta is not None}
+    used = {
+        "form": form == "draw",
+        "pick": pick == "bound",
+        "lam": lam is not None,
+        "beta": beta is not None,
+    }
     for option in (name for name, is_used in used.items() if is_used):
         if method == "auto" or option not in METHODS[method].options:
             takers = ", ".join(name for name, entry in METHODS.items() if option in entry.options)
@@ -212,5 +229,7 @@ def certify(
     problem = Problem.of(losses, y, positive, prior, Scale.of(loss_range, scores), workers)
     if method != "auto" and (obstacle := problem.obstacle(method)):
         raise ValueError(f"method {method!r} {obstacle}")
-    grids = {name: given_grid(grid, name) for name, grid in (("lam", lam), ("beta", beta)) if used[name]}
+    grids = {
+        name: given_grid(grid, name) for name, grid in (("lam", lam), ("beta", beta)) if used[name]
+    }
     return problem.certify(method, delta, rng, draw=used["form"], by_bound=used["pick"], **grids)

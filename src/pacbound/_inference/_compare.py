@@ -90,7 +90,9 @@ def compare(
             raise ValueError(f"method {name!r} {obstacle}")
     generator, seed = checks.as_generator(rng)
     share = delta / len(names) if simultaneous else delta
-    rows = sorted((problem.certify(name, share, generator) for name in names), key=lambda c: c.bound)
+    rows = sorted(
+        (problem.certify(name, share, generator) for name in names), key=lambda c: c.bound
+    )
     statement = (
         f"Each has 1/{len(names)} of delta = {delta:g}: they hold together, so the smallest may "
         "be quoted."

@@ -45,9 +45,10 @@ class ClassPosterior(Result):
 
 @dataclass(frozen=True)
 class Picks:
-    """Single hypotheses, and their losses."""
+    """Single hypotheses, and their losses. An energy is an empirical risk plus any penalty."""
 
     losses: LocalLosses
+    energies: np.ndarray
     indices: list[int | None]
     rules: list[Rule | None]
 
@@ -102,7 +103,11 @@ class Family(ABC):
 
     @abstractmethod
     def _tilted(
-        self, against: LocalLosses | Profiles, which: np.ndarray, beta: np.ndarray, scale: np.ndarray
+        self,
+        against: LocalLosses | Profiles,
+        which: np.ndarray,
+        beta: np.ndarray,
+        scale: np.ndarray,
     ) -> np.ndarray: ...
 
     def gibbs(self, beta: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -120,7 +125,11 @@ class Family(ABC):
         return np.maximum(-beta * risk - log_partition + error, 0)
 
     def log_moments(
-        self, against: LocalLosses | Profiles, which: np.ndarray, beta: np.ndarray, scale: np.ndarray
+        self,
+        against: LocalLosses | Profiles,
+        which: np.ndarray,
+        beta: np.ndarray,
+        scale: np.ndarray,
     ) -> np.ndarray:
         """For each t, log G[exp(beta[t] v)], rounded up.
 
@@ -166,7 +175,9 @@ class ListedFamily(Family):
     def profiles_of(self, posteriors: list[np.ndarray]) -> Profiles:
         losses = self.losses.local()
         squares = [np.sum(weights * losses.squares) for weights in posteriors]
-        return Profiles(np.array([losses.mix(weights) for weights in posteriors]), np.array(squares))
+        return Profiles(
+            np.array([losses.mix(weights) for weights in posteriors]), np.array(squares)
+        )
 
     def profiles(self, beta: np.ndarray) -> Profiles:
         losses, spectrum = self.losses.local(), self._spectrum
@@ -180,7 +191,8 @@ class ListedFamily(Family):
         return self.profiles_of([self.posterior(temperature) for temperature in beta])
 
     def picks(self, columns: np.ndarray) -> Picks:
-        return Picks(self.losses.take(columns).local(), columns.tolist(), [None] * len(columns))
+        losses, energies = self.losses.take(columns).local(), self._totals[columns] / self.n
+        return Picks(losses, energies, columns.tolist(), [None] * len(columns))
 
     def draws(self, beta: np.ndarray, rng: np.random.Generator) -> Picks:
         exponents = np.outer(-beta / self.n, self._totals - self._spectrum.low)
@@ -221,7 +233,11 @@ class ListedFamily(Family):
         )
 
     def _tilted(
-        self, against: LocalLosses | Profiles, which: np.ndarray, beta: np.ndarray, scale: np.ndarray
+        self,
+        against: LocalLosses | Profiles,
+        which: np.ndarray,
+        beta: np.ndarray,
+        scale: np.ndarray,
     ) -> np.ndarray:
         variances = self._variances(against)
         logs = np.empty(len(beta))
@@ -268,7 +284,7 @@ class ClassFamily(Family):
     def _picks(self, rules: list[Rule]) -> Picks:
         wrong = np.array([np.asarray(rule.labels, bool) != self.y for rule in rules])
         indices = [getattr(rule, "index", None) for rule in rules]
-        return Picks(BinaryLosses(kernels.pack(wrong.T)), indices, list(rules))
+        return Picks(BinaryLosses(kernels.pack(wrong.T)), wrong.mean(axis=1), indices, list(rules))
 
     def draws(self, beta: np.ndarray, rng: np.random.Generator) -> Picks:
         return self._picks([self.posterior(b).sample(rng=rng) for b in beta])
@@ -277,7 +293,11 @@ class ClassFamily(Family):
         return self._picks([self.cls.argmin(self._signs)])
 
     def _tilted(
-        self, against: LocalLosses | Profiles, which: np.ndarray, beta: np.ndarray, scale: np.ndarray
+        self,
+        against: LocalLosses | Profiles,
+        which: np.ndarray,
+        beta: np.ndarray,
+        scale: np.ndarray,
     ) -> np.ndarray:
         logs = []
         for k, b, up, down in zip(which, beta, *variance_rates(scale), strict=True):
@@ -288,7 +308,9 @@ class ClassFamily(Family):
 
     def listed(self, workers: int | None) -> ListedFamily:
         if not hasattr(self.cls, "predictions"):
-            raise ValueError(f"this needs a class that lists its members, which {self.cls!r} cannot")
+            raise ValueError(
+                f"this needs a class that lists its members, which {self.cls!r} cannot"
+            )
         return ListedFamily(_ClassLosses(self.cls, self.y, workers), workers=workers)
 
 

@@ -68,7 +68,10 @@ def half_sample_weights(
         return sums
 
     width = max(TILE_ENTRIES // losses.n // 64, 1) * 64
-    after = [slice(chosen + 1 + s.start, chosen + 1 + s.stop) for s in spans(losses.m - chosen - 1, width)]
+    after = [
+        slice(chosen + 1 + s.start, chosen + 1 + s.stop)
+        for s in spans(losses.m - chosen - 1, width)
+    ]
     tiles, total = spans(chosen, width) + after, np.zeros(steps)
     for batch in spans(len(tiles), 64):
         total += np.sum(map_tiles(rival_sums, tiles[batch], losses.workers), axis=0)

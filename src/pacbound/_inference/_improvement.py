@@ -46,7 +46,9 @@ class _Plane:
     def _listed(self, form: Form) -> np.ndarray:
         members = self._pool.cls
         assert isinstance(members, ListedClass)
-        return np.concatenate(members._map(lambda b: members._energies(b, form.cost))) + form.constant
+        return (
+            np.concatenate(members._map(lambda b: members._energies(b, form.cost))) + form.constant
+        )
 
     def face(self, distance: Form) -> None:
         self._distance = distance
@@ -56,7 +58,9 @@ class _Plane:
     def energy(self, slope: float) -> Form:
         return self._pool.risk + slope * self._distance
 
-    def laws(self, slope: float) -> tuple[Callable[[float], float], Callable[[float], tuple[float, float]]]:
+    def laws(
+        self, slope: float
+    ) -> tuple[Callable[[float], float], Callable[[float], tuple[float, float]]]:
         """Two functions of eta: the log partition function; the mean energy and the divergence."""
         if self._risks is not None:
             spectrum = Spectrum.of(self._risks + slope * self._distances, None, 1)

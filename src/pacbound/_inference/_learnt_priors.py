@@ -1,7 +1,8 @@
-"""Priors learnt on part of the sample. The examples are shuffled first, as files are often sorted."""
+"""Priors learnt on part of the sample. It is shuffled first, as files are often sorted."""
 
 from __future__ import annotations
 
+import itertools
 import math
 
 import numpy as np
@@ -54,18 +55,20 @@ def recursive(family: ListedFamily, request: Request) -> Outcome:
     starts = [0, *(n >> shift for shift in range(steps - 1, -1, -1))]
     order, delta = request.rng.permutation(n), request.delta / steps
     log_weights, bound, old = family.log_prior, 1.0, np.ones(n)
-    for start, stop in zip(starts, starts[1:], strict=False):
+    for start, stop in itertools.pairwise(starts):
         unseen = order[start:]
         log_weights, kl = _updated(family, log_weights, order[start:stop], len(unseen), delta)
         new = losses.mix(np.exp(log_weights))
         errs, erred = new[unseen], old[unseen]
         rates = [1 - np.mean(erred * (1 - errs)), errs.mean(), np.mean(errs * (1 - erred))]
-        rates = [min(rate + 1e-12, 1) for rate in rates]
+        not_only_old, risk, only_new = np.minimum(np.add(rates, 1e-12), 1)
         if start:
-            excess = bounds.recursive_excess(*rates, kl, len(unseen), delta, gamma=EXCESS_WEIGHT)
+            excess = bounds.recursive_excess(
+                not_only_old, risk, only_new, kl, len(unseen), delta, gamma=EXCESS_WEIGHT
+            )
             bound = min(max(excess + EXCESS_WEIGHT * bound, 0), 1)
         else:
-            bound = bounds.seeger(rates[1], kl, n, delta)
+            bound = bounds.seeger(risk, kl, n, delta)
         old = new
     assert log_weights is not None
     posterior = np.exp(log_weights)

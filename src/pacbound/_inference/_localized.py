@@ -14,8 +14,8 @@ from pacbound import bounds
 from pacbound._inference import _reading
 from pacbound._inference._certificate import Outcome, Request, sentence
 from pacbound._inference._family import ROUNDING, Family, ListedFamily, Profiles
-from pacbound._inference._losses import LocalLosses, Scale
 from pacbound._inference._grids import phi_grid
+from pacbound._inference._losses import LocalLosses, Scale
 from pacbound._inference._posteriors import transformed_risks
 from pacbound._results import Result
 
@@ -24,7 +24,7 @@ FORMS = ("uniform", "draw")
 
 
 def localized(family: Family, request: Request) -> Outcome:
-    """Goes through the lambdas from the most promising, until none can win even with no variance."""
+    """Tries the lambdas from the most promising, until none can win even with no variance."""
     n, grid = family.n, phi_grid(family.n, request.lam)
     if request.beta is None:
         betas = grid[:, None] * BETA_SHARES
@@ -56,7 +56,9 @@ def localized(family: Family, request: Request) -> Outcome:
         if against is not None:
             which = np.zeros(len(beta), int)
             moments = family.log_moments(against, which, beta, np.full(len(beta), lam / n))
-        values = bounds.localized_risk(mean, to_gibbs, moments, n, delta, alpha=lam, beta=beta, lam=lam)
+        values = bounds.localized_risk(
+            mean, to_gibbs, moments, n, delta, alpha=lam, beta=beta, lam=lam
+        )
         at = values.argmin()
         found = {"lam": lam, "alpha": lam, "beta": beta[at], "log_moment": moments[at]}
         return float(values[at]), {name: float(value) for name, value in found.items()}
@@ -144,13 +146,18 @@ def localized_divergence(
     if form == "draw":
         generator, seed = checks.as_generator(rng)
         index = int(generator.choice(matrix.m, p=weights))
-        against, kl = matrix.take(np.array([index])).local(), np.log(weights[index]) - log_gibbs[index]
+        against, kl = (
+            matrix.take(np.array([index])).local(),
+            np.log(weights[index]) - log_gibbs[index],
+        )
     else:
         live = weights > 0
         against = family.profiles_of([weights])
         kl = -special.entr(weights).sum() - np.sum(weights[live] * log_gibbs[live])
     kl = max(float(kl), 0) + ROUNDING * (1 + beta)
-    moment = family.log_moments(against, np.zeros(1, int), np.array([beta]), np.array([lam / matrix.n]))[0]
+    moment = family.log_moments(
+        against, np.zeros(1, int), np.array([beta]), np.array([lam / matrix.n])
+    )[0]
     bound = bounds.localized_divergence(kl, moment, delta, beta=beta, lam=lam)
     subject = "the drawn hypothesis's log-ratio to" if form == "draw" else "the divergence from"
     claim = f"{subject} the Gibbs law of the true risk is"

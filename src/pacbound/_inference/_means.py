@@ -145,7 +145,9 @@ def _bounded_upper(x: np.ndarray, scale: Scale, delta: float, lam: Any) -> float
         return bounds.kl_inverse(losses.risks[0], up(-math.log(delta) / losses.n))
     grid = phi_grid(losses.n, lam)
     means = [losses.mean_of(lambda w, a=a: bounds.phi(a, w))[0] for a in grid / losses.n]
-    return float(bounds.catoni_2007(up(np.array(means)), 0, losses.n, delta / len(grid), lam=grid).min())
+    return float(
+        bounds.catoni_2007(up(np.array(means)), 0, losses.n, delta / len(grid), lam=grid).min()
+    )
 
 
 def mean_interval(
@@ -178,7 +180,10 @@ def mean_interval(
         tail = _Tail.of(moment, order, method)
         assumptions = (f"E |x|^{tail.order:g} <= {tail.moment:g}",)
         upper, lower = (sign * tail.best(sign * column, None, share, lam)[0] for sign in (1, -1))
-    claims = {"lower": f"at least {-float(rounded_up(-lower)) + 0:g}", "upper": f"at most {rounded_up(upper)}"}
+    claims = {
+        "lower": f"at least {-float(rounded_up(-lower)) + 0:g}",
+        "upper": f"at most {rounded_up(upper)}",
+    }
     claim = " and ".join(text for end, text in claims.items() if side in ("both", end))
     given = " and ".join(["independent values", *assumptions])
     return MeanInterval(

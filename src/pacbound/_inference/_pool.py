@@ -62,7 +62,9 @@ class Pool:
         if positive is None:
             vocabulary = vocabulary.astype(labels.dtype)
         elif len(others := set(labels[~ones].tolist())) == 1:
-            vocabulary = np.array([*others, positive], dtype=object if labels.dtype == object else None)
+            vocabulary = np.array(
+                [*others, positive], dtype=object if labels.dtype == object else None
+            )
         return cls(members, points, test, ones, vocabulary)
 
     @classmethod
@@ -125,7 +127,7 @@ class Pool:
         return (1 / self.n) * self.mistakes
 
     def distance(self, predictions: np.ndarray) -> Form:
-        """The share of all the points on which h differs from a rule, or from a posterior's draw."""
+        """The share of all the points on which h differs from a rule or a posterior's draw."""
         ones = np.asarray(predictions, float)
         return (self.unit / self.size) * Form(1 - 2 * ones, float(ones.sum()))
 
@@ -138,7 +140,9 @@ class Pool:
     def log_partition(self, energy: Form) -> float:
         return float(self.cls.log_partition(energy.cost) - energy.constant)
 
-    def worst_rival(self, rule: Rule, risk_weight: float, distance_weight: float) -> tuple[float, float]:
+    def worst_rival(
+        self, rule: Rule, risk_weight: float, distance_weight: float
+    ) -> tuple[float, float]:
         """max over h of distance_weight D(rule, h) - risk_weight r(h), and D at that h."""
         distance = self.distance(rule.labels)
         energy = risk_weight * self.risk + -distance_weight * distance

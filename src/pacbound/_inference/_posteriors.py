@@ -53,7 +53,7 @@ def best_temperature(family: GibbsLaws, formula: Formula) -> float:
 def gibbs_outcome(
     family: Family, beta: float, formula: Formula, request: Request, **parameters: Any
 ) -> Outcome:
-    """The formula at the Gibbs law, or at one draw from it with the log-ratio for the divergence."""
+    """The formula at the Gibbs law, or at one draw, whose log-ratio stands for the KL."""
     pick = family.draws(np.array([beta]), request.rng) if request.draw else None
     if pick is None:
         risk, kl = family.gibbs(np.array([beta]))
@@ -119,7 +119,9 @@ def catoni_2007(family: Family, request: Request) -> Outcome:
             listed = isinstance(family, ListedFamily)
             risk = np.sum(posterior * family.losses.risks) if listed else mean[0]  # type: ignore[attr-defined]
         bound = bounds.catoni_2007(mean[0] * stretch, kl[0], n, delta, lam=lam)
-        return Outcome(bound, risk, pick, posterior, float(kl[0]), {"lam": lam, "grid_size": len(grid)})
+        return Outcome(
+            bound, risk, pick, posterior, float(kl[0]), {"lam": lam, "grid_size": len(grid)}
+        )
 
     best = min((at(lam, False) for lam in grid.tolist()), key=lambda outcome: outcome.bound)
     return at(best.parameters["lam"], True) if request.draw else best

@@ -107,7 +107,7 @@ class _Entries:
     labels: list[Any]
     beta: np.ndarray
     complexities: np.ndarray
-    log_weights: np.ndarray
+    prices: np.ndarray
     columns: np.ndarray | None
     rules: list[Any] | None
 
@@ -116,9 +116,11 @@ def _single_columns(grouping: Grouping) -> _Entries:
     """Where every model is one column there is nothing to draw, and no complexity."""
     columns = np.concatenate(grouping.groups)
     size, zeros = len(columns), np.zeros(len(columns))
-    log_weights = zeros - np.log(size) if grouping.log_prior is None else grouping.log_prior[columns]
+    log_weights = (
+        zeros - np.log(size) if grouping.log_prior is None else grouping.log_prior[columns]
+    )
     evidence, labels = grouping.target.take(columns).local(), grouping.labels[columns].tolist()
-    return _Entries(evidence, np.arange(size), labels, zeros, zeros, log_weights, columns, None)
+    return _Entries(evidence, np.arange(size), labels, zeros, zeros, -log_weights, columns, None)
 
 
 def _gibbs_entries(
@@ -126,13 +128,14 @@ def _gibbs_entries(
     count: int,
     beta: np.ndarray,
     delta: float,
+    hedge: bool,
     rng: np.random.Generator | None,
 ) -> _Entries:
     found: list[Candidates] = []
     labels, columns, rules = [], [], []
     for position in range(count):
         model = model_at(position)
-        found.append(made := candidates_of(model, beta, delta, rng))
+        found.append(made := candidates_of(model, beta, delta, hedge, rng))
         labels += [model.label] * len(made.beta)
         if made.picks is not None:
             inside: Any = made.picks.indices
@@ -148,7 +151,7 @@ def _gibbs_entries(
         labels=labels,
         beta=np.concatenate([made.beta for made in found]),
         complexities=np.concatenate([made.complexities for made in found]),
-        log_weights=np.repeat([made.log_weight for made in found], sizes),
+        prices=np.concatenate([made.prices for made in found]),
         columns=np.array(columns) if columns and None not in columns else None,
         rules=rules if rules and rules[0] is not None else None,
     )
@@ -174,7 +177,7 @@ def _spread(model: Model, beta: float, columns: int | None) -> np.ndarray | Clas
     posterior = model.family.posterior(beta)
     if columns is None:
         return posterior
-    weights = np.zeros(columns)
+    weights: Any = np.zeros(columns)
     weights[model.columns] = posterior
     return weights
 
@@ -190,6 +193,7 @@ def select(
     training_losses: Any = None,
     beta: ArrayLike | None = None,
     form: str = "draw",
+    hedge: bool = True,
     scores: bool = False,
     loss_range: tuple[float, float] = (0, 1),
     positive: object = None,
@@ -198,13 +202,15 @@ def select(
 ) -> Selection:
     """Takes the least complex candidate that no other is proved to beat, and bounds its excess.
 
-    losses: as in `certify`. A list of classes, each on a grid, with labels `y`, is a list of models.
+    losses: as in `certify`. A list of classes on grids, with labels `y`, is a list of models.
     models: a label for each column. By default each column is its own model and nothing is drawn.
         Otherwise the candidates are a draw from each model's Gibbs law at each `beta`; redrawing
         until the result looks good voids it. form="uniform" compares those laws themselves.
     prior: on the columns, or on the classes. By default the models weigh the same.
     penalty: for each column, added to its empirical risk in the Gibbs laws; inf excludes it.
     training_losses: shape the Gibbs laws in place of `losses`, with the same range and direction.
+    hedge: lets B charge a candidate its plain divergence from the prior, plus log 2, where that is
+        less than its localized complexity. False gives the talk's B, which can stay wide at any n.
 
     The excess is over the best candidate, which need not be the best column of any model.
     """
@@ -215,7 +221,9 @@ def select(
     model_at: Callable[[int], Model]
     if (classes := as_classes(losses)) is not None:
         if scale != Scale() or any(x is not None for x in (models, penalty, training_losses)):
-            raise ValueError("models, penalty, training_losses, scores and loss_range need a matrix")
+            raise ValueError(
+                "models, penalty, training_losses, scores and loss_range need a matrix"
+            )
         listed = class_models(classes, y, positive, prior)
         n, binary, reading = classes[0].n_points, True, describe_classes(classes)
         model_at, single = listed.__getitem__, [model.family.log_size == 0 for model in listed]
@@ -237,12 +245,12 @@ def select(
         kind, entries = "hypothesis", _single_columns(grouping)
     else:
         kind, source = ("draw", generator) if form == "draw" else ("posterior", None)
-        entries = _gibbs_entries(model_at, len(single), temperatures, delta, source)
+        entries = _gibbs_entries(model_at, len(single), temperatures, delta, hedge, source)
 
     positions = entries.models if entries.columns is None else entries.columns
     order = np.lexsort((positions, entries.evidence.risks, entries.complexities))
-    evidence, prices = entries.evidence.take(order), entries.complexities - entries.log_weights
-    matrix = comparison_bounds(evidence, binary, n, prices[order], delta, workers)
+    evidence = entries.evidence.take(order)
+    matrix = comparison_bounds(evidence, binary, n, entries.prices[order], delta, workers)
     matrix *= scale.width
     outcome = select_from_bounds(matrix, workers=workers)
     chosen = order[outcome.choice]

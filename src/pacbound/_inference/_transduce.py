@@ -86,7 +86,12 @@ class _Outcome:
 def _test_error(pool: Pool, rule: Rule, delta: float, side: str = "upper") -> float:
     """Holds for every member at once, so any rule may be chosen."""
     return bounds.hypergeometric_tail(
-        pool.errors(rule), pool.n, len(pool.test), delta, side=side, log_weight=-pool.log_dichotomies
+        pool.errors(rule),
+        pool.n,
+        len(pool.test),
+        delta,
+        side=side,
+        log_weight=-pool.log_dichotomies,
     )
 
 
@@ -118,7 +123,9 @@ def _improvement(pool: Pool, delta: float) -> _Outcome:
         width = bounds.transductive_width(moved, steps[-1].kl + 1e-7, pool.n, delta / 2)
         gain = max(pool.risk(start) - steps[-1].risk - width, 0.0)
     excess = _excess.width_excess(pool, rule, delta / 2)
-    return _for_rule(pool, rule, delta, excess, marginals=marginals, steps=tuple(steps), improvement=gain)
+    return _for_rule(
+        pool, rule, delta, excess, marginals=marginals, steps=tuple(steps), improvement=gain
+    )
 
 
 class _TrainingGibbs:
@@ -234,7 +241,8 @@ def transduce(
         delta=delta,
         vacuous=bool(outcome.bound >= 1),
         statement=sentence(delta, claim, outcome.bound, given, outcome.bound >= 1),
-        reading=f"{n:,} labelled and {n_test:,} test examples x {shown}; error rates, lower is better",
+        reading=f"{n:,} labelled and {n_test:,} test examples x {shown}; "
+        "error rates, lower is better",
         index=index,
         name=names[index] if names and index is not None else None,
         rule=None if classes is None else rule,

@@ -83,5 +83,7 @@ def compression(family: ClassFamily, request: Request) -> Outcome:
     errors, others = int(pick.losses.sums[0]), family.n - size
     bound = 1.0
     if errors < others:
-        bound = bounds.binomial_tail(errors, others, request.delta, log_weight=-up(log_descriptions))
+        bound = bounds.binomial_tail(
+            errors, others, request.delta, log_weight=-up(log_descriptions)
+        )
     return Outcome(bound, errors / family.n, pick, parameters={"describing_points": size})

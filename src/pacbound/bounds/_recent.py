@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from pacbound.bounds._formula import (
+    NON_NEGATIVE,
     OPEN_UNIT,
     UNIT,
     Numbers,
@@ -12,7 +13,6 @@ from pacbound.bounds._formula import (
     up,
     up_to_one,
 )
-from pacbound.bounds._formula import NON_NEGATIVE
 from pacbound.bounds._inversion import kl_inverse
 from pacbound.bounds._posterior import seeger
 
@@ -35,7 +35,9 @@ def split_kl(
     Without `kl` it is for one hypothesis fixed in advance; with it, for all posteriors.
     """
     if kl is not None:
-        return up_to_one(seeger(plus, kl, n, delta / 2) - seeger(minus, kl, n, delta / 2, side="lower"))
+        return up_to_one(
+            seeger(plus, kl, n, delta / 2) - seeger(minus, kl, n, delta / 2, side="lower")
+        )
     budget = up((np.log(2) - np.log(delta)) / n)
     return up_to_one(kl_inverse(plus, budget) - kl_inverse(minus, budget, "lower"))
 
@@ -54,7 +56,7 @@ def unexpected_bernstein(
 ) -> Numbers:
     """A bound on the mean of Z <= 1 from the sample means of Z and Z^2, for all posteriors."""
     size = bernstein_grid_size(n, delta)
-    best = 1.0
+    best: Numbers = 1.0
     for halvings in range(1, int(np.max(size, initial=1)) + 1):
         step = 2.0**-halvings
         nats = kl + np.log(size) - np.log(delta)

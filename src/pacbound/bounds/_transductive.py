@@ -78,7 +78,7 @@ def transductive_width(
 
 @formula(log_size=NON_NEGATIVE)
 def transductive_vc(distance: Numbers, log_size: Numbers, n: Numbers, delta: Numbers) -> Numbers:
-    """sqrt(8 distance (2 log_size + log(1/delta)) / n), for all pairs of exp(log_size) dichotomies."""
+    """sqrt(8 distance (2 log_size + log(1/delta)) / n), for all pairs of dichotomies."""
     return up(np.sqrt(8 * distance * (2 * log_size - np.log(delta)) / n))
 
 

@@ -26,7 +26,7 @@ def first_order(risk: Numbers, kl: Numbers, n: Numbers, delta: Numbers) -> Numbe
 
 @formula()
 def tandem(tandem_risk: Numbers, kl: Numbers, n: Numbers, delta: Numbers) -> Numbers:
-    """Four times `seeger` on pairs of voters, whose divergence is 2 kl. For any number of classes."""
+    """Four times `seeger` on pairs of voters, with divergence 2 kl. For any number of classes."""
     return np.minimum(4 * seeger(tandem_risk, 2 * kl, n, delta), 1)
 
 

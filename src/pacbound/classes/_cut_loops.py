@@ -1,4 +1,4 @@
-"""Shatter enumeration for thresholds. A cut at position c splits a feature's c lowest points off."""
+"""Shatter enumeration for thresholds. The cut c splits off a feature's c lowest points."""
 
 from __future__ import annotations
 
@@ -11,7 +11,9 @@ SIGN = uint64(1 << 63)
 
 
 @compiled
-def sort_keys(bits: ndarray, is_float: bool, is_signed: bool, index_bits: int, keys: ndarray) -> None:
+def sort_keys(
+    bits: ndarray, is_float: bool, is_signed: bool, index_bits: int, keys: ndarray
+) -> None:
     """Each value's leading distinctive bits, then its position: plain integers sort fastest."""
     low, high = ~uint64(0), uint64(0)
     for i in range(len(bits)):

@@ -105,7 +105,9 @@ class _Cuts(ListedClass):
         self._starts = np.cumsum([0, *map(len, cuts)])
         self._cuts = np.concatenate(cuts, dtype=self._order.dtype)
         self._blocks = [b for b in self._blocks if self._starts[b.stop] > self._starts[b.start]]
-        sizes = [self._directions * (self._starts[b.stop] - self._starts[b.start]) for b in self._blocks]
+        sizes = [
+            self._directions * (self._starts[b.stop] - self._starts[b.start]) for b in self._blocks
+        ]
         super().__init__(n, sizes, grid is not None, workers)
 
     def _cuts_of(self, feature: int) -> np.ndarray:

@@ -38,7 +38,9 @@ def shatters(cls: Any, points: ArrayLike | None = None) -> bool:
     """Whether the class gives every labeling to its points, or to those at the given positions."""
     if points is None and hasattr(cls, "n_dichotomies"):
         return bool(cls.n_dichotomies == 2**cls.n_points)
-    chosen = checks.as_indices(np.arange(cls.n_points) if points is None else points, "points", cls.n_points)
+    chosen = checks.as_indices(
+        np.arange(cls.n_points) if points is None else points, "points", cls.n_points
+    )
     return _labelings(_dichotomies(cls), chosen) == 2 ** len(chosen)
 
 

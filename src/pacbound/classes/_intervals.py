@@ -115,7 +115,9 @@ class Intervals:
             self._ends[c - 1].item() if 0 < c < self._n_cells else (math.inf if c else -math.inf)
             for c in changes
         ]
-        return IntervalRule(inside[self._cells], None, tuple(zip(ends[::2], ends[1::2], strict=True)))
+        return IntervalRule(
+            inside[self._cells], None, tuple(zip(ends[::2], ends[1::2], strict=True))
+        )
 
     def log_partition(self, cost: ArrayLike) -> float:
         """The logarithm of the mean of exp(-E), for E(h) = sum_i cost[i] h(x_i)."""

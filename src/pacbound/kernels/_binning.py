@@ -32,7 +32,7 @@ def integer_levels(energy: np.ndarray, workers: int | None) -> tuple[np.ndarray,
     def count(span: slice) -> np.ndarray:
         counts = np.zeros(high - low + 1, np.int64)
         dtype = np.int32 if np.can_cast(energy.dtype, np.int32) else np.int64
-        _core.histogram(np.require(energy[span], dtype, "CA"), low, counts)
+        _core.histogram(np.require(energy[span], dtype, ["C", "A"]), low, counts)
         return counts
 
     step = max(TILE, 16 * (high - low))

@@ -220,6 +220,7 @@ def as_bits(x: BitMatrix | ArrayLike, name: str, workers: int | None) -> BitMatr
 
 def pack(x: BitMatrix | ArrayLike, *, workers: int | None = None) -> BitMatrix:
     """Packs a matrix of 0/1 or booleans, of any dtype and memory layout."""
-    if not isinstance(x, BitMatrix) and (x := checks.as_array(x, "x")).ndim != 2:
-        raise ValueError(f"x must have 2 dimensions, not shape {x.shape}; one column is x[:, None]")
-    return as_bits(x, "x", workers)
+    matrix = x if isinstance(x, BitMatrix) else checks.as_array(x, "x")
+    if len(matrix.shape) != 2:
+        raise ValueError(f"x must have 2 dimensions, not {matrix.shape}; one column is x[:, None]")
+    return as_bits(matrix, "x", workers)

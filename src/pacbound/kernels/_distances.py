@@ -191,7 +191,9 @@ def pair_variance(
     if scale < 1 and (bits := _packed(operands, workers)):
         up, down = variance_rates(scale)
         a_ones, b_ones = (x.column_counts(workers=workers) for x in (bits[0], bits[-1]))
-        for rows, columns, counts in hamming_blocks(bits[0], bits[-1], block_size=1024, workers=workers):
+        for rows, columns, counts in hamming_blocks(
+            bits[0], bits[-1], block_size=1024, workers=workers
+        ):
             gap = a_ones[rows, None] - b_ones[columns]
             out[rows, columns] = (up * (counts + gap) + down * (counts - gap)) / (2 * n)
         return out

@@ -24,7 +24,9 @@ SHORT_WORDS = 8  # up to here, counting a pair twice is cheaper than mirroring i
 
 def check_same_rows(a_rows: int, b_rows: int) -> None:
     if a_rows != b_rows:
-        raise ValueError(f"a has {a_rows} rows and b has {b_rows}; both must hold the same examples")
+        raise ValueError(
+            f"a has {a_rows} rows and b has {b_rows}; both must hold the same examples"
+        )
 
 
 def count_dtype(rows: int) -> type[np.signedinteger]:

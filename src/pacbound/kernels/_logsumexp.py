@@ -91,7 +91,7 @@ def logsumexp(
         first = axes[0] if axes else 0
         x = np.moveaxis(x, axes, range(first, first + len(axes)))
         dtype = np.float32 if x.dtype == np.float32 else np.float64
-        x = np.require(x.copy() if np.may_share_memory(x, result) else x, dtype, "CA")
+        x = np.require(x.copy() if np.may_share_memory(x, result) else x, dtype, ["C", "A"])
         _reduce(x.reshape(math.prod(x.shape[:first]), x.size // result.size, -1), result, workers)
     if np.isnan(result).any():
         checks.require(~np.isnan(given), given, "a", "not hold NaN")

@@ -175,7 +175,9 @@ def log_partition(
     if log_prior is None and workers is None and (small := _small(energy, beta, False)):
         return small[0]
     grid = checked_beta(beta)
-    return shaped(Spectrum.of(energy, log_prior, workers).log_partition(grid.ravel(), workers), grid)
+    return shaped(
+        Spectrum.of(energy, log_prior, workers).log_partition(grid.ravel(), workers), grid
+    )
 
 
 def gibbs(

@@ -64,7 +64,9 @@ def read(path: str | os.PathLike[str], mmap: bool) -> tuple[np.ndarray, int]:
         raise ValueError(f"{path} is truncated: it ends inside its header")
     _, version, rows, columns = FIELDS.unpack_from(header)
     if version > VERSION:
-        raise ValueError(f"{path} has format version {version}; this pacbound reads up to {VERSION}")
+        raise ValueError(
+            f"{path} has format version {version}; this pacbound reads up to {VERSION}"
+        )
     if header != _header(rows, columns):
         raise ValueError(f"{path} is damaged: its header fails its checksum")
     expected, size = HEADER_SIZE + 8 * columns * word_count(rows), path.stat().st_size

@@ -1,0 +1,127 @@
+"""The command line's grammar."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+from typing import Any, NoReturn
+
+import pacbound
+from pacbound._inference import _certify, _transduce
+from pacbound.cli import _commands
+
+EXPERIMENTS = "toy, fast-rates, selection, improvement, widths or least-squares"
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(allow_abbrev=False, **options)  # a new flag must not break an old command
+
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"pacbound: error: {message} (see {self.prog} --help)\n")
+
+
+def _command(commands: Any, name: str, run: Any, summary: str) -> argparse.ArgumentParser:
+    command = commands.add_parser(name, help=summary, description=summary)
+    command.set_defaults(run=run)
+    command.add_argument("--json", action="store_true", help="print the result's to_dict()")
+    command.add_argument("--workers", type=int, metavar="N", help="default: the CPUs allowed")
+    return command
+
+
+def _on_file(commands: Any, name: str, run: Any, summary: str) -> argparse.ArgumentParser:
+    command = _command(commands, name, run, summary)
+    command.add_argument("file", type=Path, help="CSV or other delimited text, .npy or .parquet")
+    command.add_argument("--delta", type=float, default=0.05, help="failure probability (0.05)")
+    command.add_argument("--plot", type=Path, metavar="FILE", help="save a figure")
+    add = command.add_argument_group("reading the file").add_argument
+    add("--header", action=argparse.BooleanOptionalAction, help="whether there is a row of names")
+    add("--skip-rows", type=int, default=0, metavar="N", help="lines to skip at the top")
+    add("--id-column", metavar="COLUMN", help="a column that names the rows, or 'none'")
+    add(
+        "--ignore", action="append", default=[], metavar="COLUMN", help="a name, or a number from 1"
+    )
+    add("--delimiter", metavar="CHARACTER", help="one character, or 'tab'")
+    add("--decimal", choices=[".", ","], metavar="MARK", help="'.' or ','")
+    add("--encoding", default="utf-8-sig", help="default: UTF-8")
+    return command
+
+
+def _on_losses(commands: Any, name: str, run: Any, summary: str) -> argparse.ArgumentParser:
+    command = _on_file(commands, name, run, summary)
+    add = command.add_argument
+    add("--scores", action="store_true", help="higher is better: 1 means correct")
+    add("--transpose", action="store_true", help="the file has models in rows")
+    add(
+        "--loss-range",
+        type=float,
+        nargs=2,
+        default=(0, 1),
+        metavar=("LOW", "HIGH"),
+        help="default: 0 1",
+    )
+    return command
+
+
+def _replicated(commands: Any, name: str, run: Any, summary: str) -> argparse.ArgumentParser:
+    command = _command(commands, name, run, summary)
+    add = command.add_argument
+    add("--folder", type=Path, help="where to save and resume (pacbound-results/NAME)")
+    add("--seed", type=int, default=0)
+    add("--scheduler", metavar="ADDRESS", help="a Dask scheduler; default: local processes")
+    add("--quiet", action="store_true", help="no progress bar")
+    return command
+
+
+def parser() -> argparse.ArgumentParser:
+    top = _Parser(prog="pacbound", description="Which model to take, and how bad it can be.")
+    top.add_argument("--version", action="version", version=f"pacbound {pacbound.__version__}")
+    commands = top.add_subparsers(required=True, metavar="COMMAND")
+    seed_help = "for a randomised method; fix it in advance"
+
+    add = _on_losses(
+        commands, "certify", _commands.certify, "Bound the best model's true risk."
+    ).add_argument
+    methods = ["auto", *_certify.METHODS]
+    add("--method", default="auto", choices=methods, metavar="NAME", help=", ".join(methods))
+    add("--seed", type=int, help=seed_help)
+
+    add = _on_losses(
+        commands, "compare", _commands.compare, "Tabulate all the bounds."
+    ).add_argument
+    add("--full-delta", action="store_true", help="do not split delta: none may then be chosen")
+    add("--seed", type=int, help=seed_help)
+
+    add = _on_losses(
+        commands, "select", _commands.select, "Select by Catoni's procedure."
+    ).add_argument
+    add("--models", metavar="A,A,B", help="the model of each column; default: each its own")
+    add("--seed", type=int, help=seed_help)
+
+    summary = "List the models that can still be the best."
+    add = _on_losses(commands, "best-set", _commands.best_set, summary).add_argument
+    add("--intervals", action="store_true", help="spend half of delta on the differences")
+
+    summary = "Fit a decision stump, and bound its error on the test rows."
+    add = _on_file(commands, "transduce", _commands.transduce, summary).add_argument
+    add("--target", required=True, metavar="COLUMN", help="the labels; blank ones mark test rows")
+    add("--test-fraction", type=float, metavar="F", help="of a fully labelled file (0.5)")
+    add("--seed", type=int, default=0, help="for the random split (0)")
+    add("--method", default="vc", choices=list(_transduce.METHODS))
+    add("--positive", metavar="LABEL", help="this label against all the others")
+    add("--predictions", action="store_true", help="the other columns are models' predicted labels")
+
+    add = _replicated(
+        commands, "experiment", _commands.experiment, "Run or resume an experiment."
+    ).add_argument
+    add("name", help=EXPERIMENTS)
+    add("--replications", type=int, metavar="N", help="for each setting")
+    add("--sizes", type=int, nargs="+", metavar="N", help="the sample sizes")
+    add("--plot", type=Path, metavar="FILE", help="default: figure.png in the folder")
+
+    summary = "Check by simulation that each certificate fails at most as often as it says."
+    add = _replicated(commands, "coverage", _commands.coverage, summary).add_argument
+    add("--trials", type=int, default=100_000, help="for each bound (100000)")
+    add("--delta", type=float, default=0.05)
+    add("--only", nargs="+", metavar="BOUND", help="default: all")
+    return top

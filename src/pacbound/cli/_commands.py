@@ -1,0 +1,171 @@
+"""What each command does."""
+
+from __future__ import annotations
+
+import dataclasses
+import importlib.util
+import json
+import sys
+from argparse import Namespace
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import pacbound
+from pacbound import _checks as checks
+from pacbound import plot
+from pacbound._extras import optional
+from pacbound.cli import _inputs
+
+
+def _save(draw: Callable[[], Any], path: Path | None) -> None:
+    if path is not None:
+        optional("matplotlib").use("agg")
+        figure = draw().figure
+        figure.savefig(path, dpi=130)
+        optional("matplotlib.pyplot").close(figure)
+
+
+def _show(result: Any, notes: list[str], arguments: Namespace) -> None:
+    """The report opens with what was read; with --json the notes go to standard error."""
+    if arguments.json:
+        print(json.dumps(result.to_dict()))
+        print(*notes, sep="\n", end="\n" if notes else "", file=sys.stderr)
+    else:
+        opening, *rest = repr(result).split("\n")
+        print(opening, *notes, *rest, sep="\n")
+
+
+def _reading(arguments: Namespace) -> dict[str, Any]:
+    return {
+        "delta": arguments.delta,
+        "scores": arguments.scores,
+        "loss_range": arguments.loss_range,
+    }
+
+
+def certify(arguments: Namespace) -> None:
+    losses, notes = _inputs.losses(arguments)
+    options = {"method": arguments.method, "rng": arguments.seed, "workers": arguments.workers}
+    _show(pacbound.certify(losses, **options, **_reading(arguments)), notes, arguments)
+    _save(lambda: plot.temperature(losses, **_reading(arguments)), arguments.plot)
+
+
+def compare(arguments: Namespace) -> None:
+    losses, notes = _inputs.losses(arguments)
+    options = {"rng": arguments.seed, "workers": arguments.workers, **_reading(arguments)}
+    result = pacbound.compare(losses, simultaneous=not arguments.full_delta, **options)
+    _show(result, notes, arguments)
+    _save(lambda: plot.bounds(result), arguments.plot)
+
+
+def select(arguments: Namespace) -> None:
+    losses, notes = _inputs.losses(arguments)
+    models = arguments.models and [label.strip() for label in arguments.models.split(",")]
+    options = {"rng": arguments.seed, "workers": arguments.workers, **_reading(arguments)}
+    result = pacbound.select(losses, models, **options)
+    _show(result, notes, arguments)
+    _save(lambda: plot.chaining(result), arguments.plot)
+
+
+def best_set(arguments: Namespace) -> None:
+    losses, notes = _inputs.losses(arguments)
+    options = {"intervals": arguments.intervals, "workers": arguments.workers}
+    result = pacbound.best_set(losses, **options, **_reading(arguments))
+    _show(result, notes, arguments)
+    _save(lambda: plot.leaderboard(result), arguments.plot)
+
+
+def _labelled_rows(is_blank: np.ndarray, arguments: Namespace, notes: list[str]) -> np.ndarray:
+    if is_blank.any():
+        if arguments.test_fraction is not None:
+            raise ValueError(
+                "--test-fraction is for a fully labelled file, and this has blank targets"
+            )
+        notes.append(
+            "The test rows are those with a blank target; they must have been picked at random."
+        )
+        return np.flatnonzero(~is_blank)
+    fraction = 0.5 if arguments.test_fraction is None else arguments.test_fraction
+    checks.require(0 < fraction < 1, fraction, "--test-fraction", "lie strictly between 0 and 1")
+    notes.append(f"The rows were split at random, with seed {arguments.seed}.")
+    order = np.random.default_rng(arguments.seed).permutation(len(is_blank))
+    return order[round(fraction * len(order)) :]
+
+
+def transduce(arguments: Namespace) -> None:
+    columns, labels, notes = _inputs.labelled_data(arguments)
+    is_blank = labels == ""
+    labelled = _labelled_rows(is_blank, arguments, notes)
+    members: Any = columns
+    positive, seen = (
+        arguments.positive and _inputs.as_label(arguments.positive),
+        np.unique(labels[~is_blank]).tolist(),
+    )
+    if positive is not None and positive not in seen:
+        raise ValueError(f"--positive is {positive!r}, but the labels are {seen[:10]}")
+    if not arguments.predictions:
+        if positive is None and len(seen) > 2:
+            raise ValueError(
+                f"stumps tell two labels apart, and the target has {len(seen)}: {seen[:10]}; "
+                "--positive LABEL sets one against the rest"
+            )
+        positive = positive or max(seen, default="")
+        members = pacbound.classes.Stumps(columns, workers=arguments.workers)
+    options = {"delta": arguments.delta, "method": arguments.method, "workers": arguments.workers}
+    truth = labels if positive is None else labels == positive
+    if arguments.predictions and positive is not None:
+        members = dataclasses.replace(columns, values=columns.values == positive)
+    result = pacbound.transduce(members, truth[labelled], labelled=labelled, **options)
+    if not is_blank.any():
+        error = np.mean(result.predictions != truth[result.test])
+        notes.append(f"On the test rows, whose labels were hidden, the error is {error:.4f}.")
+    if positive is not None:
+        others = [label for label in seen if label != positive]
+        names = np.array([others[0] if len(others) == 1 else f"not {positive}", positive])
+        result = dataclasses.replace(
+            result, predictions=names[1 * result.predictions], labels=names
+        )
+        notes.append(f"In the rule, 1 stands for the label {positive!r}.")
+    _show(result, notes, arguments)
+    _save(lambda: plot.transduction(result), arguments.plot)
+
+
+def _run(design: Any, arguments: Namespace) -> Any:
+    from pacbound import experiments
+
+    folder = arguments.folder or Path("pacbound-results", design.name)
+    results = experiments.run(
+        design,
+        folder=folder,
+        seed=arguments.seed,
+        workers=arguments.workers,
+        scheduler=arguments.scheduler,
+        progress=not arguments.quiet,
+    )
+    results.to_csv(folder / "table.csv")
+    _show(results, [f"The table and each replication are saved in {folder}."], arguments)
+    return results, folder
+
+
+def experiment(arguments: Namespace) -> None:
+    from pacbound import experiments
+
+    given = {"replications": arguments.replications, "sizes": arguments.sizes}
+    design = experiments.named(arguments.name, **{k: v for k, v in given.items() if v is not None})
+    results, folder = _run(design, arguments)
+    if arguments.plot or importlib.util.find_spec("matplotlib"):
+        _save(results.plot, arguments.plot or folder / "figure.png")
+    else:
+        print("No figure was drawn: the extra pacbound[plot] installs Matplotlib.", file=sys.stderr)
+
+
+def coverage(arguments: Namespace) -> int:
+    from pacbound import experiments
+
+    design = experiments.coverage(
+        trials=arguments.trials, delta=arguments.delta, only=arguments.only
+    )
+    return int(not all(row["passed"] for row in _run(design, arguments)[0].table))

@@ -1,0 +1,94 @@
+"""The PAC-Bayesian truncated estimator as a regressor."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from pacbound import _checks as checks
+from pacbound.regression import Ball, least_squares, pac_bayes_truncated
+from pacbound.regression._particles import Cloud, sample_posterior
+
+
+class TruncatedRegressor(RegressorMixin, BaseEstimator):
+    """Linear regression that resists heavy-tailed noise: the truncated posterior's mean.
+
+    With `radius`, `sigma` and `feature_norm` all asserted, as for `pac_bayes_truncated` on a ball
+    that includes the intercept, `excess_bound_` is its bound. With none of them, the scale comes
+    from the data and `excess_bound_` is None. The sampler is approximate either way: see
+    `effective_sample_size_`.
+    """
+
+    def __init__(
+        self,
+        *,
+        radius: float | None = None,
+        sigma: float | None = None,
+        feature_norm: float | None = None,
+        fit_intercept: bool = True,
+        delta: float = 0.05,
+        particles: int = 500,
+        random_state: Any = None,
+    ) -> None:
+        self.radius = radius
+        self.sigma = sigma
+        self.feature_norm = feature_norm
+        self.fit_intercept = fit_intercept
+        self.delta = delta
+        self.particles = particles
+        self.random_state = random_state
+
+    def _uncertified(self, design: np.ndarray, y: np.ndarray, seed: int) -> Cloud:
+        """Samples in orthonormal coordinates around least squares, at the residuals' scale."""
+        left, singular, right = np.linalg.svd(design, full_matrices=False)
+        kept = singular >= max(singular[0] * 1e-10, 1e-300)
+        start = least_squares(design, y).coefficients
+        residuals = y - design @ start
+        if not kept.any() or not residuals.any():
+            return Cloud(
+                np.tile(start, (self.particles, 1)), np.full(self.particles, 1 / self.particles)
+            )
+        largest, root_n = np.abs(residuals).max(), math.sqrt(len(y))
+        scale = max(1.4826 * np.median(np.abs(residuals)), 1e-6 * largest)
+        size, rng = checks.check_count(self.particles, "particles", 2), np.random.default_rng(seed)
+        domain = Ball(10 * largest * math.sqrt(kept.sum()))
+        cloud = sample_posterior(
+            root_n * left[:, kept], residuals, domain, (2 * scale) ** 2, size, rng, None
+        )
+        return Cloud(start + root_n * cloud.particles / singular[kept] @ right[kept], cloud.weights)
+
+    def fit(self, X: Any, y: Any) -> TruncatedRegressor:
+        X, y = validate_data(self, X, y, dtype=np.float64, y_numeric=True)
+        design = np.column_stack([X, np.ones(len(X))]) if self.fit_intercept else X
+        seed = int(check_random_state(self.random_state).randint(2**31 - 1))
+        self.excess_bound_: float | None = None
+        if self.radius is None and self.sigma is None and self.feature_norm is None:
+            cloud = self._uncertified(design, y.astype(float), seed)
+        elif self.radius is None or self.sigma is None or self.feature_norm is None:
+            raise ValueError("give all of radius, sigma and feature_norm, or none of them")
+        else:
+            fit = pac_bayes_truncated(
+                design,
+                y,
+                domain=Ball(self.radius),
+                sigma=self.sigma,
+                feature_norm=math.hypot(self.feature_norm, bool(self.fit_intercept)),
+                delta=self.delta,
+                particles=self.particles,
+                rng=seed,
+            )
+            cloud, self.excess_bound_ = Cloud(fit.particles, fit.weights), fit.excess_bound
+        mean = cloud.weights @ cloud.particles
+        self.coef_ = mean[: X.shape[1]]
+        self.intercept_ = float(mean[-1]) if self.fit_intercept else 0.0
+        self.effective_sample_size_ = cloud.effective_size
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        return validate_data(self, X, reset=False, dtype=np.float64) @ self.coef_ + self.intercept_

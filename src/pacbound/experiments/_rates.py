@@ -1,0 +1,188 @@
+"""Experiments on how errors fall with the sample size."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from pacbound import _checks as checks
+from pacbound import bounds, regression
+from pacbound.classes import Thresholds
+from pacbound.experiments._design import Experiment, Row, draw_lines, grouped, means
+from pacbound.experiments._laws import IntervalLaw, Law, LinearLaw, MarginLaw
+
+
+def checked_sizes(sizes: Sequence[int]) -> list[int]:
+    return [checks.check_count(n, "each of sizes", 2) for n in sizes]
+
+
+def fewer_when_large(settings: list[Row], most: int, points: float) -> list[int]:
+    """Replications that spend about as many points on each setting."""
+    return [int(np.clip(points // setting["n"], 4, most)) for setting in settings]
+
+
+def _toy(setting: Row, rng: np.random.Generator, law: Law, make_class: Any, delta: float) -> Row:
+    n = setting["n"]
+    x, y = law.sample(2 * n, rng)
+    cost = np.concatenate([1 - 2.0 * y[:n], np.zeros(n)])
+    errors = np.count_nonzero(make_class(x).argmin(cost).labels[n:] != y[n:])
+    plain, local = (bounds.toy_example(n, delta, localized=flag) for flag in (False, True))
+    return {
+        "test_errors": errors,
+        "vc_bound": plain,
+        "localized_bound": local,
+        "above_localized": errors > local,
+    }
+
+
+def _draw_toy(table: list[Row], ax: Any) -> None:
+    sizes = [row["n"] for row in table]
+    labels = {
+        "vc_bound": "VC bound",
+        "localized_bound": "localized bound",
+        "test_errors": "realised (mean)",
+    }
+    for column, label in labels.items():
+        ax.plot(sizes, [row[column] for row in table], marker="o", label=label)
+    ax.set(xscale="log", xlabel="labelled points N", ylabel="errors on N test points")
+    ax.set_title("Noise-free thresholds: localization removes the log N")
+    ax.legend()
+
+
+def toy(
+    *,
+    sizes: Sequence[int] = (10**2, 10**3, 10**4, 10**5, 10**6, 10**7),
+    replications: int | None = None,
+    law: Law | None = None,
+    make_class: Callable[[np.ndarray], Any] = Thresholds,
+    delta: float = 0.05,
+) -> Experiment:
+    """The empirical minimiser's test errors, against the bounds for noise-free thresholds."""
+    settings: list[Row] = [{"n": n} for n in checked_sizes(sizes)]
+    return Experiment(
+        name="toy",
+        replicate=_toy,
+        settings=settings,
+        replications=fewer_when_large(settings, 400, 1e8) if replications is None else replications,
+        parameters={
+            "law": law or IntervalLaw(),
+            "make_class": make_class,
+            "delta": checks.check_delta(delta),
+        },
+        draw=_draw_toy,
+    )
+
+
+def _with_slopes(rows: list[Row], value: str, *by: str) -> list[Row]:
+    """The means, each with the slope of its line against n on logarithmic axes."""
+    table = means(rows, ["n", "law", "theory_slope"])
+    for line in grouped(table, *by).values():
+        points = np.log([(row["n"], row[value]) for row in line if row[value] > 0]).reshape(-1, 2)
+        slope = (
+            float(np.polyfit(points[:, 0], points[:, 1], 1)[0])
+            if len(set(points[:, 0])) > 1
+            else None
+        )
+        for row in line:
+            row["fitted_slope"] = slope
+    return table
+
+
+def _law_settings(laws: Sequence[Any], sizes: Sequence[int]) -> list[Row]:
+    return [{"law": at, "n": n} for at in range(len(laws)) for n in checked_sizes(sizes)]
+
+
+def _fast_rate(setting: Row, rng: np.random.Generator, laws: Sequence[Any], make_class: Any) -> Row:
+    law = laws[setting["law"]]
+    x, y = law.sample(setting["n"], rng)
+    kappa = getattr(law, "kappa", None)
+    return {
+        "margin": f"kappa = {kappa:g}" if kappa else type(law).__name__,
+        "theory_slope": kappa and -kappa / (2 * kappa - 1),
+        "excess_risk": law.excess_risk(make_class(x).argmin(1 - 2.0 * y)),
+    }
+
+
+def _draw_slopes(table: list[Row], ax: Any, name: Callable[[Row], str], title: str) -> None:
+    def label(row: Row) -> str:
+        slopes = {"slope": row["fitted_slope"], "theory": row["theory_slope"]}
+        return ", ".join([name(row), *(f"{k} {v:.2f}" for k, v in slopes.items() if v is not None)])
+
+    labelled = [row | {"line": label(row)} for row in table]
+    draw_lines(labelled, ax, "line", "excess_risk", title=title, label="mean excess risk")
+
+
+def fast_rates(
+    *,
+    sizes: Sequence[int] = (10**2, 10**3, 10**4, 10**5, 10**6),
+    replications: int | None = None,
+    laws: Sequence[Law] = (MarginLaw(1), MarginLaw(2), MarginLaw(4)),
+    make_class: Callable[[np.ndarray], Any] = Thresholds,
+) -> Experiment:
+    """The empirical minimiser's excess risk against N, with fitted slopes beside the theory's.
+
+    A law with an attribute `kappa`, its margin exponent, gets the theory's slope.
+    """
+    settings = _law_settings(laws, sizes)
+    title = "Fast rates under a margin condition"
+    return Experiment(
+        name="fast-rates",
+        replicate=_fast_rate,
+        settings=settings,
+        replications=fewer_when_large(settings, 300, 1.5e8)
+        if replications is None
+        else replications,
+        parameters={"laws": list(laws), "make_class": make_class},
+        summarise=lambda rows: _with_slopes(rows, "excess_risk", "law"),
+        draw=functools.partial(_draw_slopes, name=lambda row: row["margin"], title=title),
+    )
+
+
+def _least_squares(
+    setting: Row, rng: np.random.Generator, laws: Sequence[Any], delta: float
+) -> list[Row]:
+    law = laws[setting["law"]]
+    X, y = law.sample(setting["n"], rng)
+    constants = {"sigma": law.sigma, "feature_norm": law.feature_norm, "delta": delta}
+    fit = regression.pac_bayes_truncated(
+        X, y, domain=regression.Ball(law.radius), rng=rng, **constants
+    )
+    estimates = {
+        "least squares": regression.least_squares(X, y).coefficients,
+        "truncated mean": fit.coefficients,
+        "truncated draw": fit.draw,
+    }
+    return [
+        {
+            "estimator": f"{name}, d = {X.shape[1]}",
+            "theory_slope": -1.0,
+            "excess_risk": (excess := law.excess_risk(coefficients)),
+            "times_n_over_d": excess * len(X) / X.shape[1],
+            "truncated_bound": fit.excess_bound,
+        }
+        for name, coefficients in estimates.items()
+    ]
+
+
+def least_squares(
+    *,
+    sizes: Sequence[int] = (500, 2000, 8000, 32000),
+    replications: int | None = None,
+    laws: Sequence[Law] = (LinearLaw(2), LinearLaw(8)),
+    delta: float = 0.05,
+) -> Experiment:
+    """The d/N rate under heavy tails, for least squares and the truncated estimator."""
+    settings = _law_settings(laws, sizes)
+    title = "Least squares under heavy-tailed noise"
+    return Experiment(
+        name="least-squares",
+        replicate=_least_squares,
+        settings=settings,
+        replications=fewer_when_large(settings, 60, 3e5) if replications is None else replications,
+        parameters={"laws": list(laws), "delta": checks.check_delta(delta)},
+        summarise=lambda rows: _with_slopes(rows, "excess_risk", "law", "estimator"),
+        draw=functools.partial(_draw_slopes, name=lambda row: row["estimator"], title=title),
+    )

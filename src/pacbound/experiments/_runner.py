@@ -1,0 +1,113 @@
+"""Spreads replications over a Dask cluster, or runs them here."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import logging
+import uuid
+from collections.abc import Generator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from tqdm.auto import tqdm
+
+from pacbound import _checks as checks
+from pacbound._extras import optional
+from pacbound._threads import allowed_cpus, check_workers
+from pacbound.experiments._design import Experiment, Results, Row, means
+from pacbound.experiments._store import Store
+
+Task = tuple[int, int]  # the positions of a setting and of a replication
+Finished = Generator[tuple[Task, list[Row]], None, None]
+
+
+@dataclass(frozen=True)
+class _Job:
+    experiment: Experiment
+    seed: int
+
+    def __call__(self, task: Task) -> list[Row]:
+        design = self.experiment
+        rng = np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=task))
+        found = design.replicate(design.settings[task[0]], rng, **design.parameters)
+        # Through JSON, so that a fresh row is exactly what a resumed run would read.
+        return json.loads(json.dumps([found] if isinstance(found, dict) else found, default=_item))
+
+
+def _item(value: Any) -> Any:
+    if isinstance(value, np.generic):
+        return value.item()
+    raise TypeError(f"a row may hold only strings and numbers, not {type(value).__name__}")
+
+
+def _on_cluster(
+    tasks: list[Task], job: _Job, client: Any, scheduler: str | None, workers: int
+) -> Finished:
+    try:
+        distributed = optional("distributed")
+    except ImportError as error:
+        raise ImportError(f"{error}; with one worker, an experiment runs without it") from None
+    with contextlib.ExitStack() as stack:
+        if client is None:
+            cluster = scheduler or stack.enter_context(
+                distributed.LocalCluster(
+                    n_workers=workers,
+                    threads_per_worker=1,
+                    host="127.0.0.1",
+                    dashboard_address=None,
+                    memory_limit=0,
+                    silence_logs=logging.CRITICAL,
+                )
+            )
+            client = stack.enter_context(distributed.Client(cluster, set_as_default=False))
+        prefix = f"replication-{uuid.uuid4().hex}"
+        keys = {f"{prefix}-{number}": task for number, task in enumerate(tasks)}
+        futures = client.map(job, tasks, key=list(keys))
+        stack.callback(client.cancel, futures)
+        for future in distributed.as_completed(futures, loop=client.loop):
+            yield keys[future.key], future.result()
+
+
+def _table(experiment: Experiment, rows: list[Row]) -> list[Row]:
+    if experiment.summarise is not None:
+        return experiment.summarise(rows)
+    return means(rows, {name for setting in experiment.settings for name in setting})
+
+
+def execute(
+    experiment: Experiment,
+    folder: Any,
+    seed: int,
+    workers: int | None,
+    client: Any,
+    scheduler: str | None,
+    progress: bool,
+) -> Results:
+    seed, processes = checks.check_count(seed, "seed", 0), check_workers(workers) or allowed_cpus()
+    if client is not None and scheduler is not None:
+        raise ValueError("give client or scheduler, not both")
+    tasks = [(at, i) for at, count in enumerate(experiment._counts()) for i in range(count)]
+    store = None if folder is None else Store(folder, experiment, seed)
+    done = {task: rows for task in tasks if store and (rows := store.load(task)) is not None}
+    waiting = [task for task in tasks if task not in done]
+    job = _Job(experiment, seed)
+    finished: Finished
+    if not waiting or (processes == 1 and client is None and scheduler is None):
+        finished = ((task, job(task)) for task in waiting)
+    else:
+        finished = _on_cluster(waiting, job, client, scheduler, processes)
+    bar = tqdm(total=len(tasks), initial=len(done), desc=experiment.name, disable=not progress)
+    with bar, contextlib.closing(finished):
+        for task, rows in finished:
+            if store:
+                store.save(task, rows)
+            done[task] = rows
+            bar.update()
+    observed = [
+        {**experiment.settings[at], "replication": number, **row}
+        for at, number in tasks
+        for row in done[at, number]
+    ]
+    return Results(experiment.name, seed, _table(experiment, observed), observed, experiment)

@@ -1,0 +1,247 @@
+"""One trial of each certificate: whether it failed, and how far it stood above the truth."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from pacbound import regression, vote
+from pacbound._inference import _certify, _transduce
+from pacbound._inference._best_set import best_set
+from pacbound._inference._compare import compare
+from pacbound._inference._localized import localized_divergence
+from pacbound._inference._means import TAIL_METHODS, certify_unbounded, mean_interval
+from pacbound._inference._select import select
+from pacbound.bounds import kl_divergence
+from pacbound.classes import Intervals, Thresholds
+from pacbound.experiments._laws import IntervalLaw, LinearLaw
+from pacbound.experiments._problems import HEAVY_MOMENT, PROBLEMS, heavy_tailed, true_risk
+from pacbound.kernels import gibbs_weights
+from pacbound.vote._weights import METHODS as VOTE_METHODS
+
+Generator = np.random.Generator
+NOISY = IntervalLaw(((0.4, 1.0),), noise=0.15)
+
+
+class Trial(NamedTuple):
+    failed: bool
+    width: float
+
+
+@dataclass(frozen=True)
+class Check:
+    """`trial(rng, delta)` draws one sample, certifies it and compares with the truth.
+
+    It passes if it fails no more often than delta allows, and its mean width is at most `widest`.
+    """
+
+    bound: str
+    problem: str
+    trial: Callable[[Generator, float], Trial]
+    widest: float = math.inf
+
+
+def _against(bound: float, truth: float) -> Trial:
+    return Trial(bool(truth > bound), float(bound - truth))
+
+
+def _certified(problem: str, method: str, form: str, rng: Generator, delta: float) -> Trial:
+    losses, risks = PROBLEMS[problem].sample(rng)
+    found = _certify.certify(losses, method=method, form=form, delta=delta, rng=rng)
+    return _against(found.bound, true_risk(found, risks))
+
+
+def _compared(problem: str, rng: Generator, delta: float) -> Trial:
+    losses, risks = PROBLEMS[problem].sample(rng)
+    rows = compare(losses, delta=delta, rng=rng)
+    return min((_against(row.bound, true_risk(row, risks)) for row in rows), key=lambda t: t.width)
+
+
+def _selected(problem: str, form: str, rng: Generator, delta: float) -> Trial:
+    """Fails if any chained bound does."""
+    losses, risks = PROBLEMS[problem].sample(rng)
+    models = None if form == "columns" else np.arange(len(risks)) % 2
+    found = select(
+        losses, models, form="uniform" if form == "uniform" else "draw", delta=delta, rng=rng
+    )
+    if found.candidates is not None:
+        truths = risks[found.candidates]
+    else:
+        means = losses.mean(axis=0)
+        pairs = zip(found.models, found.temperatures, strict=True)
+        truths = np.array(
+            [gibbs_weights(np.where(models == m, means, np.inf), b) @ risks for m, b in pairs]
+        )
+    failed = (truths - truths[:, None] > found.chained).any()
+    return Trial(bool(failed), found.excess_bound - (truths[found.choice] - truths.min()))
+
+
+def _best_set(problem: str, intervals: bool, rng: Generator, delta: float) -> Trial:
+    """The width is that of the intervals, or else the worst kept column's excess risk."""
+    losses, risks = PROBLEMS[problem].sample(rng)
+    found = best_set(losses, delta=delta, intervals=intervals)
+    lost = risks.argmin() not in found.indices
+    if found.lower is None or found.upper is None:
+        return Trial(lost, float(risks[found.indices].max() - risks.min()))
+    gaps = risks - risks[found.leader]
+    missed = bool(np.any((gaps < found.lower) | (gaps > found.upper)))
+    return Trial(lost or missed, float(np.mean(found.upper - found.lower)) / 2)
+
+
+def _divergence(problem: str, rng: Generator, delta: float) -> Trial:
+    """The width is in nats, scaled to stand beside the widths of risks."""
+    losses, risks = PROBLEMS[problem].sample(rng)
+    n = len(losses)
+    found = localized_divergence(losses, beta=n / 10, lam=n / 3, delta=delta)
+    truth = kl_divergence(found.posterior, gibbs_weights(risks, n / 10))
+    return Trial(truth > found.bound, (found.bound - truth) / math.sqrt(n) / 4)
+
+
+def _interval(problem: str, rng: Generator, delta: float) -> Trial:
+    if problem in TAIL_METHODS:
+        losses, risks = heavy_tailed(500, 1, rng)
+        found = mean_interval(losses[:, 0], delta=delta, moment=HEAVY_MOMENT, method=problem)
+    else:
+        losses, risks = PROBLEMS[problem].sample(rng)
+        found = mean_interval(losses[:, 0], delta=delta)
+    assert found.lower is not None and found.upper is not None
+    return Trial(not found.lower <= risks[0] <= found.upper, (found.upper - found.lower) / 2)
+
+
+def _unbounded(method: str, rng: Generator, delta: float) -> Trial:
+    losses, risks = heavy_tailed(2000, 5, rng)
+    found = certify_unbounded(losses, moment=HEAVY_MOMENT, method=method, delta=delta)
+    return _against(found.bound, true_risk(found, risks))
+
+
+def _on_class(on_grid: bool, rng: Generator, delta: float) -> Trial:
+    x, y = NOISY.sample(400, rng)
+    members = Intervals(x, 2, grid=np.arange(1, 20) / 20) if on_grid else Thresholds(x)
+    found = _certify.certify(members, y=y, delta=delta)
+    return _against(found.bound, NOISY.noise + NOISY.excess_risk(found.rule))
+
+
+def _transduced(problem: str, method: str, rng: Generator, delta: float) -> Trial:
+    n, n_test = {
+        "noisy thresholds": (400, 400),
+        "ten examples": (10, 10),
+        "unequal parts": (400, 40),
+    }[problem]
+    x, y = NOISY.sample(n + n_test, rng)
+    members, test = Thresholds(x), np.arange(n, n + n_test)
+    found = _transduce.transduce(members, y[:n], labelled=np.arange(n), method=method, delta=delta)
+    error, best = (
+        np.mean(found.predictions != y[n:]),
+        members.errors(y, labelled=test).min() / n_test,
+    )
+    failed = error > found.bound or error - best > found.excess_bound + 1e-12
+    if found.probabilities is not None:
+        mean_error = np.mean(np.abs(found.probabilities[:, 1] - y[n:]))
+        if found.posterior_bound is not None:
+            return Trial(
+                bool(failed or mean_error > found.posterior_bound),
+                found.posterior_bound - mean_error,
+            )
+        prior_error = members.errors(y, labelled=test).mean() / n_test
+        failed |= mean_error > prior_error - (found.improvement or 0) + 1e-9
+    return Trial(bool(failed), max(found.bound - error, found.excess_bound - (error - best)))
+
+
+@functools.cache
+def _electorate(problem: str) -> np.ndarray:
+    """Which voters err on each member of a finite population."""
+    rng = np.random.default_rng(0)
+    if problem == "independent voters":
+        return rng.random((2000, 9)) < 0.15
+    # Just over half of the voters err on a tenth of the points, which makes the bounds tight.
+    return (rng.permuted(np.tile(np.arange(9), (2000, 1)), axis=1) < 5) & (
+        rng.random((2000, 1)) < 0.1
+    )
+
+
+def _voted(problem: str, method: str, rng: Generator, delta: float) -> Trial:
+    population = _electorate(problem)
+    wrong = population[rng.integers(len(population), size=1500)]
+    mask = rng.random(wrong.shape) < 0.6 if problem == "out of bag" else None
+    weights = "optimal" if problem == "narrow majorities" else "prior"
+    found = vote.certify(
+        wrong, np.zeros(len(wrong), bool), mask=mask, method=method, weights=weights, delta=delta
+    )
+    return _against(found.bound, np.mean(population @ np.asarray(found.posterior) >= 0.5))
+
+
+def _truncated(rng: Generator, delta: float) -> Trial:
+    law = LinearLaw(2)
+    X, y = law.sample(2000, rng)
+    constants = {
+        "domain": regression.Ball(law.radius),
+        "sigma": law.sigma,
+        "feature_norm": law.feature_norm,
+    }
+    fit = regression.pac_bayes_truncated(X, y, delta=delta, particles=40, rng=rng, **constants)  # type: ignore[arg-type]
+    return _against(fit.excess_bound, law.excess_risk(fit.draw))
+
+
+def standard_checks(delta: float) -> Iterator[Check]:
+    """Every certificate, on each problem that suits it.
+
+    A width may be a few times the textbook union bound's, which from 200 examples on is well short
+    of what a bound of 1 would have.
+    """
+
+    def check(
+        bound: str,
+        problem: str,
+        n: int,
+        m: int,
+        trial: Callable[..., Trial],
+        *options: object,
+        scale: float = 1,
+    ) -> Check:
+        widest = 2 * scale * math.sqrt(math.log(m * n / delta) / n)
+        return Check(bound, problem, functools.partial(trial, *options), widest)
+
+    for name, problem in PROBLEMS.items():
+        for method, entry in _certify.METHODS.items():
+            if method != "compression" and (problem.binary or not entry.binary):
+                yield check(method, name, problem.n, problem.m, _certified, name, method, "uniform")
+            if "form" in entry.options:
+                yield check(
+                    f"{method}:draw", name, problem.n, problem.m, _certified, name, method, "draw"
+                )
+        others: list[tuple[str, Callable[..., Trial], tuple[object, ...]]] = [
+            ("compare", _compared, ()),
+            *((f"select:{form}", _selected, (form,)) for form in ("columns", "draw", "uniform")),
+            ("best_set", _best_set, (False,)),
+            ("best_set:intervals", _best_set, (True,)),
+            ("localized_divergence", _divergence, ()),
+            ("mean_interval", _interval, ()),
+        ]
+        for bound, trial, options in others:
+            yield check(bound, name, problem.n, problem.m, trial, name, *options)
+    for method in TAIL_METHODS:
+        scale = math.sqrt(HEAVY_MOMENT)  # of these losses, where the others have a range of 1
+        yield check(
+            f"mean_interval:{method}", "heavy tails", 500, 1, _interval, method, scale=scale
+        )
+        yield check(method, "heavy tails", 2000, 5, _unbounded, method, scale=scale)
+    yield check("compression", "noisy thresholds", 400, 400, _on_class, False)
+    yield check("occam", "intervals on a grid", 400, 6196, _on_class, True)
+    for method in _transduce.METHODS:
+        sizes = {"noisy thresholds": 400, "ten examples": 10}
+        for name, n in (
+            sizes | {"unequal parts": 40} if method in ("vc", "posterior") else sizes
+        ).items():
+            yield check(f"transduce:{method}", name, n, 800, _transduced, name, method)
+    for method in VOTE_METHODS:
+        for name in ("independent voters", "narrow majorities", "out of bag"):
+            if (method, name) != ("c_bound_joint", "out of bag"):
+                yield Check(f"vote:{method}", name, functools.partial(_voted, name, method), 0.75)
+    yield Check(
+        "truncated_regression", "heavy tails", _truncated, 16 * (34 - 12 * math.log(delta)) / 2000
+    )
