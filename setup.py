@@ -1,12 +1,14 @@
 """Builds the Cython bindings over the C kernels; the metadata is in pyproject.toml."""
 
+import os
 from glob import glob
 
 from Cython.Build import cythonize
 from setuptools import Extension, setup
 
 # Baseline flags only: each back end names its own instruction set and is chosen at run time.
-FLAGS = ["-O3", "-std=gnu11", "-ffp-contract=off", "-fno-math-errno", "-g0"]
+OPTIMIZE = os.environ.get("PACBOUND_OPTIMIZE", "-O3")  # sanitizer builds compile far faster at -O1
+FLAGS = [OPTIMIZE, "-std=gnu11", "-ffp-contract=off", "-fno-math-errno", "-g0"]
 
 extensions = [
     Extension(

@@ -40,6 +40,21 @@ double add_min(long rounds) {
     return (double)rounds * CHAINS * BYTES / 8;
 }
 
+/* The same with three sums in four on the multiplier, which some cores run beside the minimum. */
+double add_min_mixed(long rounds) {
+    vector best[CHAINS] = {{0}}, a = {1}, b = {2}, sum;
+    EACH_CHAIN(rounds) {
+        if (i % 4) {
+            sum = a;
+            FMA(sum, b);
+        } else {
+            ADD(sum, a, b);
+        }
+        MIN(best[i], sum);
+    }
+    return (double)rounds * CHAINS * BYTES / 8;
+}
+
 double logic_bits(long rounds) {
     vector bits[CHAINS] = {{0}}, a = {1};
     EACH_CHAIN(rounds) XOR(bits[i], a);

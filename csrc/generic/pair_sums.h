@@ -12,7 +12,7 @@ PB_INLINE vd add_pair_term(pb_pair_term term, vd s, vd total, vd x) {
     case PB_UNEQUAL: return total + (vd)((vu)(x != 0) & (vu)vd_set(1));
     case PB_VARIANCE_SERIES: return vd_fma(s * x * x, polynomial(s * x, series, 8), total);
     case PB_LOG_LINEAR: return total * vd_fma(-s, x, vd_set(1));
-    default: return total * vd_fma(x, x, vd_set(1)); /* x arrives less 1; twice the factor */
+    default: return total * vd_fma(x, vd_fma(x, vd_set(0.5), vd_set(-1)), vd_set(1));
     }
 }
 
@@ -28,7 +28,7 @@ PB_INLINE void pair_tile(pb_pair_term term, double s, const double *a[PAIR_ROWS]
         _Pragma("GCC unroll 1") for (int factor = 0; factor < PAIR_FACTORS; factor++) {
             ptrdiff_t at = first + factor * LANES;
             PB_UNROLL for (int i = 0; i < PAIR_ROWS; i++) {
-                vd left = vd_load(a[i] + at) - (term == PB_LOG_QUADRATIC ? 1.0 : 0.0);
+                vd left = vd_load(a[i] + at);
                 PB_UNROLL for (int j = 0; j < PAIR_COLUMNS; j++)
                     totals[i][j] =
                         add_pair_term(term, vd_set(s), totals[i][j], left - vd_load(b[j] + at));
@@ -48,7 +48,7 @@ PB_INLINE void pair_tile(pb_pair_term term, double s, const double *a[PAIR_ROWS]
                 continue;
             }
             double mantissa = 1;
-            int64_t exponent = -1023 * (n / PAIR_FACTORS) - (term == PB_LOG_QUADRATIC ? n : 0);
+            int64_t exponent = -1023 * (n / PAIR_FACTORS);
             for (int lane = 0; lane < LANES; lane++) {
                 mantissa *= totals[i][j][lane];
                 exponent += (int64_t)exponents[i][j][lane];

@@ -1,5 +1,5 @@
 /* Sums of exponentials, in one pass over memory. A NaN anywhere makes the result NaN. */
-enum { SUM_BLOCK = 256, SUM_VECTORS = 4, SUM_STEP = SUM_VECTORS * LANES };
+enum { FIRST_BLOCK = 2048, SUM_BLOCK = 256, SUM_VECTORS = 4, SUM_STEP = SUM_VECTORS * LANES };
 
 PB_INLINE vd load_padded(const double *x, ptrdiff_t n, double padding) {
     if (n >= LANES) return vd_load(x);
@@ -61,6 +61,12 @@ PB_INLINE int add_below_max(const void *x, int is_float, ptrdiff_t n, pb_sum *su
 
 static ptrdiff_t position_of(const double *x, ptrdiff_t n, double value) {
     ptrdiff_t i = 0;
+    for (; i + SUM_STEP < n; i += SUM_STEP) {
+        vu found = {0};
+        PB_UNROLL for (int v = 0; v < SUM_VECTORS; v++)
+            found |= (vu)(vd_load(x + i + v * LANES) == value);
+        if (vu_any(found)) break;
+    }
     while (i < n - 1 && x[i] != value) i++;
     return i;
 }
@@ -79,26 +85,24 @@ static void add_with_new_max(double *x, ptrdiff_t n, pb_sum *sum) {
     pb_merge_sums(sum, &block);
 }
 
-static void sum_exp(const double *x, ptrdiff_t n, pb_sum *sum) {
-    double copy[SUM_BLOCK];
-    for (ptrdiff_t i = 0; i < n; i += SUM_BLOCK) {
-        ptrdiff_t count = pb_min(SUM_BLOCK, n - i);
-        if (add_below_max(x + i, 0, count, sum)) continue;
-        memcpy(copy, x + i, count * sizeof *x);
-        add_with_new_max(copy, count, sum);
+/* Early blocks would often be summed twice, so a sum starts with one long block. */
+PB_INLINE void sum_exp_of(const void *x, int is_float, ptrdiff_t n, pb_sum *sum) {
+    double copy[FIRST_BLOCK];
+    for (ptrdiff_t i = 0, count; i < n; i += count) {
+        count = pb_min(sum->max == -INFINITY ? FIRST_BLOCK : SUM_BLOCK, n - i);
+        const float *floats = (const float *)x + i;
+        const void *block = is_float ? (const void *)floats : (const double *)x + i;
+        int is_ragged = is_float && count % SUM_STEP;
+        if (!is_ragged && add_below_max(block, is_float, count, sum)) continue;
+        for (ptrdiff_t j = 0; j < count; j++)
+            copy[j] = is_float ? floats[j] : ((const double *)block)[j];
+        if (!is_ragged || !add_below_max(copy, 0, count, sum)) add_with_new_max(copy, count, sum);
     }
 }
 
-static void sum_exp_float(const float *x, ptrdiff_t n, pb_sum *sum) {
-    double widened[SUM_BLOCK];
-    for (ptrdiff_t i = 0; i < n; i += SUM_BLOCK) {
-        ptrdiff_t count = pb_min(SUM_BLOCK, n - i);
-        if (count == SUM_BLOCK && add_below_max(x + i, 1, count, sum)) continue;
-        for (ptrdiff_t j = 0; j < count; j++) widened[j] = x[i + j];
-        if (count == SUM_BLOCK || !add_below_max(widened, 0, count, sum))
-            add_with_new_max(widened, count, sum);
-    }
-}
+static void sum_exp(const double *x, ptrdiff_t n, pb_sum *sum) { sum_exp_of(x, 0, n, sum); }
+
+static void sum_exp_float(const float *x, ptrdiff_t n, pb_sum *sum) { sum_exp_of(x, 1, n, sum); }
 
 /* Many sums side by side, one to a lane: for columns of a matrix, and for short rows. */
 enum { LANE_ROWS = 8, LANE_STRIP = 1024 };
@@ -142,9 +146,7 @@ PB_INLINE void add_lane_rows(const vd *values, ptrdiff_t rows, lane_sum *sum) {
 PB_INLINE int add_lane_rows_below_max(const vd *values, lane_sum *sum) {
     vd top = values[0], below = sum->below;
     PB_UNROLL for (int row = 1; row < LANE_ROWS; row++) top = vd_max(values[row], top);
-    vu lower = (vu)(top < sum->max) & (vu)(sum->max < INFINITY);
-    for (int lane = 1; lane < LANES; lane++) lower[0] &= lower[lane];
-    if (!lower[0]) return 0;
+    if (vu_any(~((vu)(top < sum->max) & (vu)(sum->max < INFINITY)))) return 0;
     for (int first = 0; first < LANE_ROWS; first += SUM_VECTORS) {
         vd terms[SUM_VECTORS];
         PB_UNROLL for (int v = 0; v < SUM_VECTORS; v++) terms[v] = values[first + v] - sum->max;

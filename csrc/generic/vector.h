@@ -35,6 +35,13 @@ PB_INLINE vu vu_load(const void *p) {
 
 PB_INLINE vd vd_select(vu mask, vd yes, vd no) { return (vd)((mask & (vu)yes) | (~mask & (vu)no)); }
 
+#ifndef vu_any
+PB_INLINE int vu_any(vu mask) {
+    for (int lane = 1; lane < LANES; lane++) mask[0] |= mask[lane];
+    return mask[0] != 0;
+}
+#endif
+
 PB_INLINE double vd_total(vd v) {
     double total = v[0];
     for (int lane = 1; lane < LANES; lane++) total += v[lane];

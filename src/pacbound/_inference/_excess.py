@@ -40,9 +40,10 @@ def vc_excess(pool: Pool, rule: Rule, delta: float) -> float:
         return (up(max(members._map(largest))) - pool.mistakes.constant) / pool.n + risk + 1e-15
     # sqrt(C D) <= C/(4 l) + l D for every l, and the right side is convex in l.
     low, high, best = spread / 2, spread * math.sqrt(pool.size), 1.0
+    worst_rival = pool.rivals(rule)
     for _ in range(16):
         slope = math.sqrt(low * high)
-        worst, distance = pool.worst_rival(rule, 1.0, slope)
+        worst, distance = worst_rival(1.0, slope)
         best = min(best, spread**2 / (4 * slope) + risk + worst)
         low, high = (low, slope) if 4 * slope**2 * distance > spread**2 else (slope, high)
     return best
@@ -51,9 +52,9 @@ def vc_excess(pool: Pool, rule: Rule, delta: float) -> float:
 def width_excess(pool: Pool, rule: Rule, delta: float) -> float:
     """The same for any rule, on the event on which successive improvement already relies."""
     nats = 2 * pool.cls.log_size + width_price(pool.n, delta)
+    worst_rival = pool.rivals(rule)
     return pool.risk(rule.labels) + min(
-        up(nats / lam) + pool.worst_rival(rule, 1.0, 2 * lam / pool.n)[0]
-        for lam in width_grid(pool.n)
+        up(nats / lam) + worst_rival(1.0, 2 * lam / pool.n)[0] for lam in width_grid(pool.n)
     )
 
 
@@ -72,7 +73,7 @@ def localized_excess(pool: Pool, rule: Rule, delta: float) -> tuple[float, dict[
         energy = temperature * pool.risk + -(temperature**2 / (2 * XI * n)) * distance
         return pool.log_partition(energy) + pool.cls.log_size + 1e-11 * (1 + temperature)
 
-    best, parameters = 1.0, {}
+    best, parameters, worst_rival = 1.0, {}, pool.rivals(rule)
     for step, lam in enumerate(halvings(n / 4, math.sqrt(n) / 2).tolist()):
         level = delta / ((step + 1) * (step + 2) * len(PRIOR_SHARES))
         for temperature in (share * lam for share in PRIOR_SHARES):
@@ -82,6 +83,6 @@ def localized_excess(pool: Pool, rule: Rule, delta: float) -> tuple[float, dict[
                 continue
             kept = 1 - temperature / ((1 - XI) * lam)
             slope = (2 * lam + temperature**2 / (2 * XI * (1 - XI) * lam)) / n
-            if (excess := at_rule + kept * risk + pool.worst_rival(rule, kept, slope)[0]) < best:
+            if (excess := at_rule + kept * risk + worst_rival(kept, slope)[0]) < best:
                 best, parameters = excess, {"lam": lam, "prior_temperature": temperature, "xi": XI}
     return best, parameters

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -12,10 +13,8 @@ from pacbound._inference._pool import Form, Pool
 from pacbound._results import Result
 from pacbound.bounds._transductive import width_grid, width_price
 from pacbound.classes import Finite
-from pacbound.classes._listed import ListedClass
 from pacbound.kernels._partition import Spectrum
 
-MOST_HELD_MEMBERS = 1 << 24
 ROUNDING = 1e-7  # nats: more than the error of a divergence that comes from a partition function
 
 
@@ -39,21 +38,11 @@ class _Plane:
     """The Gibbs laws of r + slope D. Where the members fit in memory, r and D are listed once."""
 
     def __init__(self, pool: Pool) -> None:
-        self._pool, members = pool, pool.cls
-        small = isinstance(members, ListedClass) and members.n_members <= MOST_HELD_MEMBERS
-        self._risks = self._listed(pool.risk) if small or isinstance(members, Finite) else None
-
-    def _listed(self, form: Form) -> np.ndarray:
-        members = self._pool.cls
-        assert isinstance(members, ListedClass)
-        return (
-            np.concatenate(members._map(lambda b: members._energies(b, form.cost))) + form.constant
-        )
+        self._pool, self._risks = pool, pool.listed_risks
 
     def face(self, distance: Form) -> None:
         self._distance = distance
-        if self._risks is not None:
-            self._distances = self._listed(distance)
+        self._distances: Any = self._pool.listed(distance)
 
     def energy(self, slope: float) -> Form:
         return self._pool.risk + slope * self._distance

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import math
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,8 +16,12 @@ from pacbound import kernels
 from pacbound._inference._reading import check_not_empty
 from pacbound.classes import Finite, HypothesisClass, Rule
 from pacbound.classes._finite import distinct_columns
+from pacbound.classes._listed import ListedClass
 from pacbound.classes._protocol import labelled_points, labels_at
 from pacbound.kernels._distances import label_codes, one_hot
+
+MOST_HELD_MEMBERS = 1 << 24
+ROUNDING = 1e-10  # more than the error of a rate that was summed point by point
 
 
 @dataclass(frozen=True)
@@ -140,14 +145,34 @@ class Pool:
     def log_partition(self, energy: Form) -> float:
         return float(self.cls.log_partition(energy.cost) - energy.constant)
 
-    def worst_rival(
-        self, rule: Rule, risk_weight: float, distance_weight: float
-    ) -> tuple[float, float]:
-        """max over h of distance_weight D(rule, h) - risk_weight r(h), and D at that h."""
+    def listed(self, form: Form) -> np.ndarray | None:
+        """The form's value at each member, if the class lists them and they fit in memory."""
+        members = self.cls
+        if not isinstance(members, ListedClass) or members.n_members > MOST_HELD_MEMBERS:
+            return None
+        blocks = members._map(lambda block: members._energies(block, form.cost))
+        return np.concatenate(blocks) + form.constant
+
+    @functools.cached_property
+    def listed_risks(self) -> np.ndarray | None:
+        return self.listed(self.risk)
+
+    def rivals(self, rule: Rule) -> Callable[[float, float], tuple[float, float]]:
+        """A function of (a, b): the max over h of b D(rule, h) - a r(h), and D at that h."""
         distance = self.distance(rule.labels)
-        energy = risk_weight * self.risk + -distance_weight * distance
-        rival = self.cls.argmin(energy.cost).labels
-        return 1e-11 * (1 + distance_weight) - energy(rival), distance(rival)
+        risks, distances = self.listed_risks, self.listed(distance)
+
+        def worst(risk_weight: float, distance_weight: float) -> tuple[float, float]:
+            if risks is None or distances is None:
+                energy = risk_weight * self.risk + -distance_weight * distance
+                rival = self.cls.argmin(energy.cost).labels
+                risk, gap = self.risk(rival), distance(rival)
+            else:
+                at = np.argmax(distance_weight * distances - risk_weight * risks)
+                risk, gap = risks[at], distances[at]
+            return distance_weight * (gap + ROUNDING) - risk_weight * (risk - ROUNDING), gap
+
+        return worst
 
     def probabilities(self, marginals: np.ndarray) -> np.ndarray:
         """(test points, labels), in the order of `vocabulary`."""

@@ -62,8 +62,19 @@ class Finite(ListedClass):
         """The exact number of distinct labelings of the points."""
         return len(distinct_columns(self._bits))
 
+    @functools.cached_property
+    def _column_counts(self) -> np.ndarray:
+        return self._bits.column_counts(workers=self._workers)
+
     def _energies(self, block: int, cost: np.ndarray) -> np.ndarray:
-        return self._bits.rmatvec(cost, workers=self._workers)
+        levels = np.unique(cost[cost != 0])
+        if len(levels) > 2:
+            return self._bits.rmatvec(cost, workers=self._workers)
+        # Errors and distances to a rule have two levels, and popcounts beat table look-ups.
+        at_level = cost[:, None] == levels
+        differing = kernels.hamming_counts(at_level, self._bits, workers=self._workers)
+        both = (at_level.sum(axis=0)[:, None] + self._column_counts - differing) / 2
+        return np.sum(levels[:, None] * both, axis=0)
 
     def _ones(self, block: int, weights: np.ndarray) -> np.ndarray:
         return self._bits.matvec(weights, workers=self._workers)

@@ -30,7 +30,7 @@ def _dichotomies(cls: Any) -> kernels.BitMatrix:
 
 
 def _labelings(bits: kernels.BitMatrix, points: ArrayLike) -> int:
-    restricted = bits[points]
+    restricted = bits[points, :]
     return len(distinct_columns(restricted)) if restricted.shape[0] else 1
 
 

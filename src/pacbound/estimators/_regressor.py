@@ -15,6 +15,16 @@ from pacbound.regression import Ball, least_squares, pac_bayes_truncated
 from pacbound.regression._particles import Cloud, sample_posterior
 
 
+def _least_deviations(design: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Near enough for a scale that outliers have not inflated, by reweighted least squares."""
+    roots = np.ones(len(y))
+    for _ in range(15):
+        coefficients = least_squares(design * roots[:, None], y * roots).coefficients
+        deviations = np.abs(y - design @ coefficients)
+        roots = np.maximum(deviations, np.median(deviations) or 1) ** -0.5
+    return coefficients
+
+
 class TruncatedRegressor(RegressorMixin, BaseEstimator):
     """Linear regression that resists heavy-tailed noise: the truncated posterior's mean.
 
@@ -44,10 +54,10 @@ class TruncatedRegressor(RegressorMixin, BaseEstimator):
         self.random_state = random_state
 
     def _uncertified(self, design: np.ndarray, y: np.ndarray, seed: int) -> Cloud:
-        """Samples in orthonormal coordinates around least squares, at the residuals' scale."""
+        """Samples in orthonormal coordinates around a robust fit, at the residuals' scale."""
         left, singular, right = np.linalg.svd(design, full_matrices=False)
         kept = singular >= max(singular[0] * 1e-10, 1e-300)
-        start = least_squares(design, y).coefficients
+        start = _least_deviations(design, y)
         residuals = y - design @ start
         if not kept.any() or not residuals.any():
             return Cloud(

@@ -168,7 +168,7 @@ def _voted(problem: str, method: str, rng: Generator, delta: float) -> Trial:
     population = _electorate(problem)
     wrong = population[rng.integers(len(population), size=1500)]
     mask = rng.random(wrong.shape) < 0.6 if problem == "out of bag" else None
-    weights = "optimal" if problem == "narrow majorities" else "prior"
+    weights = "optimal" if problem == "narrow majorities" and method != "c_bound_joint" else "prior"
     found = vote.certify(
         wrong, np.zeros(len(wrong), bool), mask=mask, method=method, weights=weights, delta=delta
     )

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -56,13 +55,14 @@ class VoteBound:
         values = [weights @ self.risks, weights @ self.rates @ weights, kl + 1e-12]
         return np.clip(values, 0, [1, 1, np.inf])
 
-    def formula(self, risk: Any, rate: Any, kl: Any, method: str | None = None) -> Any:
-        method = method or self.method
+    def formula(self, risk: Any, rate: Any, kl: Any) -> Any:
+        method = self.method
         if method == "first_order":
             return bounds.first_order(risk, kl, self.n, self.delta)
         if method == "tandem":
             return bounds.tandem(rate, kl, self.n_pairs, self.delta)
         if method == "c_bound_joint":
+            rate = np.minimum(rate, 2 * np.minimum(risk, 1 - risk))  # as counts always have it
             return bounds.c_bound_joint(risk, rate, kl, self.n, self.delta)
         return getattr(bounds, method)(risk, rate, kl, self.n, self.delta, n_pairs=self.n_pairs)
 
@@ -108,8 +108,7 @@ class VoteBound:
         if not self.has_evidence:
             return prior
         relaxed = self._descend(self._relaxed, prior)
-        smooth = "c_bound" if self.method == "c_bound_joint" else self.method
-        polished = self._descend(functools.partial(self.formula, method=smooth), relaxed)
+        polished = self._descend(self.formula, relaxed)
         return min((polished, relaxed, prior), key=self)
 
 

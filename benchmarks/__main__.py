@@ -1,0 +1,81 @@
+"""Prints the tables of docs/speed.md. Words on the command line pick the rows that contain one."""
+
+from __future__ import annotations
+
+import math
+import sys
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from benchmarks import THREADS, job_workloads, limits, overheads
+from benchmarks.workload import Workload
+from pacbound import kernels
+
+ROUNDS, SECONDS_EACH = 25, 3.0
+
+
+def best_times(calls: dict[Any, Callable[[], Any]]) -> tuple[dict[Any, float], dict[Any, Any]]:
+    """The contenders take turns, so that a slow spell of the machine falls on all of them."""
+    best, spent, results = dict.fromkeys(calls, math.inf), dict.fromkeys(calls, 0.0), {}
+    for turn in range(ROUNDS):
+        for name, call in calls.items():
+            # A first call may include compilation, so all but the slowest get a second.
+            if spent[name] < (12 if turn == 1 else SECONDS_EACH):
+                time.sleep(0.02)  # lets the last contender's threads stop spinning
+                start = time.perf_counter()
+                results[name] = call()
+                elapsed = time.perf_counter() - start
+                best[name], spent[name] = min(best[name], elapsed), spent[name] + elapsed
+    return best, results
+
+
+def row(name: str, work: Workload, rates: dict[str, float]) -> str:
+    ours = {workers: partial(work.ours, workers) for workers in (THREADS, 1)}
+    times, results = best_times(ours | {label: peer.run for label, peer in work.peers.items()})
+    for label, peer in work.peers.items():
+        peer.check(results[THREADS], results[label])
+    seconds, share = times[THREADS], ""
+    if work.limit:
+        share = f"{work.operations / seconds / rates[work.limit]:.0%} of {work.limit}"
+    ratios = [
+        f"{times[label] / seconds:.3g}x {label}"
+        for label in sorted(work.peers, key=times.__getitem__)
+    ]
+    memory = overheads.peak_megabytes(ours[THREADS])
+    cells = [
+        name,
+        f"{seconds * 1e3:,.{2 if seconds < 0.01 else 0}f}",
+        "; ".join(ratios),
+        share,
+        f"{times[1] / seconds:.2f}",
+        f"{memory:,.0f}",
+    ]
+    return f"| {' | '.join(cells)} |"
+
+
+def main(words: list[str]) -> None:
+    def wanted(name: str) -> bool:
+        return not words or any(word in name for word in words)
+
+    rates = {limit: limits.rate(limit) for limit in limits.UNITS}
+    shown = (f"{limit} {rate / 1e9:,.1f} G {limits.UNITS[limit]}" for limit, rate in rates.items())
+    print(
+        f"Back end {kernels.backend()}. Limits a second on {THREADS} threads: {'; '.join(shown)}."
+    )
+    print(
+        f"\n| Work | ms | Speed against peers | Share of limit | {THREADS} threads / 1 | Peak MB |"
+    )
+    print("|---|--:|---|---|--:|--:|")
+    for name, make in job_workloads.WORKLOADS.items():
+        if wanted(name):
+            print(row(name, make(), rates), flush=True)
+    print("\n| Cost | Measured |\n|---|---|")
+    for measure in overheads.MEASURES:
+        for name, value in measure() if wanted(measure.__name__) else ():
+            print(f"| {name} | {value} |", flush=True)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

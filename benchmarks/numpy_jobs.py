@@ -1,0 +1,144 @@
+"""The end-to-end jobs in careful NumPy and SciPy, on float32 (hypotheses, examples) matrices."""
+
+import math
+
+import numpy as np
+from scipy import optimize, special, stats
+from scipy.sparse import csgraph
+
+from benchmarks.workload import threaded
+from pacbound._inference._grids import beta_grid, lambda_grid
+from pacbound._inference._localized import BETA_SHARES
+
+
+def _rates(scale):
+    return -np.log1p(-scale) / scale - 1, 1 - np.log1p(scale) / scale
+
+
+def _flushed(weights):
+    """Subnormal float32 weights would slow BLAS down."""
+    return np.where(weights < 1e-30, 0, weights).astype(np.float32)
+
+
+def localized(w, delta):
+    """Three passes over the matrix serve the whole grid."""
+    n, grid = w.shape[1], lambda_grid(w.shape[1])
+    risks = (w @ np.ones(n, np.float32)).astype(float) / n
+    up, down = _rates(grid / n)
+    posteriors = special.softmax(-np.outer(grid * (1 + up), risks), axis=1)
+    cross = (_flushed(posteriors) @ w) @ w.T / n
+    best, price = np.inf, math.log(len(grid) * len(BETA_SHARES) / delta)
+    for lam, rho, both, u, d in zip(grid, posteriors, cross, up, down, strict=True):
+        risk, entropy = rho @ risks, special.entr(rho).sum()
+        variances = u * (risk - both) + d * (risks - both)
+        for beta in lam * BETA_SHARES:
+            nats = beta * risk - entropy + special.logsumexp(beta * (variances - risks)) + price
+            best = min(
+                best, -math.expm1(-(lam * risk * (1 + u) + nats * lam / (lam - beta)) / n) * n / lam
+            )
+    return best
+
+
+def improvement(h, y, delta):
+    """The training errors of the steps; the first half of the points is labelled."""
+    m, n = len(h), h.shape[1] // 2
+    risks = ((h[:, :n] @ (1 - 2 * y[:n].astype(np.float32))).astype(float) + y[:n].sum()) / n
+    grid, price = (
+        math.sqrt(n) * np.exp(np.arange(int(math.log(n)) + 1) / 2),
+        math.log(math.log(math.e * n) / delta),
+    )
+    law, kl, trace = np.full(m, 1 / m), 0.0, []
+
+    def gibbs(energy, eta):
+        weights = np.exp(-eta * (energy - energy.min()))
+        weights /= (total := weights.sum())
+        return weights, math.log(m / total) - eta * (weights @ energy - energy.min())
+
+    def shortfall(eta, energy, lam, nats, risk):
+        weights, divergence = gibbs(energy, eta)
+        return weights @ energy + (divergence + nats) / lam - risk
+
+    while True:
+        ones = _flushed(law) @ h
+        distances, moves = (h @ (1 - 2 * ones) + ones.sum()).astype(float) / (2 * n), []
+        for lam in grid:
+            given = (risks + 2 * lam / n * distances, lam, kl + price, law @ risks)
+            if shortfall(lam, *given) <= 0:
+                moves.append(gibbs(given[0], optimize.brentq(shortfall, 0, lam, given, rtol=1e-9)))
+        if not moves:
+            return trace
+        law, kl = min(moves, key=lambda move: move[1])
+        trace.append(law @ risks)
+
+
+def select(w, models, delta, seed):
+    """The excess bound. Each model is a contiguous block of rows, and is read twice."""
+    n, rng = w.shape[1], np.random.default_rng(seed)
+    beta, grid = beta_grid(n), lambda_grid(n)
+    which, steps = np.nonzero(beta[:, None] < grid)
+    hot, lam = beta[which], grid[steps]
+    up, down = (rate[:, None] for rate in _rates(lam / n))
+    log_size, rows, complexities, prices = math.log(models * len(beta)), [], [], []
+    for block in np.split(w, models):
+        risks = (block @ np.ones(n, np.float32)).astype(float) / n
+        log_gibbs = special.log_softmax(-np.outer(beta, risks), axis=1)
+        drawn = (np.exp(log_gibbs).cumsum(axis=1) <= rng.random((len(beta), 1))).sum(axis=1)
+        both = (block[drawn] @ block.T).astype(float)[which] / n
+        variances = up * (risks[drawn][which, None] - both) + down * (risks - both)
+        moments = special.logsumexp(log_gibbs[which] + hot[:, None] * variances, axis=1)
+        each = (lam * moments + hot * (log_size + math.log(2 * len(grid) / delta))) / (lam - hot)
+        np.minimum.at(complexity := np.full(len(beta), np.inf), which, each)
+        plain = np.maximum(log_gibbs[np.arange(len(beta)), drawn] + math.log(len(block)), 0)
+        rows.append(block[drawn])
+        complexities.append(complexity)
+        prices.append(np.minimum(complexity, plain) + math.log(2) + log_size)
+    order = np.argsort(np.concatenate(complexities))
+    chosen, price = np.concatenate(rows)[order], np.concatenate(prices)[order]
+    both = (chosen @ chosen.T).astype(float) / n
+    risks, nats = np.diag(both), price + price[:, None] + math.log(2 * len(grid) / delta)
+    b = np.full(both.shape, np.inf)
+    for a, u, d in zip(grid / n, *_rates(grid / n), strict=True):
+        mean = (1 + u) * (risks - both) - (1 - d) * (risks[:, None] - both)
+        b = np.minimum(b, -np.expm1(-a * mean - nats / n) / a)
+    np.fill_diagonal(b, 0)
+    chained = csgraph.floyd_warshall(b)
+    return chained[:, ((chained > 0) | np.eye(len(b), dtype=bool)).argmax(axis=0).argmax()].max()
+
+
+def half_sample(x, delta, seed):
+    """By cumulative sums over blocks of a boolean (hypotheses, examples) matrix."""
+    (m, total), n = x.shape, (x.shape[1] + 1) // 2
+    chosen = np.count_nonzero(x, axis=1).argmin()
+    order = np.random.default_rng(seed).permutation(total)
+    wrong, right, i = order[x[chosen, order]], order[~x[chosen, order]], np.arange(n + 1)
+    g, errors = np.exp(-2 * np.sqrt(i + 20)), len(wrong)
+
+    def prefixes(block, examples, lengths):
+        sums = np.zeros((len(block), len(examples[:n]) + 1), np.int16)
+        np.cumsum(block.take(examples[:n], axis=1), axis=1, dtype=np.int16, out=sums[:, 1:])
+        return sums.take(np.minimum(lengths, len(examples)), axis=1)
+
+    def weigh(block):
+        return g.take(prefixes(block, wrong, i) + prefixes(block, right, n - i)).sum(axis=0)
+
+    blocks = [
+        *np.array_split(x[:chosen], chosen // 32 + 1),
+        *np.array_split(x[chosen + 1 :], m // 32),
+    ]
+    q = np.minimum.accumulate(0.1 / m + 0.9 / (1 + sum(threaded(weigh, blocks)) / g))
+    bound = 1.0
+    for _ in range(30):
+        bound = stats.beta.isf(delta * stats.binom.pmf(i, n, bound) @ q, errors + 1, total - errors)
+    return bound
+
+
+def pair_loop(predictions, y, mask):
+    """Out-of-bag joint errors and overlaps, one pair of voters at a time."""
+    unseen = np.ascontiguousarray(mask.T)
+    wrong = np.ascontiguousarray(predictions.T != y) & unseen
+    joint, overlaps = np.zeros((2, len(wrong), len(wrong)), int)
+    for j in range(len(wrong)):
+        for k in range(j + 1):
+            joint[j, k] = joint[k, j] = np.count_nonzero(wrong[j] & wrong[k])
+            overlaps[j, k] = overlaps[k, j] = np.count_nonzero(unseen[j] & unseen[k])
+    return joint, overlaps

@@ -1,0 +1,127 @@
+"""Costs that have no peer: small calls, the import, growth with N, and the wait after Ctrl-C."""
+
+from __future__ import annotations
+
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+import timeit
+import tracemalloc
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+import pacbound as pb
+from benchmarks.workload import random_bits
+from pacbound import bounds, classes, kernels, regression
+
+
+def peak_megabytes(call: Callable[[], Any]) -> float:
+    """The most that the call holds at once in arrays and Python objects, beyond its input."""
+    tracemalloc.start()
+    call()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak / 1e6
+
+
+def small_calls() -> Iterator[tuple[str, str]]:
+    x = np.random.default_rng(0).random(100)
+    square, flags = x.reshape(10, 10), x.reshape(10, 10) < 0.5
+    bits = kernels.pack(flags)
+    calls = {
+        "logsumexp": lambda: kernels.logsumexp(x),
+        "log_partition": lambda: kernels.log_partition(x, 3.0),
+        "gibbs": lambda: kernels.gibbs(x, 3.0),
+        "kl_inverse": lambda: bounds.kl_inverse(x, 0.1),
+        "floyd_warshall": lambda: kernels.floyd_warshall(square),
+        "min_plus": lambda: kernels.min_plus(square, square),
+        "pack": lambda: kernels.pack(flags),
+        "hamming_counts, packed": lambda: kernels.hamming_counts(bits),
+        "hamming_counts, booleans": lambda: kernels.hamming_counts(flags),
+        "column_distances": lambda: kernels.column_distances(square, None, "absolute"),
+    }
+    for name, call in calls.items():
+        yield (
+            f"{name}, 100 elements",
+            f"{min(timeit.repeat(call, number=1000, repeat=15)) * 1e3:.1f} us",
+        )
+
+
+def import_time() -> Iterator[tuple[str, str]]:
+    commands = [[sys.executable, "-c", f"import {name}"] for name in ("pacbound", "scipy.special")]
+    times = [
+        [timeit.timeit(partial(subprocess.run, c, check=True), number=1) for c in commands]
+        for _ in range(9)
+    ]
+    yield (
+        "import, beyond NumPy and scipy.special",
+        f"{np.subtract(*np.min(times, axis=0)) * 1e3:.0f} ms",
+    )
+
+
+def growth() -> Iterator[tuple[str, str]]:
+    """Building the class, then all four protocol methods."""
+
+    def use(make: Any, X: np.ndarray) -> None:
+        cls, cost = make(X), X[:, 0] / 100
+        cls.log_partition(cost), cls.marginals(cost), cls.sample(cost, rng=0), cls.argmin(cost)
+
+    kinds = {
+        "Thresholds": (classes.Thresholds, 1),
+        "Stumps, 20 features": (classes.Stumps, 20),
+        "Intervals, k = 10": (partial(classes.Intervals, k=10), 1),
+    }
+    for name, (make, features) in kinds.items():
+        calls = [
+            partial(use, make, np.random.default_rng(0).normal(size=(n, features)))
+            for n in (10**5, 10**6)
+        ]
+        small, large = np.min(
+            [[timeit.timeit(call, number=1) for call in calls] for _ in range(5)], axis=0
+        )
+        memory = peak_megabytes(calls[1]) / peak_megabytes(calls[0])
+        yield (
+            f"{name}, from 10^5 to 10^6 points",
+            f"{large / small:.1f}x time, {memory:.1f}x memory",
+        )
+
+
+def _wait_after_interrupt(call: Callable[[], Any], delay: float) -> float:
+    timer = threading.Timer(delay, os.kill, (os.getpid(), signal.SIGINT))
+    start = time.perf_counter()
+    timer.start()
+    try:
+        while True:
+            call()
+    except KeyboardInterrupt:
+        return time.perf_counter() - start - delay
+
+
+def interruptions() -> Iterator[tuple[str, str]]:
+    rng = np.random.default_rng(0)
+    bits, b, X = random_bits(10**5, 8192), rng.random((6000, 6000)), rng.random((2 * 10**6, 30))
+    y, assertions = X[:, 0] > 0.5, {"domain": regression.Ball(1), "sigma": 1, "feature_norm": 6}
+    calls = [
+        lambda: kernels.hamming_counts(bits),
+        lambda: kernels.floyd_warshall(b),
+        lambda: kernels.gibbs(X.ravel(), np.arange(99)),
+        lambda: kernels.pair_variance(b, scale=0.5),
+        lambda: pb.select(bits),
+        lambda: pb.best_set(b),
+        lambda: pb.transduce(classes.Stumps(X), y, labelled=np.arange(10**6), method="localized"),
+        lambda: classes.Intervals(X[:, 0], 40).marginals(X[:, 1]),
+        lambda: regression.pac_bayes_truncated(
+            X[:20_000], X[:20_000, 0], particles=1500, **assertions
+        ),
+    ]
+    waits = [_wait_after_interrupt(call, delay) for call in calls for delay in (0.1, 0.7, 2.3)]
+    yield f"wait after Ctrl-C, the longest of {len(waits)}", f"{max(waits) * 1e3:.0f} ms"
+
+
+MEASURES = (small_calls, import_time, growth, interruptions)

@@ -1,0 +1,147 @@
+"""The comparisons of docs/studies.md, on data files that the user supplies.
+
+python -m benchmarks.studies forests FILE...   CSV files with a header and the label last
+python -m benchmarks.studies regression FILE   the same, with a numeric target
+python -m benchmarks.studies leaderboard FILE  0/1 scores, a named model in each row
+python -m benchmarks.studies margins FILE...   binary labels last
+"""
+
+from __future__ import annotations
+
+import sys
+import timeit
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from arch.bootstrap import MCS
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.model_selection import train_test_split
+
+import pacbound as pb
+from pacbound import regression
+from pacbound.estimators import TruncatedRegressor, certify_ensemble
+
+
+def _features_and_target(path):
+    table = pd.read_csv(path)
+    text = table.select_dtypes(exclude="number").columns
+    table[text] = table[text].apply(lambda column: column.astype("category").cat.codes)
+    return table.iloc[:, :-1].to_numpy(float), table.iloc[:, -1].to_numpy()
+
+
+def forests(*paths):
+    """100 fully grown bagged trees on a stratified 80% of the data; means of 50 runs."""
+    choices = [("first_order", "prior"), ("tandem", "prior"), ("tandem", "optimal")]
+    for path in paths:
+        X, y = _features_and_target(path)
+        found = []
+        for seed in range(50):
+            X_train, _, y_train, _ = train_test_split(
+                X, y, train_size=0.8, stratify=y, random_state=seed
+            )
+            forest = RandomForestClassifier(n_jobs=-1, random_state=seed).fit(X_train, y_train)
+            found.append(
+                [
+                    certify_ensemble(forest, X_train, y_train, method=m, weights=w).bound
+                    for m, w in choices
+                ]
+            )
+        print(Path(path).stem, np.mean(found, axis=0).round(5), flush=True)
+
+
+def _fits(X, y, radius, sigma, feature_norm, rng):
+    asserted = {"domain": regression.Ball(radius), "sigma": sigma, "feature_norm": feature_norm}
+    fit = regression.pac_bayes_truncated(X, y, rng=rng, **asserted)
+    scaled = TruncatedRegressor(fit_intercept=False, random_state=fit.seed % 2**31).fit(X, y)
+    estimates = [
+        regression.least_squares(X, y).coefficients,
+        fit.coefficients,
+        fit.draw,
+        scaled.coef_,
+    ]
+    return estimates, [fit.excess_bound, fit.effective_sample_size / len(fit.weights)]
+
+
+def regression_study(path):
+    """Mean excess risks over 40 samples of 1,000. The file's whole table is its population."""
+    print("least squares, mean, draw, mean at the data's scale, bound, effective share")
+    rng, d = np.random.default_rng(0), 20
+    truth = np.full(d, 0.5 / d**0.5)
+    noises = {
+        "Gaussian": lambda: rng.normal(size=1000),
+        "Student 2.5": lambda: rng.standard_t(2.5, 1000) / 5**0.5,
+        "outliers": lambda: rng.normal(size=1000) + 300 * (np.arange(1000) < 3),
+    }
+    for name, noise in noises.items():
+        rows = []
+        for _ in range(40):
+            X = rng.choice([-1, 1], (1000, d)) / d**0.5
+            estimates, rest = _fits(X, X @ truth + noise(), 1, 1, 1, rng)
+            rows.append([*(np.mean((f - truth) ** 2) for f in estimates), *rest])
+        print(name, np.mean(rows, axis=0).round(4), flush=True)
+    X, y = _features_and_target(path)
+    X = np.column_stack([(X - X.mean(0)) / X.std(0), np.ones(len(X))])
+    best, moments, rows = regression.least_squares(X, y).coefficients, X.T @ X / len(X), []
+    limits = 1.5 * np.linalg.norm(best), np.abs(y - X @ best).max(), np.linalg.norm(X, axis=1).max()
+    for _ in range(40):
+        drawn = rng.integers(len(X), size=1000)
+        estimates, rest = _fits(X[drawn], y[drawn], *limits, rng)
+        rows.append([*(pb.oracle.excess_squared_risk(f, best, moments) for f in estimates), *rest])
+    print(Path(path).stem, np.mean(rows, axis=0).round(4))
+
+
+def _margins(name, losses):
+    """Margins above the empirical risk, as multiples of that of one model chosen in advance."""
+    n, best = losses.shape[0], pb.certify(losses)
+    risk, point_mass = best.empirical_risk, np.log(losses.shape[1])
+    found = {
+        "seeger, point mass": pb.bounds.seeger(risk, point_mass, n, 0.05),
+        "occam": pb.certify(losses, method="occam").bound,
+        "localized_union": best.bound,
+        "half_sample": np.mean(
+            [pb.certify(losses, method="half_sample", rng=s).bound for s in range(20)]
+        ),
+    }
+    floor = pb.bounds.binomial_tail(round(risk * n), n, 0.05) - risk
+    print(
+        name,
+        losses.shape,
+        {key: round(float(bound - risk) / floor, 2) for key, bound in found.items()},
+    )
+
+
+def margins(*paths):
+    """Stumps at 300 quantiles of each feature on a held-out fifth."""
+    for path in paths:
+        X_fifth, X, _, y = train_test_split(
+            *_features_and_target(path), train_size=0.2, random_state=0
+        )
+        grid = np.quantile(X_fifth, np.linspace(0, 1, 300), axis=0)
+        _margins(Path(path).stem, pb.classes.Stumps(X, grid=grid).predictions() ^ (y == y[0]))
+
+
+def leaderboard(path):
+    losses = 1 - pd.read_csv(path, index_col=0).T
+
+    def with_arch():
+        (confidence_set := MCS(losses, 0.05, block_size=1, seed=0)).compute()
+        return confidence_set.included
+
+    for name, call in {"best_set": lambda: pb.best_set(losses), "arch MCS": with_arch}.items():
+        with warnings.catch_warnings(action="ignore"):
+            print(
+                name, len(call()), f"kept in {min(timeit.repeat(call, number=1, repeat=3)):.4f} s"
+            )
+    _margins(Path(path).stem, losses)
+
+
+if __name__ == "__main__":
+    studies = {
+        "forests": forests,
+        "regression": regression_study,
+        "leaderboard": leaderboard,
+        "margins": margins,
+    }
+    studies[sys.argv[1]](*sys.argv[2:])

@@ -1,0 +1,191 @@
+import math
+
+import naive
+import numpy as np
+import pytest
+from scipy import stats
+
+from pacbound import classes, kernels
+from pacbound.classes import _cuts
+
+GRID = [0.5, 0.7, 2.5, 9]
+KINDS = {
+    "thresholds": (1, classes.Thresholds, lambda X: naive.threshold_labelings(X[:, 0])),
+    "stumps": (4, classes.Stumps, naive.stump_labelings),
+    "one interval": (1, classes.Intervals, lambda X: naive.interval_labelings(X[:, 0], 1)),
+    "three intervals": (
+        1,
+        lambda X, **grid: classes.Intervals(X, 3, **grid),
+        lambda X: naive.interval_labelings(X[:, 0], 3),
+    ),
+    "two conjuncts": (2, classes.Conjunctions, naive.conjunction_labelings),
+    "three conjuncts": (3, classes.Conjunctions, naive.conjunction_labelings),
+}
+
+
+def tied_points(rng, features):
+    return rng.integers(rng.integers(1, 9), size=(rng.integers(1, 12), features)).astype(float)
+
+
+def assert_protocol(cls, X, rng):
+    table = cls.predictions().unpack()
+    twin = naive.Protocol(table)
+    assert (cls.n_points, cls.log_size) == (len(X), pytest.approx(twin.log_size))
+    assert cls.n_dichotomies == len(naive.distinct(table))
+    for size in (0, 1, 150, 1e4):
+        cost = rng.normal(size=len(X)) * size
+        assert cls.log_partition(cost) == pytest.approx(twin.log_partition(cost), 1e-12, 1e-10)
+        np.testing.assert_allclose(cls.marginals(cost), twin.marginals(cost), atol=1e-9)
+        best, drawn = cls.argmin(cost), cls.sample(cost, rng=rng)
+        assert cost @ best.labels == pytest.approx((cost @ table).min(), abs=1e-9)
+        for rule in (best, drawn):
+            np.testing.assert_array_equal(rule.predict(X), rule.labels)
+            assert tuple(rule.labels) in naive.distinct(table)
+    y, some = rng.random(len(X)) < 0.5, rng.permutation(len(X))[: len(X) // 2]
+    np.testing.assert_array_equal(cls.errors(y), (table != y[:, None]).sum(0))
+    np.testing.assert_array_equal(
+        cls.errors(y[some], labelled=some), (table != y[:, None])[some].sum(0)
+    )
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_members_are_the_distinct_dichotomies(rng, kind):
+    features, make, labelings = KINDS[kind]
+    for _ in range(25):
+        cls = make(X := tied_points(rng, features))
+        assert naive.distinct(cls.predictions()) == labelings(X)
+        assert cls.n_members == cls.n_dichotomies == len(labelings(X))
+        assert not cls.fixed_in_advance
+        assert_protocol(cls, X, rng)
+
+
+@pytest.mark.parametrize(("kind", "size"), list(zip(KINDS, [4, 34, 16, 32, 26, 126], strict=True)))
+def test_a_grid_counts_every_member_whatever_the_sample(rng, kind, size):
+    features, make, _ = KINDS[kind]
+    for _ in range(10):
+        cls = make(X := tied_points(rng, features), grid=GRID)
+        assert (cls.n_members, cls.fixed_in_advance) == (size, True)
+        assert_protocol(cls, X, rng)
+
+
+def test_a_matrix_as_a_class(rng):
+    table = rng.random((5, 40)) < 0.5
+    assert_protocol(classes.Finite(table), table, rng)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_draws_are_exact(rng, monkeypatch, kind):
+    monkeypatch.setattr(_cuts, "BLOCK_VALUES", 1)
+    features, make, _ = KINDS[kind]
+    cls, cost = make(rng.random((4, features))), rng.normal(size=4) / 2
+    table = cls.predictions().unpack()
+    drawn = [cls.sample(cost, rng=rng).labels for _ in range(1500)]
+    counts = (np.array(drawn)[:, :, None] == table).all(1).sum(0)
+    assert stats.chisquare(counts, 1500 * naive.gibbs(cost @ table, 1)).pvalue > 1e-3
+
+
+@pytest.mark.parametrize("mask", [0, 3, _cuts.HASH_MASK])
+def test_a_hash_never_decides(rng, monkeypatch, mask):
+    monkeypatch.setattr(_cuts, "HASH_MASK", mask)
+    monkeypatch.setattr(_cuts, "BLOCK_VALUES", 100)
+    for n in (40, 41):
+        x = rng.normal(size=n)
+        X = np.column_stack([x, -x, np.round(x), x + rng.normal(size=n) / 9, x**3, rng.random(n)])
+        assert (cls := classes.Stumps(X)).n_dichotomies == len(naive.stump_labelings(X))
+        assert_protocol(cls, X, rng)
+
+
+@pytest.mark.parametrize(
+    "x",
+    [
+        [0, 1e-7],
+        [2**24, 2**24 + 1],
+        [2**62, 2**62 + 1],
+        [1.7e308, 1.79e308],
+        [-1.79e308, 1.79e308],
+        [0, 5e-324],
+        np.array([1, np.nextafter(np.float32(1), 2)], np.float32),
+    ],
+)
+def test_close_or_extreme_features_are_separable(x):
+    for make in (classes.Thresholds, classes.Stumps, classes.Intervals):
+        assert make(x).argmin([1, -1]).predict(x).tolist() == [False, True]
+    assert math.isfinite(classes.Thresholds(x).argmin([1, -1]).threshold)
+
+
+def test_signed_zeros_tie():
+    assert classes.Thresholds([-0.0, 0.0, -1.0]).n_dichotomies == 3
+
+
+@pytest.mark.parametrize("cluster", [5, 3000])
+def test_values_that_differ_only_in_their_last_bits(rng, cluster):
+    x = rng.permutation(
+        [-1e300, 1e300, *(1 + np.arange(cluster) * 2.0**-52), *rng.normal(size=2000)]
+    )
+    np.testing.assert_array_equal(
+        classes.Thresholds(x).errors(x >= 1), np.abs(np.arange(len(x) + 1) - np.sum(x < 1))
+    )
+
+
+@pytest.mark.parametrize("size", [0.01, 3, 500])
+def test_long_transfer_matrix(rng, size):
+    cost, k = rng.normal(size=3000) * size + size * np.sin(np.arange(3000) / 90), 4
+    logs = np.array([0] + [-np.inf] * (2 * k))
+    for c in cost:
+        logs = np.logaddexp(logs, np.append(-np.inf, logs[:-1])) - c * (np.arange(2 * k + 1) % 2)
+    cls = classes.Intervals(np.arange(3000), k)
+    assert cls.log_partition(cost) + cls.log_size == pytest.approx(np.logaddexp.reduce(logs), 1e-12)
+    step = np.where(np.arange(3000) % 7 == 0, 1e-6, 0)
+    slope = (cls.log_partition(cost - step) - cls.log_partition(cost + step)) / 2
+    assert step @ cls.marginals(cost) == pytest.approx(slope, rel=1e-4)
+
+
+def test_a_class_too_large_to_list(rng):
+    cls = classes.Intervals(rng.random(10**5), 10)
+    assert cls.n_dichotomies == sum(math.comb(10**5 + 1, 2 * j) for j in range(11)) > 10**80
+    assert cls.log_partition(np.zeros(10**5)) == pytest.approx(0, abs=1e-9)
+    assert len(cls.sample(rng.normal(size=10**5), rng=0).intervals) == 10
+    with pytest.raises(kernels.TooLargeError, match="too large to list"):
+        cls.predictions()
+    with pytest.raises(kernels.TooLargeError, match="limit"):
+        classes.Conjunctions(rng.random((400, 3)))
+
+
+def test_rules_are_readable():
+    assert repr(classes.Stumps([[0, 5], [0, 7]]).argmin([-1, 1])) == "1 if x[1] < 7.0"
+    assert repr(classes.Intervals([1, 2, 3]).argmin([1, -1, 1])) == "1 if 2.0 <= x < 3.0"
+    assert repr(classes.Thresholds([1]).argmin([1])) == "always 0"
+
+
+def test_growth_and_shattering(rng):
+    line, plane = np.arange(7), rng.random((7, 2))
+    makes = [
+        classes.Thresholds(line),
+        classes.Intervals(line),
+        classes.Intervals(line, 2),
+        classes.Conjunctions(plane),
+    ]
+    assert [classes.vc_dimension(cls) for cls in makes] == [1, 2, 4, 2]
+    assert classes.growth_function(makes[1], 5) == classes.sauer_bound(5, 2) == 16
+    assert classes.shatters(makes[1], [0, 4])
+    assert not classes.shatters(makes[1], [0, 4, 5])
+    assert classes.shatters(classes.Stumps([[0, 1], [1, 0], [2, 2]]))
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: classes.Stumps([[0, 1], [np.nan, 2]]), "NaN at row 1, column 0"),
+        (lambda: classes.Thresholds([]), "needs a point"),
+        (lambda: classes.Thresholds([1, 2]).errors(["a", "b"]), "positive="),
+        (lambda: classes.Thresholds([1, 2]).errors([-1, 1]), "positive="),
+        (lambda: classes.Thresholds([1, 2]).errors(["a", "b"], positive="c"), "not among"),
+        (lambda: classes.Thresholds([1, 2]).errors([1]), "y has 1 entries"),
+        (lambda: classes.Thresholds([1, 2, 3]).errors([1, 1], labelled=[0, 0]), "repeat"),
+        (lambda: classes.Intervals([1, 2]).argmin([1]), "cost has 1 entries"),
+        (lambda: classes.Stumps([[1, 2]], grid=[[1]]), "1 feature"),
+    ],
+)
+def test_bad_input(call, message):
+    with pytest.raises(ValueError, match=message):
+        call()

@@ -1,0 +1,25 @@
+import numpy as np
+import pytest
+
+from pacbound import _core, kernels
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(2007)
+
+
+@pytest.fixture(params=kernels.backends())
+def backend(request):
+    """Runs a test on every instruction set that this CPU has."""
+    previous = kernels.backend()
+    _core.use_backend(request.param)
+    yield request.param
+    _core.use_backend(previous)
+
+
+@pytest.fixture
+def k4():
+    """Three hypotheses on 100 examples, with values worked out independently."""
+    rows = ["0001000010", "0101000010", "1100101001"]
+    return np.array([[int(bit) for bit in row * 10] for row in rows]).T

@@ -1,0 +1,203 @@
+import json
+import math
+
+import naive
+import numpy as np
+import pytest
+from scipy import optimize, special, stats
+
+import pacbound as pb
+from pacbound import bounds, classes, oracle
+from pacbound._inference._transduce import METHODS
+
+N = 1500
+
+
+@pytest.fixture
+def pool(rng):
+    x = rng.integers(40, size=2 * N)
+    y, labelled = (x >= 15) ^ (rng.random(2 * N) < 0.1), rng.permutation(2 * N)[:N]
+    cls = classes.Thresholds(x)
+    table = cls.predictions().unpack()
+    wrong = table != y[:, None]
+    risks, test_risks = wrong[labelled].mean(0), np.delete(wrong, labelled, 0).mean(0)
+    return cls, y, labelled, risks, test_risks, naive.hamming(table, table) / (2 * N)
+
+
+def most_errors(errors, n, u, level):
+    marked = errors + np.arange(u + 1)
+    return np.flatnonzero(stats.hypergeom.cdf(errors, n + u, marked, n) >= level).max()
+
+
+def test_equal_halves(pool):
+    cls, y, labelled, risks, _, distances = pool
+    found, k = pb.transduce(cls, y[labelled], labelled=labelled), risks.argmin()
+    assert found.bound == most_errors(round(risks[k] * N), N, N, 0.025 / 41) / N
+    excess = np.max(risks[k] - risks + np.sqrt(8 * distances[k] * np.log(41**2 / 0.025) / N))
+    assert found.excess_bound == pytest.approx(excess, abs=1e-12)
+    np.testing.assert_array_equal(found.predictions, np.delete(found.rule.labels, labelled))
+    mask = np.isin(np.arange(2 * N), labelled)
+    assert pb.transduce(cls, y[mask], labelled=mask).to_dict() == found.to_dict()
+    assert pb.transduce(cls, np.where(mask, y, np.nan), labelled=mask).bound == found.bound
+
+    unlisted = pb.transduce(naive.Protocol(cls.predictions()), y, labelled=labelled).excess_bound
+    slopes = np.geomspace(0.01, 100, 9000)[:, None]
+    worst = np.max(risks[k] - risks + slopes * distances[k], axis=1)
+    assert unlisted == pytest.approx(
+        np.min(2 * np.log(41**2 / 0.025) / N / slopes[:, 0] + worst), 1e-3
+    )
+
+
+def test_unequal_parts(pool):
+    cls, y, labelled, *_ = pool
+    found = pb.transduce(cls, y, labelled=labelled[:400])
+    errors, u = round(found.empirical_risk * 400), 2 * N - 400
+    most, least = (
+        most_errors(errors, 400, u, 0.025 / 41),
+        u - most_errors(400 - errors, 400, u, 0.025 / 41),
+    )
+    assert (found.bound, found.excess_bound) == pytest.approx((most / u, (most - least) / u))
+    for method in ("localized", "improvement"):
+        with pytest.raises(ValueError, match="equal halves"):
+            pb.transduce(cls, y, labelled=labelled[:400], method=method)
+
+
+def test_localized_covers_its_definition_for_every_rival(pool):
+    cls, y, labelled, risks, _, distances = pool
+    found, k = pb.transduce(cls, y, labelled=labelled, method="localized"), risks.argmin()
+    lam, heat, xi = found.parameters.values()
+    step = round(math.log2(N / 4 / lam))
+    gibbs = naive.gibbs(risks, heat)
+    complexity = -np.log(gibbs) + np.log(np.exp(heat**2 / (2 * xi * N) * distances) @ gibbs)
+    nats = complexity + complexity[k] + (1 + xi) * np.log(2 * (step + 1) * (step + 2) / 0.025)
+    exact = np.max(risks[k] - risks + 2 * lam * distances[k] / N + nats / ((1 - xi) * lam))
+    assert exact <= found.excess_bound < 1.1 * exact
+
+
+def test_localization_removes_the_log_of_the_size(rng):
+    def scaled_excess(n, method):
+        x = rng.random(2 * n)
+        return (
+            n
+            * pb.transduce(
+                classes.Thresholds(x), x > 0.5, labelled=np.arange(n), method=method
+            ).excess_bound
+        )
+
+    assert scaled_excess(100_000, "vc") > scaled_excess(1000, "vc")
+    assert scaled_excess(100_000, "localized") < 80
+
+
+def test_successive_improvement_step_by_step(pool):
+    cls, y, labelled, risks, test_risks, distances = pool
+    found = pb.transduce(cls, y, labelled=labelled, method="improvement")
+    grid, price = math.sqrt(N) * np.exp(np.arange(8) / 2), math.log(math.log(math.e * N) / 0.025)
+
+    def kl(law):
+        return stats.entropy(law, np.ones(41))
+
+    def moves(previous):
+        for lam in grid:
+            energy = risks + 2 * lam / N * previous @ distances
+
+            def shortfall(eta, lam=lam, energy=energy):
+                law = naive.gibbs(energy, eta)
+                return law @ energy + (kl(law) + kl(previous) + price) / lam - previous @ risks
+
+            if shortfall(lam) <= 0:
+                yield naive.gibbs(energy, optimize.brentq(shortfall, 0, lam))
+
+    law = np.full(41, 1 / 41)
+    assert len(found.steps) >= 2
+    for step in found.steps:
+        law, previous = min(moves(law), key=kl), law
+        assert (step.risk, step.kl) == pytest.approx((law @ risks, kl(law)), abs=1e-5)
+        assert step.width == pytest.approx((previous - law) @ risks, abs=1e-6)
+    assert not list(moves(law))
+    assert found.index == law.argmax()
+    assert 0 < found.improvement <= test_risks.mean() - law @ test_risks
+    assert law @ test_risks <= oracle.improvement_guarantee(cls, y, labelled=labelled, delta=0.025)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_classes_matrices_and_own_classes_agree(pool, method):
+    cls, y, labelled, *_ = pool
+    table, words = cls.predictions().unpack(), np.array(["no", "yes"])
+    found = pb.transduce(cls, y, labelled=labelled, method=method)
+    json.dumps(found.to_dict())
+    doubled = pb.transduce(
+        np.repeat(words[1 * table], 2, axis=1), words[1 * y], labelled=labelled, method=method
+    )
+    np.testing.assert_array_equal(doubled.predictions, words[1 * found.predictions])
+    assert doubled.index == (found.index and 2 * found.index)
+    assert (doubled.bound, doubled.excess_bound) == pytest.approx((found.bound, found.excess_bound))
+    own = pb.transduce(
+        naive.Protocol(table), words[1 * y], labelled=labelled, method=method, positive="yes"
+    )
+    np.testing.assert_array_equal(own.predictions, doubled.predictions)
+    assert own.bound == pytest.approx(found.bound)
+    assert len(own.steps or ()) == len(found.steps or ())
+
+
+def test_many_labels(rng):
+    y = rng.integers(4, size=800)
+    table = np.where(
+        rng.random((800, 9)) < np.linspace(0.1, 0.6, 9), rng.integers(3, size=(800, 9)), y[:, None]
+    )
+    found, errors = (
+        pb.transduce(table, y[:400], labelled=np.arange(400)),
+        (table != y[:, None])[:400].sum(0),
+    )
+    k = errors.argmin()
+    widths = np.sqrt(8 * naive.hamming(table, table)[k] / 800 * np.log(81 / 0.025) / 400)
+    np.testing.assert_array_equal(found.predictions, table[400:, k])
+    assert found.bound == most_errors(errors[k], 400, 400, 0.025 / 9) / 400
+    assert found.excess_bound == pytest.approx(
+        min(np.max((errors[k] - errors) / 400 + widths), found.bound)
+    )
+    posterior = pb.transduce(table, y, labelled=np.arange(400), method="posterior")
+    weights = naive.gibbs(errors / 400, posterior.parameters["beta"])
+    np.testing.assert_allclose(
+        posterior.probabilities[:, 2], (table[400:] == 2) @ weights, atol=1e-12
+    )
+    expected = bounds.transductive_posterior(
+        weights @ errors / 400, stats.entropy(weights, np.ones(9)), 400, 400, 0.05
+    )
+    assert posterior.posterior_bound == pytest.approx(expected)
+
+
+def test_nested_classes(rng):
+    y = np.sin(14 * (x := rng.random(4000))) > 0
+    found = pb.transduce([classes.Intervals(x, k) for k in (1, 3, 9)], y, labelled=np.arange(2000))
+    assert found.model == 1
+    assert np.mean(found.predictions != y[2000:]) <= found.excess_bound <= found.bound < 0.05
+
+
+def test_a_sorted_file_gets_a_warning():
+    x = np.arange(400)
+    with pytest.warns(UserWarning, match="random"):
+        pb.transduce(classes.Thresholds(x), x >= 250, labelled=x[:200])
+
+
+def test_the_oracle_localized_vc_bound(pool):
+    cls, y, labelled, risks, test_risks, distances = pool
+    k, j, total = risks.argmin(), test_risks.argmin(), risks + test_risks
+    nats = sum(special.logsumexp(-75 * (total - total[i])) for i in (j, k)) + math.log(20)
+    expected = risks[k] - risks[j] + math.sqrt(8 * distances[j, k] * nats / N)
+    assert oracle.localized_vc(cls, y, labelled=labelled, temperature=75) == pytest.approx(expected)
+    assert oracle.localized_vc(cls, y, labelled=labelled) >= test_risks[k] - test_risks[j]
+
+
+@pytest.mark.parametrize(
+    ("y", "labelled", "message"),
+    [
+        ([0, 1, 0, 1], [0, 1, 2, 3], "both labelled and test"),
+        ([0, 1, 0], [0, 1], "y has 3 entries"),
+        ([0, 1], [0, 4], "labelled must index 4"),
+        ([0, 1], [True, True], "labelled has 2 entries"),
+        ([0, np.nan], [0, 1], "missing"),
+    ],
+)
+def test_bad_input(y, labelled, message):
+    with pytest.raises(ValueError, match=message):
+        pb.transduce(classes.Thresholds([1, 2, 3, 4]), y, labelled=labelled)

@@ -1,0 +1,54 @@
+"""Other people's Numba and Cython code, built in a folder of its own against the installed package."""
+
+import json
+import math
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from pacbound import capi
+
+
+@pytest.fixture
+def outside(tmp_path):
+    shutil.copytree(Path(__file__).parents[1] / "outside", tmp_path, dirs_exist_ok=True)
+
+    def python(*arguments, **environment):
+        command = [sys.executable, *arguments]
+        done = subprocess.run(
+            command, cwd=tmp_path, env=os.environ | environment, capture_output=True, text=True
+        )
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    return python
+
+
+def test_numba_callers_are_cached_across_processes(outside):
+    assert [outside("numba_user.py"), outside("numba_user.py")] == ["0\n", "2\n"]
+    assert outside("numba_user.py", NUMBA_DISABLE_JIT="1") == "0\n"
+
+
+def test_cimport_without_the_gil(outside):
+    outside("-m", "Cython.Build.Cythonize", "-i", "cython_user.pyx")
+    found = json.loads(outside("-c", "import cython_user; print(cython_user.run())"))
+    assert found == pytest.approx(
+        [math.exp(-40), 1 - 1 / math.e, 10, 0, 0, 10, 10, 0, 10, 0, 3], 1e-13, 0
+    )
+
+
+def test_the_exported_signatures_do_not_change():
+    assert {name: repr(capsule).split('"')[1] for name, capsule in capi.__pyx_capi__.items()} == {
+        "hamming": "int64_t (uint64_t const *, uint64_t const *, Py_ssize_t)",
+        "hamming_counts": "int (uint64_t const *, Py_ssize_t, uint64_t const *, Py_ssize_t, "
+        "Py_ssize_t, int32_t *)",
+        "logsumexp": "double (double const *, Py_ssize_t)",
+        "min_plus": "int (double const *, double const *, Py_ssize_t, Py_ssize_t, Py_ssize_t, "
+        "double *)",
+        "floyd_warshall": "int (double *, Py_ssize_t)",
+        "kl_inverse": "double (double, double, int)",
+    }

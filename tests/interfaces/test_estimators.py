@@ -1,0 +1,129 @@
+import numpy as np
+import pytest
+from sklearn import datasets, ensemble
+from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from pacbound import bounds, certify, estimators, vote
+
+
+@parametrize_with_checks(
+    [
+        estimators.CertifiedThresholdClassifier(),
+        estimators.BoundWeightedVote(ensemble.RandomForestClassifier(8, random_state=0)),
+        estimators.TruncatedRegressor(particles=100),
+    ]
+)
+def test_scikit_learn_conventions(estimator, check):
+    check(estimator)
+
+
+@pytest.fixture(scope="module")
+def data():
+    X, y = datasets.make_classification(
+        3000, 6, class_sep=2, n_clusters_per_class=1, random_state=0
+    )
+    return X[:1500], np.array(["no", "yes"])[y[:1500]], X[1500:], np.array(["no", "yes"])[y[1500:]]
+
+
+@pytest.mark.parametrize(
+    "model",
+    [estimators.CertifiedThresholdClassifier(), estimators.BoundWeightedVote(random_state=0)],
+)
+def test_bounds_hold_in_a_pipeline(data, model):
+    pipeline = make_pipeline(FunctionTransformer(np.arcsinh), model).fit(*data[:2])
+    assert 1 - pipeline.score(*data[2:]) < model.bound_ < 0.35
+
+
+def test_the_regressor_resists_outliers(rng):
+    X = rng.normal(size=(500, 3))
+    y = X @ [1, 2, 3] + 4 + rng.normal(size=500) + 2000 * (np.arange(500) < 3)
+    robust = estimators.TruncatedRegressor(random_state=0).fit(X, y)
+    assert robust.excess_bound_ is None
+    assert np.abs(LinearRegression().fit(X, y).coef_ - [1, 2, 3]).max() > 2
+    np.testing.assert_allclose([*robust.coef_, robust.intercept_], [1, 2, 3, 4], atol=0.25)
+    asserted = estimators.TruncatedRegressor(radius=6, sigma=1, feature_norm=24**0.5).fit(
+        X[3:], y[3:]
+    )
+    assert asserted.excess_bound_ == pytest.approx(62**2 * (16.64 * 4 + 12 * np.log(20)) / 497)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        ensemble.RandomForestClassifier(10),
+        ensemble.ExtraTreesClassifier(10, bootstrap=True),
+        ensemble.BaggingClassifier(max_features=0.7),
+        ensemble.BaggingClassifier(KNeighborsClassifier(), bootstrap=False, max_samples=0.5),
+    ],
+)
+def test_out_of_bag_certificates(data, model):
+    X, y, X_new, y_new = data
+    model.set_params(random_state=0).fit(X, y)
+    features = getattr(model, "estimators_features_", [slice(None)] * 10)
+    votes = np.column_stack(
+        [m.predict(X[:, f]) for m, f in zip(model.estimators_, features, strict=True)]
+    )
+    mask = np.column_stack(
+        [~np.isin(np.arange(1500), drawn) for drawn in model.estimators_samples_]
+    )
+    assert (
+        estimators.certify_ensemble(model, X, y).bound
+        == vote.certify(votes, y == "yes", mask=mask).bound
+    )
+    assert (
+        estimators.certify_ensemble(model, X_new, y_new, held_out=True).parameters["n_pairs"]
+        == 1500
+    )
+    with pytest.raises(ValueError, match="not the data"):
+        estimators.certify_ensemble(model, X[:99], y[:99])
+
+
+def test_mistaken_data_are_noticed(data):
+    X, y, X_new, y_new = data
+    forest = ensemble.RandomForestClassifier(5, random_state=0).fit(X, y)
+    for wrong in ((X[::-1], y[::-1]), (X_new, y_new)):
+        with pytest.raises(ValueError, match="not the data"):
+            estimators.certify_ensemble(forest, *wrong)
+    with pytest.raises(ValueError, match="trained on"):
+        estimators.certify_ensemble(forest, X, y, held_out=True)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        ensemble.AdaBoostClassifier(n_estimators=5),
+        ensemble.GradientBoostingClassifier(n_estimators=5),
+        ensemble.RandomForestClassifier(5, bootstrap=False),
+        ensemble.RandomForestClassifier(5, class_weight="balanced"),
+        ensemble.BaggingClassifier(bootstrap=False),
+    ],
+)
+def test_no_valid_out_of_bag_sample(data, model):
+    model.set_params(random_state=0).fit(*data[:2])
+    with pytest.raises(ValueError, match="held_out=True"):
+        estimators.certify_ensemble(model, *data[:2])
+    assert (
+        1 - model.score(*data[2:])
+        < estimators.certify_ensemble(model, *data[2:], held_out=True).bound
+        < 1
+    )
+
+
+def test_loss_matrix(data):
+    models = {
+        "linear": LogisticRegression().fit(*data[:2]),
+        "near": KNeighborsClassifier(1).fit(*data[:2]),
+    }
+    losses = estimators.loss_matrix(models, *data[2:])
+    assert losses.mean().tolist() == pytest.approx(
+        [1 - m.score(*data[2:]) for m in models.values()]
+    )
+    assert certify(losses, method="occam").bound == pytest.approx(
+        bounds.binomial_tail(losses.sum().min(), 1500, 0.025)
+    )
+    line = LinearRegression().fit([[0], [1]], [0, 1])
+    np.testing.assert_allclose(estimators.loss_matrix([line], [[3]], [1], loss="squared"), [[4]])

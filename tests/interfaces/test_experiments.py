@@ -1,0 +1,140 @@
+import csv
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+from matplotlib.figure import Figure
+
+from pacbound import classes, cli, experiments
+
+HERE = {"workers": 1, "progress": False}
+STORED = Path(__file__).parents[1] / "stored" / "experiment-v1"
+
+
+@pytest.mark.parametrize(
+    "name", ["toy", "fast-rates", "selection", "improvement", "widths", "least-squares"]
+)
+def test_each_experiment_gives_a_table_and_a_figure(name):
+    results = experiments.run(experiments.named(name, sizes=[60, 200], replications=2), **HERE)
+    assert set(results.to_pandas()["n"]) == {60, 200}
+    assert {row["replications"] for row in results.table} == {2}
+    assert results.plot(ax=Figure().subplots()).get_legend().get_texts()
+
+
+def test_fitted_slopes_are_near_the_theory():
+    table = experiments.run(
+        experiments.fast_rates(sizes=[100, 10_000], replications=150), **HERE
+    ).table
+    for row in table:
+        assert row["fitted_slope"] == pytest.approx(row["theory_slope"], abs=0.1)
+
+
+@pytest.mark.parametrize(
+    "law", [experiments.MarginLaw(2), experiments.IntervalLaw(((0.1, 0.3), (0.5, 0.8)), 0.2)]
+)
+def test_laws_know_their_risks(rng, law):
+    x, y = law.sample(400_000, rng)
+    rules = [
+        classes.Intervals(x[:9], 2).sample(np.zeros(9), rng=rng),
+        classes.Stumps(x[:9]).rule(5),
+    ]
+    measured = np.diff([np.mean(rule.predict(x) != y) for rule in rules])
+    assert np.diff([law.excess_risk(rule) for rule in rules]) == pytest.approx(measured, abs=0.004)
+    unknown = type("Own", (), {"predict": staticmethod(rules[0].predict)})
+    assert law.excess_risk(unknown) == pytest.approx(law.excess_risk(rules[0]), abs=1e-5)
+
+
+class Quadrant:
+    def sample(self, n, rng):
+        return (X := rng.random((n, 2))), (X > 0.5).all(axis=1)
+
+    def excess_risk(self, rule):
+        return abs(np.prod(1 - np.clip(rule.thresholds, 0, 1)) - 0.25)
+
+
+def test_a_law_and_a_class_of_ones_own(tmp_path):
+    design = experiments.fast_rates(
+        laws=[Quadrant()], make_class=classes.Conjunctions, sizes=[20, 200], replications=9
+    )
+    assert experiments.run(design, folder=tmp_path, **HERE).table[0]["fitted_slope"] < -0.5
+
+
+def test_another_configuration_is_refused(tmp_path):
+    def design(**options):
+        return experiments.toy(**{"sizes": [50], "replications": 2} | options)
+
+    experiments.run(design(), folder=tmp_path, **HERE)
+    for other, seed in [
+        (design(), 1),
+        (design(sizes=[51]), 0),
+        (design(law=experiments.IntervalLaw(noise=0.1)), 0),
+        (design(make_class=classes.Stumps), 0),
+    ]:
+        with pytest.raises(ValueError, match="another configuration"):
+            experiments.run(other, folder=tmp_path, seed=seed, **HERE)
+    with pytest.raises(ValueError, match="other files"):
+        experiments.run(design(), folder=tmp_path / "replications", **HERE)
+    manifest = tmp_path / "experiment.json"
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"version": 2}))
+    with pytest.raises(ValueError, match="format version 2"):
+        experiments.run(design(), folder=tmp_path, **HERE)
+
+
+def test_version_1_folders_stay_readable(tmp_path):
+    folder = shutil.copytree(STORED, tmp_path / "old")
+    saved = [json.loads(path.read_text())[0] for path in sorted(folder.glob("replications/*"))]
+    design = experiments.toy(sizes=[100], replications=2)
+    rows = experiments.run(design, folder=folder, client="never used", progress=False).rows
+    assert rows == [{"n": 100, "replication": i, **row} for i, row in enumerate(saved)]
+
+
+def test_text_stays_text_in_the_table(tmp_path):
+    design = experiments.Experiment(
+        name="mine", replicate=lambda setting, rng: {"x": -1.0}, settings=[{"law": "=1+1"}]
+    )
+    experiments.run(design, **HERE).to_csv(tmp_path / "table.csv")
+    assert list(csv.reader((tmp_path / "table.csv").read_text().splitlines()))[1] == [
+        "'=1+1",
+        "1",
+        "-1.0",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("stop", "workers"), [(signal.SIGKILL, 1), (signal.SIGINT, 1), (signal.SIGINT, 2)]
+)
+def test_a_stopped_run_resumes_to_the_same_table(tmp_path, stop, workers):
+    arguments = [
+        "experiment",
+        "toy",
+        "--sizes",
+        "100000",
+        "--replications",
+        "120",
+        "--quiet",
+        "--folder",
+        str(tmp_path),
+    ]
+    command = [sys.executable, "-m", "pacbound", *arguments, "--workers", str(workers)]
+    with subprocess.Popen(command, start_new_session=True) as process:
+        while len(list(tmp_path.glob("replications/*.json"))) < 5:
+            assert process.poll() is None
+            time.sleep(0.005)
+        os.killpg(process.pid, stop)
+    saved = {path: path.stat().st_mtime_ns for path in tmp_path.glob("replications/*.json")}
+    assert len(saved) < 120
+    assert cli.main([*arguments, "--workers", "1"]) == 0
+    assert all(path.stat().st_mtime_ns == when for path, when in saved.items())
+    design = experiments.toy(sizes=[100_000], replications=120)
+    assert (
+        experiments.run(design, folder=tmp_path, **HERE).rows
+        == experiments.run(design, **HERE).rows
+    )
+    assert (tmp_path / "figure.png").exists()

@@ -1,0 +1,196 @@
+"""Threads, forks, signals, memory limits and imports."""
+
+import ast
+import multiprocessing
+import os
+import signal
+import subprocess
+import sys
+import textwrap
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import joblib
+import numpy as np
+import pytest
+
+import pacbound as pb
+from pacbound import _threads, classes, kernels
+
+
+def python(code, **environment):
+    command = [sys.executable, "-c", textwrap.dedent(code)]
+    return subprocess.run(command, env=os.environ | environment, capture_output=True, text=True)
+
+
+@pytest.fixture
+def work(rng):
+    def everything(x):
+        values = (
+            kernels.hamming_counts(x > 0.5).sum(),
+            kernels.logsumexp(x),
+            kernels.floyd_warshall(x[:300, :300]).sum(),
+            classes.Stumps(x).log_partition(x[:, 0] - 0.5),
+        )
+        return values
+
+    return everything, rng.random((1000, 700))
+
+
+def test_many_threads_at_once(work):
+    everything, x = work
+    with ThreadPoolExecutor(8) as pool:
+        assert set(pool.map(everything, [x] * 8)) == {everything(x)}
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_after_a_fork(work):
+    everything, x = work
+    expected, context = everything(x), multiprocessing.get_context("fork")
+    child = context.Process(target=lambda: os._exit(everything(x) != expected), daemon=True)
+    child.start()
+    child.join(120)
+    assert child.exitcode == 0
+
+
+def test_inside_joblib_with_read_only_maps(work):
+    everything, x = work
+
+    def task(mapped):
+        return everything(mapped), mapped.flags.writeable, _threads.allowed_cpus()
+
+    jobs = max(joblib.cpu_count(), 2)
+    found = joblib.Parallel(jobs, max_nbytes=1000)([joblib.delayed(task)(x)])
+    assert found == [(everything(x), False, 1)]
+
+
+def test_concurrent_calls_share_the_cpus(monkeypatch):
+    monkeypatch.setattr(_threads, "allowed_cpus", lambda: 2)
+    both_inside = threading.Barrier(2)
+
+    def nested(_):
+        both_inside.wait(60)
+        inner = _threads.map_tiles(lambda _: threading.get_ident(), range(99), None)
+        both_inside.wait(60)
+        return set(inner) == {threading.get_ident()}
+
+    assert _threads.map_tiles(nested, range(2), None) == [True, True]
+
+
+def test_ctrl_c_stops_between_tiles_and_leaves_the_library_usable(monkeypatch, rng):
+    b, calls, relax = rng.random((1500, 1500)), [], pb._core.relax_rows
+    threads = threading.active_count()
+
+    def interrupted(*arguments):
+        calls.append(None)
+        if len(calls) == 3:
+            os.kill(os.getpid(), signal.SIGINT)
+        relax(*arguments)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(pb._core, "relax_rows", interrupted)
+        kernels.floyd_warshall(b, workers=2)
+    assert len(calls) < 40  # of 180
+    assert (threading.active_count(), _threads._busy) == (threads, set())
+    assert kernels.floyd_warshall(b[:2, :2] * 0 + 1).tolist() == [[0, 1], [1, 0]]
+
+
+def test_an_oversized_request_is_refused_with_its_size():
+    with pytest.raises(kernels.TooLargeError, match=r"4,000.00 GB.*hamming_blocks"):
+        kernels.hamming_counts(np.zeros((1, 10**6), bool))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the limit through /proc")
+def test_under_a_memory_cap():
+    done = python("""
+        import resource, numpy as np
+        from pacbound import _memory, kernels
+        used = 1024 * _memory._fields(_memory.Path("/proc/self/status"))["VmSize"]
+        resource.setrlimit(resource.RLIMIT_AS, (used + 2**29,) * 2)
+        assert kernels.hamming_counts(np.ones((9, 100))).sum() == 0
+        kernels.hamming_counts(np.ones((9, 15_000)))
+    """)
+    assert "TooLargeError: a (15000, 15000) int32 array needs 0.90 GB" in done.stderr
+
+
+def test_the_back_end_can_be_forced():
+    code = "from pacbound import kernels; print(kernels.backend())"
+    assert python(code, PACBOUND_BACKEND="portable").stdout == "portable\n"
+    assert (
+        "PACBOUND_BACKEND is 'mmx', but this CPU runs"
+        in python(code, PACBOUND_BACKEND="mmx").stderr
+    )
+
+
+def test_import_is_light_and_a_missing_extra_is_named():
+    done = python("""
+        import sys, pacbound
+        heavy = {"numba", "pandas", "sklearn", "matplotlib", "dask", "tqdm", "scipy.optimize"}
+        print(heavy & set(sys.modules))
+        sys.modules["sklearn"] = None
+        pacbound.estimators
+    """)
+    assert done.stdout == "set()\n"
+    assert "pacbound[sklearn]" in done.stderr
+
+
+def test_without_anywhere_to_cache():
+    done = python("""
+        import numba.core.caching as caching
+        def unwritable(self):
+            raise PermissionError
+        caching._CacheLocator.ensure_cache_path = unwritable
+        from pacbound import classes
+        print(classes.Thresholds([3, 1, 2]).n_dichotomies)
+    """)
+    assert done.stdout == "4\n", done.stderr
+
+
+class Tensor:
+    """Offers only the array protocol, as a CPU tensor of PyTorch or JAX does."""
+
+    def __init__(self, values):
+        self._values = values
+
+    def __array__(self, dtype=None, copy=None):
+        return self._values
+
+
+def test_the_array_protocol(rng):
+    x = rng.random((9, 9), np.float32)
+    for function in (
+        kernels.logsumexp,
+        kernels.floyd_warshall,
+        kernels.column_distances,
+        lambda a: pb.certify(a).bound,
+    ):
+        np.testing.assert_array_equal(function(Tensor(x)), function(x))
+
+
+LAYERS = [
+    {"__main__"},
+    {"cli"},
+    {"plot", "estimators", "experiments"},
+    {"__init__", "__version__", "vote", "regression", "oracle", "_inference"},
+    {"classes"},
+    {"bounds"},
+    {"kernels", "jit", "_distributed"},
+    {"_core", "_checks", "_memory", "_threads", "_results", "_extras"},
+]
+
+
+def test_imports_point_down():
+    root, depth = (
+        Path(pb.__file__).parent,
+        {name: i for i, layer in enumerate(LAYERS) for name in layer},
+    )
+    for path in root.rglob("*.py"):
+        own = depth[path.relative_to(root).parts[0].removesuffix(".py")]
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                assert not getattr(node, "level", 0), f"{path} has a relative import"
+                prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+                for package, *inside in ((prefix + alias.name).split(".") for alias in node.names):
+                    if package == "pacbound":
+                        assert depth[(inside or ["__init__"])[0]] >= own, f"{path} imports {inside}"

@@ -1,0 +1,128 @@
+"""The plainest way to compute each thing, as a twin for the tuned code."""
+
+import itertools
+import math
+
+import mpmath
+import numpy as np
+from scipy import special, stats
+
+
+def layouts(x):
+    """The same values in every memory layout."""
+    read_only = x.copy()
+    read_only.flags.writeable = False
+    unaligned = np.zeros(x.nbytes + 1, np.uint8)[1:].view(x.dtype).reshape(x.shape)
+    unaligned[...] = x
+    return [
+        np.asfortranarray(x),
+        np.repeat(x, 2, axis=-1)[..., ::2],
+        np.flip(np.flip(x).copy()),
+        read_only,
+        unaligned,
+        x.astype(x.dtype.newbyteorder()),
+    ]
+
+
+def hamming(a, b):
+    return (a[:, :, None] != b[:, None, :]).sum(axis=0)
+
+
+def phi(a, w):
+    return -np.log1p(-a * np.asarray(w, float)) / a
+
+
+def pair_variance(a, b, scale):
+    x = a[:, :, None].astype(np.longdouble) - b[:, None, :]
+    return (-np.log1p(-scale * x) / scale - x).mean(axis=0).astype(float)
+
+
+def logsumexp(values):
+    with mpmath.workdps(40):
+        ordered = sorted(map(mpmath.mpf, map(float, values)))
+        rest = mpmath.fsum(mpmath.exp(v - ordered[-1]) for v in ordered[:-1])
+        return float(ordered[-1] + mpmath.log1p(rest))
+
+
+def floyd_warshall(b):
+    d = np.array(b, float)
+    np.fill_diagonal(d, 0)
+    for k in range(len(d)):
+        d = np.minimum(d, d[:, k, None] + d[k])
+    return d
+
+
+def kl(q, p):
+    """In mpmath."""
+    q, p = mpmath.mpf(q), mpmath.mpf(p)
+    if (q > 0 and p <= 0) or (q < 1 and p >= 1):
+        return mpmath.inf
+    ones = q * mpmath.log(q / p) if q > 0 else 0
+    return ones + ((1 - q) * (mpmath.log1p(-q) - mpmath.log1p(-p)) if q < 1 else 0)
+
+
+def binomial_upper(errors, n, delta):
+    return 1.0 if errors == n else stats.beta.isf(delta, errors + 1, n - errors)
+
+
+def gibbs(risks, beta, prior=None):
+    return special.softmax(-beta * risks + (0 if prior is None else np.log(prior)))
+
+
+def distinct(columns):
+    return {tuple(column) for column in np.asarray(columns, bool).T.tolist()}
+
+
+def threshold_labelings(x):
+    return distinct(np.column_stack([x >= t for t in [*x, np.inf]]))
+
+
+def stump_labelings(X):
+    above = set().union(*map(threshold_labelings, X.T))
+    return above | {tuple(not label for label in labels) for labels in above}
+
+
+def interval_labelings(x, k):
+    values, cells = np.unique(x, return_inverse=True)
+    patterns = (np.array(bits) for bits in itertools.product([False, True], repeat=len(values)))
+    return {tuple(p[cells].tolist()) for p in patterns if p[0] + np.sum(p[1:] & ~p[:-1]) <= k}
+
+
+def conjunction_labelings(X):
+    corners = itertools.product(*([*np.unique(column), np.inf] for column in X.T))
+    return distinct(np.column_stack([(corner <= X).all(axis=1) for corner in corners]))
+
+
+def half_sample_weights(losses, chosen):
+    n_all, m = losses.shape
+    n, wrong = math.ceil(n_all / 2), losses[:, chosen] == 1
+    rivals = np.delete(losses, chosen, axis=1)
+    on_wrong, on_right = rivals[wrong], rivals[~wrong]
+    counts = [on_wrong[:i].sum(0) + on_right[: n - i].sum(0) for i in range(n + 1)]
+    logs = 2 * np.sqrt(np.arange(n + 1)[:, None] + 20) - 2 * np.sqrt(np.array(counts) + 20)
+    return 0.1 / m + 0.9 / (1 + np.exp(logs).sum(axis=1))
+
+
+class Protocol:
+    """A user's own class: only the protocol, by brute force over a prediction matrix."""
+
+    def __init__(self, predictions, fixed_in_advance=True):
+        self.table = np.asarray(predictions, float)
+        self.n_points, self.log_size = len(self.table), math.log(self.table.shape[1])
+        self.fixed_in_advance = fixed_in_advance
+
+    def _rule(self, column):
+        return type("Member", (), {"labels": self.table[:, column] > 0, "column": column})()
+
+    def log_partition(self, cost):
+        return special.logsumexp(-cost @ self.table) - self.log_size
+
+    def marginals(self, cost):
+        return self.table @ special.softmax(-cost @ self.table)
+
+    def sample(self, cost, *, rng=None):
+        weights = special.softmax(-cost @ self.table)
+        return self._rule(np.random.default_rng(rng).choice(len(weights), p=weights))
+
+    def argmin(self, cost):
+        return self._rule(np.argmin(cost @ self.table))
