@@ -135,7 +135,7 @@ def half_sample(x, delta, seed):
 def pair_loop(predictions, y, mask):
     """Out-of-bag joint errors and overlaps, one pair of voters at a time."""
     unseen = np.ascontiguousarray(mask.T)
-    wrong = np.ascontiguousarray(predictions.T != y) & unseen
+    wrong = np.ascontiguousarray(y != predictions.T) & unseen
     joint, overlaps = np.zeros((2, len(wrong), len(wrong)), int)
     for j in range(len(wrong)):
         for k in range(j + 1):

@@ -61,12 +61,12 @@ def _fits(X, y, radius, sigma, feature_norm, rng):
         fit.draw,
         scaled.coef_,
     ]
-    return estimates, [fit.excess_bound, fit.effective_sample_size / len(fit.weights)]
+    return estimates, [fit.excess_bound, fit.effective_sample_size, fit.inner_sample_size]
 
 
 def regression_study(path):
     """Mean excess risks over 40 samples of 1,000. The file's whole table is its population."""
-    print("least squares, mean, draw, mean at the data's scale, bound, effective share")
+    print("least squares, mean, draw, mean at the data's scale, bound, effective and inner sizes")
     rng, d = np.random.default_rng(0), 20
     truth = np.full(d, 0.5 / d**0.5)
     noises = {

@@ -87,15 +87,16 @@ static void check_bits(ptrdiff_t rows, ptrdiff_t m) {
     pb_walk_sums(a, b, rows, table, positions, walks);
     FOR(j, m) {
         int64_t ones = 0, at = rows;
+        double dot = 0;
         FOR(i, rows) {
             int entry = x[i * m + j], moved = order[i] >= 0 && x[order[i] * m + j];
             CHECK(bit(a, i, j) == entry && bit(b, i, j) == moved);
             ones += entry, counts[i] -= entry;
-            by_column[j] -= entry * u[i], by_row[i] -= entry * v[j];
+            dot += entry * u[i], by_row[i] -= entry * v[j];
             walks[i] -= table[at], at += entry - moved;
         }
         CHECK(ones == pb_active->count_ones(packed + j * words, words) && at == positions[j]);
-        CHECK(near(by_column[j], 0));
+        CHECK(near(by_column[j], dot));
     }
     FOR(i, rows) CHECK(counts[i] == 0 && near(by_row[i], 0) && near(walks[i], 0));
     x[rows * m - 1] = 2;

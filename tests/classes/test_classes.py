@@ -91,7 +91,8 @@ def test_a_hash_never_decides(rng, monkeypatch, mask):
     for n in (40, 41):
         x = rng.normal(size=n)
         X = np.column_stack([x, -x, np.round(x), x + rng.normal(size=n) / 9, x**3, rng.random(n)])
-        assert (cls := classes.Stumps(X)).n_dichotomies == len(naive.stump_labelings(X))
+        cls = classes.Stumps(X)
+        assert cls.n_dichotomies == len(naive.stump_labelings(X))
         assert_protocol(cls, X, rng)
 
 

@@ -54,7 +54,7 @@ def test_a_bound_of_one_does_not_pass():
 
 
 def comparison_theorem(pay_for_temperatures):
-    """500 fair coins, so that every difference of risks is 0; the posteriors are all but uniform."""
+    """500 fair coins, so that every difference of risks is 0, at 200 high temperatures."""
 
     def trial(rng, delta):
         n, lam, beta = 1000, 140, 0.5 ** np.arange(1, 201)

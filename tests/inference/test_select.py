@@ -169,7 +169,7 @@ def test_classes_equal_their_loss_matrices(rng):
 
 
 def test_refusals():
-    with pytest.raises(ValueError, match="8,193 candidates.*models="):
+    with pytest.raises(ValueError, match=r"8,193 candidates.*models="):
         pb.select(np.zeros((2, 8193)))
     with pytest.raises(ValueError, match="grid="):
         pb.select(classes.Thresholds([1, 2]), y=[0, 1])

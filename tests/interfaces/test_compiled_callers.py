@@ -1,4 +1,4 @@
-"""Other people's Numba and Cython code, built in a folder of its own against the installed package."""
+"""Users' Numba and Cython code, built in a folder of its own against the installed package."""
 
 import json
 import math

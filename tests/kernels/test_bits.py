@@ -73,7 +73,7 @@ def test_booleans_viewed_from_other_bytes():
 
 @pytest.mark.parametrize("bad", [0.5, -1, np.nan, 256])
 def test_non_binary_data_is_refused(bad):
-    with pytest.raises(ValueError, match="binary.*row 1, column 0"):
+    with pytest.raises(ValueError, match=r"binary.*row 1, column 0"):
         kernels.pack([[0, 1], [bad, 0]])
 
 

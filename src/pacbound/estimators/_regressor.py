@@ -31,7 +31,7 @@ class TruncatedRegressor(RegressorMixin, BaseEstimator):
     With `radius`, `sigma` and `feature_norm` all asserted, as for `pac_bayes_truncated` on a ball
     that includes the intercept, `excess_bound_` is its bound. With none of them, the scale comes
     from the data and `excess_bound_` is None. The sampler is approximate either way: see
-    `effective_sample_size_`.
+    `effective_sample_size_` and `inner_sample_size_`, which are as in `TruncatedFit`.
     """
 
     def __init__(
@@ -55,22 +55,21 @@ class TruncatedRegressor(RegressorMixin, BaseEstimator):
 
     def _uncertified(self, design: np.ndarray, y: np.ndarray, seed: int) -> Cloud:
         """Samples in orthonormal coordinates around a robust fit, at the residuals' scale."""
+        size, rng = checks.check_count(self.particles, "particles", 2), np.random.default_rng(seed)
         left, singular, right = np.linalg.svd(design, full_matrices=False)
         kept = singular >= max(singular[0] * 1e-10, 1e-300)
         start = _least_deviations(design, y)
         residuals = y - design @ start
         if not kept.any() or not residuals.any():
-            return Cloud(
-                np.tile(start, (self.particles, 1)), np.full(self.particles, 1 / self.particles)
-            )
+            return Cloud(np.tile(start, (size, 1)), np.full(size, 1 / size), size)
         largest, root_n = np.abs(residuals).max(), math.sqrt(len(y))
         scale = max(1.4826 * np.median(np.abs(residuals)), 1e-6 * largest)
-        size, rng = checks.check_count(self.particles, "particles", 2), np.random.default_rng(seed)
         domain = Ball(10 * largest * math.sqrt(kept.sum()))
         cloud = sample_posterior(
             root_n * left[:, kept], residuals, domain, (2 * scale) ** 2, size, rng, None
         )
-        return Cloud(start + root_n * cloud.particles / singular[kept] @ right[kept], cloud.weights)
+        particles = start + root_n * cloud.particles / singular[kept] @ right[kept]
+        return Cloud(particles, cloud.weights, cloud.inner_size)
 
     def fit(self, X: Any, y: Any) -> TruncatedRegressor:
         X, y = validate_data(self, X, y, dtype=np.float64, y_numeric=True)
@@ -92,11 +91,13 @@ class TruncatedRegressor(RegressorMixin, BaseEstimator):
                 particles=self.particles,
                 rng=seed,
             )
-            cloud, self.excess_bound_ = Cloud(fit.particles, fit.weights), fit.excess_bound
+            cloud = Cloud(fit.particles, fit.weights, fit.inner_sample_size)
+            self.excess_bound_ = fit.excess_bound
         mean = cloud.weights @ cloud.particles
         self.coef_ = mean[: X.shape[1]]
         self.intercept_ = float(mean[-1]) if self.fit_intercept else 0.0
         self.effective_sample_size_ = cloud.effective_size
+        self.inner_sample_size_ = cloud.inner_size
         return self
 
     def predict(self, X: Any) -> np.ndarray:

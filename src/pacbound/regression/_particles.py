@@ -22,8 +22,11 @@ LARGEST_LOSS = 1e30  # the pair kernel's limit
 
 @dataclass(frozen=True)
 class Cloud:
+    """Each weight holds an integral over the particles, of which `inner_size` are effective."""
+
     particles: np.ndarray
     weights: np.ndarray
+    inner_size: float
 
     @property
     def effective_size(self) -> float:
@@ -98,10 +101,14 @@ def sample_posterior(
         checks.require(
             np.abs(losses).max() < LARGEST_LOSS, np.abs(y).max(), "y / sigma", "be smaller"
         )
-        energy = kernels.logsumexp(-log_density - log_products(losses, workers), 1, workers=workers)
-        clouds.append(Cloud(particles, kernels.gibbs_weights(energy + log_density, 1.0)))
-        calm = trusted & (losses.std(axis=0) <= 0.5)
-        if clouds[-1].effective_size >= GOOD_SHARE * size or not 0 < calm.sum() < trusted.sum():
+        terms = -log_density - log_products(losses, workers)
+        energy = kernels.logsumexp(terms, 1, workers=workers)
+        weights = kernels.gibbs_weights(energy + log_density, 1.0)
+        inner_sizes = np.exp(2 * energy - kernels.logsumexp(2 * terms, 1, workers=workers))
+        clouds.append(cloud := Cloud(particles, weights, float(weights @ inner_sizes)))
+        calm = losses.std(axis=0) <= 0.5
+        resolved = min(cloud.effective_size, cloud.inner_size) >= GOOD_SHARE * size
+        if resolved or not calm.any() or np.array_equal(calm, trusted):
             break
         trusted = calm
-    return max(clouds, key=lambda cloud: cloud.effective_size)
+    return max(reversed(clouds), key=lambda cloud: min(cloud.effective_size, GOOD_SHARE * size))

@@ -23,14 +23,17 @@ POOR_SHARE = 0.05
 class TruncatedFit(Result):
     """The posterior's mean (`coefficients`) and one `draw`, from weighted particles.
 
-    The sampler is approximate, and `excess_bound` is proved for the exact posterior only. A small
-    `effective_sample_size` means that the approximation is poor.
+    The sampler is approximate, and `excess_bound` is proved for the exact posterior only. It is
+    poor if `effective_sample_size` is small, or `inner_sample_size`, which is the same for the
+    integral within each weight. Gross outliers lower the latter, and then the result is little more
+    than least squares without them.
     """
 
     coefficients: np.ndarray
     draw: np.ndarray
     excess_bound: float
     effective_sample_size: float
+    inner_sample_size: float
     particles: np.ndarray
     weights: np.ndarray
     delta: float
@@ -46,6 +49,7 @@ class TruncatedFit(Result):
         rows = {
             "coefficients": np.array2string(self.coefficients, precision=4, threshold=12),
             "effective sample size": f"{self.effective_sample_size:.0f} of {len(self.weights)}",
+            "inner sample size": f"{self.inner_sample_size:.0f}",
             "excess bound": rounded_up(self.excess_bound) + (" (vacuous)" if self.vacuous else ""),
             "seed": self.seed,
         }
@@ -110,9 +114,9 @@ def pac_bayes_truncated(
     )
     variance, (n, d) = (2 * sigma + limit) ** 2, features.shape
     cloud = sample_posterior(features, targets, domain, variance, size, generator, workers)
-    if cloud.effective_size < POOR_SHARE * size:
+    if (effective := min(cloud.effective_size, cloud.inner_size)) < POOR_SHARE * size:
         warnings.warn(
-            f"only {cloud.effective_size:.0f} of {size} particles are effective, so the posterior "
+            f"only {effective:.0f} of {size} particles are effective, so the posterior "
             "is poorly approximated",
             stacklevel=2,
         )
@@ -124,6 +128,7 @@ def pac_bayes_truncated(
         draw=cloud.particles[generator.choice(size, p=cloud.weights)],
         excess_bound=bound,
         effective_sample_size=cloud.effective_size,
+        inner_sample_size=cloud.inner_size,
         particles=cloud.particles,
         weights=cloud.weights,
         delta=delta,
