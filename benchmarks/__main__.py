@@ -13,7 +13,7 @@ from benchmarks import THREADS, job_workloads, limits, overheads
 from benchmarks.workload import Workload
 from pacbound import kernels
 
-ROUNDS, SECONDS_EACH = 25, 3.0
+ROUNDS, SECONDS_EACH = 20, 2.0
 
 
 def best_times(calls: dict[Any, Callable[[], Any]]) -> tuple[dict[Any, float], dict[Any, Any]]:
@@ -31,14 +31,17 @@ def best_times(calls: dict[Any, Callable[[], Any]]) -> tuple[dict[Any, float], d
     return best, results
 
 
-def row(name: str, work: Workload, rates: dict[str, float]) -> str:
+def row(name: str, work: Workload) -> str:
     ours = {workers: partial(work.ours, workers) for workers in (THREADS, 1)}
-    times, results = best_times(ours | {label: peer.run for label, peer in work.peers.items()})
+    bursts = dict(limits.bursts(work.limit) if work.limit else ())
+    peers = {label: peer.run for label, peer in work.peers.items()}
+    times, results = best_times(ours | peers | {burst: burst for burst in bursts})
     for label, peer in work.peers.items():
         peer.check(results[THREADS], results[label])
     seconds, share = times[THREADS], ""
     if work.limit:
-        share = f"{work.operations / seconds / rates[work.limit]:.0%} of {work.limit}"
+        rate = max(operations / times[burst] for burst, operations in bursts.items())
+        share = f"{work.operations / seconds / rate:.0%} of {rate / 1e9:,.0f} {limits.UNITS[work.limit]}"
     ratios = [
         f"{times[label] / seconds:.3g}x {label}"
         for label in sorted(work.peers, key=times.__getitem__)
@@ -70,7 +73,7 @@ def main(words: list[str]) -> None:
     print("|---|--:|---|---|--:|--:|")
     for name, make in job_workloads.WORKLOADS.items():
         if wanted(name):
-            print(row(name, make(), rates), flush=True)
+            print(row(name, make()), flush=True)
     print("\n| Cost | Measured |\n|---|---|")
     for measure in overheads.MEASURES:
         for name, value in measure() if wanted(measure.__name__) else ():

@@ -6,8 +6,9 @@ import ctypes
 import functools
 import subprocess
 import tempfile
-import time
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -32,24 +33,17 @@ def _library() -> ctypes.CDLL:
         return ctypes.CDLL(built)
 
 
-def rate(limit: str) -> float:
-    """Operations a second on all the threads: the best of several bursts."""
+def bursts(limit: str) -> list[tuple[Callable[[], Any], float]]:
+    """Calls that keep all the threads at the limit, each with the operations that it does."""
     if limit == "memory":
         parts = np.ones((THREADS, 1 << 25))
 
-        def read(thread: int) -> float:
-            size = parts[thread].nbytes
-            _library().read_memory(ctypes.c_void_p(parts[thread].ctypes.data), ctypes.c_long(size))
-            return size
+        def read(part: np.ndarray) -> None:
+            _library().read_memory(ctypes.c_void_p(part.ctypes.data), ctypes.c_long(part.nbytes))
 
-        tasks = [read]
-    else:
-        loops = [getattr(_library(), name) for name in LOOPS[limit]]
-        for loop in loops:
-            loop.restype, loop.argtypes = ctypes.c_double, [ctypes.c_long]
-        tasks = [lambda _, loop=loop: loop(25_000_000) for loop in loops]
-    best = 0.0
-    for task in tasks * 7:
-        start = time.perf_counter()
-        best = max(best, sum(threaded(task, range(THREADS))) / (time.perf_counter() - start))
-    return best
+        return [(functools.partial(threaded, read, parts), parts.nbytes)]
+    loops = [getattr(_library(), name) for name in LOOPS[limit]]
+    for loop in loops:
+        loop.restype, loop.argtypes = ctypes.c_double, [ctypes.c_long]
+    rounds = [25_000_000] * THREADS
+    return [(functools.partial(threaded, loop, rounds), loop(1) * sum(rounds)) for loop in loops]

@@ -21,21 +21,25 @@ def _flushed(weights):
 
 
 def localized(w, delta):
-    """Three passes over the matrix serve the whole grid."""
+    """Like ours, it skips each lambda that cannot win even with no variance."""
     n, grid = w.shape[1], lambda_grid(w.shape[1])
     risks = (w @ np.ones(n, np.float32)).astype(float) / n
-    up, down = _rates(grid / n)
-    posteriors = special.softmax(-np.outer(grid * (1 + up), risks), axis=1)
-    cross = (_flushed(posteriors) @ w) @ w.T / n
-    best, price = np.inf, math.log(len(grid) * len(BETA_SHARES) / delta)
-    for lam, rho, both, u, d in zip(grid, posteriors, cross, up, down, strict=True):
-        risk, entropy = rho @ risks, special.entr(rho).sum()
-        variances = u * (risk - both) + d * (risks - both)
-        for beta in lam * BETA_SHARES:
-            nats = beta * risk - entropy + special.logsumexp(beta * (variances - risks)) + price
-            best = min(
-                best, -math.expm1(-(lam * risk * (1 + u) + nats * lam / (lam - beta)) / n) * n / lam
-            )
+    price = math.log(len(grid) * len(BETA_SHARES) / delta)
+
+    def bound(lam, with_variance):
+        up, down = _rates(lam / n)
+        rho = special.softmax(-lam * (1 + up) * risks)
+        risk, beta, variances = rho @ risks, lam * BETA_SHARES, 0
+        if with_variance:
+            both = w @ (_flushed(rho) @ w) / n
+            variances = up * (risk - both) + down * (risks - both)
+        moments = special.logsumexp(np.outer(beta, variances - risks), axis=1)
+        nats = (beta * risk - special.entr(rho).sum() + moments + price) * lam / (lam - beta)
+        return -math.expm1(-(lam * risk * (1 + up) + nats.min()) / n) * n / lam
+
+    best = np.inf
+    for hope, lam in sorted((bound(lam, False), lam) for lam in grid):
+        best = min(best, bound(lam, True)) if hope < best else best
     return best
 
 
@@ -79,10 +83,10 @@ def select(w, models, delta, seed):
     hot, lam = beta[which], grid[steps]
     up, down = (rate[:, None] for rate in _rates(lam / n))
     log_size, rows, complexities, prices = math.log(models * len(beta)), [], [], []
-    for block in np.split(w, models):
+    for block, stream in zip(np.split(w, models), rng.spawn(models), strict=True):
         risks = (block @ np.ones(n, np.float32)).astype(float) / n
         log_gibbs = special.log_softmax(-np.outer(beta, risks), axis=1)
-        drawn = (np.exp(log_gibbs).cumsum(axis=1) <= rng.random((len(beta), 1))).sum(axis=1)
+        drawn = (np.exp(log_gibbs).cumsum(axis=1) <= stream.random((len(beta), 1))).sum(axis=1)
         both = (block[drawn] @ block.T).astype(float)[which] / n
         variances = up * (risks[drawn][which, None] - both) + down * (risks - both)
         moments = special.logsumexp(log_gibbs[which] + hot[:, None] * variances, axis=1)

@@ -53,9 +53,21 @@ static void regroup_words(pb_bits a, ptrdiff_t first, ptrdiff_t words, uint64_t 
         const uint64_t *ahead = a.words + pb_min(j + 16, a.columns - 1) * a.stride + first;
         __builtin_prefetch(ahead);
         __builtin_prefetch(ahead + words - 1);
-        for (ptrdiff_t w = 0; w < words; w++)
-            regrouped[w * (a.columns + LINE_WORDS) + j] = a.words[j * a.stride + first + w];
+        PB_UNROLL for (ptrdiff_t w = 0; w < LINE_WORDS; w++)
+            if (w < words)
+                regrouped[w * (a.columns + LINE_WORDS) + j] = a.words[j * a.stride + first + w];
     }
+}
+
+/* Spreads the fetching of the next regrouping over the look-ups of this one. */
+PB_INLINE void prefetch_next_line(pb_bits a, ptrdiff_t word, ptrdiff_t column) {
+    size_t ahead = ((size_t)word % LINE_WORDS * a.columns + column) / LINE_WORDS;
+    size_t at = ahead * a.stride + ((size_t)word | (LINE_WORDS - 1)) + LINE_WORDS;
+    __builtin_prefetch((const void *)((uintptr_t)a.words + 8 * at), 0, 2);
+}
+
+PB_INLINE double look_up_half(double (*sums)[256], uint32_t x) {
+    return (sums[0][x & 255] + sums[1][x >> 8 & 255]) + (sums[2][x >> 16 & 255] + sums[3][x >> 24]);
 }
 
 static uint64_t *allocate_regrouped(pb_bits a) {
@@ -75,12 +87,17 @@ int pb_column_dots(pb_bits a, ptrdiff_t words, const double *row_weights, double
                 for (int x = 0; x < 1 << bit; x++)
                     sums[byte][x + (1 << bit)] = sums[byte][x] + row_weights[8 * byte + bit];
         }
-        const uint8_t *x = (const uint8_t *)(regrouped + w % LINE_WORDS * (a.columns + LINE_WORDS));
-        for (ptrdiff_t j = 0; j < a.columns; j++, x += 8) {
-            double total = ((sums[0][x[0]] + sums[1][x[1]]) + (sums[2][x[2]] + sums[3][x[3]])) +
-                           ((sums[4][x[4]] + sums[5][x[5]]) + (sums[6][x[6]] + sums[7][x[7]]));
-            out[j] += total;
-            __asm__("" ::: "memory"); /* vectorising these look-ups only adds shuffles */
+        const uint64_t *word = regrouped + w % LINE_WORDS * (a.columns + LINE_WORDS);
+        for (ptrdiff_t first = 0; first < a.columns; first += LINE_WORDS) {
+            prefetch_next_line(a, w, first);
+            ptrdiff_t count = pb_min(LINE_WORDS, a.columns - first);
+            PB_UNROLL for (ptrdiff_t j = 0; j < LINE_WORDS; j++) {
+                if (j == count) break;
+                uint32_t x[2];
+                memcpy(x, word + first + j, sizeof x);
+                out[first + j] += look_up_half(sums, x[0]) + look_up_half(sums + 4, x[1]);
+                __asm__("" ::: "memory"); /* vectorising these look-ups only adds shuffles */
+            }
         }
     }
     free(regrouped);
@@ -97,10 +114,12 @@ int pb_row_dots(pb_bits a, ptrdiff_t words, const double *column_weights, double
         memset(masses, 0, sizeof masses);
         const uint64_t *word = regrouped + w % LINE_WORDS * (a.columns + LINE_WORDS);
         for (ptrdiff_t j = 0; j < a.columns; j++) {
+            if (j % LINE_WORDS == 0) prefetch_next_line(a, w, j);
             double weight = column_weights[j];
-            uint64_t x = word[j];
+            uint32_t x[2];
+            memcpy(x, word + j, sizeof x);
             PB_UNROLL for (int byte = 0; byte < 8; byte++)
-                masses[byte][(x >> 8 * byte) & 255] += weight;
+                masses[byte][(x[byte / 4] >> byte % 4 * 8) & 255] += weight;
         }
         for (int byte = 0; byte < 8; byte++)
             PB_UNROLL for (int bit = 7; bit >= 0; bit--) {

@@ -28,15 +28,15 @@ PB_INLINE vd nearest_power(vd x, vd *power) {
     return shifted - rounder;
 }
 
-/* Replaces each x <= 0 by 2^200 exp(x), to a relative 2e-15 + 1e-16 |x|. The vectors advance in
- * step, since one polynomial alone is a chain of multiplications that wait for each other. */
-PB_INLINE void scaled_exps(vd *x, int count) {
+/* For each x <= 0, two factors of 2^200 exp(x), to a relative 2e-15 + 1e-16 |x|; one replaces x.
+ * The vectors advance in step, as one polynomial alone is a chain of operations that must wait. */
+PB_INLINE void exp_factors(vd *x, vd *power, int count) {
     static const double series[] = {2.7613836801372293e-07, 2.762515151794848e-06,
                                     2.4801536334724617e-05, 0.0001984120866775592,
                                     0.0013888888905908563,  0.008333333353761832,
                                     0.04166666666665132,    0.1666666666664825,
                                     0.5, 1.0, 1.0};
-    vd r[8], power[8];
+    vd r[8];
     PB_UNROLL for (int v = 0; v < count; v++) {
         vd floored = vd_max(vd_set(EXP_FLOOR), x[v]);
         r[v] = vd_fma(nearest_power(floored, power + v), vd_set(-LOG_2), floored);
@@ -47,7 +47,19 @@ PB_INLINE void scaled_exps(vd *x, int count) {
             x[v] = vd_fma(x[v], r[v], vd_set(series[i]));
             KEEP_IN_ORDER(x[v]);
         }
+}
+
+PB_INLINE void scaled_exps(vd *x, int count) {
+    vd power[8];
+    exp_factors(x, power, count);
     PB_UNROLL for (int v = 0; v < count; v++) x[v] *= power[v];
+}
+
+PB_INLINE vd add_scaled_exps(vd total, vd *x, int count) {
+    vd power[8];
+    exp_factors(x, power, count);
+    PB_UNROLL for (int v = 0; v < count; v++) total = vd_fma(x[v], power[v], total);
+    return total;
 }
 
 PB_INLINE vd scaled_exp(vd x) {

@@ -38,7 +38,9 @@ static int pack_bytes(const uint8_t *x, ptrdiff_t x_stride, ptrdiff_t rows, ptrd
             ptrdiff_t padded = (width + PACK_COLUMNS - 1) / PACK_COLUMNS * PACK_COLUMNS;
             for (ptrdiff_t word = 0; word < n_words; word++) {
                 for (ptrdiff_t i = 0, row = top + 64 * word; i < 64; i++, row++) {
-                    if (row >= rows || width < padded) memset(staged[i], 0, padded);
+                    for (ptrdiff_t j = row < rows ? padded - PACK_COLUMNS : 0; j < padded;
+                         j += PACK_COLUMNS)
+                        memset(staged[i] + j, 0, PACK_COLUMNS);
                     if (row < rows) memcpy(staged[i], x + row * x_stride + left, width);
                 }
                 for (ptrdiff_t j = 0; j < width; j += PACK_COLUMNS)

@@ -1,5 +1,5 @@
 /* Sums of exponentials, in one pass over memory. A NaN anywhere makes the result NaN. */
-enum { FIRST_BLOCK = 2048, SUM_BLOCK = 256, SUM_VECTORS = 4, SUM_STEP = SUM_VECTORS * LANES };
+enum { FIRST_BLOCK = 4096, SUM_BLOCK = 256, SUM_VECTORS = 4, SUM_STEP = SUM_VECTORS * LANES };
 
 PB_INLINE vd load_padded(const double *x, ptrdiff_t n, double padding) {
     if (n >= LANES) return vd_load(x);
@@ -8,26 +8,28 @@ PB_INLINE vd load_padded(const double *x, ptrdiff_t n, double padding) {
     return v;
 }
 
-static double largest_of(const double *x, ptrdiff_t n) {
+PB_INLINE vd load_widened(const void *x, int is_float, ptrdiff_t at) {
+    return is_float ? vd_load_floats((const float *)x + at) : vd_load((const double *)x + at);
+}
+
+/* Here and below, for floats n is a multiple of SUM_STEP. */
+PB_INLINE double largest_of(const void *x, int is_float, ptrdiff_t n) {
     vd top[SUM_VECTORS];
     PB_UNROLL for (int v = 0; v < SUM_VECTORS; v++) top[v] = vd_set(-INFINITY);
     ptrdiff_t i = 0;
     for (; i + SUM_STEP <= n; i += SUM_STEP)
         PB_UNROLL for (int v = 0; v < SUM_VECTORS; v++)
-            top[v] = vd_max(vd_load(x + i + v * LANES), top[v]);
-    for (; i < n; i += LANES) top[0] = vd_max(load_padded(x + i, n - i, -INFINITY), top[0]);
+            top[v] = vd_max(load_widened(x, is_float, i + v * LANES), top[v]);
+    for (; !is_float && i < n; i += LANES)
+        top[0] = vd_max(load_padded((const double *)x + i, n - i, -INFINITY), top[0]);
     return vd_largest(vd_max(vd_max(top[0], top[1]), vd_max(top[2], top[3])));
 }
 
-PB_INLINE vd load_widened(const void *x, int is_float, ptrdiff_t at) {
-    return is_float ? vd_load_floats((const float *)x + at) : vd_load((const double *)x + at);
-}
-
-/* The sum of exp(x - shift), and the largest x: the sum is of use only if that is <= shift.
- * For floats, n is a multiple of SUM_STEP. */
+/* The sum of exp(x - shift), and the largest x: the sum is of use only if that is <= shift. */
 PB_INLINE double shifted_sum(const void *x, int is_float, ptrdiff_t n, double shift,
                              double *largest) {
     const int size = is_float ? sizeof(float) : sizeof(double);
+    const ptrdiff_t ahead = n > SUM_BLOCK ? n : SUM_BLOCK; /* fetch the next block meanwhile */
     vd total = {0}, top = vd_set(-INFINITY);
     ptrdiff_t i = 0;
     for (; i + SUM_STEP <= n; i += SUM_STEP) {
@@ -38,9 +40,8 @@ PB_INLINE double shifted_sum(const void *x, int is_float, ptrdiff_t n, double sh
             terms[v] = value - shift;
         }
         PB_UNROLL for (int line = 0; line < SUM_STEP * size; line += 64)
-            __builtin_prefetch((const void *)((uintptr_t)x + i * size + line + 2048));
-        scaled_exps(terms, SUM_VECTORS);
-        total += (terms[0] + terms[1]) + (terms[2] + terms[3]);
+            __builtin_prefetch((const void *)((uintptr_t)x + (i + ahead) * size + line));
+        total = add_scaled_exps(total, terms, SUM_VECTORS);
     }
     for (; !is_float && i < n; i += LANES) {
         vd value = load_padded((const double *)x + i, n - i, -INFINITY);
@@ -73,7 +74,7 @@ static ptrdiff_t position_of(const double *x, ptrdiff_t n, double value) {
 
 /* For a block that may hold a new maximum. It overwrites x. */
 static void add_with_new_max(double *x, ptrdiff_t n, pb_sum *sum) {
-    pb_sum block = {largest_of(x, n), 0, 0, 0};
+    pb_sum block = {largest_of(x, 0, n), 0, 0, 0};
     if (isfinite(block.max)) {
         double unused;
         x[position_of(x, n, block.max)] = -INFINITY;
@@ -85,11 +86,22 @@ static void add_with_new_max(double *x, ptrdiff_t n, pb_sum *sum) {
     pb_merge_sums(sum, &block);
 }
 
-/* Early blocks would often be summed twice, so a sum starts with one long block. */
+/* Early blocks would often be summed twice, so a sum starts with one long block. Taking its
+ * largest term out afterwards costs an absolute 1e-16, which shows only in a result near 0. */
+PB_INLINE ptrdiff_t start_sum(const void *x, int is_float, ptrdiff_t n, pb_sum *sum) {
+    ptrdiff_t count = pb_min(FIRST_BLOCK, n - n % SUM_STEP);
+    double unused, largest = largest_of(x, is_float, count);
+    if (!isfinite(largest) || fabs(largest) < 1) return 0;
+    pb_sum block = {largest, shifted_sum(x, is_float, count, largest, &unused) - 1, 0, 0};
+    pb_merge_sums(sum, &block);
+    return count;
+}
+
 PB_INLINE void sum_exp_of(const void *x, int is_float, ptrdiff_t n, pb_sum *sum) {
-    double copy[FIRST_BLOCK];
-    for (ptrdiff_t i = 0, count; i < n; i += count) {
-        count = pb_min(sum->max == -INFINITY ? FIRST_BLOCK : SUM_BLOCK, n - i);
+    double copy[SUM_BLOCK];
+    for (ptrdiff_t i = sum->max == -INFINITY ? start_sum(x, is_float, n, sum) : 0; i < n;
+         i += SUM_BLOCK) {
+        ptrdiff_t count = pb_min(SUM_BLOCK, n - i);
         const float *floats = (const float *)x + i;
         const void *block = is_float ? (const void *)floats : (const double *)x + i;
         int is_ragged = is_float && count % SUM_STEP;
@@ -150,8 +162,7 @@ PB_INLINE int add_lane_rows_below_max(const vd *values, lane_sum *sum) {
     for (int first = 0; first < LANE_ROWS; first += SUM_VECTORS) {
         vd terms[SUM_VECTORS];
         PB_UNROLL for (int v = 0; v < SUM_VECTORS; v++) terms[v] = values[first + v] - sum->max;
-        scaled_exps(terms, SUM_VECTORS);
-        PB_UNROLL for (int v = 0; v < SUM_VECTORS; v++) below += terms[v];
+        below = add_scaled_exps(below, terms, SUM_VECTORS);
     }
     sum->below = below;
     return 1;
@@ -206,7 +217,7 @@ static void logsumexp_lanes(const void *x, int is_float, ptrdiff_t n, ptrdiff_t 
 /* The block's weighted mean and variance take two passes, both in cache, so nothing cancels. */
 static void add_block_with_moments(double *exponents, const double *shifted, ptrdiff_t n,
                                    pb_sum *sum) {
-    pb_sum block = {largest_of(exponents, n), 0, 0, 0};
+    pb_sum block = {largest_of(exponents, 0, n), 0, 0, 0};
     if (block.max == -INFINITY) return;
     ptrdiff_t top = position_of(exponents, n, block.max);
     exponents[top] = -INFINITY;

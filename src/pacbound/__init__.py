@@ -4,19 +4,21 @@ Examples are in rows and hypotheses in columns. `delta` is the probability that 
 """
 
 import importlib
-from types import ModuleType
+from typing import TYPE_CHECKING, Any
 
 from pacbound import bounds, classes, kernels
-from pacbound._inference._best_set import BestSet, best_set
-from pacbound._inference._certificate import Certificate
-from pacbound._inference._certify import certify
-from pacbound._inference._compare import Comparison, compare
-from pacbound._inference._family import ClassPosterior
-from pacbound._inference._improvement import Step
-from pacbound._inference._localized import Divergence, localized_divergence
-from pacbound._inference._means import MeanInterval, certify_unbounded, mean_interval
-from pacbound._inference._select import ChainedChoice, Selection, select, select_from_bounds
-from pacbound._inference._transduce import Transduction, transduce
+
+if TYPE_CHECKING:
+    from pacbound._inference._best_set import BestSet, best_set
+    from pacbound._inference._certificate import Certificate
+    from pacbound._inference._certify import certify
+    from pacbound._inference._compare import Comparison, compare
+    from pacbound._inference._family import ClassPosterior
+    from pacbound._inference._improvement import Step
+    from pacbound._inference._localized import Divergence, localized_divergence
+    from pacbound._inference._means import MeanInterval, certify_unbounded, mean_interval
+    from pacbound._inference._select import ChainedChoice, Selection, select, select_from_bounds
+    from pacbound._inference._transduce import Transduction, transduce
 
 __version__ = "0.1.0"
 
@@ -46,8 +48,41 @@ __all__ = [
 ]
 
 
-def __getattr__(name: str) -> ModuleType:
-    """The modules that are slow to import, or need an extra, load on first use."""
-    if name in ("estimators", "experiments", "jit", "oracle", "plot", "regression", "vote"):
+_HOMES = {
+    "BestSet": "_best_set",
+    "best_set": "_best_set",
+    "Certificate": "_certificate",
+    "certify": "_certify",
+    "Comparison": "_compare",
+    "compare": "_compare",
+    "ClassPosterior": "_family",
+    "Step": "_improvement",
+    "Divergence": "_localized",
+    "localized_divergence": "_localized",
+    "MeanInterval": "_means",
+    "certify_unbounded": "_means",
+    "mean_interval": "_means",
+    "ChainedChoice": "_select",
+    "Selection": "_select",
+    "select": "_select",
+    "select_from_bounds": "_select",
+    "Transduction": "_transduce",
+    "transduce": "_transduce",
+}
+_MODULES = ("estimators", "experiments", "jit", "oracle", "plot", "regression", "vote")
+
+
+def __getattr__(name: str) -> Any:
+    """The upper layers load on first use, so that a user of the kernels does not wait."""
+    if name in _MODULES:
         return importlib.import_module(f"pacbound.{name}")
+    if name in _HOMES:
+        globals()[name] = getattr(
+            importlib.import_module(f"pacbound._inference.{_HOMES[name]}"), name
+        )
+        return globals()[name]
     raise AttributeError(f"module 'pacbound' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -174,6 +174,24 @@ def pair_sums(int term, double s, const double[:, ::1] a, const double[:, ::1] b
                             a.shape[1], &out[0, 0], out.strides[0] // 8)
 
 
+def small_distances(int term, const double[:, :] a, const double[:, :] b, double[:, ::1] out):
+    """Means for up to 32 rows and 32 columns, in one call. False if one is not finite."""
+    cdef double padded[2][32 * 32]
+    cdef double zero = 0
+    cdef Py_ssize_t i, j, n = a.shape[0]
+    for j in range(max(a.shape[1], b.shape[1])):
+        for i in range(32):
+            padded[0][32 * j + i] = a[i, j] if i < n and j < a.shape[1] else 0
+            padded[1][32 * j + i] = b[i, j] if i < n and j < b.shape[1] else 0
+    pb_active.pair_sums(<pb_pair_term>term, 0, padded[0], a.shape[1], padded[1], b.shape[1], 32,
+                        &out[0, 0], b.shape[1])
+    for i in range(a.shape[1]):
+        for j in range(b.shape[1]):
+            out[i, j] /= n
+            zero += out[i, j] - out[i, j]
+    return zero == 0
+
+
 def kl_inverse(const double[::1] q, const double[::1] c, bint upper, double[::1] out):
     """c holds one entry, or one for each q. Returns False, unfinished, if an input is invalid."""
     cdef double repeated[256]
@@ -293,6 +311,14 @@ def copy_edges(const double[:, ::1] edges, double[:, ::1] out, Py_ssize_t first)
                 valid += edges[i, j] > -INFINITY
                 out[i, j] = edges[i, j]
             out[i, first + i] = min(out[i, first + i], 0.0)
+    return valid == edges.shape[0] * edges.shape[1]
+
+
+def are_edges(const double[:, ::1] edges):
+    cdef Py_ssize_t i, j, valid = 0
+    for i in range(edges.shape[0]):
+        for j in range(edges.shape[1]):
+            valid += edges[i, j] > -INFINITY
     return valid == edges.shape[0] * edges.shape[1]
 
 

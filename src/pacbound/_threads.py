@@ -6,12 +6,12 @@ after every tile, which is where Ctrl-C is noticed.
 
 from __future__ import annotations
 
+import _thread
 import functools
 import math
 import operator
 import os
 import sys
-import threading
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
@@ -19,7 +19,8 @@ from typing import Any, TypeVar
 Tile = TypeVar("Tile")
 Value = TypeVar("Value")
 
-# Threads now inside a parallel call. Concurrent and nested calls share the CPUs through this.
+# The threads now inside a parallel call, and the locks of those about to start. Concurrent calls
+# share the CPUs through this.
 _busy: set[object] = set()
 os.register_at_fork(after_in_child=_busy.clear)
 
@@ -67,8 +68,10 @@ def map_tiles(
 ) -> list[Value]:
     """[task(tile) for tile in tiles], in parallel. Of several failures the first is raised."""
     workers = check_workers(workers)
-    if len(tiles) > 1 and workers is None:
-        workers = allowed_cpus() - len(_busy - {threading.current_thread()})
+    if len(tiles) > 1 and _thread.get_ident() in _busy:
+        workers = 1  # a tile of an outer call, which has the threads already
+    elif len(tiles) > 1 and workers is None:
+        workers = allowed_cpus() - len(_busy)
     if len(tiles) <= 1 or workers is None or workers <= 1:
         return [task(tile) for tile in tiles]
 
@@ -80,23 +83,34 @@ def map_tiles(
         while not failures and (index := next(pending, None)) is not None:
             try:
                 results[index] = task(tiles[index])
-            except Exception as error:
-                failures[index] = error
+            except BaseException as error:
+                failures[index if isinstance(error, Exception) else -1] = error
 
-    helpers = [threading.Thread(target=work) for _ in range(min(workers, len(tiles)) - 1)]
-    claimed = {threading.current_thread(), *helpers} - _busy
+    def assist(running: _thread.LockType) -> None:
+        try:
+            _busy.add(_thread.get_ident())
+            _busy.discard(running)
+            work()
+        finally:
+            _busy.discard(_thread.get_ident())
+            running.release()
+
+    helpers = [_thread.allocate_lock() for _ in range(min(workers, len(tiles)) - 1)]
+    claimed, started = {_thread.get_ident(), *helpers}, []
     try:
         _busy.update(claimed)
-        for helper in helpers:
-            helper.start()
+        for running in helpers:
+            running.acquire()
+            # threading.Thread would make the caller wait until the new thread is scheduled.
+            _thread.start_new_thread(assist, (running,))
+            started.append(running)
         work()
     except BaseException as interruption:
         failures[-1] = interruption
     finally:
         _busy.difference_update(claimed)
-        for helper in helpers:
-            if helper.ident is not None:
-                helper.join()
+        for running in started:
+            running.acquire()
     if failures:
         raise failures[min(failures)]
     return results

@@ -80,7 +80,6 @@ def test_concurrent_calls_share_the_cpus(monkeypatch):
 
 def test_ctrl_c_stops_between_tiles_and_leaves_the_library_usable(monkeypatch, rng):
     b, calls, relax = rng.random((1500, 1500)), [], pb._core.relax_rows
-    threads = threading.active_count()
 
     def interrupted(*arguments):
         calls.append(None)
@@ -92,7 +91,7 @@ def test_ctrl_c_stops_between_tiles_and_leaves_the_library_usable(monkeypatch, r
         patch.setattr(pb._core, "relax_rows", interrupted)
         kernels.floyd_warshall(b, workers=2)
     assert len(calls) < 40  # of 180
-    assert (threading.active_count(), _threads._busy) == (threads, set())
+    assert not _threads._busy
     assert kernels.floyd_warshall(b[:2, :2] * 0 + 1).tolist() == [[0, 1], [1, 0]]
 
 

@@ -74,7 +74,11 @@ def mean_variance(binary: bool, scale: Any, own: Any, other: Any, cross: Any) ->
     It is exact for 0/1 losses. For real ones Phi(x) - x <= up x^2 keeps it linear in each draw.
     """
     up, down = variance_rates(scale)
-    return np.maximum(up * (own - cross) + (down if binary else up) * (other - cross), 0)
+    down = down if binary else up
+    variance = (up + down) * -cross
+    variance += down * other
+    variance += up * own
+    return variance
 
 
 class Family(ABC):
@@ -242,7 +246,8 @@ class ListedFamily(Family):
         variances = self._variances(against)
         logs = np.empty(len(beta))
         for batch in spans(len(beta), (1 << 20) // self.losses.m):
-            exponents = variances(which[batch], scale[batch]) - self._totals / self.n
+            exponents = variances(which[batch], scale[batch])
+            exponents -= self._totals / self.n
             exponents *= beta[batch, None]
             if self.log_prior is not None:
                 exponents += self.log_prior

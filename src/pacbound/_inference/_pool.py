@@ -100,6 +100,7 @@ class Pool:
         columns = distinct_columns(bits)
         distinct = bits if len(columns) == bits.shape[1] else bits[:, columns]
         members = Finite(distinct, fixed_in_advance=False, workers=workers)
+        members.n_dichotomies = len(columns)
         return cls(members, points, test, ones, vocabulary, blocks, columns)
 
     @property

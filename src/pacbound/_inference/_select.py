@@ -16,9 +16,10 @@ from pacbound._inference._candidates import Candidates, Model, candidates_of, co
 from pacbound._inference._certificate import describe_choice, sentence
 from pacbound._inference._family import ClassPosterior, Profiles, as_classes, describe_classes
 from pacbound._inference._localized import FORMS
-from pacbound._inference._losses import LocalLosses, Scale, joined
+from pacbound._inference._losses import BinaryLosses, LocalLosses, Scale, joined
 from pacbound._inference._models import Grouping, class_models
 from pacbound._results import Result, report, rounded_up
+from pacbound._threads import map_tiles
 from pacbound.classes import Rule
 
 MOST_CANDIDATES = 8192
@@ -130,16 +131,25 @@ def _gibbs_entries(
     delta: float,
     hedge: bool,
     rng: np.random.Generator | None,
+    workers: int | None,
 ) -> _Entries:
-    found: list[Candidates] = []
-    labels, columns, rules = [], [], []
-    for position in range(count):
+    streams: list[Any] = [None] * count if rng is None else rng.spawn(count)
+
+    def examine(position: int) -> tuple[Any, np.ndarray | None, Candidates]:
         model = model_at(position)
-        found.append(made := candidates_of(model, beta, delta, hedge, rng))
-        labels += [model.label] * len(made.beta)
+        return (
+            model.label,
+            model.columns,
+            candidates_of(model, beta, delta, hedge, streams[position]),
+        )
+
+    found, labels, columns, rules = [], [], [], []
+    for label, members, made in map_tiles(examine, range(count), workers):
+        found.append(made)
+        labels += [label] * len(made.beta)
         if made.picks is not None:
             inside: Any = made.picks.indices
-            columns += inside if model.columns is None else model.columns[inside].tolist()
+            columns += inside if members is None else members[inside].tolist()
             rules += made.picks.rules
     parts: list[Any] = [made.evidence for made in found]
     sizes = [len(made.beta) for made in found]
@@ -245,7 +255,11 @@ def select(
         kind, entries = "hypothesis", _single_columns(grouping)
     else:
         kind, source = ("draw", generator) if form == "draw" else ("posterior", None)
-        entries = _gibbs_entries(model_at, len(single), temperatures, delta, hedge, source)
+        # Only packed models are small and quick enough to go side by side; a user's class may
+        # not even be thread-safe. The others use the threads within each model.
+        packed = classes is None and isinstance(training or target, BinaryLosses)
+        threads = workers if packed and n * target.m > 1 << 24 else 1
+        entries = _gibbs_entries(model_at, len(single), temperatures, delta, hedge, source, threads)
 
     positions = entries.models if entries.columns is None else entries.columns
     order = np.lexsort((positions, entries.evidence.risks, entries.complexities))

@@ -28,14 +28,18 @@ class ColumnRule(Rule):
 
 def distinct_columns(bits: kernels.BitMatrix) -> np.ndarray:
     """The position of the first of each set of equal columns, in rising order."""
-    words = np.ascontiguousarray(bits.words)
-    whole_columns = words.view(np.dtype((np.void, 8 * words.shape[1])))[:, 0]
-    order = np.argsort(whole_columns, kind="stable")
-    is_first = np.ones(len(order), bool)
-    for start in range(1, len(order), 4096):  # a sorted copy would double the memory
+    words = bits.words
+    # Only columns with equal checksums can be equal; sorting their whole words then decides.
+    _, groups, sizes = np.unique(words.sum(axis=1), return_inverse=True, return_counts=True)
+    is_first = sizes[groups] == 1
+    suspects = np.flatnonzero(~is_first)
+    whole = words[suspects].view(np.dtype((np.void, 8 * words.shape[1])))[:, 0]
+    order = suspects[np.argsort(whole, kind="stable")]
+    is_first[order[:1]] = True
+    for start in range(1, len(order), 4096):
         neighbours = words[order[start - 1 : start + 4096]]
-        is_first[start : start + 4096] = (neighbours[1:] != neighbours[:-1]).any(axis=1)
-    return np.sort(order[is_first])
+        is_first[order[start : start + 4096]] = (neighbours[1:] != neighbours[:-1]).any(axis=1)
+    return np.flatnonzero(is_first)
 
 
 class Finite(ListedClass):
@@ -68,6 +72,8 @@ class Finite(ListedClass):
 
     def _energies(self, block: int, cost: np.ndarray) -> np.ndarray:
         levels = np.unique(cost[cost != 0])
+        if not len(levels):
+            return np.zeros(self.n_members)
         if len(levels) > 2:
             return self._bits.rmatvec(cost, workers=self._workers)
         # Errors and distances to a rule have two levels, and popcounts beat table look-ups.
@@ -77,6 +83,8 @@ class Finite(ListedClass):
         return np.sum(levels[:, None] * both, axis=0)
 
     def _ones(self, block: int, weights: np.ndarray) -> np.ndarray:
+        # All such weights together are below the rounding error of the largest.
+        weights = np.where(weights < 1e-17 / len(weights) * weights.max(), 0, weights)
         return self._bits.matvec(weights, workers=self._workers)
 
     def _rule(self, index: int) -> Rule:

@@ -34,7 +34,8 @@ class NegativeCycleError(ValueError):
 
 
 def _refuse_non_edges(edges: np.ndarray, name: str) -> None:
-    checks.require(edges > -np.inf, edges, name, "not hold NaN or -inf (+inf means no edge)")
+    if not _core.are_edges(edges):
+        checks.require(edges > -np.inf, edges, name, "not hold NaN or -inf (+inf means no edge)")
 
 
 def _strips(n: int) -> list[slice]:
@@ -166,7 +167,9 @@ def min_plus(
     if out is not None and (np.may_share_memory(left, out) or np.may_share_memory(right, out)):
         left, right = left.copy(), right.copy()
     product.fill(np.inf)
-    if product.size and right.size:
+    if 0 < len(left) * right.size <= SERIAL_NODES**3 and workers is None:
+        _core.min_plus(left, right, product)
+    elif product.size and right.size:
         strips = spans(len(left), min(max((1 << 29) // right.size, 6), 2 * STRIP_ROWS))
         map_tiles(lambda rows: _core.min_plus(left[rows], right, product[rows]), strips, workers)
     return product

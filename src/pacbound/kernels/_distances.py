@@ -76,11 +76,12 @@ def real_pair_variance(
 def variance_rates(scale: Any) -> tuple[Any, Any]:
     """Phi(x) - x at x = 1 and at x = -1, for Phi(x) = -log(1 - scale x) / scale."""
 
-    def rate(s: Any) -> Any:
-        series = s * np.polyval(1 / np.arange(9.0, 1, -1), s)
-        return np.where(np.abs(s) <= SERIES_LIMIT, series, -np.log1p(-s) / s - 1)
-
-    return rate(scale), -rate(-scale)
+    s = np.array([scale, -scale])
+    series = s * (
+        1 / 2 + s * (1 / 3 + s * (1 / 4 + s * (1 / 5 + s * (1 / 6 + s * (1 / 7 + s / 8)))))
+    )
+    up, down = np.where(np.abs(s) <= SERIES_LIMIT, series, -np.log1p(-s) / s - 1)
+    return up, -down
 
 
 def label_codes(*arrays: np.ndarray) -> tuple[list[np.ndarray], int]:
@@ -136,6 +137,18 @@ def _finite_columns(operands: list[Any]) -> list[np.ndarray]:
     return [padded_columns(np.asarray(x)) for x in operands]
 
 
+def _are_small(a: Any, b: Any) -> bool:
+    return (
+        type(a) is type(b) is np.ndarray
+        and a.dtype is b.dtype is checks.FLOAT64
+        and a.ndim == b.ndim == 2
+        and a.flags.aligned
+        and b.flags.aligned
+        and 0 < len(a) == len(b) <= 32
+        and 0 < a.shape[1] <= 32 >= b.shape[1] > 0
+    )
+
+
 def column_distances(
     a: BitMatrix | ArrayLike,
     b: BitMatrix | ArrayLike | None = None,
@@ -150,6 +163,11 @@ def column_distances(
     "absolute" and "squared" are the means of |x| and x**2, for x the difference of two numbers.
     """
     checks.check_choice(metric, "metric", TERMS)
+    other: Any = a if b is None else b
+    if metric != "disagreement" and out is None and workers is None and _are_small(a, other):
+        small = np.empty((a.shape[1], other.shape[1]))  # type: ignore[union-attr]
+        if _core.small_distances(TERMS[metric], a, other, small):  # type: ignore[arg-type]
+            return small
     operands = _operands(a, b, checks.as_labels if metric == "disagreement" else checks.as_numbers)
     divisor = operands[0].shape[0]
     out = allocate((operands[0].shape[1], operands[-1].shape[1]), np.float64, BLOCKED, out)

@@ -61,7 +61,7 @@ def _fill(a: np.ndarray, b: np.ndarray, out: np.ndarray, workers: int | None) ->
     ]
     height, width = min(height, len(a)), min(width, len(b))
     work = height * width + SETUP_WORK * (height + width)
-    longest = (TILE_WORK if len(pairs) > 8 else TILE_WORK // 8) // work
+    longest = (TILE_WORK if len(pairs) > 3 else TILE_WORK // 8) // work
     runs = spans(words, max(longest // 56, 1) * 56)  # whole cache lines, and whole kernel blocks
     lock = threading.Lock()
 

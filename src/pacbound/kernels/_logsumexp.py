@@ -14,7 +14,7 @@ from pacbound import _core
 from pacbound._memory import allocate
 from pacbound._threads import map_tiles, spans
 
-TILE = 1 << 19
+TILE = 1 << 18
 SHORT_ROW = 48  # shorter rows are summed side by side, one to a vector lane
 FEW_LANES = 4
 STRIP = 1024
@@ -37,7 +37,7 @@ def _across_lanes(x: np.ndarray, out: np.ndarray, workers: int | None) -> None:
     """Reduces the middle axis of three."""
     outer, n, lanes = x.shape
     width = min(lanes, max(STRIP, TILE // n))
-    runs = spans(n, 2 * TILE // width)
+    runs = spans(n, 4 * TILE // width)
     parts = out[None] if len(runs) == 1 else np.empty((len(runs), outer, lanes))
 
     def add(tile: tuple[slice, int, slice]) -> None:

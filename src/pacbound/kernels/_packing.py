@@ -32,7 +32,7 @@ def clear_padding(words: np.ndarray, rows: int) -> None:
 
 
 def _pack_flags(flags: np.ndarray, out: np.ndarray) -> None:
-    if flags.strides[1] == 1 and flags.shape[1] >= 8:
+    if flags.strides[1] == 1 and (flags.shape[1] >= 8 or len(flags) <= 512):
         # A boolean made by viewing other bytes may hold any value, which the kernel reports.
         if not _core.pack_bytes(flags.view(np.uint8), out):
             _core.pack_bytes((flags.view(np.uint8) != 0).view(np.uint8), out)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from pacbound import _core
@@ -30,6 +32,13 @@ def row_counts(words: np.ndarray, columns: np.ndarray) -> np.ndarray:
     return counts
 
 
+def all_row_counts(words: np.ndarray, workers: int | None) -> np.ndarray:
+    blocks = spans(len(words), max(len(words) // 16, TILE_WORDS // words.shape[1]))
+    return np.sum(
+        map_tiles(lambda s: row_counts(words, np.arange(s.start, s.stop)), blocks, workers), 0
+    )
+
+
 def column_dots(words: np.ndarray, row_weights: np.ndarray, workers: int | None) -> np.ndarray:
     padded = np.zeros(64 * words.shape[1])
     padded[: len(row_weights)] = row_weights
@@ -48,16 +57,20 @@ def column_dots(words: np.ndarray, row_weights: np.ndarray, workers: int | None)
 
 def row_dots(words: np.ndarray, column_weights: np.ndarray, workers: int | None) -> np.ndarray:
     """One sum for each row, padding included."""
+    if words.size and np.ptp(column_weights) == 0:  # as for the uniform prior
+        return column_weights[0] * all_row_counts(words, workers)
     total = np.zeros(64 * words.shape[1])
     runs = spans(words.shape[1], 2048)
 
-    def partial_sums(tile: tuple[slice, slice]) -> np.ndarray:
+    def partial_sums(tile: tuple[Any, slice]) -> np.ndarray:
         columns, run = tile
         sums = np.zeros(64 * (run.stop - run.start))
         _core.row_dots(words[columns, run], column_weights[columns], sums)
         return sums
 
-    blocks = [s for s in spans(len(words), DOT_COLUMNS) if column_weights[s].any()]
+    blocks: list[Any] = [s for s in spans(len(words), DOT_COLUMNS) if column_weights[s].any()]
+    if 2 * len(live := np.flatnonzero(column_weights)) < DOT_COLUMNS * (len(blocks) - 1):
+        blocks = [live[s] for s in spans(len(live), DOT_COLUMNS)]  # gathering them is then cheaper
     tiles = [(columns, run) for columns in blocks for run in runs]
     for batch in spans(len(tiles), 128):  # bounds the partial sums held at once
         for (_, run), sums in zip(
