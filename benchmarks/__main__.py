@@ -41,7 +41,8 @@ def row(name: str, work: Workload) -> str:
     seconds, share = times[THREADS], ""
     if work.limit:
         rate = max(operations / times[burst] for burst, operations in bursts.items())
-        share = f"{work.operations / seconds / rate:.0%} of {rate / 1e9:,.0f} {limits.UNITS[work.limit]}"
+        unit = limits.UNITS[work.limit]
+        share = f"{work.operations / seconds / rate:.0%} of {rate / 1e9:,.0f} {unit}"
     ratios = [
         f"{times[label] / seconds:.3g}x {label}"
         for label in sorted(work.peers, key=times.__getitem__)
@@ -62,14 +63,8 @@ def main(words: list[str]) -> None:
     def wanted(name: str) -> bool:
         return not words or any(word in name for word in words)
 
-    rates = {limit: limits.rate(limit) for limit in limits.UNITS}
-    shown = (f"{limit} {rate / 1e9:,.1f} G {limits.UNITS[limit]}" for limit, rate in rates.items())
-    print(
-        f"Back end {kernels.backend()}. Limits a second on {THREADS} threads: {'; '.join(shown)}."
-    )
-    print(
-        f"\n| Work | ms | Speed against peers | Share of limit | {THREADS} threads / 1 | Peak MB |"
-    )
+    print(f"Back end {kernels.backend()}, {THREADS} threads.\n")
+    print("| Work | ms | Speed against peers | Share of the limit | Gain over 1 thread | Peak MB |")
     print("|---|--:|---|---|--:|--:|")
     for name, make in job_workloads.WORKLOADS.items():
         if wanted(name):

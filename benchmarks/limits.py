@@ -15,7 +15,12 @@ import numpy as np
 from benchmarks import THREADS
 from benchmarks.workload import threaded
 
-UNITS = {"add+min": "pairs", "logic": "bits", "multiply-add": "operations", "memory": "bytes"}
+UNITS = {
+    "add+min": "G add+min/s",
+    "logic": "Gbit/s logic",
+    "multiply-add": "G FMA/s",
+    "memory": "GB/s",
+}
 LOOPS = {
     "add+min": ("add_min", "add_min_mixed"),
     "logic": ("logic_bits",),

@@ -12,17 +12,31 @@ PB_INLINE vd load_widened(const void *x, int is_float, ptrdiff_t at) {
     return is_float ? vd_load_floats((const float *)x + at) : vd_load((const double *)x + at);
 }
 
-/* Here and below, for floats n is a multiple of SUM_STEP. */
-PB_INLINE double largest_of(const void *x, int is_float, ptrdiff_t n) {
+static double largest_of(const double *x, ptrdiff_t n) {
     vd top[SUM_VECTORS];
     PB_UNROLL for (int v = 0; v < SUM_VECTORS; v++) top[v] = vd_set(-INFINITY);
     ptrdiff_t i = 0;
     for (; i + SUM_STEP <= n; i += SUM_STEP)
         PB_UNROLL for (int v = 0; v < SUM_VECTORS; v++)
-            top[v] = vd_max(load_widened(x, is_float, i + v * LANES), top[v]);
-    for (; !is_float && i < n; i += LANES)
-        top[0] = vd_max(load_padded((const double *)x + i, n - i, -INFINITY), top[0]);
+            top[v] = vd_max(vd_load(x + i + v * LANES), top[v]);
+    for (; i < n; i += LANES) top[0] = vd_max(load_padded(x + i, n - i, -INFINITY), top[0]);
     return vd_largest(vd_max(vd_max(top[0], top[1]), vd_max(top[2], top[3])));
+}
+
+/* Here and below, a count of floats is a multiple of SUM_STEP. */
+static double largest_float(const float *x, ptrdiff_t n) {
+    typedef float floats __attribute__((vector_size(sizeof(vd))));
+    floats top[2] = {(floats){0} - INFINITY, (floats){0} - INFINITY}, next;
+    for (ptrdiff_t i = 0; i < n; i += SUM_STEP)
+        PB_UNROLL for (int half = 0; half < 2; half++) {
+            memcpy(&next, x + i + half * 2 * LANES, sizeof next);
+            top[half] = (floats)vd_select((vu)(next > top[half]), (vd)next, (vd)top[half]);
+        }
+    float largest = -INFINITY;
+    for (int half = 0; half < 2; half++)
+        for (int lane = 0; lane < 2 * LANES; lane++)
+            largest = top[half][lane] > largest ? top[half][lane] : largest;
+    return largest;
 }
 
 /* The sum of exp(x - shift), and the largest x: the sum is of use only if that is <= shift. */
@@ -74,7 +88,7 @@ static ptrdiff_t position_of(const double *x, ptrdiff_t n, double value) {
 
 /* For a block that may hold a new maximum. It overwrites x. */
 static void add_with_new_max(double *x, ptrdiff_t n, pb_sum *sum) {
-    pb_sum block = {largest_of(x, 0, n), 0, 0, 0};
+    pb_sum block = {largest_of(x, n), 0, 0, 0};
     if (isfinite(block.max)) {
         double unused;
         x[position_of(x, n, block.max)] = -INFINITY;
@@ -90,7 +104,7 @@ static void add_with_new_max(double *x, ptrdiff_t n, pb_sum *sum) {
  * largest term out afterwards costs an absolute 1e-16, which shows only in a result near 0. */
 PB_INLINE ptrdiff_t start_sum(const void *x, int is_float, ptrdiff_t n, pb_sum *sum) {
     ptrdiff_t count = pb_min(FIRST_BLOCK, n - n % SUM_STEP);
-    double unused, largest = largest_of(x, is_float, count);
+    double unused, largest = is_float ? largest_float(x, count) : largest_of(x, count);
     if (!isfinite(largest) || fabs(largest) < 1) return 0;
     pb_sum block = {largest, shifted_sum(x, is_float, count, largest, &unused) - 1, 0, 0};
     pb_merge_sums(sum, &block);
@@ -217,7 +231,7 @@ static void logsumexp_lanes(const void *x, int is_float, ptrdiff_t n, ptrdiff_t 
 /* The block's weighted mean and variance take two passes, both in cache, so nothing cancels. */
 static void add_block_with_moments(double *exponents, const double *shifted, ptrdiff_t n,
                                    pb_sum *sum) {
-    pb_sum block = {largest_of(exponents, 0, n), 0, 0, 0};
+    pb_sum block = {largest_of(exponents, n), 0, 0, 0};
     if (block.max == -INFINITY) return;
     ptrdiff_t top = position_of(exponents, n, block.max);
     exponents[top] = -INFINITY;
