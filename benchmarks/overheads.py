@@ -93,6 +93,7 @@ def growth() -> Iterator[tuple[str, str]]:
 
 
 def _wait_after_interrupt(call: Callable[[], Any], delay: float) -> float:
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     timer = threading.Timer(delay, os.kill, (os.getpid(), signal.SIGINT))
     start = time.perf_counter()
     timer.start()

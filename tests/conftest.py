@@ -1,7 +1,13 @@
+import signal
+
 import numpy as np
 import pytest
 
 from pacbound import _core, kernels
+
+
+def pytest_configure():
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
 
 
 @pytest.fixture

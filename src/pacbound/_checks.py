@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from pacbound._memory import reserve
+
 FLOAT64 = np.dtype(np.float64)
 
 
@@ -49,6 +51,7 @@ def as_floats(x: Any, name: str) -> np.ndarray:
     array = as_numbers(x, name)
     if array.dtype is FLOAT64 and (flags := array.flags).c_contiguous and flags.aligned:
         return array
+    reserve(8 * array.size, f"a float64 copy of {name}")
     return array.astype(np.float64, order="C")
 
 

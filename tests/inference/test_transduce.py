@@ -166,6 +166,15 @@ def test_many_labels(rng):
     assert posterior.posterior_bound == pytest.approx(expected)
 
 
+@pytest.mark.parametrize(("negative", "positive"), [(1, 2), (-1, 1), (1, 0), ("no", "yes")])
+def test_positive_with_a_matrix(rng, negative, positive):
+    ones = rng.random(40) < 0.5
+    y = np.where(ones, positive, negative)
+    for column in (y, *([1 * ones] if positive else [])):
+        found = pb.transduce(column[:, None], y, labelled=np.arange(20), positive=positive)
+        np.testing.assert_array_equal(found.predictions, y[20:])
+
+
 def test_nested_classes(rng):
     y = np.sin(14 * (x := rng.random(4000))) > 0
     found = pb.transduce([classes.Intervals(x, k) for k in (1, 3, 9)], y, labelled=np.arange(2000))

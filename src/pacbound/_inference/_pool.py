@@ -62,15 +62,7 @@ class Pool:
     @classmethod
     def of_class(cls, members: HypothesisClass, y: Any, labelled: Any, positive: object) -> Pool:
         points, test, labels = _split(y, labelled, members.n_points)
-        ones = checks.as_binary_labels(labels, positive)
-        vocabulary = np.array([False, True])
-        if positive is None:
-            vocabulary = vocabulary.astype(labels.dtype)
-        elif len(others := set(labels[~ones].tolist())) == 1:
-            vocabulary = np.array(
-                [*others, positive], dtype=object if labels.dtype == object else None
-            )
-        return cls(members, points, test, ones, vocabulary)
+        return cls(members, points, test, *_two_labels(labels, positive))
 
     @classmethod
     def of_matrix(
@@ -81,14 +73,14 @@ class Pool:
             bits = checks.as_columns(checks.as_labels(predictions, "predictions"), "predictions")
         check_not_empty(bits.shape, "predictions")
         points, test, labels = _split(y, labelled, bits.shape[0])
+        if positive is not None and not isinstance(bits, kernels.BitMatrix):
+            # The predictions are either spelled like the labels, or are 0/1 already.
+            spelled = positive in (0, 1) or not np.all((bits == 0) | (bits == 1))
+            bits = kernels.pack(bits == positive if spelled else bits, workers=workers)
         if isinstance(bits, kernels.BitMatrix) or bits.dtype == bool:
-            binary = cls.of_class(Finite(bits, workers=workers), y, labelled, positive)
-            bits, ones, vocabulary = binary.cls.predictions(), binary.ones, binary.vocabulary  # type: ignore[attr-defined]
+            bits = kernels.pack(bits, workers=workers)
+            ones, vocabulary = _two_labels(labels, positive)
         else:
-            if positive is not None:
-                is_binary = bits.dtype.kind in "iuf" and labels.dtype.kind not in "iuf"
-                bits = bits if is_binary else bits == positive
-                return cls.of_matrix(kernels.pack(bits), y, labelled, positive, workers)
             (codes, y_codes), count = label_codes(bits, labels)
             vocabulary = np.zeros(max(count, 2), np.result_type(bits, labels))
             vocabulary[y_codes], vocabulary[codes] = labels, bits
@@ -198,6 +190,16 @@ class Pool:
                 "rows sorted?); unless they are one, the bounds do not hold",
                 stacklevel=3,
             )
+
+
+def _two_labels(labels: np.ndarray, positive: object) -> tuple[np.ndarray, np.ndarray]:
+    """The labels as booleans, and how to spell 0 and 1: as booleans if 0 stands for several."""
+    ones = checks.as_binary_labels(labels, positive)
+    if positive is None:
+        return ones, np.array([False, True]).astype(labels.dtype)
+    if len(others := set(labels[~ones].tolist())) != 1:
+        return ones, np.array([False, True])
+    return ones, np.array([*others, positive], object if labels.dtype == object else None)
 
 
 def _split(y: Any, labelled: Any, size: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
