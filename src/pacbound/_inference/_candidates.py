@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from pacbound import bounds, kernels
-from pacbound._inference._family import Family, ListedFamily, Picks, Profiles, mean_variance
+from pacbound._inference._family import Family, Picks, Profiles, mean_variance
 from pacbound._inference._grids import lambda_grid
+from pacbound._inference._listed_family import ListedFamily
 from pacbound._inference._losses import BinaryLosses, LocalLosses, Losses, RealLosses
 from pacbound._memory import allocate
 from pacbound._threads import map_tiles, spans

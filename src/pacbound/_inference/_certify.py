@@ -12,15 +12,11 @@ from pacbound import _checks as checks
 from pacbound import bounds
 from pacbound._inference import _learnt_priors, _posteriors, _reading, _union
 from pacbound._inference._certificate import Certificate, Outcome, Request, sentence
-from pacbound._inference._family import (
-    ClassFamily,
-    Family,
-    ListedFamily,
-    as_classes,
-    describe_classes,
-)
+from pacbound._inference._class_family import ClassFamily, as_classes, describe_classes
+from pacbound._inference._family import Family
 from pacbound._inference._grids import given_grid
 from pacbound._inference._half_sample import half_sample
+from pacbound._inference._listed_family import ListedFamily
 from pacbound._inference._localized import FORMS, localized
 from pacbound._inference._losses import Scale
 from pacbound._inference._posteriors import with_lambda, without_parameter

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from pacbound import _checks as checks
 from pacbound._inference._certificate import Certificate
 from pacbound._inference._certify import METHODS, Problem
-from pacbound._inference._family import ClassFamily
+from pacbound._inference._class_family import ClassFamily
 from pacbound._inference._losses import Scale
 from pacbound._results import Result, rounded_up
 from pacbound.classes._listed import ListedClass

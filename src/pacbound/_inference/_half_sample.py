@@ -9,7 +9,7 @@ from scipy import special
 
 from pacbound import _core, bounds
 from pacbound._inference._certificate import Outcome, Request
-from pacbound._inference._family import ListedFamily
+from pacbound._inference._listed_family import ListedFamily
 from pacbound._inference._losses import BinaryLosses
 from pacbound._threads import map_tiles, spans
 from pacbound.bounds._inversion import log_choose, log_gamma_error

@@ -12,7 +12,7 @@ import numpy as np
 from pacbound._inference._pool import Form, Pool
 from pacbound._results import Result
 from pacbound.bounds._transductive import width_grid, width_price
-from pacbound.classes import Finite
+from pacbound.classes import Finite, Rule
 from pacbound.kernels._partition import Spectrum
 
 ROUNDING = 1e-7  # nats: more than the error of a divergence that comes from a partition function
@@ -67,13 +67,16 @@ class _Plane:
 
         return lambda eta: self._pool.log_partition(eta * energy), unlisted
 
-    def marginals(self, slope: float, eta: float) -> np.ndarray:
+    def law(self, slope: float, eta: float) -> tuple[np.ndarray, Rule]:
+        """The marginals of a Gibbs law, and its most probable member."""
         members = self._pool.cls
-        if isinstance(members, Finite) and self._risks is not None:  # saves a pass over the matrix
+        if isinstance(members, Finite) and self._risks is not None:  # saves passes over the matrix
             energies = self._risks + slope * self._distances
             weights = np.exp(-eta * (energies - energies.min()))
-            return np.clip(members._ones(0, weights / weights.sum()), 0, 1)
-        return members.marginals(eta * self.energy(slope).cost)
+            ones = members._ones(0, weights / weights.sum())
+            return np.clip(ones, 0, 1), members.rule(int(energies.argmin()))
+        cost = eta * self.energy(slope).cost
+        return members.marginals(cost), members.argmin(cost)
 
 
 class _Beaten(Exception):
@@ -110,11 +113,11 @@ def _least_move(
     return None
 
 
-def improve(pool: Pool, delta: float) -> tuple[list[Step], Form, np.ndarray, np.ndarray]:
-    """The steps; the last posterior's energy and marginals; and the prior's marginals."""
+def improve(pool: Pool, delta: float) -> tuple[list[Step], Rule, np.ndarray, np.ndarray]:
+    """The steps; the last posterior's mode and marginals; and the prior's marginals."""
     n, plane = pool.n, _Plane(pool)
-    energy = 0.0 * pool.risk
-    start = marginals = np.asarray(pool.cls.marginals(energy.cost))
+    start = marginals = np.asarray(pool.cls.marginals(np.zeros(pool.cls.n_points)))
+    mode: Rule | None = None
     steps: list[Step] = []
     while True:
         risk, distance = pool.risk(marginals), pool.distance(marginals)
@@ -125,9 +128,9 @@ def improve(pool: Pool, delta: float) -> tuple[list[Step], Form, np.ndarray, np.
             if (move := _least_move(plane, n, value, risk, nats, best)) and move[0] < best[0]:
                 best, lam = move, value
         if not lam:
-            return steps, energy, marginals, start
+            return steps, mode or pool.minimiser(), marginals, start
         kl, eta = map(float, best)
-        energy, marginals = eta * plane.energy(2 * lam / n), plane.marginals(2 * lam / n, eta)
+        marginals, mode = plane.law(2 * lam / n, eta)
         moved = distance(marginals)
         width = float(2 * lam * moved / n + (kl + nats) / lam)
         steps.append(Step(pool.risk(marginals), kl, lam, eta, moved, width))

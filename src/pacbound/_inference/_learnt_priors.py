@@ -9,7 +9,7 @@ import numpy as np
 
 from pacbound import bounds, kernels
 from pacbound._inference._certificate import Outcome, Request
-from pacbound._inference._family import ListedFamily
+from pacbound._inference._listed_family import ListedFamily
 from pacbound._inference._posteriors import best_temperature
 
 EXCESS_WEIGHT = 0.5  # gamma in Recursive PAC-Bayes

@@ -13,8 +13,9 @@ from pacbound import _checks as checks
 from pacbound import bounds
 from pacbound._inference import _reading
 from pacbound._inference._certificate import Outcome, Request, sentence
-from pacbound._inference._family import ROUNDING, Family, ListedFamily, Profiles
+from pacbound._inference._family import ROUNDING, Family, Profiles
 from pacbound._inference._grids import phi_grid
+from pacbound._inference._listed_family import ListedFamily
 from pacbound._inference._losses import LocalLosses, Scale
 from pacbound._inference._posteriors import transformed_risks
 from pacbound._results import Result

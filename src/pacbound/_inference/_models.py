@@ -12,7 +12,8 @@ from pacbound import _checks as checks
 from pacbound import kernels
 from pacbound._inference import _reading
 from pacbound._inference._candidates import Model
-from pacbound._inference._family import ClassFamily, ListedFamily
+from pacbound._inference._class_family import ClassFamily
+from pacbound._inference._listed_family import ListedFamily
 from pacbound._inference._losses import Losses, Scale
 from pacbound.classes import HypothesisClass
 from pacbound.kernels._distances import label_codes

@@ -182,9 +182,12 @@ class Pool:
         cost[: self.size] = -1 / self.size
         cost[part] += 1 / len(part)
         limit = math.sqrt((self.log_dichotomies + math.log(2e6)) / (2 * len(part)))
-        if limit < 1 and any(
-            abs(np.sum(cost * self.cls.argmin(sign * cost).labels)) > limit for sign in (1, -1)
-        ):
+        if limit >= 1:
+            return
+        imbalance = Form(cost, 0.0)
+        if (values := self.listed(imbalance)) is None:
+            values = np.array([imbalance(self.cls.argmin(sign * cost).labels) for sign in (1, -1)])
+        if np.abs(values).max() > limit:
             warnings.warn(
                 "the labelled points do not look like a random part of all the points (are the "
                 "rows sorted?); unless they are one, the bounds do not hold",

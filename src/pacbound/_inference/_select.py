@@ -14,7 +14,8 @@ from pacbound import kernels
 from pacbound._inference import _grids, _reading
 from pacbound._inference._candidates import Candidates, Model, candidates_of, comparison_bounds
 from pacbound._inference._certificate import describe_choice, sentence
-from pacbound._inference._family import ClassPosterior, Profiles, as_classes, describe_classes
+from pacbound._inference._class_family import as_classes, describe_classes
+from pacbound._inference._family import ClassPosterior, Profiles
 from pacbound._inference._localized import FORMS
 from pacbound._inference._losses import BinaryLosses, LocalLosses, Scale, joined
 from pacbound._inference._models import Grouping, class_models

@@ -12,7 +12,8 @@ from pacbound import _checks as checks
 from pacbound import bounds
 from pacbound._inference import _excess
 from pacbound._inference._certificate import describe_choice, sentence
-from pacbound._inference._family import ROUNDING, as_classes
+from pacbound._inference._class_family import as_classes
+from pacbound._inference._family import ROUNDING
 from pacbound._inference._improvement import Step, improve
 from pacbound._inference._pool import Pool
 from pacbound._inference._posteriors import best_temperature
@@ -115,8 +116,7 @@ def _localized(pool: Pool, delta: float) -> _Outcome:
 
 
 def _improvement(pool: Pool, delta: float) -> _Outcome:
-    steps, energy, marginals, start = improve(pool, delta / 2)
-    rule = pool.cls.argmin(energy.cost) if steps else pool.minimiser()
+    steps, rule, marginals, start = improve(pool, delta / 2)
     gain = 0.0
     if steps:
         moved = min(max(pool.distance(start)(marginals), 0), 1)

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from pacbound import _checks as checks
 from pacbound import bounds
-from pacbound._inference._family import as_classes
+from pacbound._inference._class_family import as_classes
 from pacbound._inference._pool import Pool
 from pacbound.bounds._transductive import width_price
 
