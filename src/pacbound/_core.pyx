@@ -277,7 +277,8 @@ def small_gibbs(const double[::1] energy, double beta, bint moments):
     cdef pb_sum total = pb_empty_sum
     for i in range(n):
         origin = min(origin, energy[i]) if beta >= 0 else max(origin, energy[i])
-        zero += energy[i] - energy[i]
+    for i in range(n):
+        zero += 0 * (energy[i] - origin)
     if zero != 0:
         return None
     pb_active.gibbs_sums(&energy[0], NULL, n, &beta, &origin, 1, moments, &total)

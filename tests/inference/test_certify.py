@@ -174,7 +174,7 @@ def test_the_form_of_the_input_does_not_matter(rng, losses, method):
 @pytest.mark.parametrize("method", MATRIX_METHODS)
 def test_degenerate_matrices(method):
     assert pb.certify(np.ones((5, 2)), method=method).vacuous
-    assert "vacuous" in repr(pb.certify(np.ones((2, 1)), method=method))
+    assert "vacuous" in repr(pb.certify(np.ones((1, 1)), method=method))
     assert 0 < pb.certify(np.zeros((1000, 1)), method=method).bound < 0.1
 
 

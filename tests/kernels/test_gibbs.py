@@ -109,6 +109,11 @@ def test_hypotheses_without_mass_do_not_set_the_shift():
     )
 
 
+def test_energies_whose_span_overflows_are_refused():
+    with pytest.raises(ValueError, match="span"):
+        kernels.log_partition([1e308, -1e308], 0.0)
+
+
 @pytest.mark.parametrize("beta", [1e5, 1e6])
 def test_cold_posteriors_stay_finite(beta):
     np.testing.assert_array_equal(kernels.gibbs_weights([0.3, 0.31], beta), [1, 0])

@@ -32,10 +32,10 @@ def _risk(family: ListedFamily, log_weights: np.ndarray) -> float:
 
 def split_prior(family: ListedFamily, request: Request) -> Outcome:
     """Learns a prior on half of the examples, and applies Seeger's bound to the other half."""
-    if family.n < 2:
-        raise ValueError("method 'split_prior' needs at least 2 examples")
     first, second = np.split(request.rng.permutation(family.n), [family.n // 2])
-    log_prior, _ = _updated(family, family.log_prior, first, len(second), request.delta)
+    log_prior = family.log_prior
+    if len(first):
+        log_prior, _ = _updated(family, log_prior, first, len(second), request.delta)
     log_posterior, kl = _updated(family, log_prior, second, len(second), request.delta)
     posterior = np.exp(log_posterior)
     held_out = np.sum(posterior * family.losses.local().rows(second).risks)

@@ -59,6 +59,7 @@ class Spectrum:
             live = values < np.inf if prior is None else (values < np.inf) & (prior > -np.inf)
             values, prior = values[live], None if prior is None else prior[live]
             low, high = value_range(values, workers) if len(values) else (0.0, 0.0)
+        checks.require(high - low < math.inf, high, "energy", "span less than the largest float")
         return cls(values, prior, log_scale, low, high, infinite)
 
     def _origins(self, beta: np.ndarray) -> np.ndarray:
@@ -90,7 +91,6 @@ class Spectrum:
             len(self.energy) >= BINNED_ENERGIES
             and len(beta) >= BINNED_TEMPERATURES
             and beta.min() >= 0
-            and self.high - self.low < math.inf
             and (self.log_prior is None or np.ptp(self.log_prior) < 600)
         )
 
