@@ -75,6 +75,7 @@ def quadrature(X, y, nodes, variance):
         (2, Box(-1, 1), 3, 300),
     ],
 )
+@pytest.mark.filterwarnings("ignore:only .* particles are effective")  # with the outliers
 def test_the_truncated_estimator_against_quadrature(rng, d, domain, slope, outlier):
     X = rng.uniform(-1, 1, (250, d)) / np.sqrt(d)
     y = slope * X.sum(1) + rng.standard_t(2.5, 250) / 9 + outlier * np.eye(250)[0]
