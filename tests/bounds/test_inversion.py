@@ -64,6 +64,12 @@ def test_binomial_tail_is_safe_and_tight(k, n, log_weight):
         assert log_cdf(k, n, root * (1 - (1e-11 if log_weight > -640 else 1e-6))) >= level
 
 
+def test_binomial_tail_is_safe_on_huge_samples(rng):
+    with mpmath.workdps(50):
+        for k, n in zip(rng.integers(30, size=100), 10 ** rng.uniform(7, 10, 100), strict=True):
+            assert log_cdf(int(k), int(n), bounds.binomial_tail(k, int(n), 1e-4)) <= math.log(1e-4)
+
+
 def test_binomial_tail_known_values():
     assert bounds.binomial_tail(619, 30_000, 0.01 / 3) == pytest.approx(0.02296198, abs=5e-9)
     assert bounds.binomial_tail([5, 0], 5, 0.1, side="lower") == pytest.approx([0.1**0.2, 0])

@@ -91,6 +91,8 @@ def _log_binomial_cdf(k: np.ndarray, n: np.ndarray, p: np.ndarray) -> np.ndarray
 
 def _binomial_upper(k: np.ndarray, n: np.ndarray, log_level: np.ndarray) -> np.ndarray:
     """For vectors with k < n. SciPy's quantile proposes a root, and its distribution checks it."""
+    # SciPy rounds 1 - p to a long double, by up to a quarter of its epsilon, and raises it to n.
+    log_level = log_level - 0.35 * float(np.finfo(np.longdouble).eps) * n
     level = np.exp(log_level)
     guess = special.betainccinv(k + 1, n - k, np.maximum(level, SMALLEST_TAIL))
     root = np.minimum(guess * (1 + 4e-14), 1)
