@@ -4,6 +4,7 @@ import math
 import naive
 import numpy as np
 import pytest
+import textbook
 from scipy import optimize, special, stats
 
 import pacbound as pb
@@ -24,15 +25,10 @@ def pool(rng):
     return cls, y, labelled, risks, test_risks, naive.hamming(table, table) / (2 * N)
 
 
-def most_errors(errors, n, u, level):
-    marked = errors + np.arange(u + 1)
-    return np.flatnonzero(stats.hypergeom.cdf(errors, n + u, marked, n) >= level).max()
-
-
 def test_equal_halves(pool):
     cls, y, labelled, risks, _, distances = pool
     found, k = pb.transduce(cls, y[labelled], labelled=labelled), risks.argmin()
-    assert found.bound == most_errors(round(risks[k] * N), N, N, 0.025 / 41) / N
+    assert found.bound == textbook.most_test_errors(round(risks[k] * N), N, N, 0.025 / 41) / N
     excess = np.max(risks[k] - risks + np.sqrt(8 * distances[k] * np.log(41**2 / 0.025) / N))
     assert found.excess_bound == pytest.approx(excess, abs=1e-12)
     np.testing.assert_array_equal(found.predictions, np.delete(found.rule.labels, labelled))
@@ -53,8 +49,8 @@ def test_unequal_parts(pool):
     found = pb.transduce(cls, y, labelled=labelled[:400])
     errors, u = round(found.empirical_risk * 400), 2 * N - 400
     most, least = (
-        most_errors(errors, 400, u, 0.025 / 41),
-        u - most_errors(400 - errors, 400, u, 0.025 / 41),
+        textbook.most_test_errors(errors, 400, u, 0.025 / 41),
+        u - textbook.most_test_errors(400 - errors, 400, u, 0.025 / 41),
     )
     assert (found.bound, found.excess_bound) == pytest.approx((most / u, (most - least) / u))
     for method in ("localized", "improvement"):
@@ -151,7 +147,7 @@ def test_many_labels(rng):
     k = errors.argmin()
     widths = np.sqrt(8 * naive.hamming(table, table)[k] / 800 * np.log(81 / 0.025) / 400)
     np.testing.assert_array_equal(found.predictions, table[400:, k])
-    assert found.bound == most_errors(errors[k], 400, 400, 0.025 / 9) / 400
+    assert found.bound == textbook.most_test_errors(errors[k], 400, 400, 0.025 / 9) / 400
     assert found.excess_bound == pytest.approx(
         min(np.max((errors[k] - errors) / 400 + widths), found.bound)
     )

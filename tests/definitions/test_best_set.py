@@ -2,10 +2,10 @@ import naive
 import numpy as np
 import pandas as pd
 import pytest
+import textbook
 from scipy import stats
 
 import pacbound as pb
-from pacbound._inference._grids import lambda_grid
 
 
 @pytest.mark.parametrize("delta", [0.05, 0.9])
@@ -23,7 +23,7 @@ def test_real_losses_against_all_the_lower_bounds(rng):
     x = np.clip(
         rng.random((150, 1)) + rng.normal(size=(150, 90)) / 2 + np.linspace(0, 0.5, 90), 0, 1
     )
-    grid, gaps = lambda_grid(150), x[:, :, None] - x[:, None]
+    grid, gaps = textbook.lambdas(150), x[:, :, None] - x[:, None]
     lower = [
         naive.phi(-lam / 150, gaps).mean(0) - np.log(89 * len(grid) / 0.05) / lam for lam in grid
     ]
@@ -41,7 +41,7 @@ def test_identical_columns_and_names():
 @pytest.mark.parametrize("real", [False, True])
 def test_intervals_are_paid_for(rng, real):
     x = (rng.random((400, 5)) < np.linspace(0.2, 0.5, 5)) * (rng.random((400, 5)) if real else 1.0)
-    found, grid = pb.best_set(x, intervals=True), lambda_grid(400)
+    found, grid = pb.best_set(x, intervals=True), textbook.lambdas(400)
     np.testing.assert_array_equal(found.indices, pb.best_set(x, delta=0.025).indices)
 
     def upper(j, k):
@@ -54,3 +54,10 @@ def test_intervals_are_paid_for(rng, real):
     assert (found.lower[4], found.upper[4]) == pytest.approx(found.difference(4, found.leader))
     with pytest.raises(ValueError, match="intervals=True"):
         pb.best_set(x).difference(0, 1)
+
+
+def test_the_set_beside_intervals_has_half_of_delta():
+    """Five straight losses have a chance of 1/32, between delta/2 and delta."""
+    x = np.column_stack([np.zeros(40), np.arange(40) < 5])
+    assert pb.best_set(x).indices.tolist() == [0]
+    assert pb.best_set(x, intervals=True).indices.tolist() == [0, 1]
