@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import math
 from collections import Counter
@@ -13,18 +14,22 @@ from scipy import special
 
 from pacbound import _checks as checks
 from pacbound.experiments._design import Experiment, Row, grouped
+from pacbound.experiments._overfitting import overfitting_checks
 from pacbound.experiments._problems import true_risk
 from pacbound.experiments._trials import Check, standard_checks
 
 BATCH = 1000  # trials in one saved replication
 FALSE_ALARM = 1e-3  # for the whole table, if every bound failed exactly as often as it may
+# A dropped price fails most trials of an overfitting problem, and each trial is dear.
+OVERFITTING_SHARE, FEWEST_OVERFITTING_TRIALS = 0.01, 20
 
 
 def _batch(
     setting: Row, rng: np.random.Generator, delta: float, own: Sequence[Check] | None
 ) -> Row:
     wanted = (setting["bound"], setting["problem"])
-    check = next(c for c in own or standard_checks(delta) if (c.bound, c.problem) == wanted)
+    known = own or itertools.chain(standard_checks(delta), overfitting_checks())
+    check = next(c for c in known if (c.bound, c.problem) == wanted)
     failed, widths = zip(*(check.trial(rng, delta) for _ in range(setting["trials"])), strict=True)
     return {
         "failures": int(np.sum(failed)),
@@ -64,31 +69,31 @@ def coverage(
     """An experiment with `trials` for each bound, spread over its problems.
 
     A row passes if a binomial test finds no failure rate above delta, and the bound is not too
-    wide. `only` picks among the library's bounds by name; `own` checks others in their place.
+    wide. Each problem built to show a dropped price gets a hundredth of `trials` besides, and at
+    least 20. `only` picks among the library's bounds by name; `own` checks others in their place.
     """
     delta, trials = checks.check_delta(delta), checks.check_count(trials, "trials")
-    chosen = list(standard_checks(delta) if own is None else own)
-    problems = Counter(check.bound for check in chosen)
+    spread = list(standard_checks(delta) if own is None else own)
+    problems = Counter(check.bound for check in spread)
+    shares = [(check, trials / problems[check.bound]) for check in spread]
+    if own is None:  # these come last and leave the others' counts alone, so stored folders grow
+        few = max(OVERFITTING_SHARE * trials, min(trials, FEWEST_OVERFITTING_TRIALS))
+        shares += [(check, few) for check in overfitting_checks()]
     for name in only or ():
-        checks.check_choice(name, "each of only", problems)
+        checks.check_choice(name, "each of only", dict.fromkeys(c.bound for c, _ in shares))
     settings, batches = [], []
-    for check in (check for check in chosen if only is None or check.bound in only):
-        share = trials / problems[check.bound]
-        batches.append(math.ceil(share / BATCH))
-        settings.append(
-            {
-                "bound": check.bound,
-                "problem": check.problem,
-                "trials": math.ceil(share / batches[-1]),
-            }
-        )
+    for check, share in shares:
+        if only is None or check.bound in only:
+            batches.append(math.ceil(share / BATCH))
+            size = math.ceil(share / batches[-1])
+            settings.append({"bound": check.bound, "problem": check.problem, "trials": size})
     return Experiment(
         name="coverage",
         replicate=_batch,
         settings=settings,
         replications=batches,
         parameters={"delta": delta, "own": own and list(own)},
-        summarise=lambda rows: _verdicts(rows, delta),
+        summarise=functools.partial(_verdicts, delta=delta),
     )
 
 

@@ -46,20 +46,20 @@ class Check:
     widest: float = math.inf
 
 
-def _against(bound: float, truth: float) -> Trial:
+def against(bound: float, truth: float) -> Trial:
     return Trial(bool(truth > bound), float(bound - truth))
 
 
 def _certified(problem: str, method: str, form: str, rng: Generator, delta: float) -> Trial:
     losses, risks = PROBLEMS[problem].sample(rng)
     found = _certify.certify(losses, method=method, form=form, delta=delta, rng=rng)
-    return _against(found.bound, true_risk(found, risks))
+    return against(found.bound, true_risk(found, risks))
 
 
 def _compared(problem: str, rng: Generator, delta: float) -> Trial:
     losses, risks = PROBLEMS[problem].sample(rng)
     rows = compare(losses, delta=delta, rng=rng)
-    return min((_against(row.bound, true_risk(row, risks)) for row in rows), key=lambda t: t.width)
+    return min((against(row.bound, true_risk(row, risks)) for row in rows), key=lambda t: t.width)
 
 
 def _selected(problem: str, form: str, rng: Generator, delta: float) -> Trial:
@@ -116,14 +116,14 @@ def _interval(problem: str, rng: Generator, delta: float) -> Trial:
 def _unbounded(method: str, rng: Generator, delta: float) -> Trial:
     losses, risks = heavy_tailed(2000, 5, rng)
     found = certify_unbounded(losses, moment=HEAVY_MOMENT, method=method, delta=delta)
-    return _against(found.bound, true_risk(found, risks))
+    return against(found.bound, true_risk(found, risks))
 
 
 def _on_class(on_grid: bool, rng: Generator, delta: float) -> Trial:
     x, y = NOISY.sample(400, rng)
     members = Intervals(x, 2, grid=np.arange(1, 20) / 20) if on_grid else Thresholds(x)
     found = _certify.certify(members, y=y, delta=delta)
-    return _against(found.bound, NOISY.noise + NOISY.excess_risk(found.rule))
+    return against(found.bound, NOISY.noise + NOISY.excess_risk(found.rule))
 
 
 def _transduced(problem: str, method: str, rng: Generator, delta: float) -> Trial:
@@ -172,7 +172,7 @@ def _voted(problem: str, method: str, rng: Generator, delta: float) -> Trial:
     found = vote.certify(
         wrong, np.zeros(len(wrong), bool), mask=mask, method=method, weights=weights, delta=delta
     )
-    return _against(found.bound, np.mean(population @ np.asarray(found.posterior) >= 0.5))
+    return against(found.bound, np.mean(population @ np.asarray(found.posterior) >= 0.5))
 
 
 def _truncated(rng: Generator, delta: float) -> Trial:
@@ -184,7 +184,7 @@ def _truncated(rng: Generator, delta: float) -> Trial:
         "feature_norm": law.feature_norm,
     }
     fit = regression.pac_bayes_truncated(X, y, delta=delta, particles=40, rng=rng, **constants)  # type: ignore[arg-type]
-    return _against(fit.excess_bound, law.excess_risk(fit.draw))
+    return against(fit.excess_bound, law.excess_risk(fit.draw))
 
 
 def standard_checks(delta: float) -> Iterator[Check]:
