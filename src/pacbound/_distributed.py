@@ -15,8 +15,9 @@ from numpy.typing import ArrayLike
 
 from pacbound import _checks as checks
 from pacbound import kernels
+from pacbound._engine import _packing
 from pacbound._memory import allocate
-from pacbound.kernels import _hamming, _packing, _partition
+from pacbound.kernels import _hamming, _partition
 
 
 def _spans(sizes: tuple[int, ...]) -> Iterator[slice]:

@@ -11,9 +11,9 @@ import math
 import numpy as np
 
 from pacbound import bounds
+from pacbound._formula import up
 from pacbound._inference._grids import halvings
 from pacbound._inference._pool import Pool
-from pacbound.bounds._formula import up
 from pacbound.bounds._transductive import width_grid, width_price
 from pacbound.classes import Rule
 from pacbound.classes._listed import ListedClass

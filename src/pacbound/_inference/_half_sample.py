@@ -8,12 +8,12 @@ import numpy as np
 from scipy import special
 
 from pacbound import _core, bounds
+from pacbound._engine import _products
 from pacbound._inference._certificate import Outcome, Request
 from pacbound._inference._listed_family import ListedFamily
 from pacbound._inference._losses import BinaryLosses
 from pacbound._threads import map_tiles, spans
 from pacbound.bounds._inversion import log_choose, log_gamma_error
-from pacbound.kernels import _products
 
 UNIFORM_SHARE = 0.1
 # A table of g(x)/g(reference) serves the steps whose own g is within exp(-SEGMENT) of the

@@ -12,8 +12,9 @@ import numpy as np
 
 from pacbound import _checks as checks
 from pacbound import kernels
+from pacbound._engine import _packing, _products
 from pacbound._threads import map_tiles, spans
-from pacbound.kernels import _distances, _packing, _products
+from pacbound.kernels import _distances
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from pacbound import _checks as checks
 from pacbound import bounds, kernels
+from pacbound._formula import up
 from pacbound._inference import _reading
 from pacbound._inference._certificate import Certificate, sentence
 from pacbound._inference._certify import CLAIMS
@@ -18,7 +19,6 @@ from pacbound._inference._grids import given_grid, phi_grid
 from pacbound._inference._losses import Scale, read_block
 from pacbound._results import Result, confidence, rounded_up
 from pacbound._threads import spans
-from pacbound.bounds._formula import up
 
 TAIL_METHODS = ("heavy_tail", "truncation")
 

@@ -9,11 +9,11 @@ from typing import Any, Protocol
 import numpy as np
 
 from pacbound import bounds
+from pacbound._formula import Numbers
 from pacbound._inference._certificate import Outcome, Request
 from pacbound._inference._family import Family
 from pacbound._inference._grids import lambda_grid, phi_grid
 from pacbound._inference._listed_family import ListedFamily
-from pacbound.bounds._formula import Numbers
 from pacbound.bounds._recent import bernstein_grid_size, bernstein_rate
 
 Formula = Callable[[Numbers, Numbers], Numbers]  # of an empirical risk and a divergence

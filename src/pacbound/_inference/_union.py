@@ -9,11 +9,11 @@ import numpy as np
 from scipy import special
 
 from pacbound import bounds
+from pacbound._formula import Numbers, bisect, up, up_to_one
 from pacbound._inference._certificate import Outcome, Request
 from pacbound._inference._class_family import ClassFamily
 from pacbound._inference._family import Family, Picks
 from pacbound._inference._listed_family import ListedFamily
-from pacbound.bounds._formula import Numbers, bisect, up, up_to_one
 
 LOCALIZING_SHARE = 0.1
 

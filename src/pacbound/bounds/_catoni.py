@@ -9,7 +9,7 @@ import numpy as np
 from scipy import special
 
 from pacbound import _checks as checks
-from pacbound.bounds._formula import (
+from pacbound._formula import (
     NON_NEGATIVE,
     NUMBER,
     OPEN_UNIT,

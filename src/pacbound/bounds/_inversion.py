@@ -11,9 +11,9 @@ from scipy import special
 
 from pacbound import _checks as checks
 from pacbound import _core, kernels
+from pacbound._formula import SIDES, UNIT, Numbers, bisect, formula, up
 from pacbound._memory import allocate
 from pacbound._threads import map_tiles, spans
-from pacbound.bounds._formula import SIDES, UNIT, Numbers, bisect, formula, up
 
 TILE = 1 << 15
 SMALLEST_TAIL = 1e-280  # below this, tails are bounded in log space

@@ -9,8 +9,8 @@ import numpy as np
 from scipy import special
 
 from pacbound import _checks as checks
+from pacbound._formula import Numbers, around, formula, up, up_to_one
 from pacbound.bounds._catoni import psi
-from pacbound.bounds._formula import Numbers, around, formula, up, up_to_one
 from pacbound.bounds._inversion import kl_inverse
 
 CATONI_2002_LIMIT = 1.256431  # just below the root of a psi(a) = 1

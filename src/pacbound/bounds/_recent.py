@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from pacbound.bounds._formula import (
+from pacbound._formula import (
     NON_NEGATIVE,
     OPEN_UNIT,
     UNIT,

@@ -13,8 +13,7 @@ import numpy as np
 from scipy import special
 
 from pacbound import kernels
-from pacbound._threads import spans
-from pacbound.bounds._formula import (
+from pacbound._formula import (
     NON_NEGATIVE,
     NUMBER,
     OPEN_UNIT,
@@ -24,6 +23,7 @@ from pacbound.bounds._formula import (
     up,
     up_to_one,
 )
+from pacbound._threads import spans
 from pacbound.bounds._inversion import log_hypergeometric
 
 FEWEST_FOR_CLOSED_FORM = 20

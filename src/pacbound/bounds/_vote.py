@@ -11,7 +11,7 @@ import numpy as np
 from scipy import special
 
 from pacbound import _checks as checks
-from pacbound.bounds._formula import Numbers, formula, up, up_to_one
+from pacbound._formula import Numbers, formula, up, up_to_one
 from pacbound.bounds._inversion import kl_inverse
 from pacbound.bounds._posterior import maurer, seeger, xi
 

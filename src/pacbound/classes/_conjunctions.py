@@ -11,11 +11,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pacbound import kernels
+from pacbound._engine._packing import allocate_words
 from pacbound._threads import spans
 from pacbound.classes import _features
 from pacbound.classes._listed import ListedClass
 from pacbound.classes._protocol import Rule
-from pacbound.kernels._packing import allocate_words
 
 MOST_CELLS = 1 << 25
 

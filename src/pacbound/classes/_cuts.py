@@ -11,12 +11,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pacbound import kernels
+from pacbound._engine import _packing
 from pacbound._memory import allocate
 from pacbound._threads import map_tiles, spans
 from pacbound.classes import _features
 from pacbound.classes._listed import ListedClass
 from pacbound.classes._protocol import Rule
-from pacbound.kernels import _packing
 
 BLOCK_VALUES = 1 << 18
 HASH_MASK = (1 << 64) - 1

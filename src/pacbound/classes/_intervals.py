@@ -12,13 +12,13 @@ from numpy.typing import ArrayLike
 
 from pacbound import _checks as checks
 from pacbound import kernels
+from pacbound._engine._packing import allocate_words
 from pacbound._memory import allocate
 from pacbound._threads import spans
 from pacbound.classes import _features
 from pacbound.classes._cuts import sort_feature
 from pacbound.classes._protocol import Rule, checked_cost, error_cost
 from pacbound.kernels._hamming import count_dtype
-from pacbound.kernels._packing import allocate_words
 
 MOST_LISTED = 1 << 22
 STEP_STATES = 1 << 21  # states times cells between returns to Python

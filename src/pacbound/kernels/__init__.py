@@ -5,8 +5,9 @@ allowed, and no result depends on the number of workers.
 """
 
 from pacbound import _core
+from pacbound._engine._bitmatrix import BitMatrix, pack
+from pacbound._engine._logsumexp import logsumexp
 from pacbound._memory import TooLargeError
-from pacbound.kernels._bitmatrix import BitMatrix, pack
 from pacbound.kernels._chaining import (
     NegativeCycleError,
     ShortestPaths,
@@ -16,7 +17,6 @@ from pacbound.kernels._chaining import (
 )
 from pacbound.kernels._distances import column_distances, pair_variance
 from pacbound.kernels._hamming import hamming_blocks, hamming_counts, joint_counts
-from pacbound.kernels._logsumexp import logsumexp
 from pacbound.kernels._partition import Gibbs, gibbs, gibbs_draws, gibbs_weights, log_partition
 
 __all__ = [

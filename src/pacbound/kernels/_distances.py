@@ -10,11 +10,11 @@ from numpy.typing import ArrayLike
 
 from pacbound import _checks as checks
 from pacbound import _core
+from pacbound._engine._bitmatrix import BitMatrix, as_bits, pack
+from pacbound._engine._packing import NotBinaryError
 from pacbound._memory import allocate
 from pacbound._threads import map_tiles, spans
-from pacbound.kernels._bitmatrix import BitMatrix, as_bits, pack
 from pacbound.kernels._hamming import check_same_rows, hamming_blocks
-from pacbound.kernels._packing import NotBinaryError
 
 BLOCKED = "pass a slice of the columns as b, or use hamming_blocks for 0/1 data"
 TERMS = {"disagreement": _core.UNEQUAL, "absolute": _core.ABSOLUTE, "squared": _core.SQUARED}

@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike
 
 from pacbound import _checks as checks
 from pacbound import _core
+from pacbound._engine._bitmatrix import BitMatrix, as_bits
 from pacbound._memory import allocate
 from pacbound._threads import map_tiles, spans
-from pacbound.kernels._bitmatrix import BitMatrix, as_bits
 
 BLOCKED = "hamming_blocks yields the counts a block at a time"
 SIDE = 512

@@ -11,10 +11,10 @@ from numpy.typing import ArrayLike
 
 from pacbound import _checks as checks
 from pacbound import _core
+from pacbound._engine._binning import binned_log_sums, integer_levels, value_range
 from pacbound._memory import allocate
 from pacbound._results import Result
 from pacbound._threads import map_tiles, spans
-from pacbound.kernels._binning import binned_log_sums, integer_levels, value_range
 
 TILE_WORK = 1 << 19
 SMALL = 1 << 12

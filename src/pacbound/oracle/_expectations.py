@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 
 from pacbound import _checks as checks
 from pacbound import bounds, kernels
+from pacbound._formula import NUMBER, SIGNED_UNIT, Numbers, formula
 from pacbound._results import Result
-from pacbound.bounds._formula import NUMBER, SIGNED_UNIT, Numbers, formula
 
 
 @dataclass(frozen=True)

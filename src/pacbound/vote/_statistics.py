@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike
 
 from pacbound import _checks as checks
 from pacbound import kernels
+from pacbound._engine._bitmatrix import as_bits
 from pacbound._inference._reading import check_not_empty
 from pacbound._results import Result
-from pacbound.kernels._bitmatrix import as_bits
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from pacbound import _checks as checks
+from pacbound._engine import _packing, _products, _storage
 from pacbound._memory import allocate
 from pacbound._threads import spans
-from pacbound.kernels import _packing, _products, _storage
 
 _REVERSED_BITS = np.array([int(f"{byte:08b}"[::-1], 2) for byte in range(256)], np.uint8)
 

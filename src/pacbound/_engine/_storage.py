@@ -12,8 +12,8 @@ from pathlib import Path
 
 import numpy as np
 
+from pacbound._engine._packing import word_count
 from pacbound._memory import reserve
-from pacbound.kernels._packing import word_count
 
 MAGIC = b"\x89PACBOUND BITS\r\n"
 VERSION = 1

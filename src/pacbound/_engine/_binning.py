@@ -8,8 +8,8 @@ import numpy as np
 from scipy.special import factorial
 
 from pacbound import _core
+from pacbound._engine._logsumexp import logsumexp
 from pacbound._threads import map_tiles, spans
-from pacbound.kernels._logsumexp import logsumexp
 
 TILE = 1 << 19
 MOST_BINS = 4096

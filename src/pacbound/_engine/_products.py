@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from pacbound import _core
+from pacbound._engine._packing import allocate_words
 from pacbound._threads import map_tiles, spans
-from pacbound.kernels._packing import allocate_words
 
 TILE_WORDS = 1 << 19
 DOT_COLUMNS = 4096  # enough to pay for the look-up tables, few enough to stay in cache
