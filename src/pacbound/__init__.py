@@ -9,16 +9,25 @@ from typing import TYPE_CHECKING, Any
 from pacbound import bounds, classes, kernels
 
 if TYPE_CHECKING:
-    from pacbound._inference._best_set import BestSet, best_set
-    from pacbound._inference._certificate import Certificate
-    from pacbound._inference._certify import certify
-    from pacbound._inference._compare import Comparison, compare
-    from pacbound._inference._family import ClassPosterior
-    from pacbound._inference._improvement import Step
-    from pacbound._inference._localized import Divergence, localized_divergence
-    from pacbound._inference._means import MeanInterval, certify_unbounded, mean_interval
-    from pacbound._inference._select import ChainedChoice, Selection, select, select_from_bounds
-    from pacbound._inference._transduce import Transduction, transduce
+    from pacbound._inference.certificates._certificate import Certificate
+    from pacbound._inference.certificates._certify import certify
+    from pacbound._inference.certificates._compare import Comparison, compare
+    from pacbound._inference.certificates._localized import Divergence, localized_divergence
+    from pacbound._inference.certificates._means import (
+        MeanInterval,
+        certify_unbounded,
+        mean_interval,
+    )
+    from pacbound._inference.families._family import ClassPosterior
+    from pacbound._inference.selection._best_set import BestSet, best_set
+    from pacbound._inference.selection._select import (
+        ChainedChoice,
+        Selection,
+        select,
+        select_from_bounds,
+    )
+    from pacbound._inference.transduction._improvement import Step
+    from pacbound._inference.transduction._transduce import Transduction, transduce
 
 __version__ = "0.1.0"
 
@@ -49,25 +58,25 @@ __all__ = [
 
 
 _HOMES = {
-    "BestSet": "_best_set",
-    "best_set": "_best_set",
-    "Certificate": "_certificate",
-    "certify": "_certify",
-    "Comparison": "_compare",
-    "compare": "_compare",
-    "ClassPosterior": "_family",
-    "Step": "_improvement",
-    "Divergence": "_localized",
-    "localized_divergence": "_localized",
-    "MeanInterval": "_means",
-    "certify_unbounded": "_means",
-    "mean_interval": "_means",
-    "ChainedChoice": "_select",
-    "Selection": "_select",
-    "select": "_select",
-    "select_from_bounds": "_select",
-    "Transduction": "_transduce",
-    "transduce": "_transduce",
+    "BestSet": "selection._best_set",
+    "best_set": "selection._best_set",
+    "Certificate": "certificates._certificate",
+    "certify": "certificates._certify",
+    "Comparison": "certificates._compare",
+    "compare": "certificates._compare",
+    "ClassPosterior": "families._family",
+    "Step": "transduction._improvement",
+    "Divergence": "certificates._localized",
+    "localized_divergence": "certificates._localized",
+    "MeanInterval": "certificates._means",
+    "certify_unbounded": "certificates._means",
+    "mean_interval": "certificates._means",
+    "ChainedChoice": "selection._select",
+    "Selection": "selection._select",
+    "select": "selection._select",
+    "select_from_bounds": "selection._select",
+    "Transduction": "transduction._transduce",
+    "transduce": "transduction._transduce",
 }
 _MODULES = ("estimators", "experiments", "jit", "oracle", "plot", "regression", "vote")
 

@@ -10,12 +10,12 @@ from numpy.typing import ArrayLike
 
 from pacbound import _checks as checks
 from pacbound._extras import new_axes, optional
-from pacbound._inference._best_set import BestSet
-from pacbound._inference._certify import Problem
-from pacbound._inference._compare import Comparison
-from pacbound._inference._losses import Scale
-from pacbound._inference._select import Selection
-from pacbound._inference._transduce import Transduction
+from pacbound._inference.certificates._certify import Problem
+from pacbound._inference.certificates._compare import Comparison
+from pacbound._inference.data._losses import Scale
+from pacbound._inference.selection._best_set import BestSet
+from pacbound._inference.selection._select import Selection
+from pacbound._inference.transduction._transduce import Transduction
 from pacbound._results import rounded_up
 from pacbound.bounds import seeger
 

@@ -8,9 +8,9 @@ from scipy import optimize, stats
 
 import pacbound as pb
 from pacbound import bounds, classes, kernels
-from pacbound._inference._certify import METHODS
-from pacbound._inference._half_sample import half_sample_bound, half_sample_weights
-from pacbound._inference._losses import BinaryLosses
+from pacbound._inference.certificates._certify import METHODS
+from pacbound._inference.certificates._half_sample import half_sample_bound, half_sample_weights
+from pacbound._inference.data._losses import BinaryLosses
 
 MATRIX_METHODS = [name for name in METHODS if name != "compression"]
 

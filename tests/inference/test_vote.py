@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from pacbound import bounds, vote
-from pacbound.vote._weights import METHODS, VoteBound
+from pacbound._inference.votes._weights import METHODS, VoteBound
 
 
 @pytest.fixture

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from pacbound import _core, kernels
-from pacbound.kernels import BitMatrix, _products
+from pacbound._engine import _products
+from pacbound.kernels import BitMatrix
 
 ROWS = [1, 63, 64, 65, 447, 448, 449, 513, 1100]
 COLUMNS = [1, 7, 8, 31, 33, 127, 129]

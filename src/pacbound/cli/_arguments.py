@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 import pacbound
-from pacbound._inference import _certify, _transduce
+from pacbound._inference.certificates import _certify
+from pacbound._inference.transduction import _transduce
 from pacbound.cli import _commands
 
 EXPERIMENTS = "toy, fast-rates, selection, improvement, widths or least-squares"

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from pacbound import kernels
-from pacbound._inference._losses import Scale
+from pacbound._inference.data._losses import Scale
 from pacbound.cli._table import ID_NAME, Table, array_table, parquet_table, read_array
 from pacbound.cli._text import text_table
 

@@ -11,7 +11,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from pacbound import vote
-from pacbound._inference._certify import certify
+from pacbound._inference.certificates._certify import certify
 from pacbound.classes import Stumps
 from pacbound.estimators._fitted import certify_ensemble, member_votes
 

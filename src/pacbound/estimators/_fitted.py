@@ -14,10 +14,10 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from pacbound import _checks as checks
 from pacbound import vote
 from pacbound._extras import optional
-from pacbound._inference._certificate import Certificate
-from pacbound._inference._certify import certify
-from pacbound.vote._statistics import as_ballots
-from pacbound.vote._weights import TWO_CLASS_METHODS
+from pacbound._inference.certificates._certificate import Certificate
+from pacbound._inference.certificates._certify import certify
+from pacbound._inference.votes._statistics import as_ballots
+from pacbound._inference.votes._weights import TWO_CLASS_METHODS
 
 FORESTS = (ensemble.RandomForestClassifier, ensemble.ExtraTreesClassifier)
 BAGGED = (*FORESTS, ensemble.BaggingClassifier)

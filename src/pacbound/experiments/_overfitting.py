@@ -14,12 +14,13 @@ import numpy as np
 
 import pacbound
 from pacbound import vote
-from pacbound._inference import _certify, _transduce
-from pacbound._inference._means import TAIL_METHODS
+from pacbound._inference.certificates import _certify
+from pacbound._inference.certificates._means import TAIL_METHODS
+from pacbound._inference.transduction import _transduce
+from pacbound._inference.votes._weights import METHODS as VOTE_METHODS
 from pacbound.classes import Conjunctions, Finite, Intervals, Stumps
 from pacbound.experiments._trials import Check, Generator, Trial, against
 from pacbound.kernels import BitMatrix
-from pacbound.vote._weights import METHODS as VOTE_METHODS
 
 CHANCE = 0.5
 Arguments = Callable[[Generator], tuple[Any, dict[str, Any]]]  # the first, and the keywords

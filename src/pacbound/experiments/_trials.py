@@ -11,18 +11,19 @@ from typing import NamedTuple
 import numpy as np
 
 from pacbound import regression, vote
-from pacbound._inference import _certify, _transduce
-from pacbound._inference._best_set import best_set
-from pacbound._inference._compare import compare
-from pacbound._inference._localized import localized_divergence
-from pacbound._inference._means import TAIL_METHODS, certify_unbounded, mean_interval
-from pacbound._inference._select import select
+from pacbound._inference.certificates import _certify
+from pacbound._inference.certificates._compare import compare
+from pacbound._inference.certificates._localized import localized_divergence
+from pacbound._inference.certificates._means import TAIL_METHODS, certify_unbounded, mean_interval
+from pacbound._inference.selection._best_set import best_set
+from pacbound._inference.selection._select import select
+from pacbound._inference.transduction import _transduce
+from pacbound._inference.votes._weights import METHODS as VOTE_METHODS
 from pacbound.bounds import kl_divergence
 from pacbound.classes import Intervals, Thresholds
 from pacbound.experiments._laws import IntervalLaw, LinearLaw
 from pacbound.experiments._problems import HEAVY_MOMENT, PROBLEMS, heavy_tailed, true_risk
 from pacbound.kernels import gibbs_weights
-from pacbound.vote._weights import METHODS as VOTE_METHODS
 
 Generator = np.random.Generator
 NOISY = IntervalLaw(((0.4, 1.0),), noise=0.15)

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from pacbound import _checks as checks
 from pacbound import kernels
 from pacbound._formula import NON_NEGATIVE, POSITIVE, SIZE, Condition, Numbers, formula
-from pacbound._inference._reading import read_log_prior
+from pacbound._inference.data._sample import read_log_prior
 from pacbound.oracle._expectations import as_population
 
 EXPONENT: Condition = (lambda x: (x >= 1) & (x < np.inf), "be at least 1")

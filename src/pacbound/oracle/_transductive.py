@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 
 from pacbound import _checks as checks
 from pacbound import bounds
-from pacbound._inference._class_family import as_classes
-from pacbound._inference._pool import Pool
+from pacbound._inference.families._class_family import as_classes
+from pacbound._inference.transduction._pool import Pool
 from pacbound.bounds._transductive import width_price
 
 

@@ -1,0 +1,88 @@
+"""How far a rule's test error can exceed the best member's, from Audibert's relative bounds.
+
+They need as many test points as labelled ones.
+"""
+
+from __future__ import annotations
+
+import functools
+import math
+
+import numpy as np
+
+from pacbound import bounds
+from pacbound._formula import up
+from pacbound._inference.core._grids import halvings
+from pacbound._inference.transduction._pool import Pool
+from pacbound.bounds._transductive import width_grid, width_price
+from pacbound.classes import Rule
+from pacbound.classes._listed import ListedClass
+
+XI = 0.1
+PRIOR_SHARES = (1 / 4, 1 / 16)  # the localizing temperature, as a share of lambda
+
+
+def vc_excess(pool: Pool, rule: Rule, delta: float) -> float:
+    """max over h of r(rule) - r(h) + sqrt(C D(rule, h)), for the empirical minimiser."""
+    spread = bounds.transductive_vc(1.0, pool.log_dichotomies, pool.n, delta)  # sqrt(C)
+    members, risk = pool.cls, pool.risk(rule.labels)
+    if isinstance(members, ListedClass):
+        flips, ones = 1 - 2 * rule.labels.astype(np.int8), int(rule.labels.sum())
+
+        def largest(block: int) -> float:
+            gain = members._energies(block, flips)  # whole numbers, so exact
+            gain += ones
+            np.sqrt(gain, out=gain)
+            gain *= spread * math.sqrt(pool.unit / pool.size) * pool.n
+            gain -= members._energies(block, pool.mistakes.cost)
+            return gain.max()
+
+        return (up(max(members._map(largest))) - pool.mistakes.constant) / pool.n + risk + 1e-15
+    # sqrt(C D) <= C/(4 l) + l D for every l, and the right side is convex in l.
+    low, high, best = spread / 2, spread * math.sqrt(pool.size), 1.0
+    worst_rival = pool.rivals(rule)
+    for _ in range(16):
+        slope = math.sqrt(low * high)
+        worst, distance = worst_rival(1.0, slope)
+        best = min(best, spread**2 / (4 * slope) + risk + worst)
+        low, high = (low, slope) if 4 * slope**2 * distance > spread**2 else (slope, high)
+    return best
+
+
+def width_excess(pool: Pool, rule: Rule, delta: float) -> float:
+    """The same for any rule, on the event on which successive improvement already relies."""
+    nats = 2 * pool.cls.log_size + width_price(pool.n, delta)
+    worst_rival = pool.rivals(rule)
+    return pool.risk(rule.labels) + min(
+        up(nats / lam) + worst_rival(1.0, 2 * lam / pool.n)[0] for lam in width_grid(pool.n)
+    )
+
+
+def localized_excess(pool: Pool, rule: Rule, delta: float) -> tuple[float, dict[str, float]]:
+    """The localized relative bound between the rule and every member h, as point masses.
+
+    h's own complexity holds D(h, .), which the triangle inequality replaces by D(h, rule) +
+    D(rule, .). The bound is then linear in h, and one `argmin` finds the worst. The i-th lambda
+    from the top gets a share 1/((i + 1)(i + 2)), so that the price does not grow with n.
+    """
+    n, risk, distance = pool.n, pool.risk(rule.labels), pool.distance(rule.labels)
+
+    @functools.cache
+    def log_count(temperature: float) -> float:
+        """log of the sum over members of exp(-temperature r + its localization term)."""
+        energy = temperature * pool.risk + -(temperature**2 / (2 * XI * n)) * distance
+        return pool.log_partition(energy) + pool.cls.log_size + 1e-11 * (1 + temperature)
+
+    best, parameters, worst_rival = 1.0, {}, pool.rivals(rule)
+    for step, lam in enumerate(halvings(n / 4, math.sqrt(n) / 2).tolist()):
+        level = delta / ((step + 1) * (step + 2) * len(PRIOR_SHARES))
+        for temperature in (share * lam for share in PRIOR_SHARES):
+            complexity = 2 * (log_count(temperature) + temperature * risk)
+            at_rule = bounds.transductive_localized(0, complexity, n, level, lam=lam, xi=XI)
+            if at_rule >= best:  # no rival does less harm than the rule itself
+                continue
+            kept = 1 - temperature / ((1 - XI) * lam)
+            slope = (2 * lam + temperature**2 / (2 * XI * (1 - XI) * lam)) / n
+            if (excess := at_rule + kept * risk + worst_rival(kept, slope)[0]) < best:
+                best, parameters = excess, {"lam": lam, "prior_temperature": temperature, "xi": XI}
+    return best, parameters

@@ -1,0 +1,136 @@
+"""Audibert's successive improvement: the least informative posterior that is provably no worse."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from pacbound._inference.transduction._pool import Form, Pool
+from pacbound._results import Result
+from pacbound.bounds._transductive import width_grid, width_price
+from pacbound.classes import Finite, Rule
+from pacbound.kernels._partition import Spectrum
+
+ROUNDING = 1e-7  # nats: more than the error of a divergence that comes from a partition function
+
+
+@dataclass(frozen=True)
+class Step(Result):
+    """One move, to the law proportional to exp(-eta (r + 2 lam D/n)), D being to the last one.
+
+    The training error `risk` falls by `width`, which is all that the move could cost on the test
+    points. `distance` is the mean disagreement between the two posteriors.
+    """
+
+    risk: float
+    kl: float
+    lam: float
+    eta: float
+    distance: float
+    width: float
+
+
+class _Plane:
+    """The Gibbs laws of r + slope D. Where the members fit in memory, r and D are listed once."""
+
+    def __init__(self, pool: Pool) -> None:
+        self._pool, self._risks = pool, pool.listed_risks
+
+    def face(self, distance: Form) -> None:
+        self._distance = distance
+        self._distances: Any = self._pool.listed(distance)
+
+    def energy(self, slope: float) -> Form:
+        return self._pool.risk + slope * self._distance
+
+    def laws(
+        self, slope: float
+    ) -> tuple[Callable[[float], float], Callable[[float], tuple[float, float]]]:
+        """Two functions of eta: the log partition function; the mean energy and the divergence."""
+        if self._risks is not None:
+            spectrum = Spectrum.of(self._risks + slope * self._distances, None, 1)
+
+            def listed(eta: float) -> tuple[float, float]:
+                law = spectrum.gibbs(np.array([eta]), 1)
+                return law.mean[0], law.kl[0]
+
+            return lambda eta: spectrum.log_partition(np.array([eta]), 1)[0], listed
+        energy = self.energy(slope)
+
+        def unlisted(eta: float) -> tuple[float, float]:
+            mean = energy(self._pool.cls.marginals(eta * energy.cost))
+            return mean, max(-eta * mean - self._pool.log_partition(eta * energy), 0)
+
+        return lambda eta: self._pool.log_partition(eta * energy), unlisted
+
+    def law(self, slope: float, eta: float) -> tuple[np.ndarray, Rule]:
+        """The marginals of a Gibbs law, and its most probable member."""
+        members = self._pool.cls
+        if isinstance(members, Finite) and self._risks is not None:  # saves passes over the matrix
+            energies = self._risks + slope * self._distances
+            weights = np.exp(-eta * (energies - energies.min()))
+            ones = members._ones(0, weights / weights.sum())
+            return np.clip(ones, 0, 1), members.rule(int(energies.argmin()))
+        cost = eta * self.energy(slope).cost
+        return members.marginals(cost), members.argmin(cost)
+
+
+class _Beaten(Exception):
+    """The root lies beyond a divergence that another lambda already improves on."""
+
+
+def _least_move(
+    plane: _Plane, n: int, lam: float, risk: float, nats: float, to_beat: tuple[float, float]
+) -> tuple[float, float] | None:
+    """The (divergence, eta) of the least eta that satisfies the constraint at this lambda."""
+    from scipy.optimize import brentq
+
+    log_partition, law = plane.laws(2 * lam / n)
+    if (at_lam := (nats - log_partition(lam)) / lam - risk) > 0:
+        return None
+    feasible: list[tuple[float, float]] = []
+    shortfalls = {lam: at_lam}
+
+    def shortfall(eta: float) -> float:
+        if eta not in shortfalls:
+            mean, kl = law(eta)
+            shortfalls[eta] = mean + (kl + nats) / lam - risk
+            if shortfalls[eta] <= 0:
+                feasible.append((kl, eta))
+            elif kl >= to_beat[0]:
+                raise _Beaten
+        return shortfalls[eta]
+
+    with contextlib.suppress(_Beaten):
+        probe = min(to_beat[1], lam)
+        low, high = (0.0, probe) if shortfall(probe) <= 0 else (probe, lam)
+        brentq(shortfall, low, high, xtol=1e-12, rtol=1e-9)
+        return min(feasible, key=lambda entry: entry[1]) if feasible else (law(lam)[1], lam)
+    return None
+
+
+def improve(pool: Pool, delta: float) -> tuple[list[Step], Rule, np.ndarray, np.ndarray]:
+    """The steps; the last posterior's mode and marginals; and the prior's marginals."""
+    n, plane = pool.n, _Plane(pool)
+    start = marginals = np.asarray(pool.cls.marginals(np.zeros(pool.cls.n_points)))
+    mode: Rule | None = None
+    steps: list[Step] = []
+    while True:
+        risk, distance = pool.risk(marginals), pool.distance(marginals)
+        nats = (steps[-1].kl if steps else 0) + width_price(n, delta) + ROUNDING
+        plane.face(distance)
+        best, lam = (np.inf, np.inf), 0.0
+        for value in width_grid(n).tolist():
+            if (move := _least_move(plane, n, value, risk, nats, best)) and move[0] < best[0]:
+                best, lam = move, value
+        if not lam:
+            return steps, mode or pool.minimiser(), marginals, start
+        kl, eta = map(float, best)
+        marginals, mode = plane.law(2 * lam / n, eta)
+        moved = distance(marginals)
+        width = float(2 * lam * moved / n + (kl + nats) / lam)
+        steps.append(Step(pool.risk(marginals), kl, lam, eta, moved, width))

@@ -1,0 +1,124 @@
+"""The vote bounds as functions of the voters' weights, and their minimisers."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import optimize, special
+
+from pacbound import _checks as checks
+from pacbound import bounds
+from pacbound._inference.data._sample import read_log_prior
+from pacbound._inference.votes._statistics import PairStatistics
+from pacbound.bounds._posterior import seeger_budget
+
+TWO_CLASS_METHODS = ("disagreement", "c_bound", "c_bound_joint")
+METHODS = ("first_order", "tandem", "chebyshev_cantelli", "c_bound_tandem", *TWO_CLASS_METHODS)
+
+
+class VoteBound:
+    """A bound as a function of three summaries: Gibbs risk, a rate over pairs, and divergence."""
+
+    def __init__(
+        self, statistics: PairStatistics, method: str, delta: float, log_prior: np.ndarray | None
+    ) -> None:
+        checks.check_choice(method, "method", METHODS)
+        counts = (
+            statistics.disagreements if method in TWO_CLASS_METHODS else statistics.joint_errors
+        )
+        if counts is None:
+            raise ValueError(f"method {method!r} needs pair_statistics(..., disagreements=True)")
+        overlaps = np.maximum(statistics.overlaps, 1)
+        self.method, self.delta, voters = method, checks.check_delta(delta), len(overlaps)
+        self.risks, self.rates = (
+            np.diag(statistics.joint_errors) / np.diag(overlaps),
+            counts / overlaps,
+        )
+        self.n, self.n_pairs = (
+            int(np.diag(statistics.overlaps).min()),
+            int(statistics.overlaps.min()),
+        )
+        self.log_prior = np.full(voters, -np.log(voters)) if log_prior is None else log_prior
+        if method == "c_bound_joint" and self.n_pairs != statistics.overlaps.max():
+            raise ValueError("method 'c_bound_joint' needs every voter judged on the same examples")
+
+    @property
+    def has_evidence(self) -> bool:
+        return (self.n if self.method == "first_order" else self.n_pairs) > 0
+
+    def summaries(self, weights: np.ndarray) -> np.ndarray:
+        live = weights > 0
+        kl = np.sum(weights[live] * (np.log(weights[live]) - self.log_prior[live]))
+        values = [weights @ self.risks, weights @ self.rates @ weights, kl + 1e-12]
+        return np.clip(values, 0, [1, 1, np.inf])
+
+    def formula(self, risk: Any, rate: Any, kl: Any) -> Any:
+        method = self.method
+        if method == "first_order":
+            return bounds.first_order(risk, kl, self.n, self.delta)
+        if method == "tandem":
+            return bounds.tandem(rate, kl, self.n_pairs, self.delta)
+        if method == "c_bound_joint":
+            rate = np.minimum(rate, 2 * np.minimum(risk, 1 - risk))  # as counts always have it
+            return bounds.c_bound_joint(risk, rate, kl, self.n, self.delta)
+        return getattr(bounds, method)(risk, rate, kl, self.n, self.delta, n_pairs=self.n_pairs)
+
+    def __call__(self, weights: np.ndarray) -> float:
+        return self.formula(*self.summaries(weights)) if self.has_evidence else 1.0
+
+    def _relaxed(self, risk: Any, rate: Any, kl: Any) -> Any:
+        """The lambda form of the first-order or tandem bound, which has a slope even above 1."""
+        if self.method == "first_order":
+            mean, budget = risk, seeger_budget(kl, self.n, self.delta)
+        else:
+            mean = np.maximum(risk - rate / 2, 0) if self.method in TWO_CLASS_METHODS else rate
+            budget = seeger_budget(2 * kl, self.n_pairs, self.delta)
+        return mean + budget + np.sqrt(budget * (2 * mean + budget))
+
+    def _descend(self, function: Callable[..., Any], start: np.ndarray) -> np.ndarray:
+        """L-BFGS on the logits. Only the slopes in the three summaries are found by differences."""
+        live = self.log_prior > -np.inf
+
+        def spread(logits: np.ndarray) -> np.ndarray:
+            weights = np.zeros(len(live))
+            weights[live] = special.softmax(logits)
+            return weights
+
+        def objective(logits: np.ndarray) -> tuple[float, np.ndarray]:
+            weights = spread(logits)
+            at = self.summaries(weights)
+            steps = np.array([1e-7, 1e-7, 1e-4]) * np.where(at < [0.5, 0.5, np.inf], 1, -1)
+            values = np.log(function(*(at + np.vstack([np.zeros(3), np.diag(steps)])).T) + 1e-300)
+            by_risk, by_rate, by_kl = (values[1:] - values[0]) / steps
+            slope = (by_risk * self.risks + 2 * by_rate * self.rates @ weights)[live]
+            slope += by_kl * (special.log_softmax(logits) - self.log_prior[live])
+            return values[0], weights[live] * (slope - weights[live] @ slope)
+
+        logits = np.log(np.maximum(start[live], 1e-300))
+        options = {"maxiter": 300, "ftol": 1e-12, "gtol": 1e-9}
+        return spread(
+            optimize.minimize(objective, logits, jac=True, method="L-BFGS-B", options=options).x
+        )
+
+    def minimiser(self) -> np.ndarray:
+        prior = np.exp(self.log_prior)
+        if not self.has_evidence:
+            return prior
+        relaxed = self._descend(self._relaxed, prior)
+        polished = self._descend(self.formula, relaxed)
+        return min((polished, relaxed, prior), key=self)
+
+
+def optimal_weights(
+    statistics: PairStatistics,
+    *,
+    method: str = "tandem",
+    delta: float = 0.05,
+    prior: ArrayLike | None = None,
+) -> np.ndarray:
+    """Weights at a local minimum of the bound, which holds for all weights at once."""
+    log_prior = read_log_prior(prior, None, len(statistics.overlaps))
+    return VoteBound(statistics, method, delta, log_prior).minimiser()
