@@ -8,7 +8,7 @@ from scipy.sparse import csgraph
 
 from benchmarks.workload import threaded
 from pacbound._inference.certificates._localized import BETA_SHARES
-from pacbound._inference.core._grids import beta_grid, lambda_grid
+from pacbound._inference.core import beta_grid, lambda_grid
 
 
 def _rates(scale):

@@ -9,30 +9,34 @@ from typing import TYPE_CHECKING, Any
 from pacbound import bounds, classes, kernels
 
 if TYPE_CHECKING:
-    from pacbound._inference.certificates._certificate import Certificate
-    from pacbound._inference.certificates._certify import certify
-    from pacbound._inference.certificates._compare import Comparison, compare
-    from pacbound._inference.certificates._localized import Divergence, localized_divergence
-    from pacbound._inference.certificates._means import (
+    from pacbound._inference.certificates import (
+        Certificate,
+        Comparison,
+        Divergence,
         MeanInterval,
+        certify,
         certify_unbounded,
+        compare,
+        localized_divergence,
         mean_interval,
     )
-    from pacbound._inference.families._family import ClassPosterior
-    from pacbound._inference.selection._best_set import BestSet, best_set
-    from pacbound._inference.selection._select import (
+    from pacbound._inference.core import Budget
+    from pacbound._inference.families import ClassPosterior
+    from pacbound._inference.selection import (
+        BestSet,
         ChainedChoice,
         Selection,
+        best_set,
         select,
         select_from_bounds,
     )
-    from pacbound._inference.transduction._improvement import Step
-    from pacbound._inference.transduction._transduce import Transduction, transduce
+    from pacbound._inference.transduction import Step, Transduction, transduce
 
 __version__ = "0.1.0"
 
 __all__ = [
     "BestSet",
+    "Budget",
     "Certificate",
     "ChainedChoice",
     "ClassPosterior",
@@ -58,25 +62,14 @@ __all__ = [
 
 
 _HOMES = {
-    "BestSet": "selection._best_set",
-    "best_set": "selection._best_set",
-    "Certificate": "certificates._certificate",
-    "certify": "certificates._certify",
-    "Comparison": "certificates._compare",
-    "compare": "certificates._compare",
-    "ClassPosterior": "families._family",
-    "Step": "transduction._improvement",
-    "Divergence": "certificates._localized",
-    "localized_divergence": "certificates._localized",
-    "MeanInterval": "certificates._means",
-    "certify_unbounded": "certificates._means",
-    "mean_interval": "certificates._means",
-    "ChainedChoice": "selection._select",
-    "Selection": "selection._select",
-    "select": "selection._select",
-    "select_from_bounds": "selection._select",
-    "Transduction": "transduction._transduce",
-    "transduce": "transduction._transduce",
+    **dict.fromkeys(("Certificate", "Comparison", "Divergence", "MeanInterval"), "certificates"),
+    **dict.fromkeys(("certify", "certify_unbounded", "compare"), "certificates"),
+    **dict.fromkeys(("localized_divergence", "mean_interval"), "certificates"),
+    **dict.fromkeys(("BestSet", "ChainedChoice", "Selection"), "selection"),
+    **dict.fromkeys(("best_set", "select", "select_from_bounds"), "selection"),
+    **dict.fromkeys(("Step", "Transduction", "transduce"), "transduction"),
+    "Budget": "core",
+    "ClassPosterior": "families",
 }
 _MODULES = ("estimators", "experiments", "jit", "oracle", "plot", "regression", "vote")
 
@@ -94,4 +87,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return sorted([*__all__, "__version__"])
+    return sorted([*__all__, *_MODULES, "__version__"])

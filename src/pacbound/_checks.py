@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numbers
 import sys
+import warnings
 from collections.abc import Collection
 from typing import Any
 
@@ -11,8 +12,29 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pacbound._memory import reserve
+from pacbound._threads import spans
 
 FLOAT64 = np.dtype(np.float64)
+
+
+def warn(message: str) -> None:
+    """Warns at the line from which the library was called."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("pacbound."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, stacklevel=level)
+
+
+def warn_unused(reason: str, **is_given: bool) -> None:
+    if unused := [f"{name}=" for name, given in is_given.items() if given]:
+        warn(f"{', '.join(unused)} {'has' if len(unused) == 1 else 'have'} no effect {reason}")
+
+
+def is_wide(values: np.ndarray) -> bool:
+    """Whether these are integers that float64 may round, such as time stamps in nanoseconds."""
+    if values.dtype.kind not in "iu" or values.itemsize < 8 or not values.size:
+        return False
+    return max(-int(values.min()), int(values.max())) > 2**53
 
 
 def is_dask(x: object) -> bool:
@@ -23,6 +45,10 @@ def is_dask(x: object) -> bool:
 def as_array(x: Any, name: str) -> np.ndarray:
     if type(x) is np.ndarray:
         return x
+    if is_dask(x):
+        x = x.compute()  # NumPy's own conversion would drop a mask
+    elif isinstance(x, list | tuple) and np.ma.MaskedArray in set(map(type, x)):
+        x = np.ma.stack(x)
     if isinstance(x, np.ma.MaskedArray):
         require(~np.ma.getmaskarray(x), x.data, name, "not be masked")
     if hasattr(x, "toarray"):
@@ -68,6 +94,29 @@ def as_vector(x: Any, name: str, length: int | None = None, per: str = "") -> np
     check_length(vector, name, length, per)
     require(np.isfinite(vector), vector, name, "be finite")
     return vector
+
+
+def as_points(X: Any, name: str, features: int | None = None) -> np.ndarray:
+    """A matrix of finite numbers, one row for each point. A vector is one feature."""
+    points = as_columns(as_numbers(X, name), name)
+    if features is not None and points.shape[1] != features:
+        raise ValueError(f"{name} must have {features} feature(s), but its shape is {points.shape}")
+    for rows in spans(len(points), (1 << 22) // max(points.shape[1], 1)):
+        require(np.isfinite(points[rows]), points[rows], name, "be finite", (rows.start, 0))
+    return points
+
+
+def check_not_empty(shape: tuple[int, ...], name: str) -> None:
+    for length, what in zip(shape, ("rows (examples)", "columns (models)"), strict=True):
+        if not length:
+            raise ValueError(f"{name} has no {what}: its shape is {shape}")
+
+
+def check_same_rows(a_rows: int, b_rows: int) -> None:
+    if a_rows != b_rows:
+        raise ValueError(
+            f"a has {a_rows} rows and b has {b_rows}; both must hold the same examples"
+        )
 
 
 def check_length(vector: np.ndarray, name: str, length: int | None, per: str) -> None:
@@ -121,6 +170,13 @@ def check_count(value: Any, name: str, least: int = 1) -> int:
     return int(value)
 
 
+def check_flag(value: Any, name: str) -> bool:
+    """Text such as "no" would count as true."""
+    if value is not None and not isinstance(value, numbers.Integral | np.bool_):
+        raise TypeError(f"{name} must be True or False, not {value!r}")
+    return bool(value)
+
+
 def check_choice(value: Any, name: str, choices: Collection[str]) -> None:
     if not isinstance(value, str) or value not in choices:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
@@ -143,38 +199,9 @@ def as_indices(x: ArrayLike, name: str, length: int) -> np.ndarray:
         return np.flatnonzero(array)
     if array.dtype.kind not in "iu" and array.size:
         raise TypeError(f"{name} must hold integer positions or booleans, not {array.dtype}")
-    array = array.astype(np.int64)
     require((array >= -length) & (array < length), array, name, f"index {length} positions")
+    array = array.astype(np.int64)
     return np.where(array < 0, array + length, array)
-
-
-def _is_label(value: object) -> bool:
-    equals_itself = value == value  # False for NaN; not a boolean at all for pandas.NA
-    return value is not None and isinstance(equals_itself, bool | np.bool_) and bool(equals_itself)
-
-
-def as_labels(x: Any, name: str) -> np.ndarray:
-    """Labels of any type, none of them missing."""
-    labels = as_array(x, name)
-    if labels.dtype.kind in "fO":
-        is_label = np.frompyfunc(_is_label, 1, 1)
-        present = is_label(labels).astype(bool) if labels.dtype.kind == "O" else labels == labels
-        require(present, labels, name, "have no missing label")
-    return labels
-
-
-def as_binary_labels(y: Any, positive: object, name: str = "y") -> np.ndarray:
-    labels = as_labels(y, name)
-    check_length(labels, name, None, "")
-    if positive is None:
-        ones = np.asarray(labels == 1, dtype=bool)
-        require(ones | (labels == 0), labels, name, "be 0/1 or boolean unless positive= is given")
-        return ones
-    ones = np.asarray(labels == positive, dtype=bool)
-    others = labels[~ones]
-    if not ones.any() and len(set(others.tolist())) > 1:
-        raise ValueError(f"positive={positive!r} is not among the labels in {name}")
-    return ones
 
 
 def as_generator(rng: Any) -> tuple[np.random.Generator, int]:

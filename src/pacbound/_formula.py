@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import functools
 import inspect
+import itertools
 from collections.abc import Callable
 from typing import Any, ParamSpec
 
 import numpy as np
 
 from pacbound import _checks as checks
+from pacbound import _names
+from pacbound._rounding import Numbers
 
 Parameters = ParamSpec("Parameters")
-Numbers = Any  # a float, or an array of them
 Condition = tuple[Callable[[np.ndarray], np.ndarray], str]
 
 SIDES = ("upper", "lower")
@@ -37,6 +39,12 @@ CONDITIONS: dict[str, Condition] = {
 }
 
 
+def _check_labels(arguments: dict[str, Any]) -> None:
+    labelled = [item for item in arguments.items() if _names.row_labels(item[1]) is not None]
+    for (name, values), (other_name, others) in itertools.pairwise(labelled):
+        _names.check_rows(values, name, others, other_name)
+
+
 def formula(
     **special: Condition,
 ) -> Callable[[Callable[Parameters, Numbers]], Callable[Parameters, Numbers]]:
@@ -49,6 +57,7 @@ def formula(
         @functools.wraps(function)
         def checked(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Numbers:
             arguments = signature.bind(*args, **kwargs).arguments
+            _check_labels(arguments)
             with np.errstate(divide="ignore", over="ignore", invalid="ignore"):
                 for name, value in arguments.items():
                     if name == "side":
@@ -64,25 +73,3 @@ def formula(
         return checked
 
     return decorate
-
-
-def up(x: Numbers) -> Numbers:
-    """Raises a value by more than the rounding error of a short formula with no cancellation."""
-    return x * (1 + np.copysign(2.0**-48, x))
-
-
-def up_to_one(x: Numbers) -> Numbers:
-    return np.minimum(up(x), 1)
-
-
-def around(risk: Numbers, margin: Numbers, side: str) -> Numbers:
-    return up_to_one(risk + margin) if side == "upper" else np.maximum(-up(up(margin) - risk), 0)
-
-
-def bisect(holds: Callable[[Numbers], Numbers], inside: Numbers, outside: Numbers) -> Numbers:
-    """The edge of the set where `holds`, from its outer side, to 2**-64 of the starting gap."""
-    for _ in range(64):
-        middle = (inside + outside) / 2
-        within = holds(middle)
-        inside, outside = np.where(within, middle, inside), np.where(within, outside, middle)
-    return outside

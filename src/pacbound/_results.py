@@ -5,10 +5,12 @@ from __future__ import annotations
 import dataclasses
 import math
 from collections.abc import Mapping
-from decimal import ROUND_CEILING, Decimal
+from decimal import ROUND_CEILING, Context
 from typing import Any
 
 import numpy as np
+
+DIGITS = 4
 
 
 def plain(value: Any) -> Any:
@@ -28,16 +30,16 @@ def plain(value: Any) -> Any:
     return value if value is None or isinstance(value, bool | int | float | str) else str(value)
 
 
-def rounded_up(bound: float) -> str:
-    """Four significant digits, never below the bound."""
+def rounded_up(bound: float, digits: int = DIGITS) -> str:
+    """So many significant digits, never below the bound."""
     if not math.isfinite(bound) or bound == 0:
-        return f"{bound:g}"
-    exact = Decimal(repr(float(bound)))
-    return f"{float(exact.quantize(Decimal(1).scaleb(exact.adjusted() - 3), ROUND_CEILING)):g}"
+        return f"{bound + 0.0:g}"
+    ceiling = Context(digits, ROUND_CEILING).create_decimal(repr(float(bound)))
+    return f"{float(ceiling):.{max(digits, 6)}g}"
 
 
-def confidence(delta: float) -> str:
-    return f"With probability at least {1 - Decimal(repr(delta)):f}"
+def rounded_down(bound: float, digits: int = DIGITS) -> str:
+    return f"{0.0 - float(rounded_up(-bound, digits)):.{max(digits, 6)}g}"
 
 
 def report(title: str, rows: Mapping[str, object], *closing: str) -> str:

@@ -21,7 +21,7 @@ from numba import types
 from numba.extending import get_cython_function_address, overload, register_jitable
 
 from pacbound import _core, kernels
-from pacbound.kernels._chaining import ROUNDING_ALLOWANCES
+from pacbound._rounding import CYCLE_ALLOWANCES
 
 __all__ = ["floyd_warshall", "hamming", "hamming_counts", "kl_inverse", "logsumexp", "min_plus"]
 
@@ -167,7 +167,7 @@ def _floyd_warshall_body(b: Any) -> Any:
     if b.shape[0] != b.shape[1]:
         raise ValueError("b must be a square matrix")
     edges = _edges(b)
-    for allowance in ROUNDING_ALLOWANCES:
+    for allowance in CYCLE_ALLOWANCES:
         distances = edges + allowance * np.abs(edges) if allowance else edges.copy()
         status = _floyd_warshall(distances.ctypes, len(b))
         if status == 0:

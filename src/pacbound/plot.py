@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+import textwrap
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,16 +12,14 @@ from numpy.typing import ArrayLike
 
 from pacbound import _checks as checks
 from pacbound._extras import new_axes, optional
-from pacbound._inference.certificates._certify import Problem
-from pacbound._inference.certificates._compare import Comparison
-from pacbound._inference.data._losses import Scale
-from pacbound._inference.selection._best_set import BestSet
-from pacbound._inference.selection._select import Selection
-from pacbound._inference.transduction._transduce import Transduction
+from pacbound._inference.certificates import Certificate, Comparison, Hypotheses
+from pacbound._inference.core import Units, describe_choice
+from pacbound._inference.selection import BestSet, Selection
+from pacbound._inference.transduction import Transduction
 from pacbound._results import rounded_up
 from pacbound.bounds import seeger
 
-__all__ = ["bounds", "chaining", "leaderboard", "temperature", "transduction"]
+__all__ = ["bounds", "certificate", "chaining", "leaderboard", "temperature", "transduction"]
 
 BOUND, RISK, MUTED = "tab:blue", "tab:orange", "0.65"
 
@@ -29,25 +29,40 @@ def _label_rows(ax: Any, labels: list[str]) -> None:
     ax.set_ylim(len(labels) - 0.4, -0.6)
 
 
+def _draw_bounds(ax: Any, rows: Sequence[Certificate], labels: list[str]) -> None:
+    units, places = rows[0]._units, range(len(rows))
+    observed = [units.directed(row.empirical_risk) for row in rows]
+    limits = [units.directed(row.bound) for row in rows]
+    ax.hlines(places, observed, limits, color=MUTED)
+    ax.plot(observed, places, "o", color=RISK, label=f"empirical {units.measure}")
+    ax.plot(limits, places, "s", color=BOUND, label="lower bound" if units.scores else "bound")
+    offset, side = ((-7, -3), "right") if units.scores else ((7, -3), "left")
+    for place, row in enumerate(rows):
+        text, at = units.bound_text(row.bound), (limits[place], place)
+        ax.annotate(text, at, offset, textcoords="offset points", size=8, ha=side)
+    _label_rows(ax, labels)
+    ax.margins(x=0.12)
+    ax.set_xlabel(units.measure)
+    ax.legend(loc="upper left" if units.scores else "upper right", fontsize=8)
+
+
+def certificate(result: Certificate, *, ax: Any = None) -> Any:
+    """The bound of one certificate, drawn from its empirical risk, under its statement."""
+    ax = new_axes(ax, 8, 3)
+    _draw_bounds(ax, [result], [result.method])
+    chosen = describe_choice(result.index, result.name, result.rule)
+    lines = [*([f"Chosen: {chosen[:90]}"] if chosen else []), *textwrap.wrap(result.statement, 95)]
+    ax.set_title("\n".join(lines), loc="left", fontsize=9, parse_math=False)
+    return ax
+
+
 def bounds(comparison: Comparison, *, ax: Any = None) -> Any:
     """The bounds of `compare` side by side, each drawn from its empirical risk."""
     rows = comparison.certificates
     ax = new_axes(ax, 7, 1.5 + 0.27 * len(rows))
-    places, risks, limits = (
-        range(len(rows)),
-        [r.empirical_risk for r in rows],
-        [r.bound for r in rows],
-    )
-    ax.hlines(places, risks, limits, color=MUTED)
-    ax.plot(risks, places, "o", color=RISK, label="empirical risk")
-    ax.plot(limits, places, "s", color=BOUND, label="bound")
-    for place, limit in enumerate(limits):
-        ax.annotate(rounded_up(limit), (limit, place), (7, -3), textcoords="offset points", size=8)
-    _label_rows(ax, [row.method for row in rows])
-    ax.margins(x=0.12)
+    _draw_bounds(ax, rows, [row.method for row in rows])
     shared = "shared by all" if comparison.simultaneous else "for each alone"
-    ax.set(xlabel="risk", title=f"Bounds at delta = {comparison.delta:g}, {shared}")
-    ax.legend(loc="upper right")
+    ax.set_title(f"Bounds at delta = {comparison.delta:g}, {shared}")
     return ax
 
 
@@ -63,22 +78,23 @@ def temperature(
     ax: Any = None,
 ) -> Any:
     """Seeger's bound, the empirical risk and the KL of the Gibbs posterior at each temperature."""
-    delta, scale = checks.check_delta(delta), Scale.of(loss_range, scores)
-    problem = Problem.of(losses, y, positive, prior, scale, None)
-    if obstacle := problem.obstacle("seeger") or (problem.is_list and "takes one class"):
+    delta, units = checks.check_delta(delta), Units.of(loss_range, scores)
+    hypotheses = Hypotheses.read(losses, units, y=y, positive=positive, prior=prior)
+    if obstacle := hypotheses.obstacle("seeger") or (
+        hypotheses.sample.is_list and "takes one class"
+    ):
         raise ValueError(f"this figure {obstacle}")
-    family = problem.families[0]
+    family = hypotheses.families[0]
     beta = np.geomspace(0.5, 16 * family.n, 120)
     risk, kl = family.gibbs(beta)
-    limit = scale.low + scale.width * seeger(risk, kl, family.n, delta)
+    best = (limit := seeger(risk, kl, family.n, delta)).argmin()
+    observed, limits = (units.directed(units.low + units.width * x) for x in (risk, limit))
     ax = new_axes(ax, 7, 4.2)
-    lines = ax.plot(beta, limit, color=BOUND, label="Seeger's bound")
-    lines += ax.plot(beta, scale.low + scale.width * risk, color=RISK, label="empirical risk")
-    best = limit.argmin()
-    lines += ax.plot(
-        beta[best], limit[best], "o", color=BOUND, label=f"least: {rounded_up(limit[best])}"
-    )
-    ax.set(xscale="log", xlabel="inverse temperature beta", ylabel="risk")
+    lines = ax.plot(beta, limits, color=BOUND, label="Seeger's bound")
+    lines += ax.plot(beta, observed, color=RISK, label=f"empirical {units.measure}")
+    tightest = f"tightest: {units.bound_text(units.upper(limit[best]))}"
+    lines += ax.plot(beta[best], limits[best], "o", color=BOUND, label=tightest)
+    ax.set(xscale="log", xlabel="inverse temperature beta", ylabel=units.measure)
     ax.set_title(f"The Gibbs posterior, at delta = {delta:g}")
     twin = ax.twinx()
     lines += twin.plot(beta, kl, "--", color="0.4", label="KL (right axis)")
@@ -90,6 +106,7 @@ def temperature(
 def leaderboard(result: BestSet, *, top: int = 40, ax: Any = None) -> Any:
     """The `top` models by empirical risk, with those that can still be the best marked."""
     ranked = np.argsort(result.empirical_risks, kind="stable")[: checks.check_count(top, "top")]
+    units = result._units
     ax = new_axes(ax, 9, 1.6 + 0.2 * len(ranked))
     places, risks, kept = (
         np.arange(len(ranked)),
@@ -98,18 +115,24 @@ def leaderboard(result: BestSet, *, top: int = 40, ax: Any = None) -> Any:
     )
     if result.lower is not None and result.upper is not None:
         ends = (risks[0] + result.lower[ranked], risks[0] + result.upper[ranked])
-        ax.hlines(places, *ends, color="0.8", label="leader's + interval for the difference")
-    ax.plot(risks[kept], places[kept], "o", color=BOUND, label="can still be the best")
-    ax.plot(risks[~kept], places[~kept], "x", color="0.45", label="ruled out")
+        ax.hlines(
+            places,
+            *map(units.directed, ends),
+            color="0.8",
+            label="leader's + interval for the difference",
+        )
+    observed = units.directed(risks)
+    ax.plot(observed[kept], places[kept], "o", color=BOUND, label="can still be the best")
+    ax.plot(observed[~kept], places[~kept], "x", color="0.45", label="ruled out")
     names = result.column_names
     _label_rows(ax, [str(names[j])[:60] if names else f"column {j}" for j in ranked])
     ax.tick_params(axis="y", labelsize=7)
     total = len(result.empirical_risks)
     ax.set(
-        xlabel="empirical risk",
+        xlabel=f"empirical {units.measure}",
         title=f"{len(result)} of {total} remain at delta = {result.delta:g}",
     )
-    ax.legend(loc="upper right", fontsize=8)
+    ax.legend(loc="upper left" if units.scores else "upper right", fontsize=8)
     return ax
 
 
@@ -121,7 +144,8 @@ def chaining(selection: Selection, *, ax: Any = None) -> Any:
     reach = float(np.nanmax(np.abs(both))) or 1.0
     ax = new_axes(ax, 10, 4.6)
     image = ax.imshow(both, cmap="RdBu_r", vmin=-reach, vmax=reach, interpolation="nearest")
-    ax.figure.colorbar(image, ax=ax, shrink=0.8, label="bound on R(column) - R(row)")
+    gap_name = "score(row) - score(column)" if selection._units.scores else "R(column) - R(row)"
+    ax.figure.colorbar(image, ax=ax, shrink=0.8, label=f"bound on {gap_name}")
     ax.set_xticks([(size - 1) / 2, size + gap + (size - 1) / 2], ["B", "chained B"])
     ax.tick_params(axis="x", length=0)
     ax.yaxis.set_major_locator(optional("matplotlib.ticker").MaxNLocator(integer=True))

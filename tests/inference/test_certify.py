@@ -8,7 +8,7 @@ from scipy import optimize, stats
 
 import pacbound as pb
 from pacbound import bounds, classes, kernels
-from pacbound._inference.certificates._certify import METHODS
+from pacbound._inference.certificates import METHODS
 from pacbound._inference.certificates._half_sample import half_sample_bound, half_sample_weights
 from pacbound._inference.data._losses import BinaryLosses
 
@@ -197,7 +197,7 @@ def test_a_class_on_a_grid_equals_its_loss_matrix(rng, method):
     ):
         expected = pb.certify(cls.predictions() ^ y, method=method, rng=0).bound
         assert pb.certify(cls, y=y, method=method, rng=0).bound == pytest.approx(expected, abs=2e-6)
-        if not METHODS[method].listed:
+        if not METHODS[method].needs_matrix:
             own = naive.Protocol(cls.predictions())
             assert pb.certify(own, y=y, method=method).bound == pytest.approx(expected, abs=2e-6)
 

@@ -9,10 +9,10 @@ from scipy import special
 
 import pacbound as pb
 from pacbound import bounds, experiments, kernels
-from pacbound._inference.certificates._certify import METHODS
+from pacbound._inference.certificates import METHODS
 from pacbound.experiments import Check, Trial
 
-DETERMINISTIC = [name for name, m in METHODS.items() if not m.randomised and name != "compression"]
+DETERMINISTIC = [name for name, m in METHODS.items() if not m.shuffles and name != "compression"]
 
 
 def table(**options):

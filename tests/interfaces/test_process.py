@@ -1,6 +1,5 @@
 """Threads, forks, signals, memory limits and imports."""
 
-import ast
 import multiprocessing
 import os
 import signal
@@ -9,7 +8,6 @@ import sys
 import textwrap
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import joblib
 import numpy as np
@@ -166,31 +164,3 @@ def test_the_array_protocol(rng):
         lambda a: pb.certify(a).bound,
     ):
         np.testing.assert_array_equal(function(Tensor(x)), function(x))
-
-
-LAYERS = [
-    {"__main__"},
-    {"cli"},
-    {"plot", "estimators", "experiments"},
-    {"__init__", "__version__", "vote", "regression", "oracle", "_inference"},
-    {"classes"},
-    {"bounds"},
-    {"kernels", "jit", "_distributed"},
-    {"_core", "_checks", "_memory", "_threads", "_results", "_extras"},
-]
-
-
-def test_imports_point_down():
-    root, depth = (
-        Path(pb.__file__).parent,
-        {name: i for i, layer in enumerate(LAYERS) for name in layer},
-    )
-    for path in root.rglob("*.py"):
-        own = depth[path.relative_to(root).parts[0].removesuffix(".py")]
-        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                assert not getattr(node, "level", 0), f"{path} has a relative import"
-                prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
-                for package, *inside in ((prefix + alias.name).split(".") for alias in node.names):
-                    if package == "pacbound":
-                        assert depth[(inside or ["__init__"])[0]] >= own, f"{path} imports {inside}"

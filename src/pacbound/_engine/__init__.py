@@ -1,0 +1,50 @@
+"""Tiled loops on data that are already checked. `kernels` and the layers above it share them.
+
+_packing, _products   words of bits: making them, and their linear-time reductions
+_bitmatrix, _storage  BitMatrix, and its file
+_pairs                sums over pairs of real columns, and Catoni's pair variance
+_logsumexp            log-sum-exp along any axes
+_spectrum, _binning   energies prepared for many temperatures
+"""
+
+from pacbound._engine._bitmatrix import BitMatrix, as_bits, distinct_columns, one_hot, pack
+from pacbound._engine._logsumexp import logsumexp
+from pacbound._engine._packing import (
+    NotBinaryError,
+    allocate_words,
+    clear_padding,
+    count_dtype,
+    pack_words,
+)
+from pacbound._engine._pairs import (
+    padded_columns,
+    pair_sums,
+    real_pair_variance,
+    two_point_variance,
+)
+from pacbound._engine._products import row_counts, take_rows
+from pacbound._engine._spectrum import SHORT_SPECTRUM, Gibbs, Spectrum, checked_log_prior
+
+__all__ = [
+    "SHORT_SPECTRUM",
+    "BitMatrix",
+    "Gibbs",
+    "NotBinaryError",
+    "Spectrum",
+    "allocate_words",
+    "as_bits",
+    "checked_log_prior",
+    "clear_padding",
+    "count_dtype",
+    "distinct_columns",
+    "logsumexp",
+    "one_hot",
+    "pack",
+    "pack_words",
+    "padded_columns",
+    "pair_sums",
+    "real_pair_variance",
+    "row_counts",
+    "take_rows",
+    "two_point_variance",
+]

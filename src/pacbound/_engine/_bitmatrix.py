@@ -224,3 +224,25 @@ def pack(x: BitMatrix | ArrayLike, *, workers: int | None = None) -> BitMatrix:
     if len(matrix.shape) != 2:
         raise ValueError(f"x must have 2 dimensions, not {matrix.shape}; one column is x[:, None]")
     return as_bits(matrix, "x", workers)
+
+
+def one_hot(codes: np.ndarray, labels: int, workers: int | None) -> BitMatrix:
+    """A block of rows for each label: columns then differ in two bits for each disagreement."""
+    blocks = (pack(codes == label, workers=workers) for label in range(labels))
+    return BitMatrix.from_chunks(blocks, shape=(labels * len(codes), codes.shape[1]))
+
+
+def distinct_columns(bits: BitMatrix) -> np.ndarray:
+    """The position of the first of each set of equal columns, in rising order."""
+    words = bits.words
+    # Only columns with equal checksums can be equal; sorting their whole words then decides.
+    _, groups, sizes = np.unique(words.sum(axis=1), return_inverse=True, return_counts=True)
+    is_first = sizes[groups] == 1
+    suspects = np.flatnonzero(~is_first)
+    whole = words[suspects].view(np.dtype((np.void, 8 * words.shape[1])))[:, 0]
+    order = suspects[np.argsort(whole, kind="stable")]
+    is_first[order[:1]] = True
+    for start in range(1, len(order), 4096):
+        neighbours = words[order[start - 1 : start + 4096]]
+        is_first[order[start : start + 4096]] = (neighbours[1:] != neighbours[:-1]).any(axis=1)
+    return np.flatnonzero(is_first)

@@ -21,6 +21,10 @@ def word_count(rows: int) -> int:
     return (rows + 63) // 64
 
 
+def count_dtype(rows: int) -> type[np.signedinteger]:
+    return np.int32 if rows < 1 << 31 else np.int64
+
+
 def allocate_words(rows: int, columns: int) -> np.ndarray:
     advice = "BitMatrix.from_chunks(..., path=) builds it on disk"
     return allocate((columns, word_count(rows)), np.uint64, advice)

@@ -9,15 +9,13 @@ import numpy as np
 from scipy import special
 
 from pacbound import _checks as checks
-from pacbound._formula import (
-    NON_NEGATIVE,
-    NUMBER,
-    OPEN_UNIT,
-    SIGNED_UNIT,
-    Condition,
+from pacbound._formula import NON_NEGATIVE, NUMBER, OPEN_UNIT, SIGNED_UNIT, Condition, formula
+from pacbound._rounding import (
     Numbers,
-    formula,
     up,
+)
+from pacbound._terms import (
+    upper_mean,
 )
 
 ORDER: Condition = (lambda x: (x > 1) & (x < np.inf), "exceed 1")
@@ -39,12 +37,10 @@ def phi_inverse(a: Numbers, y: Numbers) -> Numbers:
 @formula(t=NUMBER)
 def psi(t: Numbers) -> Numbers:
     """(exp(t) - 1 - t) / t^2; 1/2 at 0."""
-    return special.hyp1f1(1, 3, t) / 2
-
-
-def upper_mean(mean: Numbers, nats: Numbers, n: Numbers, lam: Numbers) -> Numbers:
-    """Phi_a^-1(mean + nats/lam), unchecked."""
-    return up(-np.expm1(-(lam * up(mean) + up(nats)) / n) * n / lam)
+    near = special.hyp1f1(1, 3, np.clip(t, -1, 1)) / 2  # where the plain form cancels
+    below = (np.expm1(t) / t - 1) / t
+    above = np.where(t < 1e3, np.exp(t - 2 * np.log(t)) - (1 + 1 / t) / t, np.inf)
+    return np.where(np.abs(t) <= 1, near, np.where(t < 700, below, above))
 
 
 @formula(transformed_risk=NUMBER)

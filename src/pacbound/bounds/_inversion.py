@@ -10,9 +10,19 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from pacbound import _checks as checks
-from pacbound import _core, kernels
-from pacbound._formula import SIDES, UNIT, Numbers, bisect, formula, up
+from pacbound import _core, _names, kernels
+from pacbound._formula import SIDES, UNIT, formula
 from pacbound._memory import allocate
+from pacbound._rounding import (
+    BINOMIAL_ROOT,
+    Numbers,
+    bisect,
+    log_gamma_error,
+    up,
+)
+from pacbound._terms import (
+    log_choose,
+)
 from pacbound._threads import map_tiles, spans
 
 TILE = 1 << 15
@@ -30,6 +40,7 @@ def kl_divergence(posterior: ArrayLike, prior: ArrayLike | None = None) -> float
     rho = checks.as_distribution(posterior, "posterior", None, "")
     if prior is None:
         prior = np.full(len(rho), 1 / len(rho))
+    prior = _names.aligned(prior, _names.entry_names(posterior), "prior")
     pi = checks.as_distribution(prior, "prior", len(rho), "entry of posterior")
     return max(float(special.rel_entr(rho, pi).sum()), 0.0)
 
@@ -48,17 +59,18 @@ def kl_inverse(
     upper = side == "upper"
     if isinstance(q, float) and isinstance(c, float) and 0 <= q <= 1 and c >= 0 and out is None:
         return _core.kl_inverse_scalar(q, c, upper)
-    means, budgets = checks.as_floats(q, "q"), checks.as_floats(c, "c")
-    if budgets.ndim and means.shape != budgets.shape:
-        means, budgets = np.broadcast_arrays(means, budgets)
+    _names.check_rows(q, "q", c, "c")
+    means, limits = checks.as_floats(q, "q"), checks.as_floats(c, "c")
+    if limits.ndim and means.shape != limits.shape:
+        means, limits = np.broadcast_arrays(means, limits)
     roots = allocate(means.shape, np.float64, out=out)
-    if out is not None and np.may_share_memory(out, budgets):
-        budgets = budgets.copy()
-    flat_q, flat_c, flat_roots = means.ravel(), budgets.ravel(), roots.ravel()
+    if out is not None and np.may_share_memory(out, limits):
+        limits = limits.copy()
+    flat_q, flat_c, flat_roots = means.ravel(), limits.ravel(), roots.ravel()
 
     def solve(span: slice) -> bool:
-        budget = flat_c[span] if len(flat_c) > 1 else flat_c
-        return _core.kl_inverse(flat_q[span], budget, upper, flat_roots[span])
+        limit = flat_c[span] if len(flat_c) > 1 else flat_c
+        return _core.kl_inverse(flat_q[span], limit, upper, flat_roots[span])
 
     if 0 < len(flat_q) <= TILE and workers is None:
         valid = _core.kl_inverse(flat_q, flat_c, upper, flat_roots)
@@ -66,17 +78,8 @@ def kl_inverse(
         valid = all(map_tiles(solve, spans(len(flat_q), TILE), workers))
     if not valid:
         checks.require((means >= 0) & (means <= 1), means, "q", "lie in [0, 1]")
-        checks.require(budgets >= 0, budgets, "c", "be at least 0")
+        checks.require(limits >= 0, limits, "c", "be at least 0")
     return roots if roots.ndim or out is not None else float(roots)
-
-
-def log_choose(n: Numbers, k: Numbers) -> Numbers:
-    return special.gammaln(n + 1) - special.gammaln(k + 1) - special.gammaln(n - k + 1)
-
-
-def log_gamma_error(n: Numbers) -> Numbers:
-    """More than the rounding error of a few log-factorials up to n."""
-    return 1e-13 + 4e-15 * special.gammaln(n + 2)
 
 
 def _log_binomial_cdf(k: np.ndarray, n: np.ndarray, p: np.ndarray) -> np.ndarray:
@@ -95,7 +98,7 @@ def _binomial_upper(k: np.ndarray, n: np.ndarray, log_level: np.ndarray) -> np.n
     log_level = log_level - 0.35 * float(np.finfo(np.longdouble).eps) * n
     level = np.exp(log_level)
     guess = special.betainccinv(k + 1, n - k, np.maximum(level, SMALLEST_TAIL))
-    root = np.minimum(guess * (1 + 4e-14), 1)
+    root = np.minimum(guess * (1 + BINOMIAL_ROOT), 1)
     confirmed = (
         (level > SMALLEST_TAIL)
         & (special.betaincc(k + 1, n - k, root) <= level)
@@ -106,7 +109,7 @@ def _binomial_upper(k: np.ndarray, n: np.ndarray, log_level: np.ndarray) -> np.n
         chernoff = kl_inverse(k / n, up(-log_level / n))
         found = bisect(lambda p: _log_binomial_cdf(k, n, p) >= log_level, 0 * k, chernoff)
         root[~confirmed] = found
-    return np.minimum(root * (1 + 4e-14), 1)
+    return np.minimum(root * (1 + BINOMIAL_ROOT), 1)
 
 
 @formula()

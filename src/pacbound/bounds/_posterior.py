@@ -9,15 +9,21 @@ import numpy as np
 from scipy import special
 
 from pacbound import _checks as checks
-from pacbound._formula import Numbers, around, formula, up, up_to_one
+from pacbound._formula import formula
+from pacbound._rounding import (
+    EXACT_CONSTANT,
+    Numbers,
+    around,
+    up,
+    up_to_one,
+)
+from pacbound._terms import (
+    seeger_limit,
+)
 from pacbound.bounds._catoni import psi
 from pacbound.bounds._inversion import kl_inverse
 
 CATONI_2002_LIMIT = 1.256431  # just below the root of a psi(a) = 1
-
-
-def seeger_budget(kl: Numbers, n: Numbers, delta: Numbers) -> Numbers:
-    return up((kl + np.log(2 * np.sqrt(n)) - np.log(delta)) / n)
 
 
 @formula()
@@ -31,7 +37,7 @@ def xi(n: Numbers) -> Numbers:
         special.gammaln(n + 1) + n - special.xlogy(n, n),
         np.log(2 * np.pi * n) / 2 + 1 / (12 * n) - 1 / (360 * n**3) + 1 / (1260 * n**5),
     )
-    return np.exp(stirling) * special.gammaincc(n + 1, n) * (1 + 5e-13)
+    return np.exp(stirling) * special.gammaincc(n + 1, n) * (1 + EXACT_CONSTANT)
 
 
 @formula()
@@ -47,7 +53,7 @@ def seeger(
     risk: Numbers, kl: Numbers, n: Numbers, delta: Numbers, *, side: str = "upper"
 ) -> Numbers:
     """The root of kl(risk, R) = (kl + log(2 sqrt(n)/delta)) / n. Both sides hold together."""
-    return kl_inverse(risk, seeger_budget(kl, n, delta), side)
+    return kl_inverse(risk, seeger_limit(kl, n, delta), side)
 
 
 @formula()
@@ -63,7 +69,7 @@ def pinsker(
     risk: Numbers, kl: Numbers, n: Numbers, delta: Numbers, *, side: str = "upper"
 ) -> Numbers:
     """risk + sqrt(k/2), a relaxation of `seeger`, whose right side is k."""
-    return around(risk, np.sqrt(seeger_budget(kl, n, delta) / 2), side)
+    return around(risk, np.sqrt(seeger_limit(kl, n, delta) / 2), side)
 
 
 @formula()
@@ -71,14 +77,14 @@ def refined_pinsker(
     risk: Numbers, kl: Numbers, n: Numbers, delta: Numbers, *, side: str = "upper"
 ) -> Numbers:
     """risk + sqrt(2 risk (1 - risk) k) + k, a relaxation of `seeger`."""
-    k = np.minimum(seeger_budget(kl, n, delta), 1)
+    k = np.minimum(seeger_limit(kl, n, delta), 1)
     return around(risk, np.sqrt(2 * risk * (1 - risk) * k) + k, side)
 
 
 @formula()
 def bennett(risk: Numbers, kl: Numbers, n: Numbers, delta: Numbers) -> Numbers:
     """The largest R with R - risk <= sqrt(2 R (1 - R) k) + k/3, a relaxation of `seeger`."""
-    k = np.minimum(seeger_budget(kl, n, delta), 3)
+    k = np.minimum(seeger_limit(kl, n, delta), 3)
     start = np.minimum(risk + k / 3, 1)
     return up_to_one((start + k + np.sqrt(k * k + 2 * k * start * (1 - start))) / (1 + 2 * k))
 
@@ -109,7 +115,7 @@ def pac_bayes_lambda(
 
     It holds for all lam in (0, 2) at once, so by default the best one is taken.
     """
-    k = np.minimum(seeger_budget(kl, n, delta), 1)
+    k = np.minimum(seeger_limit(kl, n, delta), 1)
     if lam is None:
         lam = 2 / (np.sqrt(2 * risk / k + 1) + 1)
     return up_to_one((risk + k / lam) / (1 - lam / 2))

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import numpy as np
 
-from pacbound._formula import (
-    NON_NEGATIVE,
-    OPEN_UNIT,
-    UNIT,
+from pacbound._formula import NON_NEGATIVE, OPEN_UNIT, UNIT, formula
+from pacbound._rounding import (
     Numbers,
-    formula,
     up,
     up_to_one,
+)
+from pacbound._terms import (
+    bernstein_grid_size,
+    bernstein_rate,
 )
 from pacbound.bounds._inversion import kl_inverse
 from pacbound.bounds._posterior import seeger
@@ -38,16 +39,8 @@ def split_kl(
         return up_to_one(
             seeger(plus, kl, n, delta / 2) - seeger(minus, kl, n, delta / 2, side="lower")
         )
-    budget = up((np.log(2) - np.log(delta)) / n)
-    return up_to_one(kl_inverse(plus, budget) - kl_inverse(minus, budget, "lower"))
-
-
-def bernstein_grid_size(n: Numbers, delta: Numbers) -> Numbers:
-    return np.maximum(np.ceil(np.log2(np.sqrt(n / -np.log(delta)) / 2)), 1)
-
-
-def bernstein_rate(step: Numbers) -> Numbers:
-    return -np.log1p(-step) / step - 1 + 2.0**-50
+    limit = up((np.log(2) - np.log(delta)) / n)
+    return up_to_one(kl_inverse(plus, limit) - kl_inverse(minus, limit, "lower"))
 
 
 @formula(mean=(lambda x: (x <= 1) & (x > -np.inf), "be at most 1"), second_moment=NON_NEGATIVE)

@@ -13,15 +13,17 @@ import numpy as np
 from scipy import special
 
 from pacbound import kernels
-from pacbound._formula import (
-    NON_NEGATIVE,
-    NUMBER,
-    OPEN_UNIT,
+from pacbound._formula import NON_NEGATIVE, NUMBER, OPEN_UNIT, formula
+from pacbound._rounding import (
+    SHORT_SUM,
     Numbers,
     bisect,
-    formula,
+    log_gamma_error,
     up,
     up_to_one,
+)
+from pacbound._terms import (
+    width_price,
 )
 from pacbound._threads import spans
 from pacbound.bounds._inversion import log_hypergeometric
@@ -47,14 +49,6 @@ def transductive_localized(
     with G the Gibbs law of the training error at a fixed l.
     """
     return up(2 * lam * distance / n + (complexity - (1 + xi) * np.log(delta)) / ((1 - xi) * lam))
-
-
-def width_grid(n: float) -> np.ndarray:
-    return np.sqrt(n) * np.exp(np.arange(int(np.log(n)) + 1) / 2)
-
-
-def width_price(n: Numbers, delta: Numbers) -> Numbers:
-    return np.log1p(np.log(n)) - np.log(delta)
 
 
 @formula()
@@ -115,7 +109,7 @@ def exact_log_constant(n: int, n_test: int) -> float:
         terms = log_hypergeometric(k, marked, n, n_test)
         terms += n * _split_divergence(k / n, marked / total, n / total)
         largest = max(largest, kernels.logsumexp(np.where(possible, terms, -np.inf), axis=1).max())
-    return float(largest + 1e-13 + 1e-14 * special.gammaln(total + 1))
+    return float(largest + 3 * log_gamma_error(total))
 
 
 @formula()
@@ -140,10 +134,10 @@ def transductive_posterior(
         return np.log(3 * np.log(m) * np.sqrt(m * u / (m + u)))
 
     share = n / (n + n_test)
-    budget = (kl + np.vectorize(log_constant)(n, n_test) - np.log(delta)) / n
-    budget = up(budget) + 4e-15 / share
+    limit = (kl + np.vectorize(log_constant)(n, n_test) - np.log(delta)) / n
+    limit = up(limit) + 5 * SHORT_SUM / share
 
     def plausible(test: Numbers) -> Numbers:
-        return _split_divergence(risk, share * risk + (1 - share) * test, share) <= budget
+        return _split_divergence(risk, share * risk + (1 - share) * test, share) <= limit
 
     return up_to_one(bisect(plausible, risk, 1.0))

@@ -11,11 +11,15 @@ import numpy as np
 from scipy import special
 
 from pacbound import _checks as checks
-from pacbound._formula import Numbers, formula, up, up_to_one
+from pacbound._formula import formula
+from pacbound._rounding import (
+    SHORT_SUM,
+    Numbers,
+    up,
+    up_to_one,
+)
 from pacbound.bounds._inversion import kl_inverse
 from pacbound.bounds._posterior import maurer, seeger, xi
-
-CANCELLED = 2.0**-50  # more than the error of a short sum of numbers up to 1
 
 
 @formula()
@@ -48,7 +52,7 @@ def disagreement(
 
 def _c_bound(risk: Numbers, rate: Numbers) -> Numbers:
     margin = np.maximum(1 - 2 * risk, 0)
-    return np.where(rate < 0.5, np.clip(1 - margin**2 / (1 - 2 * rate) + CANCELLED, 0, 1), 1)
+    return np.where(rate < 0.5, np.clip(1 - margin**2 / (1 - 2 * rate) + SHORT_SUM, 0, 1), 1)
 
 
 @formula()
@@ -67,15 +71,15 @@ def c_bound(
     return _c_bound(maurer(risk, kl, n, delta / 2), least)
 
 
-def _joint_supremum(tandem_risk: float, rate: float, budget: float, cap: float) -> float:
+def _joint_supremum(tandem_risk: float, rate: float, limit: float, cap: float) -> float:
     """Bounds the C-bound from above on each of many short ranges of the disagreement."""
     edges = np.linspace(
-        kl_inverse(rate, budget, "lower"), min(kl_inverse(rate, budget), 0.5), (1 << 15) + 1
+        kl_inverse(rate, limit, "lower"), min(kl_inverse(rate, limit), 0.5), (1 << 15) + 1
     )
     low, high = edges[:-1], edges[1:]
     nearest = np.clip(rate, low, high)
     spent = special.rel_entr(rate, nearest) + special.rel_entr(1 - rate, 1 - nearest)
-    left = np.maximum(budget - spent + CANCELLED, 0) / (1 - rate)
+    left = np.maximum(limit - spent + SHORT_SUM, 0) / (1 - rate)
     most = np.minimum(up((1 - low) * kl_inverse(min(tandem_risk / (1 - rate), 1), left)), cap)
     capped = np.minimum(most, 0.25)
     possible = low <= up(2 * (np.sqrt(capped) - capped))  # as the voters' variance is not negative
@@ -104,10 +108,10 @@ def c_bound_joint(
     checks.require(slack >= -1e-12, disagreement_rate, "disagreement_rate", condition)
     together = np.maximum(risk - disagreement_rate / 2, 0)
     share = delta / 2 if cap_tandem else delta
-    budget = up((2 * kl + np.log(xi(n) + n) - np.log(share)) / n)
+    limit = up((2 * kl + np.log(xi(n) + n) - np.log(share)) / n)
     cap = maurer(together, 2 * kl, n, share) if cap_tandem else 1.0
     rate = np.minimum(disagreement_rate, 1 - 2.0**-40)
-    return np.vectorize(_joint_supremum)(together, rate, budget, cap)
+    return np.vectorize(_joint_supremum)(together, rate, limit, cap)
 
 
 def _interval(risk: Numbers, kl: Numbers, n: Numbers, delta: Numbers) -> tuple[Numbers, Numbers]:
@@ -127,10 +131,10 @@ def c_bound_tandem(
     """The C-bound as (E - R^2) / (E - R + 1/4), for tandem risk E. For any number of classes."""
     least, most = _interval(risk, kl, n, delta / 2)
     low, high = _interval(tandem_risk, 2 * kl, n if n_pairs is None else n_pairs, delta / 2)
-    spread = low - most + 0.25 - CANCELLED
+    spread = low - most + 0.25 - SHORT_SUM
     # Cantelli's inequality needs R < 1/2, which a positive denominator does not imply.
     usable = (spread > 0) & (most < 0.5)
-    return np.where(usable, np.clip((high - least**2 + CANCELLED) / spread, 0, 1), 1)
+    return np.where(usable, np.clip((high - least**2 + SHORT_SUM) / spread, 0, 1), 1)
 
 
 @formula(mu=(lambda x: (x < 0.5) & (x > -np.inf), "be below 1/2"))
@@ -153,7 +157,7 @@ def chebyshev_cantelli(
 
     def at(shift: Numbers) -> Numbers:
         moment = high - 2 * shift * np.where(shift >= 0, least, most) + shift**2
-        return np.maximum(up_to_one((moment + CANCELLED * (1 + shift**2)) / (0.5 - shift) ** 2), 0)
+        return np.maximum(up_to_one((moment + SHORT_SUM * (1 + shift**2)) / (0.5 - shift) ** 2), 0)
 
     if mu is not None:
         return at(mu)

@@ -9,7 +9,9 @@ from pacbound.classes._conjunctions import ConjunctionRule, Conjunctions
 from pacbound.classes._cuts import StumpRule, Stumps, Thresholds
 from pacbound.classes._finite import Finite
 from pacbound.classes._growth import growth_function, sauer_bound, shatters, vc_dimension
+from pacbound.classes._identities import check
 from pacbound.classes._intervals import IntervalRule, Intervals
+from pacbound.classes._listed import ListedClass
 from pacbound.classes._protocol import HypothesisClass, Rule
 
 __all__ = [
@@ -19,10 +21,12 @@ __all__ = [
     "HypothesisClass",
     "IntervalRule",
     "Intervals",
+    "ListedClass",
     "Rule",
     "StumpRule",
     "Stumps",
     "Thresholds",
+    "check",
     "growth_function",
     "sauer_bound",
     "shatters",

@@ -11,9 +11,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pacbound import kernels
-from pacbound._engine._packing import allocate_words
+from pacbound._engine import allocate_words
 from pacbound._threads import spans
 from pacbound.classes import _features
+from pacbound.classes._growth import sauer_bound
 from pacbound.classes._listed import ListedClass
 from pacbound.classes._protocol import Rule
 
@@ -28,8 +29,8 @@ class ConjunctionRule(Rule):
     feature_names: tuple[str, ...]
 
     def predict(self, X: ArrayLike) -> np.ndarray:
-        points = _features.as_points(X, "X", len(self.thresholds))
-        return np.all(list(map(_features.at_least, points.T, self.thresholds)), axis=0)
+        points = _features.new_points(X, self._columns, len(self.thresholds))
+        return np.all(list(map(_features.at_least, points, self.thresholds)), axis=0)
 
     def __repr__(self) -> str:
         if math.inf in self.thresholds:
@@ -47,29 +48,31 @@ class Conjunctions(ListedClass):
     """
 
     def __init__(self, X: ArrayLike, *, grid: Any = None) -> None:
-        values = _features.by_feature(X, "X", None, None)
+        rows, exact = _features.by_feature(X, "X", None, None)
+        values = [exact.get(feature, row) for feature, row in enumerate(rows)]
+        self._take_names(X)
         if len(values) not in (2, 3):
             raise ValueError(f"X must have 2 or 3 features, not {len(values)}")
-        self._names = tuple(_features.feature_names(X, len(values)))
+        self._names = tuple(_features.feature_names(self._column_names, len(values)))
         # Along each axis, step 0 is the threshold -inf and the last step is +inf.
         self._steps = (
             [np.unique(row)[1:] for row in values]
             if grid is None
-            else _features.as_grids(grid, len(values))
+            else _features.as_grids(grid, len(values), self._column_names)
         )
         self._shape = tuple(len(steps) + 2 for steps in self._steps)
         if math.prod(self._shape) > MOST_CELLS:
             raise kernels.TooLargeError(
                 f"Conjunctions would need {' x '.join(map(str, self._shape))} cells, and the limit "
-                f"is {MOST_CELLS:,}; pass a coarser grid="
+                f"is {MOST_CELLS:,}; pass a coarser grid=, fixed without looking at these points"
             )
         self._ranks = [
-            np.searchsorted(steps, row, side="right")
+            _features.search(steps, row, "right")
             for steps, row in zip(self._steps, values, strict=True)
         ]
         self._cells = np.ravel_multi_index(self._ranks, self._shape)
         self._members = np.flatnonzero(self._is_member(distinct=grid is None))
-        super().__init__(values.shape[1], [len(self._members)], grid is not None, None)
+        super().__init__(rows.shape[1], [len(self._members)], grid is not None, None)
 
     def _sums_above(self, cost: np.ndarray | None) -> np.ndarray:
         table = np.bincount(self._cells, cost, math.prod(self._shape)).reshape(self._shape)
@@ -99,6 +102,9 @@ class Conjunctions(ListedClass):
         """How many sample points describe a member, and the logarithm of the descriptions."""
         return len(self._shape), math.log((self.n_points + 1) ** len(self._shape) + 1)
 
+    def _growth_ceiling(self, size: int) -> int:
+        return sauer_bound(size, len(self._shape))
+
     def _energies(self, block: int, cost: np.ndarray) -> np.ndarray:
         return self._sums_above(cost).ravel()[self._members]
 
@@ -116,7 +122,7 @@ class Conjunctions(ListedClass):
             [-math.inf, *steps.tolist(), math.inf][step]
             for steps, step in zip(self._steps, cell, strict=True)
         )
-        return ConjunctionRule(labels, index, thresholds, self._names)
+        return ConjunctionRule(labels, index, thresholds, self._names, _columns=self._column_names)
 
     def predictions(self) -> kernels.BitMatrix:
         """A (points, members) matrix, in the order of `errors`."""

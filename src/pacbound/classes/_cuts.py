@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,10 +12,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pacbound import kernels
-from pacbound._engine import _packing
+from pacbound._engine import allocate_words, clear_padding
 from pacbound._memory import allocate
 from pacbound._threads import map_tiles, spans
 from pacbound.classes import _features
+from pacbound.classes._growth import binomials
 from pacbound.classes._listed import ListedClass
 from pacbound.classes._protocol import Rule
 
@@ -36,7 +38,7 @@ class StumpRule(Rule):
     threshold: float
 
     def predict(self, X: ArrayLike) -> np.ndarray:
-        values = _features.as_points(X, "X", self.n_features)[:, self.feature]
+        values = _features.new_points(X, self._columns, self.n_features)[self.feature]
         return _features.at_least(values, self.threshold) == (self.direction == ">=")
 
     def __repr__(self) -> str:
@@ -74,11 +76,13 @@ class _Cuts(ListedClass):
     """Members are cuts of the sorted features, by feature and then by rising threshold."""
 
     _directions: int
+    _exact: Mapping[int, np.ndarray] = {}
 
     def __init__(self, X: Any, name: str, width: int | None, grid: Any, workers: int | None):
-        self._values = values = _features.by_feature(X, name, width, workers)
-        features, n = values.shape
-        self._names = _features.feature_names(X, features)
+        values, self._exact = _features.by_feature(X, name, width, workers)
+        self._values, (features, n) = values, values.shape
+        self._take_names(X)
+        self._names = _features.feature_names(self._column_names, features)
         self._blocks = spans(features, BLOCK_VALUES // n)
         self._order = allocate(values.shape, np.int32 if n < 1 << 31 else np.int64)
         is_cut = np.zeros((features, n + 1), bool)
@@ -95,11 +99,11 @@ class _Cuts(ListedClass):
             is_cut[0, n] = self._directions == 1
             cuts = [np.flatnonzero(row).astype(self._order.dtype) for row in is_cut]
         else:
-            self._grid = _features.as_grids(grid, features)
+            self._grid = _features.as_grids(grid, features, self._column_names)
             if self._directions == 2:
-                self._grid[0] = np.union1d(self._grid[0], [-np.inf])
+                self._grid[0] = _features.with_minus_infinity(self._grid[0])
             cuts = [
-                np.searchsorted(values[feature, self._order[feature]], thresholds)
+                _features.search(self._feature(feature)[self._order[feature]], thresholds, "left")
                 for feature, thresholds in enumerate(self._grid)
             ]
         self._starts = np.cumsum([0, *map(len, cuts)])
@@ -109,6 +113,9 @@ class _Cuts(ListedClass):
             self._directions * (self._starts[b.stop] - self._starts[b.start]) for b in self._blocks
         ]
         super().__init__(n, sizes, grid is not None, workers)
+
+    def _feature(self, feature: int) -> np.ndarray:
+        return self._exact.get(feature, self._values[feature])
 
     def _cuts_of(self, feature: int) -> np.ndarray:
         return self._cuts[self._starts[feature] : self._starts[feature + 1]]
@@ -154,26 +161,35 @@ class _Cuts(ListedClass):
         feature = int(np.searchsorted(self._starts, number, side="right")) - 1
         cut = int(self._cuts[number])
         if self._grid is not None:
-            threshold = self._grid[feature][number - self._starts[feature]].item()
+            threshold = self._grid[feature].item(number - self._starts[feature])
         elif 0 < cut < self.n_points:
-            threshold = self._values[feature, self._order[feature, cut]].item()
+            threshold = self._feature(feature).item(self._order[feature, cut])
         else:
             threshold = math.inf if cut else -math.inf
-        labels = (self._values[feature] >= threshold) != bool(below)
+        labels = _features.at_least(self._feature(feature), threshold) != bool(below)
         direction, name = "<" if below else ">=", self._names[feature]
-        return StumpRule(labels, index, feature, name, len(self._order), direction, threshold)
+        return StumpRule(
+            labels,
+            index,
+            feature,
+            name,
+            len(self._order),
+            direction,
+            threshold,
+            _columns=self._column_names,
+        )
 
     def predictions(self) -> kernels.BitMatrix:
         """A (points, members) matrix, in the order of `errors`."""
         from pacbound.classes import _cut_loops
 
-        words = _packing.allocate_words(self.n_points, self.n_members)
+        words = allocate_words(self.n_points, self.n_members)
         for feature, order in enumerate(self._order):
             cuts = self._cuts_of(feature)
             for span in spans(len(cuts), (1 << 23) // words.shape[1]):
                 rest = words[self._directions * (self._starts[feature] + span.start) :]
                 _cut_loops.cut_words(order, cuts[span], self._directions, rest)
-        _packing.clear_padding(words, self.n_points)
+        clear_padding(words, self.n_points)
         return kernels.BitMatrix._wrap(words, self.n_points)
 
 
@@ -191,16 +207,24 @@ class Thresholds(_Cuts):
     ) -> None:
         super().__init__(x, "x", 1, grid, workers)
 
+    def _growth(self, size: int) -> int:
+        return min(size + 1, self.n_dichotomies)
+
 
 class Stumps(_Cuts):
     """The rules 1[x[f] >= t] and 1[x[f] < t] on any feature f, and both constants.
 
     Without `grid`, the members are the distinct labelings of X: one that several features share
-    belongs to the first. `grid` is one vector of thresholds for all the features, a list with a
-    vector for each, or a matrix with a column for each; it must not depend on the sample.
+    belongs to the first. `grid` is one vector of thresholds for all the features, a list or
+    mapping with a vector for each, or a matrix with a column for each; it must not depend on the
+    sample.
     """
 
     _directions = 2
 
     def __init__(self, X: ArrayLike, *, grid: Any = None, workers: int | None = None) -> None:
         super().__init__(X, "X", None, grid, workers)
+
+    def _growth_ceiling(self, size: int) -> int:
+        """Each feature and direction gives one labeling with a given number of ones."""
+        return sum(min(ways, 2 * len(self._order)) for ways in binomials(size, size))

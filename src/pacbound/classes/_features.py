@@ -2,77 +2,131 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, Literal
 
 import numpy as np
 
 from pacbound import _checks as checks
+from pacbound import _names
 from pacbound._memory import allocate
 from pacbound._threads import map_tiles, spans
 
 
-def as_points(X: Any, name: str, features: int | None = None) -> np.ndarray:
-    """A matrix of finite numbers, one row for each point. A vector is one feature."""
-    points = checks.as_columns(checks.as_numbers(X, name), name)
-    if features is not None and points.shape[1] != features:
-        raise ValueError(f"{name} must have {features} feature(s), but its shape is {points.shape}")
-    for rows in spans(len(points), (1 << 22) // max(points.shape[1], 1)):
-        checks.require(np.isfinite(points[rows]), points[rows], name, "be finite", (rows.start, 0))
-    return points
-
-
-def exact_dtype(values: np.ndarray) -> np.dtype:
+def _exact_dtype(values: np.ndarray) -> np.dtype:
     """float64, unless that would merge large integers such as time stamps."""
-    if values.dtype.kind in "iu" and values.size and max(-int(values.min()), values.max()) > 2**53:
-        return values.dtype.newbyteorder("=")
-    return checks.FLOAT64
+    return values.dtype.newbyteorder("=") if checks.is_wide(values) else checks.FLOAT64
 
 
-def by_feature(X: Any, name: str, features: int | None, workers: int | None) -> np.ndarray:
-    """A private copy of the points with one contiguous row for each feature."""
-    points = as_points(X, name, features)
+def _cells(table: Any, column: int) -> list[Any]:
+    if hasattr(table, "iloc") and table.ndim == 2:
+        return table.iloc[:, column].tolist()
+    if hasattr(type(table), "select"):  # Arrow, Polars
+        return np.asarray(table[(_names.column_names(table) or [])[column]]).tolist()
+    cells = np.asarray(table, object)
+    return cells.reshape(len(cells), -1)[:, column].tolist()
+
+
+def _unrounded(table: Any, matrix: np.ndarray) -> dict[int, np.ndarray]:
+    """The table's columns that a float64 matrix does not hold exactly, by position."""
+    if matrix.dtype.kind != "f":
+        return {}
+    if matrix.itemsize > 8:
+        return {j: column.copy() for j, column in enumerate(matrix.T)}
+    if isinstance(table, np.ndarray) and table.dtype != object:
+        return {}
+    found = {}
+    for j in np.flatnonzero(np.abs(matrix).max(axis=0, initial=0) >= 2**53).tolist():
+        cells = [cell.item() if isinstance(cell, np.generic) else cell for cell in _cells(table, j)]
+        if cells != matrix[:, j].tolist():
+            column = np.array(cells)
+            found[j] = column if column.dtype.kind in "iu" else np.array(cells, object)
+    return found
+
+
+def by_feature(
+    X: Any, name: str, features: int | None, workers: int | None
+) -> tuple[np.ndarray, dict[int, np.ndarray]]:
+    """A private copy of the points with a contiguous row for each feature, and the exceptions.
+
+    A feature that this dtype would round has its ranks in the row, and its values in the second.
+    """
+    points = checks.as_points(X, name, features)
     if not points.size:
         raise ValueError(f"{name} needs a point and a feature, but its shape is {points.shape}")
-    rows = allocate(points.shape[::-1], exact_dtype(points))
+    rows = allocate(points.shape[::-1], _exact_dtype(points))
 
     def transpose(span: slice) -> None:
         rows[:, span] = points[span].T
 
     map_tiles(transpose, spans(len(points), max((1 << 15) // len(rows), 256)), workers)
-    return rows
+    exact = _unrounded(X, points)
+    for feature, column in exact.items():
+        rows[feature] = np.unique(column, return_inverse=True)[1]
+    return rows, exact
 
 
-def at_least(values: np.ndarray, threshold: float) -> np.ndarray:
-    """values >= threshold, with no rounding of the threshold to a narrower type."""
-    return values.astype(exact_dtype(values), copy=False) >= threshold
+def new_points(X: Any, names: _names.Names, features: int) -> list[np.ndarray]:
+    """A vector for each of the features that a rule was built on."""
+    table = _names.aligned_columns(X, names, "X", extra=True)
+    points = checks.as_points(table, "X", features)
+    exact = _unrounded(table, points)
+    return [exact.get(feature, column) for feature, column in enumerate(points.T)]
 
 
-def as_grids(grid: Any, features: int) -> list[np.ndarray]:
+def _comparable(*arrays: np.ndarray) -> list[np.ndarray]:
+    """In a dtype that rounds none of them. Python compares integers with floats exactly."""
+    if len({a.dtype for a in arrays}) > 1 and any(map(checks.is_wide, arrays)):
+        return [array.astype(object) for array in arrays]
+    return list(arrays)
+
+
+def at_least(values: np.ndarray, threshold: Any) -> np.ndarray:
+    return np.greater_equal(*_comparable(values, np.array([threshold])))
+
+
+def search(ordered: np.ndarray, values: np.ndarray, side: Literal["left", "right"]) -> np.ndarray:
+    ordered, values = _comparable(ordered, values)
+    return np.searchsorted(ordered, values, side=side)
+
+
+def with_minus_infinity(grid: np.ndarray) -> np.ndarray:
+    return np.union1d(*_comparable(grid, np.array([-np.inf])))
+
+
+def _as_grid(given: Any) -> np.ndarray:
+    values = checks.as_numbers(given, "grid")
+    checks.check_length(values, "grid", None, "")
+    checks.require(values == values, values, "grid", "not hold NaN")
+    return np.unique(_unrounded(given, values[:, None]).get(0, values.astype(_exact_dtype(values))))
+
+
+def as_grids(grid: Any, features: int, names: _names.Names) -> list[np.ndarray]:
     """Sorted, distinct thresholds for each feature.
 
-    One vector serves all the features; a matrix has a column for each, and a list a vector.
+    One vector serves all the features; a matrix has a column for each, and a list or a mapping a
+    vector.
     """
+    if isinstance(grid, Mapping):
+        grid = _names.aligned(grid, names, "grid")
     if isinstance(grid, list | tuple) and len(grid) and np.ndim(grid[0]):
-        columns = list(grid)
+        grids = list(map(_as_grid, grid))
+    elif (table := checks.as_numbers(grid, "grid")).ndim == 0:
+        raise TypeError(f"grid must hold the thresholds themselves, not the number {grid!r}")
+    elif table.ndim == 1:
+        grids = [_as_grid(grid)] * features
     else:
-        table = checks.as_numbers(grid, "grid")
-        if table.ndim == 0:
-            raise TypeError(f"grid must hold the thresholds themselves, not the number {grid!r}")
-        columns = [table] * features if table.ndim == 1 else list(table.T)
-    if len(columns) != features:
-        raise ValueError(f"grid has thresholds for {len(columns)} feature(s), not {features}")
-    grids = []
-    for column in columns:
-        values = checks.as_numbers(column, "grid")
-        checks.check_length(values, "grid", None, "")
-        checks.require(values == values, values, "grid", "not hold NaN")
-        grids.append(np.unique(values.astype(exact_dtype(values))))
+        grid = _names.aligned_columns(grid, names, "grid", extra=True)
+        exact = _unrounded(grid, table := checks.as_numbers(grid, "grid"))
+        grids = [_as_grid(exact.get(j, column)) for j, column in enumerate(table.T)]
+    if len(grids) != features:
+        raise ValueError(f"grid has thresholds for {len(grids)} feature(s), not {features}")
     if not any(map(len, grids)):
         raise ValueError("grid is empty")
     return grids
 
 
-def feature_names(X: Any, features: int) -> list[str]:
-    if hasattr(X, "columns"):
-        return [str(name) for name in X.columns]
+def feature_names(names: _names.Names, features: int) -> list[str]:
+    if names is not None:
+        return list(map(str, names))
     return ["x"] if features == 1 else [f"x[{feature}]" for feature in range(features)]

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pacbound import _checks as checks
-from pacbound import kernels
-from pacbound._engine._bitmatrix import as_bits
+from pacbound import _names, kernels
+from pacbound._engine import as_bits, distinct_columns
 from pacbound.classes._listed import ListedClass
 from pacbound.classes._protocol import Rule
 
@@ -20,26 +20,11 @@ class ColumnRule(Rule):
     """One column of a prediction matrix. Its new points are rows of the same matrix."""
 
     def predict(self, X: ArrayLike) -> np.ndarray:
-        return as_bits(X, "X", None)[:, self.index].unpack()[:, 0]
+        table = _names.aligned_columns(X, self._columns, "X", extra=True)
+        return as_bits(table, "X", None)[:, self.index].unpack()[:, 0]
 
     def __repr__(self) -> str:
         return f"column {self.index}"
-
-
-def distinct_columns(bits: kernels.BitMatrix) -> np.ndarray:
-    """The position of the first of each set of equal columns, in rising order."""
-    words = bits.words
-    # Only columns with equal checksums can be equal; sorting their whole words then decides.
-    _, groups, sizes = np.unique(words.sum(axis=1), return_inverse=True, return_counts=True)
-    is_first = sizes[groups] == 1
-    suspects = np.flatnonzero(~is_first)
-    whole = words[suspects].view(np.dtype((np.void, 8 * words.shape[1])))[:, 0]
-    order = suspects[np.argsort(whole, kind="stable")]
-    is_first[order[:1]] = True
-    for start in range(1, len(order), 4096):
-        neighbours = words[order[start - 1 : start + 4096]]
-        is_first[order[start : start + 4096]] = (neighbours[1:] != neighbours[:-1]).any(axis=1)
-    return np.flatnonzero(is_first)
 
 
 class Finite(ListedClass):
@@ -57,6 +42,7 @@ class Finite(ListedClass):
         workers: int | None = None,
     ) -> None:
         self._bits = as_bits(predictions, "predictions", workers)
+        self._take_names(predictions)
         rows, columns = self._bits.shape
         checks.require(rows * columns > 0, str((rows, columns)), "predictions", "not be empty")
         super().__init__(rows, [columns], fixed_in_advance, workers)
@@ -88,7 +74,9 @@ class Finite(ListedClass):
         return self._bits.matvec(weights, workers=self._workers)
 
     def _rule(self, index: int) -> Rule:
-        return ColumnRule(self._bits[:, index : index + 1].unpack()[:, 0], index)
+        return ColumnRule(
+            self._bits[:, index : index + 1].unpack()[:, 0], index, _columns=self._column_names
+        )
 
     def predictions(self) -> kernels.BitMatrix:
         return self._bits

@@ -1,9 +1,15 @@
-"""Shattering and the growth function, for any class that lists its predictions."""
+"""Shattering and the growth function.
+
+A class may know its growth function (`_growth`) or a ceiling on it (`_growth_ceiling`). Otherwise
+its predictions are listed and searched.
+"""
 
 from __future__ import annotations
 
+import bisect
 import itertools
 import math
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -11,15 +17,24 @@ from numpy.typing import ArrayLike
 
 from pacbound import _checks as checks
 from pacbound import kernels
-from pacbound.classes._finite import distinct_columns
+from pacbound._engine import distinct_columns
 
 MOST_SUBSETS = 200_000
+MOST_WORK, STEP_WORK = 1 << 35, 1 << 17  # in pairs of words; a step's overhead is worth the latter
+FEW_POINTS = 6  # asking `argmin` for each of their labelings is cheaper than listing the class
+
+
+def binomials(n: int, top: int) -> Iterator[int]:
+    """C(n, 0) to C(n, top), each from the one before."""
+    return itertools.accumulate(
+        range(min(top, n)), lambda ways, size: ways * (n - size) // (size + 1), initial=1
+    )
 
 
 def sauer_bound(n: int, dimension: int) -> int:
     """The most labelings of n points that a class of this VC dimension can have, exactly."""
     n, dimension = checks.check_count(n, "n", 0), checks.check_count(dimension, "dimension", 0)
-    return sum(math.comb(n, size) for size in range(min(dimension, n) + 1))
+    return sum(binomials(n, dimension))
 
 
 def _dichotomies(cls: Any) -> kernels.BitMatrix:
@@ -29,9 +44,20 @@ def _dichotomies(cls: Any) -> kernels.BitMatrix:
     return bits[:, distinct_columns(bits)]
 
 
+def _ceiling(cls: Any, size: int) -> int:
+    known = getattr(cls, "_growth", None) or getattr(cls, "_growth_ceiling", None)
+    return 2**size if known is None else min(known(size), 2**size)
+
+
 def _labelings(bits: kernels.BitMatrix, points: ArrayLike) -> int:
     restricted = bits[points, :]
     return len(distinct_columns(restricted)) if restricted.shape[0] else 1
+
+
+def _gives(cls: Any, points: np.ndarray, labeling: tuple[bool, ...]) -> bool:
+    cost = np.zeros(cls.n_points)
+    cost[points] = np.where(labeling, -1, 1)
+    return np.array_equal(np.asarray(cls.argmin(cost).labels)[points], labeling)
 
 
 def shatters(cls: Any, points: ArrayLike | None = None) -> bool:
@@ -41,21 +67,19 @@ def shatters(cls: Any, points: ArrayLike | None = None) -> bool:
     chosen = checks.as_indices(
         np.arange(cls.n_points) if points is None else points, "points", cls.n_points
     )
+    if _ceiling(cls, len(chosen)) < 2 ** len(chosen):
+        return False
+    if len(chosen) <= FEW_POINTS and hasattr(cls, "argmin"):
+        labelings = itertools.product((False, True), repeat=len(chosen))
+        return all(_gives(cls, chosen, labeling) for labeling in labelings)
     return _labelings(_dichotomies(cls), chosen) == 2 ** len(chosen)
 
 
-def _growth(bits: kernels.BitMatrix, size: int) -> int:
-    n, ceiling = bits.shape[0], min(2**size, bits.shape[1])
-    most = 0
-    for tried, points in enumerate(itertools.combinations(range(n), size)):
-        if (most := max(most, _labelings(bits, points))) == ceiling:
-            break
-        if tried == 1000 and math.comb(n, size) > MOST_SUBSETS:
-            raise kernels.TooLargeError(
-                f"there are {math.comb(n, size):,} sets of {size} among {n} points, and the limit "
-                f"is {MOST_SUBSETS:,}; build the class on fewer points"
-            )
-    return most
+def _too_many(size: int, n: int) -> kernels.TooLargeError:
+    return kernels.TooLargeError(
+        f"there are {math.comb(n, size):,} sets of {size} among {n} points, too many to go "
+        "through; build the class on fewer points"
+    )
 
 
 def growth_function(cls: Any, n: int) -> int:
@@ -64,15 +88,54 @@ def growth_function(cls: Any, n: int) -> int:
     It is exact for these points, and so a lower bound on the growth function over all points.
     """
     checks.require(checks.check_count(n, "n", 0) <= cls.n_points, n, "n", "not exceed n_points")
+    if hasattr(cls, "_growth"):
+        return cls._growth(int(n))
     if n == cls.n_points and hasattr(cls, "n_dichotomies"):
         return int(cls.n_dichotomies)
-    return _growth(_dichotomies(cls), n)
+    bits, most = _dichotomies(cls), 0
+    ceiling = min(_ceiling(cls, int(n)), bits.shape[1])
+    for tried, points in enumerate(itertools.combinations(range(cls.n_points), n)):
+        if (most := max(most, _labelings(bits, points))) == ceiling:
+            break
+        if tried == 1000 and math.comb(cls.n_points, n) > MOST_SUBSETS:
+            raise _too_many(n, cls.n_points)
+    return most
+
+
+def _shatters_some(ones: kernels.BitMatrix, size: int) -> bool:
+    """Depth first; `ones` is (members, points). A set's labelings cut the members into cells.
+
+    A further point must cut every cell into halves large enough for the points still to come.
+    """
+    work = 0
+
+    def extends(cells: kernels.BitMatrix, points: np.ndarray, left: int) -> bool:
+        nonlocal work
+        work += STEP_WORK + cells.words.size * len(points)
+        if work > MOST_WORK:
+            raise _too_many(size, ones.shape[1])
+        inside = kernels.joint_counts(cells, ones[:, points])
+        smallest = np.minimum(inside, cells.column_counts()[:, None] - inside).min(axis=0)
+        evenest = np.argsort(-smallest, kind="stable")
+        points = points[evenest[smallest[evenest] >= 1 << (left - 1)]]
+        if left == 1:
+            return len(points) > 0
+        for at in range(len(points) - left + 1):
+            cut = ones[:, points[at]]
+            halves = kernels.BitMatrix.from_chunks([cells & cut, cells & ~cut], axis=1)
+            if extends(halves, points[at + 1 :], left - 1):
+                return True
+        return False
+
+    return extends(kernels.pack(np.ones((ones.shape[0], 1), bool)), distinct_columns(ones), size)
 
 
 def vc_dimension(cls: Any) -> int:
     """The size of the largest set, among the class's own points, that it shatters."""
-    bits = _dichotomies(cls)
-    size = 0
-    while 2 ** (size + 1) <= bits.shape[1] and _growth(bits, size + 1) == 2 ** (size + 1):
+    if hasattr(cls, "_growth"):
+        sizes = range(1, cls.n_points + 1)
+        return bisect.bisect_left(sizes, True, key=lambda size: cls._growth(size) < 2**size)
+    ones, size = kernels.pack(_dichotomies(cls).unpack().T), 0
+    while _ceiling(cls, size + 1) == 2 ** (size + 1) and _shatters_some(ones, size + 1):
         size += 1
     return size

@@ -12,13 +12,13 @@ from numpy.typing import ArrayLike
 
 from pacbound import _checks as checks
 from pacbound import kernels
-from pacbound._engine._packing import allocate_words
+from pacbound._engine import allocate_words, count_dtype
 from pacbound._memory import allocate
 from pacbound._threads import spans
 from pacbound.classes import _features
 from pacbound.classes._cuts import sort_feature
-from pacbound.classes._protocol import Rule, checked_cost, error_cost
-from pacbound.kernels._hamming import count_dtype
+from pacbound.classes._growth import binomials
+from pacbound.classes._protocol import OnPoints, Rule, checked_cost, error_cost
 
 MOST_LISTED = 1 << 22
 STEP_STATES = 1 << 21  # states times cells between returns to Python
@@ -31,7 +31,7 @@ class IntervalRule(Rule):
     intervals: tuple[tuple[float, float], ...]
 
     def predict(self, X: ArrayLike) -> np.ndarray:
-        x = _features.as_points(X, "X", 1)[:, 0]
+        (x,) = _features.new_points(X, self._columns, 1)
         inside = np.zeros(len(x), bool)
         for end in itertools.chain(*self.intervals):
             inside ^= _features.at_least(x, end)
@@ -43,10 +43,10 @@ class IntervalRule(Rule):
 
 
 def _unions(cells: int, k: int) -> int:
-    return sum(math.comb(cells + 1, 2 * used) for used in range(min(k, cells) + 1))
+    return sum(itertools.islice(binomials(cells + 1, 2 * k), 0, None, 2))
 
 
-class Intervals:
+class Intervals(OnPoints):
     """Unions of at most k intervals, the empty one included. Each method costs O(points * k).
 
     Without `grid`, the members are the distinct labelings of x. With it, they are all the unions
@@ -54,30 +54,35 @@ class Intervals:
     """
 
     def __init__(self, x: ArrayLike, k: int = 1, *, grid: ArrayLike | None = None) -> None:
-        values = _features.by_feature(x, "x", 1, None)[0]
+        keys, exact = _features.by_feature(x, "x", 1, None)
+        values: np.ndarray = exact.get(0, keys[0])
+        self._take_names(x)
         self.k = checks.check_count(k, "k", 0)
         self.n_points = len(values)
         self.fixed_in_advance = grid is not None
         if grid is None:
             order, is_cut = np.empty(len(values), np.int32), np.zeros(len(values) + 1, bool)
-            sort_feature(values, order, is_cut)
+            sort_feature(keys[0], order, is_cut)
             self._ends = values[order[is_cut[:-1]]]
             self._cells = np.empty(len(values), np.intp)
             self._cells[order] = np.cumsum(is_cut[:-1])
         else:
-            ends = _features.as_grids(grid, 1)[0]
-            self._ends = ends[np.isfinite(ends)]
-            self._cells = np.searchsorted(self._ends, values, side="right")
+            ends = _features.as_grids(grid, 1, self._column_names)[0]
+            self._ends = ends[(ends > -np.inf) & (ends < np.inf)]
+            self._cells = _features.search(self._ends, values, "right")
         self._n_cells = len(self._ends) + 1
         self._states = 2 * min(self.k, (self._n_cells + 1) // 2) + 1
         self.n_members = _unions(self._n_cells, self.k)
-        self.n_dichotomies = _unions(int(np.count_nonzero(np.bincount(self._cells))), self.k)
+        self.n_dichotomies = self._growth(self.n_points)
         self.log_size = math.log(self.n_members)
 
     def __repr__(self) -> str:
         members = "members fixed in advance" if self.fixed_in_advance else "distinct dichotomies"
         size = f"10^{self.log_size / math.log(10):.1f}"
         return f"Intervals({self.n_points:,} points, k={self.k}, {size} {members})"
+
+    def _growth(self, size: int) -> int:
+        return _unions(min(size, int(np.count_nonzero(np.bincount(self._cells)))), self.k)
 
     @property
     def compression(self) -> tuple[int, float]:
@@ -86,7 +91,7 @@ class Intervals:
         A description is the label far to the left, and the points at which the label changes.
         """
         ends = min(2 * self.k, self.n_points)
-        subsets = [math.comb(self.n_points, size) for size in range(ends + 1)]
+        subsets = list(binomials(self.n_points, ends))
         return ends, math.log(sum(subsets) + sum(subsets[: 2 * self.k]))
 
     def _cell_cost(self, cost: ArrayLike) -> np.ndarray:
@@ -112,11 +117,14 @@ class Intervals:
         _interval_loops.trace_back(entered, state, coins, inside := np.empty(self._n_cells, bool))
         changes = np.flatnonzero(np.diff(inside, prepend=False, append=False))
         ends = [
-            self._ends[c - 1].item() if 0 < c < self._n_cells else (math.inf if c else -math.inf)
+            self._ends.item(c - 1) if 0 < c < self._n_cells else (math.inf if c else -math.inf)
             for c in changes
         ]
         return IntervalRule(
-            inside[self._cells], None, tuple(zip(ends[::2], ends[1::2], strict=True))
+            inside[self._cells],
+            None,
+            tuple(zip(ends[::2], ends[1::2], strict=True)),
+            _columns=self._column_names,
         )
 
     def log_partition(self, cost: ArrayLike) -> float:
@@ -171,7 +179,7 @@ class Intervals:
     ) -> np.ndarray:
         """Each member's number of errors, for a class of at most 2**22 members."""
         ends = self._listed_ends()
-        cost, ones = error_cost(y, labelled, positive, self.n_points)
+        cost, ones = error_cost(y, labelled, positive, self.n_points, self._row_labels)
         below = np.cumsum([0, *self._cell_cost(cost)]).astype(count_dtype(self.n_points))
         inside = below[ends[:, 1::2]] - below[ends[:, ::2]]
         return inside.sum(axis=1, dtype=below.dtype) + ones

@@ -10,16 +10,17 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
+from pacbound import _checks as checks
 from pacbound import kernels
+from pacbound._engine import count_dtype
 from pacbound._memory import allocate
 from pacbound._threads import check_workers, map_tiles, spans
-from pacbound.classes._protocol import Rule, checked_cost, error_cost
-from pacbound.kernels._hamming import count_dtype
+from pacbound.classes._protocol import OnPoints, Rule, checked_cost, error_cost
 
 Value = TypeVar("Value")
 
 
-class ListedClass(ABC):
+class ListedClass(OnPoints, ABC):
     """A subclass gives the energies and marginals of each block, and builds one member's rule."""
 
     def __init__(
@@ -34,7 +35,7 @@ class ListedClass(ABC):
         self.n_points = n_points
         self.n_members = int(self._offsets[-1])
         self.log_size = math.log(self.n_members)
-        self.fixed_in_advance = fixed_in_advance
+        self.fixed_in_advance = checks.check_flag(fixed_in_advance, "fixed_in_advance")
 
     @abstractmethod
     def _energies(self, block: int, cost: np.ndarray) -> np.ndarray:
@@ -113,7 +114,7 @@ class ListedClass(ABC):
         self, y: ArrayLike, *, labelled: ArrayLike | None = None, positive: object = None
     ) -> np.ndarray:
         """Each member's number of errors. `labelled` (positions or a mask) picks the points."""
-        cost, ones = error_cost(y, labelled, positive, self.n_points)
+        cost, ones = error_cost(y, labelled, positive, self.n_points, self._row_labels)
         advice = "argmin and log_partition do not list the members"
         counts = allocate((self.n_members,), count_dtype(self.n_points), advice)
 

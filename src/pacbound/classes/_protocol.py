@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from pacbound import _checks as checks
+from pacbound import _labels, _names
 from pacbound._results import Result
 
 
@@ -22,10 +23,11 @@ class Rule(Result, ABC):
 
     labels: np.ndarray
     index: int | None
+    _columns: _names.Names = field(default=None, kw_only=True)
 
     @abstractmethod
     def predict(self, X: ArrayLike) -> np.ndarray:
-        """Boolean predictions on new points."""
+        """Boolean predictions on new points. Named features are matched by name."""
 
     def to_dict(self) -> dict[str, Any]:
         """The rule in words and its parameters, without the labels."""
@@ -57,36 +59,28 @@ class HypothesisClass(Protocol):
         """A member of least energy."""
 
 
+class OnPoints:
+    """Remembers how a table of points names its columns and rows."""
+
+    _column_names: _names.Names = None
+    _row_labels: Any = None
+
+    def _take_names(self, table: Any) -> None:
+        self._column_names, self._row_labels = _names.column_names(table), _names.row_labels(table)
+
+
 def checked_cost(cost: ArrayLike, n_points: int) -> np.ndarray:
     values = checks.as_vector(cost, "cost", n_points, "point")
     checks.require(np.abs(values) < 1e290, values, "cost", "be small enough to add up")
     return values
 
 
-def labelled_points(labelled: ArrayLike | None, n_points: int) -> np.ndarray:
-    if labelled is None:
-        return np.arange(n_points)
-    points = checks.as_indices(labelled, "labelled", n_points)
-    checks.require(np.bincount(points)[points] == 1, points, "labelled", "not repeat a point")
-    return points
-
-
-def labels_at(y: Any, points: np.ndarray, n_points: int) -> np.ndarray:
-    """The labels of the labelled points, from y given for those points or for all."""
-    labels = checks.as_array(y, "y")
-    checks.check_length(labels, "y", None, "")
-    if len(labels) == n_points != len(points):
-        return labels[points]
-    checks.check_length(labels, "y", len(points), "labelled point")
-    return labels
-
-
 def error_cost(
-    y: ArrayLike, labelled: ArrayLike | None, positive: object, n_points: int
+    y: ArrayLike, labelled: ArrayLike | None, positive: object, n_points: int, rows: Any
 ) -> tuple[np.ndarray, int]:
     """A cost and a constant whose sum over a rule's ones is its number of errors."""
-    points = labelled_points(labelled, n_points)
-    ones = checks.as_binary_labels(labels_at(y, points, n_points), positive)
+    points = _labels.labelled_points(labelled, n_points, rows)
+    ones = _labels.as_binary_labels(_labels.labels_at(y, points, n_points, rows), positive)
     cost = np.zeros(n_points, np.int8)
     cost[points] = 1 - 2 * ones.astype(np.int8)
     return cost, int(ones.sum())

@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 import pacbound
-from pacbound._inference.certificates import _certify
-from pacbound._inference.transduction import _transduce
+from pacbound._inference import certificates, transduction
 from pacbound.cli import _commands
 
 EXPERIMENTS = "toy, fast-rates, selection, improvement, widths or least-squares"
@@ -83,7 +82,7 @@ def parser() -> argparse.ArgumentParser:
     add = _on_losses(
         commands, "certify", _commands.certify, "Bound the best model's true risk."
     ).add_argument
-    methods = ["auto", *_certify.METHODS]
+    methods = ["auto", *certificates.METHODS]
     add("--method", default="auto", choices=methods, metavar="NAME", help=", ".join(methods))
     add("--seed", type=int, help=seed_help)
 
@@ -108,7 +107,7 @@ def parser() -> argparse.ArgumentParser:
     add("--target", required=True, metavar="COLUMN", help="the labels; blank ones mark test rows")
     add("--test-fraction", type=float, metavar="F", help="of a fully labelled file (0.5)")
     add("--seed", type=int, default=0, help="for the random split (0)")
-    add("--method", default="vc", choices=list(_transduce.METHODS))
+    add("--method", default="vc", choices=list(transduction.METHODS))
     add("--positive", metavar="LABEL", help="this label against all the others")
     add("--predictions", action="store_true", help="the other columns are models' predicted labels")
 

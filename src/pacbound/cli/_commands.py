@@ -38,7 +38,7 @@ def _show(result: Any, notes: list[str], arguments: Namespace) -> None:
         print(opening, *notes, *rest, sep="\n")
 
 
-def _reading(arguments: Namespace) -> dict[str, Any]:
+def _loss_options(arguments: Namespace) -> dict[str, Any]:
     return {
         "delta": arguments.delta,
         "scores": arguments.scores,
@@ -49,13 +49,14 @@ def _reading(arguments: Namespace) -> dict[str, Any]:
 def certify(arguments: Namespace) -> None:
     losses, notes = _inputs.losses(arguments)
     options = {"method": arguments.method, "rng": arguments.seed, "workers": arguments.workers}
-    _show(pacbound.certify(losses, **options, **_reading(arguments)), notes, arguments)
-    _save(lambda: plot.temperature(losses, **_reading(arguments)), arguments.plot)
+    result = pacbound.certify(losses, **options, **_loss_options(arguments))
+    _show(result, notes, arguments)
+    _save(lambda: plot.certificate(result), arguments.plot)
 
 
 def compare(arguments: Namespace) -> None:
     losses, notes = _inputs.losses(arguments)
-    options = {"rng": arguments.seed, "workers": arguments.workers, **_reading(arguments)}
+    options = {"rng": arguments.seed, "workers": arguments.workers, **_loss_options(arguments)}
     result = pacbound.compare(losses, simultaneous=not arguments.full_delta, **options)
     _show(result, notes, arguments)
     _save(lambda: plot.bounds(result), arguments.plot)
@@ -64,7 +65,7 @@ def compare(arguments: Namespace) -> None:
 def select(arguments: Namespace) -> None:
     losses, notes = _inputs.losses(arguments)
     models = arguments.models and [label.strip() for label in arguments.models.split(",")]
-    options = {"rng": arguments.seed, "workers": arguments.workers, **_reading(arguments)}
+    options = {"rng": arguments.seed, "workers": arguments.workers, **_loss_options(arguments)}
     result = pacbound.select(losses, models, **options)
     _show(result, notes, arguments)
     _save(lambda: plot.chaining(result), arguments.plot)
@@ -73,7 +74,7 @@ def select(arguments: Namespace) -> None:
 def best_set(arguments: Namespace) -> None:
     losses, notes = _inputs.losses(arguments)
     options = {"intervals": arguments.intervals, "workers": arguments.workers}
-    result = pacbound.best_set(losses, **options, **_reading(arguments))
+    result = pacbound.best_set(losses, **options, **_loss_options(arguments))
     _show(result, notes, arguments)
     _save(lambda: plot.leaderboard(result), arguments.plot)
 
@@ -115,20 +116,28 @@ def transduce(arguments: Namespace) -> None:
         positive = positive or max(seen, default="")
         members = pacbound.classes.Stumps(columns, workers=arguments.workers)
     options = {"delta": arguments.delta, "method": arguments.method, "workers": arguments.workers}
-    truth = labels if positive is None else labels == positive
-    if arguments.predictions and positive is not None:
-        members = dataclasses.replace(columns, values=columns.values == positive)
-    result = pacbound.transduce(members, truth[labelled], labelled=labelled, **options)
+    truth, others = labels, [label for label in seen if label != positive]
+    if positive is not None:
+        notes.append(f"In the rule, 1 stands for the label {positive!r}.")
+        truth = labels == positive
+        if arguments.predictions:
+            others = sorted({*others, *np.unique(columns.values).tolist()} - {positive})
+            members = dataclasses.replace(columns, values=columns.values == positive)
+    if positive is not None and is_blank.any() and len(others) == 1:
+        # The hidden labels may hold a third, and the library then says what it assumes.
+        result = pacbound.transduce(
+            members, labels[labelled], labelled=labelled, positive=positive, **options
+        )
+    else:
+        result = pacbound.transduce(members, truth[labelled], labelled=labelled, **options)
     if not is_blank.any():
         error = np.mean(result.predictions != truth[result.test])
-        notes.append(f"On the test rows, whose labels were hidden, the error is {error:.4f}.")
-    if positive is not None:
-        others = [label for label in seen if label != positive]
+        notes.append(f"On the test rows, whose labels were hidden, the error is {error:.4g}.")
+    if positive is not None and result.predictions.dtype == bool:
         names = np.array([others[0] if len(others) == 1 else f"not {positive}", positive])
         result = dataclasses.replace(
             result, predictions=names[1 * result.predictions], labels=names
         )
-        notes.append(f"In the rule, 1 stands for the label {positive!r}.")
     _show(result, notes, arguments)
     _save(lambda: plot.transduction(result), arguments.plot)
 

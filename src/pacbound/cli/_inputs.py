@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from pacbound import kernels
-from pacbound._inference.data._losses import Scale
+from pacbound._inference.core import Units
 from pacbound.cli._table import ID_NAME, Table, array_table, parquet_table, read_array
 from pacbound.cli._text import text_table
 
@@ -113,7 +113,7 @@ def losses(arguments: Namespace) -> tuple[Any, list[str]]:
         return read_array(arguments.file).T if arguments.transpose else read_array(
             arguments.file
         ), []
-    table, scale = _table(arguments), Scale.of(arguments.loss_range, False, "--loss-range")
+    table, units = _table(arguments), Units.of(arguments.loss_range, False, "--loss-range")
     columns, ids = _data_columns(table, arguments, [], by_counting=True)
     row_names = table.strings(max(ids, key=lambda j: _is_text_column(table, j))) if ids else None
     if row_names and SUMMARY_NAME.fullmatch(row_names[-1]):
@@ -122,10 +122,11 @@ def losses(arguments: Namespace) -> tuple[Any, list[str]]:
             "others; remove or rename it"
         )
     numbers = _numbers(table, columns)
-    for row, at in np.argwhere((numbers < scale.low) | (numbers > scale.high))[:1]:
+    for row, at in np.argwhere((numbers < units.low) | (numbers > units.high))[:1]:
         raise ValueError(
             f"{table.place(row, columns[at])} is {numbers[row, at]:g}, outside the loss range "
-            f"[{scale.low:g}, {scale.high:g}]; see --loss-range, --id-column and --header"
+            f"[{units.low:g}, {units.high:g}]; see --id-column and --header, or give "
+            "--loss-range the limits that were known in advance"
         )
     names = table.names and [table.names[j] for j in columns]
     if arguments.transpose:

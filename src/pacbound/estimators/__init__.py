@@ -12,7 +12,8 @@ from pacbound.estimators._classifiers import (  # noqa: E402
     BoundWeightedVote,
     CertifiedThresholdClassifier,
 )
-from pacbound.estimators._fitted import certify_ensemble, loss_matrix  # noqa: E402
+from pacbound.estimators._ensembles import certify_ensemble  # noqa: E402
+from pacbound.estimators._losses import loss_matrix  # noqa: E402
 from pacbound.estimators._regressor import TruncatedRegressor  # noqa: E402
 
 __all__ = [

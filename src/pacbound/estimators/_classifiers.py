@@ -5,15 +5,27 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
+from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.ensemble import BaggingClassifier, RandomForestClassifier
+from sklearn.pipeline import make_pipeline
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from pacbound import vote
-from pacbound._inference.certificates._certify import certify
+from pacbound._inference import votes
+from pacbound._inference.certificates import Hypotheses
+from pacbound._inference.core import Budget, Units
 from pacbound.classes import Stumps
-from pacbound.estimators._fitted import certify_ensemble, member_votes
+from pacbound.estimators._ensembles import NO_EARLIER_LEARNING, out_of_bag_ballots
+from pacbound.estimators._losses import check_examples
+from pacbound.estimators._members import member_votes, sees_left_out_rows
+
+TWO_CLASSES = "no other classes than the two at most that were seen"
+
+
+def _unrounded(X: Any, validated: np.ndarray) -> Any:
+    """scikit-learn casts a table to one dtype, which may round a column of large integers."""
+    return X if np.abs(validated).max() >= 2**53 else validated
 
 
 class CertifiedThresholdClassifier(ClassifierMixin, BaseEstimator):
@@ -34,6 +46,7 @@ class CertifiedThresholdClassifier(ClassifierMixin, BaseEstimator):
         return tags
 
     def fit(self, X: Any, y: Any) -> CertifiedThresholdClassifier:
+        check_examples(X, y)
         features, y = validate_data(self, X, y)
         check_classification_targets(y)
         self.classes_, positions = np.unique(y, return_inverse=True)
@@ -41,15 +54,18 @@ class CertifiedThresholdClassifier(ClassifierMixin, BaseEstimator):
             raise ValueError(
                 f"Only binary classification is supported. y has {len(self.classes_)} classes."
             )
-        stumps = Stumps(X if hasattr(self, "feature_names_in_") else features, grid=self.grid)
-        self.certificate_ = certify(stumps, y=positions, delta=self.delta)
+        table = X if hasattr(self, "feature_names_in_") else _unrounded(X, features)
+        stumps = Hypotheses.read(Stumps(table, grid=self.grid), Units(), y=positions)
+        stumps = stumps.assuming(TWO_CLASSES, NO_EARLIER_LEARNING)
+        self.certificate_ = stumps.certify("auto", Budget(self.delta))
         self.rule_: Any = self.certificate_.rule
         self.bound_ = self.certificate_.bound
         return self
 
     def predict(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
-        holds = self.rule_.predict(validate_data(self, X, reset=False))
+        check_examples(X)
+        holds = self.rule_.predict(_unrounded(X, validate_data(self, X, reset=False)))
         return np.where(holds, self.classes_[-1], self.classes_[0]).astype(self.classes_.dtype)
 
 
@@ -58,7 +74,8 @@ class BoundWeightedVote(ClassifierMixin, BaseEstimator):
 
     `estimator` is an unfitted forest or bagging classifier, by default a random forest; `method`
     is as in `pacbound.vote.certify`. After `fit`, `bound_` is the bound of `certificate_` on the
-    risk of `predict`, which is the vote of `estimator_`'s members under `weights_`.
+    risk of `predict`, which is the vote of `estimator_`'s members under `weights_`. A member that
+    could learn from rows of weight 0 is wrapped in a Pipeline, and so fitted on its bag alone.
     """
 
     def __init__(
@@ -75,15 +92,21 @@ class BoundWeightedVote(ClassifierMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any) -> BoundWeightedVote:
+        check_examples(X, y)
         X, y = validate_data(self, X, y, ensure_min_samples=2)
         check_classification_targets(y)
         model = RandomForestClassifier() if self.estimator is None else clone(self.estimator)
         if self.random_state is not None:
             model.set_params(random_state=self.random_state)
-        self.estimator_ = model.fit(X, y)
+        member = model.estimator if isinstance(model, BaggingClassifier) else None
+        if member is not None and sees_left_out_rows(member):
+            model.set_params(estimator=make_pipeline(member))  # which takes rows, and not weights
+        with config_context(enable_metadata_routing=False):
+            self.estimator_ = model.fit(X, y)
         self.classes_ = self.estimator_.classes_
-        self.certificate_ = certify_ensemble(
-            self.estimator_, X, y, method=self.method, weights="optimal", delta=self.delta
+        ballots = out_of_bag_ballots(self.estimator_, X, y, self.method, None)
+        self.certificate_ = votes.certify_ballots(
+            ballots, self.method, "optimal", None, self.delta, [NO_EARLIER_LEARNING]
         )
         self.weights_ = np.asarray(self.certificate_.posterior)
         self.bound_ = self.certificate_.bound
@@ -91,5 +114,6 @@ class BoundWeightedVote(ClassifierMixin, BaseEstimator):
 
     def predict(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
-        votes = member_votes(self.estimator_, validate_data(self, X, reset=False))
-        return self.classes_[vote.predict(votes, self.weights_)]
+        check_examples(X)
+        predictions = member_votes(self.estimator_, validate_data(self, X, reset=False))
+        return self.classes_[votes.predict(predictions, self.weights_)]

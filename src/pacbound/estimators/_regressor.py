@@ -11,7 +11,8 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from pacbound import _checks as checks
-from pacbound.regression import Ball, least_squares, pac_bayes_truncated
+from pacbound.estimators._losses import check_examples
+from pacbound.regression import Ball, TruncatedFit, least_squares, pac_bayes_truncated
 from pacbound.regression._particles import Cloud, sample_posterior
 
 
@@ -29,8 +30,8 @@ class TruncatedRegressor(RegressorMixin, BaseEstimator):
     """Linear regression that resists heavy-tailed noise: the truncated posterior's mean.
 
     With `radius`, `sigma` and `feature_norm` all asserted, as for `pac_bayes_truncated` on a ball
-    that includes the intercept, `excess_bound_` is its bound. With none of them, the scale comes
-    from the data and `excess_bound_` is None. The sampler is approximate either way: see
+    that includes the intercept, `excess_bound_` is the bound of `certificate_`. With none of them,
+    the scale comes from the data and both are None. The sampler is approximate either way: see
     `effective_sample_size_` and `inner_sample_size_`, which are as in `TruncatedFit`.
     """
 
@@ -72,11 +73,14 @@ class TruncatedRegressor(RegressorMixin, BaseEstimator):
         return Cloud(particles, cloud.weights, cloud.inner_size)
 
     def fit(self, X: Any, y: Any) -> TruncatedRegressor:
+        check_examples(X, y)
         X, y = validate_data(self, X, y, dtype=np.float64, y_numeric=True)
         design = np.column_stack([X, np.ones(len(X))]) if self.fit_intercept else X
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
         self.excess_bound_: float | None = None
+        self.certificate_: TruncatedFit | None = None
         if self.radius is None and self.sigma is None and self.feature_norm is None:
+            checks.warn_unused("without radius, sigma and feature_norm", delta=self.delta != 0.05)
             cloud = self._uncertified(design, y.astype(float), seed)
         elif self.radius is None or self.sigma is None or self.feature_norm is None:
             raise ValueError("give all of radius, sigma and feature_norm, or none of them")
@@ -92,7 +96,7 @@ class TruncatedRegressor(RegressorMixin, BaseEstimator):
                 rng=seed,
             )
             cloud = Cloud(fit.particles, fit.weights, fit.inner_sample_size)
-            self.excess_bound_ = fit.excess_bound
+            self.excess_bound_, self.certificate_ = fit.excess_bound, fit
         mean = cloud.weights @ cloud.particles
         self.coef_ = mean[: X.shape[1]]
         self.intercept_ = float(mean[-1]) if self.fit_intercept else 0.0
@@ -102,4 +106,5 @@ class TruncatedRegressor(RegressorMixin, BaseEstimator):
 
     def predict(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
+        check_examples(X)
         return validate_data(self, X, reset=False, dtype=np.float64) @ self.coef_ + self.intercept_

@@ -14,10 +14,9 @@ import numpy as np
 
 import pacbound
 from pacbound import vote
-from pacbound._inference.certificates import _certify
-from pacbound._inference.certificates._means import TAIL_METHODS
-from pacbound._inference.transduction import _transduce
-from pacbound._inference.votes._weights import METHODS as VOTE_METHODS
+from pacbound._inference import certificates, transduction
+from pacbound._inference.certificates import TAIL_METHODS
+from pacbound._inference.votes import METHODS as VOTE_METHODS
 from pacbound.classes import Conjunctions, Finite, Intervals, Stumps
 from pacbound.experiments._trials import Check, Generator, Trial, against
 from pacbound.kernels import BitMatrix
@@ -63,8 +62,8 @@ def _certify_checks() -> Iterator[tuple[str, str, Callable[[Generator, float], T
         bound = method if form == "uniform" else f"{method}:{form}"
         return bound, problem, functools.partial(_certified, arguments, method, form)
 
-    for method, entry in _certify.METHODS.items():
-        if entry.listed:
+    for method, entry in certificates.METHODS.items():
+        if entry.needs_matrix:
             yield row(method, "coins, 16 examples", _FEW_EXAMPLES)
         elif method != "compression":
             yield row(method, "any labeling", _ANY_LABELING)
@@ -187,7 +186,7 @@ def overfitting_checks() -> Iterator[Check]:
         yield Check(method, "many coins", partial(_unbounded, method))
     for problem, (form, arguments) in _SELECTIONS.items():
         yield Check(f"select:{form}", problem, partial(_selected, form, arguments))
-    for method in _transduce.METHODS:
+    for method in transduction.METHODS:
         for problem in _POOLS:
             if method == "vc" or problem != "a list of classes":
                 yield Check(f"transduce:{method}", problem, partial(_transduced, problem, method))

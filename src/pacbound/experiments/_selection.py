@@ -9,10 +9,9 @@ from typing import Any
 import numpy as np
 
 from pacbound import _checks as checks
-from pacbound._inference.certificates._certify import certify
-from pacbound._inference.certificates._compare import compare
-from pacbound._inference.selection._select import select
-from pacbound._inference.transduction._transduce import transduce
+from pacbound._inference.certificates import certify, compare
+from pacbound._inference.selection import select
+from pacbound._inference.transduction import transduce
 from pacbound.classes import Intervals, Thresholds
 from pacbound.experiments._design import Experiment, Row, draw_lines, grouped
 from pacbound.experiments._laws import IntervalLaw, Law

@@ -11,14 +11,16 @@ from typing import NamedTuple
 import numpy as np
 
 from pacbound import regression, vote
-from pacbound._inference.certificates import _certify
-from pacbound._inference.certificates._compare import compare
-from pacbound._inference.certificates._localized import localized_divergence
-from pacbound._inference.certificates._means import TAIL_METHODS, certify_unbounded, mean_interval
-from pacbound._inference.selection._best_set import best_set
-from pacbound._inference.selection._select import select
-from pacbound._inference.transduction import _transduce
-from pacbound._inference.votes._weights import METHODS as VOTE_METHODS
+from pacbound._inference import certificates, transduction
+from pacbound._inference.certificates import (
+    TAIL_METHODS,
+    certify_unbounded,
+    compare,
+    localized_divergence,
+    mean_interval,
+)
+from pacbound._inference.selection import best_set, select
+from pacbound._inference.votes import METHODS as VOTE_METHODS
 from pacbound.bounds import kl_divergence
 from pacbound.classes import Intervals, Thresholds
 from pacbound.experiments._laws import IntervalLaw, LinearLaw
@@ -53,7 +55,7 @@ def against(bound: float, truth: float) -> Trial:
 
 def _certified(problem: str, method: str, form: str, rng: Generator, delta: float) -> Trial:
     losses, risks = PROBLEMS[problem].sample(rng)
-    found = _certify.certify(losses, method=method, form=form, delta=delta, rng=rng)
+    found = certificates.certify(losses, method=method, form=form, delta=delta, rng=rng)
     return against(found.bound, true_risk(found, risks))
 
 
@@ -123,7 +125,7 @@ def _unbounded(method: str, rng: Generator, delta: float) -> Trial:
 def _on_class(on_grid: bool, rng: Generator, delta: float) -> Trial:
     x, y = NOISY.sample(400, rng)
     members = Intervals(x, 2, grid=np.arange(1, 20) / 20) if on_grid else Thresholds(x)
-    found = _certify.certify(members, y=y, delta=delta)
+    found = certificates.certify(members, y=y, delta=delta)
     return against(found.bound, NOISY.noise + NOISY.excess_risk(found.rule))
 
 
@@ -135,7 +137,9 @@ def _transduced(problem: str, method: str, rng: Generator, delta: float) -> Tria
     }[problem]
     x, y = NOISY.sample(n + n_test, rng)
     members, test = Thresholds(x), np.arange(n, n + n_test)
-    found = _transduce.transduce(members, y[:n], labelled=np.arange(n), method=method, delta=delta)
+    found = transduction.transduce(
+        members, y[:n], labelled=np.arange(n), method=method, delta=delta
+    )
     error, best = (
         np.mean(found.predictions != y[n:]),
         members.errors(y, labelled=test).min() / n_test,
@@ -208,7 +212,7 @@ def standard_checks(delta: float) -> Iterator[Check]:
         return Check(bound, problem, functools.partial(trial, *options), widest)
 
     for name, problem in PROBLEMS.items():
-        for method, entry in _certify.METHODS.items():
+        for method, entry in certificates.METHODS.items():
             if method != "compression" and (problem.binary or not entry.binary):
                 yield check(method, name, problem.n, problem.m, _certified, name, method, "uniform")
             if "form" in entry.options:
@@ -233,7 +237,7 @@ def standard_checks(delta: float) -> Iterator[Check]:
         yield check(method, "heavy tails", 2000, 5, _unbounded, method, scale=scale)
     yield check("compression", "noisy thresholds", 400, 400, _on_class, False)
     yield check("occam", "intervals on a grid", 400, 6196, _on_class, True)
-    for method in _transduce.METHODS:
+    for method in transduction.METHODS:
         sizes = {"noisy thresholds": 400, "ten examples": 10}
         for name, n in (
             sizes | {"unequal parts": 40} if method in ("vc", "posterior") else sizes

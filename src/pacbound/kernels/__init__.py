@@ -5,8 +5,7 @@ allowed, and no result depends on the number of workers.
 """
 
 from pacbound import _core
-from pacbound._engine._bitmatrix import BitMatrix, pack
-from pacbound._engine._logsumexp import logsumexp
+from pacbound._engine import BitMatrix, Gibbs, logsumexp, pack
 from pacbound._memory import TooLargeError
 from pacbound.kernels._chaining import (
     NegativeCycleError,
@@ -17,7 +16,7 @@ from pacbound.kernels._chaining import (
 )
 from pacbound.kernels._distances import column_distances, pair_variance
 from pacbound.kernels._hamming import hamming_blocks, hamming_counts, joint_counts
-from pacbound.kernels._partition import Gibbs, gibbs, gibbs_draws, gibbs_weights, log_partition
+from pacbound.kernels._partition import gibbs, gibbs_draws, gibbs_weights, log_partition
 
 __all__ = [
     "BitMatrix",

@@ -4,21 +4,21 @@ from __future__ import annotations
 
 import functools
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from pacbound import _checks as checks
-from pacbound import _core
+from pacbound import _core, _names
 from pacbound._memory import allocate
 from pacbound._results import Result
+from pacbound._rounding import CYCLE_ALLOWANCES
 from pacbound._threads import check_workers, map_tiles, spans
 
 BLOCK = _core.PIVOT_BLOCK
 SERIAL_NODES = 256
 STRIP_ROWS = 96
-# A cycle that these relative lengthenings of its edges make non-negative counts as zero.
-ROUNDING_ALLOWANCES = (0.0, 2.0**-51, 2.0**-44)
 
 
 class NegativeCycleError(ValueError):
@@ -31,6 +31,14 @@ class NegativeCycleError(ValueError):
     def __str__(self) -> str:
         nodes = " -> ".join(map(str, self.cycle))
         return f"b has a negative cycle: {nodes} has length {self.length:.6g}"
+
+
+def _columns_as_rows(table: Any, other: Any, name: str) -> Any:
+    """Where one table's columns and another's rows name the same nodes, in the latter's order."""
+    nodes = _names.row_labels(other)
+    if nodes is None or set(nodes) != set(_names.column_names(table) or ()):
+        return table
+    return _names.aligned_columns(table, list(nodes), name)
 
 
 def _refuse_non_edges(edges: np.ndarray, name: str) -> None:
@@ -114,7 +122,7 @@ def floyd_warshall(
     result's diagonal is 0. A negative cycle raises NegativeCycleError, unless it is negative only
     by rounding, that is by less than 6e-14 of the sum of its edges' magnitudes.
     """
-    edges = checks.as_floats(b, "b")
+    edges = checks.as_floats(_columns_as_rows(b, b, "b"), "b")
     if edges.ndim != 2 or edges.shape[0] != edges.shape[1]:
         raise ValueError(f"b must be a square matrix, but its shape is {edges.shape}")
     check_workers(workers)
@@ -123,7 +131,7 @@ def floyd_warshall(
         return d
     if out is not None and np.may_share_memory(edges, d):
         edges = edges.copy()  # a second attempt needs the original
-    for allowance in ROUNDING_ALLOWANCES:
+    for allowance in CYCLE_ALLOWANCES:
         lengthened = edges + allowance * np.abs(edges) if allowance else edges
         if (node := _close(lengthened, d, workers)) < 0:
             return d
@@ -148,7 +156,7 @@ class ShortestPaths(Result):
 
 def shortest_paths(b: ArrayLike, *, workers: int | None = None) -> ShortestPaths:
     """As `floyd_warshall`, keeping the edges so that `.path(i, j)` can be asked."""
-    edges = checks.as_floats(b, "b")
+    edges = checks.as_floats(_columns_as_rows(b, b, "b"), "b")
     distances = floyd_warshall(edges, workers=workers)
     np.copyto(kept := allocate(edges.shape, np.float64, "floyd_warshall keeps no edges"), edges)
     return ShortestPaths(distances, kept)
@@ -158,7 +166,7 @@ def min_plus(
     a: ArrayLike, b: ArrayLike, *, out: np.ndarray | None = None, workers: int | None = None
 ) -> np.ndarray:
     """out[i, j] = min over k of a[i, k] + b[k, j], with sums rounded up."""
-    left, right = checks.as_floats(a, "a"), checks.as_floats(b, "b")
+    left, right = checks.as_floats(_columns_as_rows(a, b, "a"), "a"), checks.as_floats(b, "b")
     if left.ndim != 2 or right.ndim != 2 or left.shape[1] != right.shape[0]:
         raise ValueError(f"a and b must be (m, k) and (k, n), not {left.shape} and {right.shape}")
     _refuse_non_edges(left, "a")

@@ -9,10 +9,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pacbound import _checks as checks
-from pacbound import _core
-from pacbound._engine._bitmatrix import BitMatrix, as_bits
+from pacbound import _core, _names
+from pacbound._engine import BitMatrix, as_bits, count_dtype
 from pacbound._memory import allocate
 from pacbound._threads import map_tiles, spans
+from pacbound.kernels import _dask
 
 BLOCKED = "hamming_blocks yields the counts a block at a time"
 SIDE = 512
@@ -22,23 +23,13 @@ SETUP_WORK = 32  # reading a word of a column costs about as much as this many p
 SHORT_WORDS = 8  # up to here, counting a pair twice is cheaper than mirroring it
 
 
-def check_same_rows(a_rows: int, b_rows: int) -> None:
-    if a_rows != b_rows:
-        raise ValueError(
-            f"a has {a_rows} rows and b has {b_rows}; both must hold the same examples"
-        )
-
-
-def count_dtype(rows: int) -> type[np.signedinteger]:
-    return np.int32 if rows < 1 << 31 else np.int64
-
-
 def _operands(
     a: BitMatrix | ArrayLike, b: BitMatrix | ArrayLike | None, workers: int | None
 ) -> tuple[BitMatrix, BitMatrix]:
     left = as_bits(a, "a", workers)
     right = left if b is None or b is a else as_bits(b, "b", workers)
-    check_same_rows(left._rows, right._rows)
+    _names.check_rows(a, "a", b, "b")
+    checks.check_same_rows(left._rows, right._rows)
     return left, right
 
 
@@ -100,9 +91,7 @@ def hamming_counts(
     int64 from 2**31 examples on.
     """
     if checks.is_dask(a) or checks.is_dask(b):
-        from pacbound import _distributed
-
-        return _distributed.hamming_counts(a, b, out)
+        return _dask.pair_counts(hamming_counts, a, b, out)
     left, right = _operands(a, b, workers)
     (a_columns, words), b_columns = left._words.shape, len(right._words)
     out = allocate((a_columns, b_columns), count_dtype(left._rows), BLOCKED, out)

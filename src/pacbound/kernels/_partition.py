@@ -2,148 +2,31 @@
 
 from __future__ import annotations
 
-import math
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from pacbound import _checks as checks
-from pacbound import _core
-from pacbound._engine._binning import binned_log_sums, integer_levels, value_range
+from pacbound import _core, _names
+from pacbound._engine import SHORT_SPECTRUM, Gibbs, Spectrum, checked_log_prior
 from pacbound._memory import allocate
-from pacbound._results import Result
-from pacbound._threads import map_tiles, spans
-
-TILE_WORK = 1 << 19
-SMALL = 1 << 12
-BINNED_ENERGIES, BINNED_TEMPERATURES = 1 << 15, 8  # binning pays from here on
+from pacbound.kernels import _dask
 
 
-@dataclass(frozen=True)
-class Gibbs(Result):
-    """The law proportional to prior * exp(-beta * energy). Each field has the shape of beta."""
-
-    log_partition: Any
-    mean: Any
-    variance: Any
-    kl: Any
-
-
-@dataclass(frozen=True)
-class Spectrum:
-    """Checked energies, without those that can carry no mass, for use at many temperatures."""
-
-    energy: np.ndarray
-    log_prior: np.ndarray | None
-    log_scale: float  # added to every log prior
-    low: float
-    high: float
-    excludes_infinite: bool = False
-
-    @classmethod
-    def of(cls, energy: ArrayLike, log_prior: ArrayLike | None, workers: int | None) -> Spectrum:
-        values = checks.as_numbers(energy, "energy")
-        checks.check_length(values, "energy", None, "")
-        log_scale = -math.log(len(values)) if log_prior is None and len(values) else 0.0
-        prior = None if log_prior is None else checked_log_prior(log_prior, len(values))
-        if values.dtype.kind != "f" and len(values) > SMALL:
-            values, prior = _merge_equal(values, prior, workers)
-        values = checks.as_floats(values, "energy")
-        low, high = value_range(values, workers) if len(values) else (0.0, 0.0)
-        if not low > -math.inf:
-            checks.require(values > -np.inf, values, "energy", "not hold NaN or -inf")
-        infinite = high == math.inf
-        if infinite or (prior is not None and prior.min(initial=0) == -math.inf):
-            live = values < np.inf if prior is None else (values < np.inf) & (prior > -np.inf)
-            values, prior = values[live], None if prior is None else prior[live]
-            low, high = value_range(values, workers) if len(values) else (0.0, 0.0)
-        checks.require(high - low < math.inf, high, "energy", "span less than the largest float")
-        return cls(values, prior, log_scale, low, high, infinite)
-
-    def _origins(self, beta: np.ndarray) -> np.ndarray:
-        """Energies are measured from the most probable end, so that nothing large cancels."""
-        if self.excludes_infinite:
-            checks.require(beta >= 0, beta, "beta", "not be negative when an energy is infinite")
-        return np.where(beta >= 0, self.low, self.high)
-
-    def _sums(
-        self, beta: np.ndarray, moments: bool, workers: int | None
-    ) -> tuple[np.ndarray, np.ndarray]:
-        origins = self._origins(beta)
-        runs = spans(len(self.energy), TILE_WORK // 2)
-        parts = np.empty((len(runs), len(beta), 4))
-
-        def add(tile: tuple[int, slice]) -> None:
-            run, grid = tile
-            prior = None if self.log_prior is None else self.log_prior[runs[run]]
-            energy = self.energy[runs[run]]
-            _core.gibbs_sums(energy, prior, beta[grid], origins[grid], moments, parts[run, grid])
-
-        grids = spans(len(beta), TILE_WORK // runs[0].stop)
-        map_tiles(add, [(run, grid) for run in range(len(runs)) for grid in grids], workers)
-        _core.finish_sums(parts, logs := np.empty(len(beta)))
-        return logs + self.log_scale, parts[0]
-
-    def _binnable(self, beta: np.ndarray) -> bool:
-        return (
-            len(self.energy) >= BINNED_ENERGIES
-            and len(beta) >= BINNED_TEMPERATURES
-            and beta.min() >= 0
-            and (self.log_prior is None or np.ptp(self.log_prior) < 600)
-        )
-
-    def log_partition(self, beta: np.ndarray, workers: int | None) -> np.ndarray:
-        if not len(self.energy):
-            return np.full(len(beta), -np.inf)
-        if self._binnable(beta):
-            logs = binned_log_sums(self.energy, self.log_prior, self.low, self.high, beta, workers)
-            return logs + self.log_scale - beta * self.low
-        return self._sums(beta, False, workers)[0] - beta * self._origins(beta)
-
-    def gibbs(self, beta: np.ndarray, workers: int | None) -> Gibbs:
-        if not len(self.energy):
-            raise ValueError("there is no Gibbs law: no finite energy has any prior mass")
-        logs, sums = self._sums(beta, True, workers)
-        origins = self._origins(beta)
-        kl = -beta * sums[:, 2] - logs
-        # Against a prior of mass at most 1 the divergence is negative only by rounding.
-        kl[(kl < 0) & (kl > -1e-12)] = 0
-        return Gibbs(logs - beta * origins, origins + sums[:, 2], sums[:, 3].copy(), kl)
-
-
-def checked_log_prior(log_prior: ArrayLike, length: int) -> np.ndarray:
-    prior = checks.as_floats(log_prior, "log_prior")
-    checks.check_length(prior, "log_prior", length, "energy")
-    checks.require(prior < np.inf, prior, "log_prior", "not hold NaN or +inf")
-    return prior
-
-
-def _merge_equal(
-    energy: np.ndarray, log_prior: np.ndarray | None, workers: int | None
-) -> tuple[np.ndarray, np.ndarray | None]:
-    """Integer energies as their histogram, where that is shorter and loses nothing."""
-    if (found := integer_levels(energy, workers)) is None:
-        return energy, log_prior
-    levels, counts = found
+def _by_name(log_prior: Any, energy: Any) -> Any:
     if log_prior is None:
-        return levels, np.log(counts)
-    offsets = energy.astype(np.int64) - levels[0]
-    tops = np.full(levels[-1] - levels[0] + 1, np.finfo(float).min)
-    np.maximum.at(tops, offsets, log_prior)
-    masses = np.bincount(offsets, np.exp(log_prior - tops[offsets]))
-    live = np.flatnonzero(masses)
-    return live + levels[0], tops[live] + np.log(masses[live])
+        return None
+    return _names.aligned(log_prior, _names.entry_names(energy), "log_prior")
 
 
-def checked_beta(beta: ArrayLike) -> np.ndarray:
+def _checked_beta(beta: ArrayLike) -> np.ndarray:
     temperatures = checks.as_floats(beta, "beta")
     checks.require(np.isfinite(temperatures), temperatures, "beta", "be finite")
     return temperatures
 
 
-def shaped(values: np.ndarray, like: np.ndarray) -> Any:
+def _shaped(values: np.ndarray, like: np.ndarray) -> Any:
     return values.reshape(like.shape) if like.ndim else float(values[0])
 
 
@@ -151,7 +34,7 @@ def _small(energy: Any, beta: Any, moments: bool) -> tuple[float, float, float, 
     """The whole answer in one compiled call, if this is a short vector at one temperature."""
     if isinstance(beta, float | int):
         values = checks.as_numbers(energy, "energy")
-        if values.ndim == 1 and 0 < len(values) <= SMALL:
+        if values.ndim == 1 and 0 < len(values) <= SHORT_SPECTRUM:
             return _core.small_gibbs(checks.as_floats(values, "energy"), beta, moments)
     return None
 
@@ -169,14 +52,16 @@ def log_partition(
     energy of +inf excludes its hypothesis at every beta. `energy` may be a Dask array.
     """
     if checks.is_dask(energy):
-        from pacbound import _distributed
-
-        return _distributed.log_partition(energy, beta, log_prior)
+        grid = _checked_beta(beta)
+        return _shaped(_dask.log_partition(energy, grid.ravel(), log_prior), grid)
     if log_prior is None and workers is None and (small := _small(energy, beta, False)):
         return small[0]
-    grid = checked_beta(beta)
-    return shaped(
-        Spectrum.of(energy, log_prior, workers).log_partition(grid.ravel(), workers), grid
+    grid = _checked_beta(beta)
+    return _shaped(
+        Spectrum.of(energy, _by_name(log_prior, energy), workers).log_partition(
+            grid.ravel(), workers
+        ),
+        grid,
     )
 
 
@@ -190,9 +75,9 @@ def gibbs(
     """`log_partition`, with the energy's mean and variance and the divergence from the prior."""
     if log_prior is None and workers is None and (small := _small(energy, beta, True)):
         return Gibbs(*small)
-    grid = checked_beta(beta)
-    law = Spectrum.of(energy, log_prior, workers).gibbs(grid.ravel(), workers)
-    return Gibbs(*(shaped(x, grid) for x in (law.log_partition, law.mean, law.variance, law.kl)))
+    grid = _checked_beta(beta)
+    law = Spectrum.of(energy, _by_name(log_prior, energy), workers).gibbs(grid.ravel(), workers)
+    return Gibbs(*(_shaped(x, grid) for x in (law.log_partition, law.mean, law.variance, law.kl)))
 
 
 def gibbs_weights(
@@ -203,11 +88,13 @@ def gibbs_weights(
     out: np.ndarray | None = None,
 ) -> np.ndarray:
     """The probabilities proportional to prior * exp(-beta * energy)."""
-    beta = checks.check_number(checked_beta(beta), "beta")
+    beta = checks.check_number(_checked_beta(beta), "beta")
     values = checks.as_floats(energy, "energy")
     checks.check_length(values, "energy", None, "")
     checks.require(values > -np.inf, values, "energy", "not hold NaN or -inf")
-    prior = 0.0 if log_prior is None else checked_log_prior(log_prior, len(values))
+    prior = (
+        0.0 if log_prior is None else checked_log_prior(_by_name(log_prior, energy), len(values))
+    )
     checks.require(beta >= 0 or values.max(initial=0) < np.inf, beta, "beta", "not be negative")
     if not (live := (values < np.inf) & (prior > -np.inf)).any():
         raise ValueError("there is no Gibbs law: no finite energy has any prior mass")

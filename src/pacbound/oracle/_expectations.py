@@ -8,9 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pacbound import _checks as checks
-from pacbound import bounds, kernels
-from pacbound._formula import NUMBER, SIGNED_UNIT, Numbers, formula
+from pacbound import _names, bounds, kernels
+from pacbound._formula import NUMBER, SIGNED_UNIT, formula
+from pacbound._inference.data import read_distribution
 from pacbound._results import Result
+from pacbound._rounding import (
+    Numbers,
+)
 
 
 @dataclass(frozen=True)
@@ -30,7 +34,9 @@ def information_split(posteriors: ArrayLike, prior: ArrayLike | None = None) -> 
     rows = checks.as_floats(posteriors, "posteriors")
     if rows.ndim != 2 or not rows.size:
         raise ValueError(f"posteriors must be (replications, hypotheses), not {rows.shape}")
-    mean = rows.mean(axis=0)
+    mean, names = rows.mean(axis=0), _names.column_names(posteriors)
+    if prior is not None:
+        prior = read_distribution(prior, "prior", names, len(mean))
     return InformationSplit(
         float(np.mean([bounds.kl_divergence(row, prior) for row in rows])),
         float(np.mean([bounds.kl_divergence(row, mean) for row in rows])),
@@ -88,6 +94,7 @@ def as_population(losses: ArrayLike, weights: ArrayLike | None) -> tuple[np.ndar
     matrix = checks.as_columns(checks.as_floats(losses, "losses"), "losses")
     checks.require(matrix.size > 0, str(matrix.shape), "losses", "not be empty")
     checks.require(np.isfinite(matrix), matrix, "losses", "be finite")
+    _names.check_rows(losses, "losses", weights, "weights")
     if weights is None:
         return matrix, np.full(len(matrix), 1 / len(matrix))
     return matrix, checks.as_distribution(weights, "weights", len(matrix), "row")

@@ -6,9 +6,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pacbound import _checks as checks
-from pacbound import kernels
-from pacbound._formula import NON_NEGATIVE, POSITIVE, SIZE, Condition, Numbers, formula
-from pacbound._inference.data._sample import read_log_prior
+from pacbound import _names, kernels
+from pacbound._formula import NON_NEGATIVE, POSITIVE, SIZE, Condition, formula
+from pacbound._inference.data import read_log_prior
+from pacbound._rounding import (
+    Numbers,
+)
 from pacbound.oracle._expectations import as_population
 
 EXPONENT: Condition = (lambda x: (x >= 1) & (x < np.inf), "be at least 1")
@@ -62,7 +65,7 @@ def parametric_dimension(true_risks: ArrayLike, prior: ArrayLike | None = None) 
     """
     risks = checks.as_vector(true_risks, "true_risks")
     checks.require(len(risks) > 0, "none", "true_risks", "hold a risk")
-    log_prior = read_log_prior(prior, None, len(risks))
+    log_prior = read_log_prior(prior, _names.entry_names(true_risks), len(risks))
     if log_prior is not None:
         risks, log_prior = risks[log_prior > -np.inf], log_prior[log_prior > -np.inf]
     if not (excess := risks - risks.min()).any():
@@ -113,8 +116,13 @@ def excess_squared_risk(
 ) -> float:
     """R(f) - R(f*) = (f - f*)' E[x x'] (f - f*), for f* the best of all linear predictors."""
     optimum = checks.as_vector(best, "best")
-    gap = checks.as_vector(coefficients, "coefficients", len(optimum), "entry of best") - optimum
-    return float(gap @ checks.as_floats(second_moments, "second_moments") @ gap)
+    names = _names.entry_names(best)
+    ours = _names.aligned(coefficients, names, "coefficients")
+    gap = checks.as_vector(ours, "coefficients", len(optimum), "entry of best") - optimum
+    moments = checks.as_floats(second_moments, "second_moments")
+    if (order := _names.matching(names, _names.column_names(second_moments), "best")) is not None:
+        gap = gap[order]
+    return float(gap @ moments @ gap)
 
 
 @formula(sigma=NON_NEGATIVE, d=SIZE)

@@ -10,9 +10,8 @@ from numpy.typing import ArrayLike
 
 from pacbound import _checks as checks
 from pacbound import bounds
-from pacbound._inference.families._class_family import as_classes
-from pacbound._inference.transduction._pool import Pool
-from pacbound.bounds._transductive import width_price
+from pacbound._inference.transduction import Pool, Split
+from pacbound._terms import width_price
 
 
 def _both_halves(
@@ -21,9 +20,9 @@ def _both_halves(
     """The pool as it was split, and with its halves exchanged."""
 
     def pool(points: ArrayLike) -> Pool:
-        if as_classes(cls) is None:
-            return Pool.of_matrix(cls, y, points, positive, None)
-        return Pool.of_class(cls, y, points, positive)
+        split = Split.read(cls, y, points, positive, None)
+        checks.require(len(split.pools) == 1, len(split.pools), "the number of classes", "be 1")
+        return split.pools[0]
 
     training = pool(labelled)
     checks.check_length(checks.as_array(y, "y"), "y", training.size, "point, test points included")

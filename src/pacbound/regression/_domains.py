@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import optimize
 
 from pacbound import _checks as checks
+from pacbound import _names
 
 
 @dataclass(frozen=True)
@@ -20,7 +22,13 @@ class Ball:
     def __post_init__(self) -> None:
         checks.check_positive(self.radius, "radius")
 
+    def _for_features(self, names: _names.Names) -> Ball:
+        return self
+
     def _middle(self, d: int) -> np.ndarray:
+        return np.zeros(d)
+
+    def _nearest_zero(self, d: int) -> np.ndarray:
         return np.zeros(d)
 
     def _diameter(self, d: int) -> float:
@@ -65,8 +73,16 @@ class Box:
     high: ArrayLike
 
     def __post_init__(self) -> None:
+        if (names := _names.entry_names(self.low)) is not None:
+            object.__setattr__(self, "high", _names.aligned(self.high, names, "high"))
         low, high = checks.as_floats(self.low, "low"), checks.as_floats(self.high, "high")
         checks.require(np.isfinite(high - low) & (low < high), high, "high", "be finite, above low")
+
+    def _for_features(self, names: _names.Names) -> Box:
+        return Box(_names.aligned(self.low, names, "low"), _names.aligned(self.high, names, "high"))
+
+    def _nearest_zero(self, d: int) -> np.ndarray:
+        return np.clip(0, *self._ends(d))
 
     def _ends(self, d: int) -> tuple[np.ndarray, np.ndarray]:
         low, high = np.asarray(self.low, float), np.asarray(self.high, float)
@@ -98,6 +114,8 @@ class Box:
         return optimize.lsq_linear(X, y, self._ends(X.shape[1]), method="bvls", tol=1e-13).x
 
 
-def check_domain(domain: object) -> None:
+def read_domain(domain: object, X: Any) -> Ball | Box:
+    """With any named limits in the order of X's features."""
     if not isinstance(domain, Ball | Box):
         raise TypeError(f"domain must be a Ball or a Box, not {domain!r}")
+    return domain._for_features(_names.column_names(X))

@@ -9,8 +9,8 @@ from scipy import special
 
 from pacbound import _checks as checks
 from pacbound import _core, kernels
+from pacbound._engine import pair_sums
 from pacbound._memory import allocate
-from pacbound.kernels._distances import pair_sums
 from pacbound.regression._domains import Ball, Box
 
 SWEEPS = 40

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,22 +10,27 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pacbound import _checks as checks
-from pacbound._results import Result, confidence, report, rounded_up
+from pacbound import _names
+from pacbound._inference.core import Budget, Claim, Guarantee, refutes_unit_mean
+from pacbound._results import report, rounded_up
 from pacbound.regression._classical import LinearFit, as_sample
-from pacbound.regression._domains import Ball, Box, check_domain
+from pacbound.regression._domains import Ball, Box, read_domain
 from pacbound.regression._particles import sample_posterior
 
 POOR_SHARE = 0.05
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class TruncatedFit(Result):
+class TruncatedFit(Guarantee):
     """The posterior's mean (`coefficients`) and one `draw`, from weighted particles.
 
     The sampler is approximate, and `excess_bound` is proved for the exact posterior only. It is
     poor if `effective_sample_size` is small, or `inner_sample_size`, which is the same for the
     integral within each weight. Gross outliers lower the latter, and then the result is little more
     than least squares without them.
+
+    The bound is `vacuous` if it is no less than the excess of predicting zero, as the sample shows
+    that. It is infinite if the sample contradicts `sigma`.
     """
 
     coefficients: np.ndarray
@@ -41,9 +45,10 @@ class TruncatedFit(Result):
     seed: int
     statement: str
     assumptions: tuple[str, ...]
+    _columns: _names.Names = None
 
     def predict(self, X: ArrayLike) -> np.ndarray:
-        return LinearFit(self.coefficients).predict(X)
+        return LinearFit(self.coefficients, _columns=self._columns).predict(X)
 
     def __repr__(self) -> str:
         rows = {
@@ -81,6 +86,24 @@ def _prediction_spread(
     return limit, f"two predictions differ by at most {limit:g}"
 
 
+def _judged(
+    bound: float, X: np.ndarray, y: np.ndarray, domain: Ball | Box, sigma: float, mean: np.ndarray
+) -> tuple[float, float]:
+    """The bound, unless the sample contradicts sigma; and the excess of predicting zero.
+
+    The best predictor is unknown. Least squares stands in for it, or with outliers the `mean`.
+    """
+    fits = domain._fit(X, y), mean, domain._nearest_zero(X.shape[1])
+    least, robust, trivial = ((y - X @ coefficients) ** 2 for coefficients in fits)
+    if refutes_unit_mean(least / sigma**2) and refutes_unit_mean(robust / sigma**2):
+        checks.warn(
+            f"the sample contradicts sigma = {sigma:g}, as the least root mean squared residual is "
+            f"{math.sqrt(least.mean()):.4g}; the fit comes without a bound"
+        )
+        bound = math.inf
+    return bound, float(np.mean(trivial - least))
+
+
 def pac_bayes_truncated(
     X: ArrayLike,
     y: ArrayLike,
@@ -104,9 +127,9 @@ def pac_bayes_truncated(
 
     A pass costs particles^2 n. Redrawing until the result looks good voids the bound.
     """
-    check_domain(domain)
+    domain, budget = read_domain(domain, X), Budget(delta)
     features, targets = as_sample(X, y)
-    sigma, delta = checks.check_positive(sigma, "sigma"), checks.check_delta(delta)
+    sigma = checks.check_positive(sigma, "sigma")
     limit, assertion = _prediction_spread(features, domain, feature_norm, spread)
     size, (generator, seed) = (
         checks.check_count(particles, "particles", 2),
@@ -115,28 +138,34 @@ def pac_bayes_truncated(
     variance, (n, d) = (2 * sigma + limit) ** 2, features.shape
     cloud = sample_posterior(features, targets, domain, variance, size, generator, workers)
     if (effective := min(cloud.effective_size, cloud.inner_size)) < POOR_SHARE * size:
-        warnings.warn(
+        checks.warn(
             f"only {effective:.0f} of {size} particles are effective, so the posterior "
-            "is poorly approximated",
-            stacklevel=2,
+            "is poorly approximated"
         )
-    bound = variance * (16.64 * d - 12 * math.log(delta)) / n
-    vacuous = bound >= limit * (limit + 2 * sigma)  # no predictor in the domain is worse than that
-    assumptions = (f"the residual's conditional second moment is at most {sigma:g}^2", assertion)
+    level = budget.spend("the posterior's mean, or one draw")
+    bound, mean = variance * (16.64 * d - 12 * math.log(level)) / n, cloud.weights @ cloud.particles
+    bound, excess_of_zero = _judged(bound, features, targets, domain, sigma, mean)
+    # No predictor in the domain is worse than the latter.
+    vacuous = bound >= min(excess_of_zero, limit * (limit + 2 * sigma))
+    claim = Claim().over("the one draw").fixing(domain=domain)
+    claim = claim.assuming(
+        f"the residual's conditional second moment is at most {sigma:g}^2", assertion
+    )
+    holds = (
+        "the mean of the exact posterior, or one draw from it, has a squared risk within "
+        f"{rounded_up(bound)} of the best in the domain"
+    )
+    note = "the sampler is approximate" if bound < math.inf else "the sample contradicts sigma"
     return TruncatedFit(
-        coefficients=cloud.weights @ cloud.particles,
+        **claim.that(budget, holds, vacuous=vacuous, note=note),
+        coefficients=mean,
         draw=cloud.particles[generator.choice(size, p=cloud.weights)],
         excess_bound=bound,
         effective_sample_size=cloud.effective_size,
         inner_sample_size=cloud.inner_size,
         particles=cloud.particles,
         weights=cloud.weights,
-        delta=delta,
         vacuous=vacuous,
         seed=seed,
-        statement=f"{confidence(delta)}, the mean of the exact posterior, or one draw from it, "
-        f"has a squared risk within {rounded_up(bound)} of the best in the domain, given i.i.d. "
-        f"examples and that {' and '.join(assumptions)}; the sampler is approximate"
-        + (", and the bound is vacuous." if vacuous else "."),
-        assumptions=assumptions,
+        _columns=_names.column_names(X),
     )

@@ -7,14 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from pacbound._inference.families._family import ClassPosterior, Picks
-from pacbound._results import Result, confidence, report, rounded_up
+from pacbound._inference.core import Budget, Guarantee, describe_choice
+from pacbound._inference.families import ClassPosterior, Picks
+from pacbound._results import report
 from pacbound.classes import Rule
 
 
 @dataclass(frozen=True)
 class Request:
-    delta: float
+    budget: Budget
     rng: np.random.Generator
     draw: bool = False
     lam: np.ndarray | None = None
@@ -41,13 +42,14 @@ class Outcome:
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Certificate(Result):
+class Certificate(Guarantee):
     """An upper bound on a true risk. `statement` says whose, and how surely.
 
     `index`, `name` and `rule` identify a single hypothesis; `model` is its class's position in a
     list of classes. `posterior` holds a weight for each column (whose labels are `names`), or is a
     ClassPosterior. `kl` is its divergence from the prior, or a draw's log-ratio. `assumptions`
-    lists what the caller asserted. `rng=seed` repeats a randomised result.
+    lists what the library could not check, and `budget` what delta paid for. `rng=seed` repeats a
+    randomised result. With `scores=True`, `score_bound` and `empirical_score` are in scores.
     """
 
     bound: float
@@ -77,28 +79,16 @@ class Certificate(Result):
         return ", ".join(f"{names[j] if names else f'column {j}'} {weights[j]:.3g}" for j in top)
 
     def __repr__(self) -> str:
+        units = self._units
+        limit = units.bound_text(self.bound) + (" (vacuous)" if self.vacuous else "")
         rows = {
             "method": self.method,
             "chosen": describe_choice(self.index, self.name, self.rule),
             "class": self.model,
             "most weight": self._heaviest(),
-            "empirical risk": self.empirical_risk,
+            f"empirical {units.measure}": units.value_text(self.empirical_risk),
             "KL": self.kl,
-            "bound": rounded_up(self.bound) + (" (vacuous)" if self.vacuous else ""),
+            "score bound" if units.scores else "bound": limit,
             "seed": self.seed,
         }
         return report(f"Read {self.reading}.", rows, self.statement)
-
-
-def describe_choice(index: int | None, name: Any, rule: Rule | None) -> str | None:
-    if rule is not None:
-        return repr(rule)
-    if index is None:
-        return None
-    return f"column {index}" if name is None else f"{name} (column {index})"
-
-
-def sentence(delta: float, claim: str, bound: float, given: str, vacuous: bool) -> str:
-    """The one sentence that says what is bounded, how surely, and on which assumption."""
-    ending = "; the bound is vacuous" if vacuous else ""
-    return f"{confidence(delta)}, {claim} at most {rounded_up(bound)}, given {given}{ending}."

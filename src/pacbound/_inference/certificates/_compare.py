@@ -10,18 +10,17 @@ from numpy.typing import ArrayLike
 
 from pacbound import _checks as checks
 from pacbound._inference.certificates._certificate import Certificate
-from pacbound._inference.certificates._certify import METHODS, Problem
-from pacbound._inference.data._losses import Scale
-from pacbound._inference.families._class_family import ClassFamily
-from pacbound._results import Result, rounded_up
-from pacbound.classes._listed import ListedClass
+from pacbound._inference.certificates._certify import Hypotheses
+from pacbound._inference.certificates._methods import METHODS
+from pacbound._inference.core import Budget, Guarantee, Units
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Comparison(Result):
+class Comparison(Guarantee):
     """Certificates from the tightest up; index it by method name, or iterate over it.
 
-    If `simultaneous`, they hold together and `best` may be quoted. Otherwise `best` is None.
+    If `simultaneous`, they hold together and `best` may be quoted. Otherwise `best` and `budget`
+    are None, and each certificate has the whole of delta in its own.
     """
 
     certificates: tuple[Certificate, ...]
@@ -31,6 +30,7 @@ class Comparison(Result):
     seed: int | None
     statement: str
     reading: str
+    assumptions: tuple[str, ...] = ()
 
     def __iter__(self) -> Iterator[Certificate]:
         return iter(self.certificates)
@@ -42,14 +42,29 @@ class Comparison(Result):
         return {certificate.method: certificate for certificate in self}[method]
 
     def __repr__(self) -> str:
-        lines = [f"  {'method':<22}{'bounds a':<12}{'empirical':>10}{'KL':>8}{'bound':>9}"]
+        units = self._units
+        limit, width = "at least" if units.scores else "bound", units.digits + 7
+        lines = [f"  {'method':<22}{'bounds a':<12}{'empirical':>{width}}{'KL':>8}{limit:>{width}}"]
         for row in self:
             kl = "" if row.kl is None else f"{row.kl:.2f}"
             lines.append(
-                f"  {row.method:<22}{row.kind:<12}{row.empirical_risk:>10.4g}{kl:>8}"
-                f"{rounded_up(row.bound):>9}{' (vacuous)' if row.vacuous else ''}"
+                f"  {row.method:<22}{row.kind:<12}{units.value_text(row.empirical_risk):>{width}}"
+                f"{kl:>8}{units.bound_text(row.bound):>{width}}{' (vacuous)' * row.vacuous}"
             )
         return "\n".join([f"Read {self.reading}.", *lines, self.statement])
+
+
+def _chosen(methods: Sequence[str] | None, hypotheses: Hypotheses) -> list[str]:
+    if methods is None:
+        has_matrix = all(family.lists_members for family in hypotheses.families)
+        suited = (name for name, method in METHODS.items() if has_matrix or not method.needs_matrix)
+        methods = [name for name in suited if not hypotheses.obstacle(name)]
+    names = list(dict.fromkeys([methods] if isinstance(methods, str) else methods))
+    checks.require(len(names) > 0, "none", "methods", "name a method that applies")
+    for name in names:
+        checks.check_choice(name, "each of methods", METHODS)
+        hypotheses.require(name)
+    return names
 
 
 def compare(
@@ -72,41 +87,31 @@ def compare(
     each has the whole of delta, which shows what it would give alone but licenses no choice among
     them. Some methods are randomised; rerunning until a bound looks good voids it.
     """
-    delta = checks.check_delta(delta)
-    problem = Problem.of(losses, y, positive, prior, Scale.of(loss_range, scores), workers)
-    if methods is None:
-        listed = all(
-            isinstance(family.cls, ListedClass)
-            for family in problem.families
-            if isinstance(family, ClassFamily)
-        )
-        suited = (name for name, method in METHODS.items() if listed or not method.listed)
-        methods = [name for name in suited if not problem.obstacle(name)]
-    names = list(dict.fromkeys([methods] if isinstance(methods, str) else methods))
-    checks.require(len(names) > 0, "none", "methods", "name a method that applies")
-    for name in names:
-        checks.check_choice(name, "each of methods", METHODS)
-        if obstacle := problem.obstacle(name):
-            raise ValueError(f"method {name!r} {obstacle}")
+    budget, together = Budget(delta), checks.check_flag(simultaneous, "simultaneous")
+    units = Units.of(loss_range, scores)
+    hypotheses = Hypotheses.read(
+        losses, units, y=y, positive=positive, prior=prior, workers=workers
+    )
+    names = _chosen(methods, hypotheses)
     generator, seed = checks.as_generator(rng)
-    share = delta / len(names) if simultaneous else delta
-    rows = sorted(
-        (problem.certify(name, share, generator) for name in names), key=lambda c: c.bound
-    )
-    statement = (
-        f"Each has 1/{len(names)} of delta = {delta:g}: they hold together, so the smallest may "
-        "be quoted."
-        if simultaneous
-        else f"Each has the full delta = {delta:g}: they do NOT hold together, so the smallest may "
-        "not be quoted."
-    )
+    parts = budget.split(names) if together else [Budget(delta) for _ in names]
+    rows = [hypotheses.certify(*pair, generator) for pair in zip(names, parts, strict=True)]
+    rows.sort(key=lambda certificate: certificate.bound)
     randomised = any(row.seed is not None for row in rows)
+    claim = hypotheses.claim.over("the shuffles" if randomised else None)
+    if together:
+        note = f"each has 1/{len(names)} of delta, so the tightest may be quoted"
+        fields = claim.that(budget, "the bounds hold together", note=note)
+        fields |= {"score_bound": rows[0].score_bound, "empirical_score": rows[0].empirical_score}
+    else:
+        note = "they do NOT hold together, so the tightest may not be quoted"
+        fields = claim.that(budget, "any one bound chosen in advance holds", note=note)
+        fields["budget"] = None
     return Comparison(
+        **fields,
         certificates=tuple(rows),
-        best=rows[0] if simultaneous else None,
-        simultaneous=bool(simultaneous),
-        delta=delta,
+        best=rows[0] if together else None,
+        simultaneous=together,
         seed=seed if randomised else None,
-        statement=statement,
-        reading=problem.reading,
+        reading=hypotheses.sample.reading,
     )

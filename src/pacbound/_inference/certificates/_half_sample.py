@@ -8,12 +8,13 @@ import numpy as np
 from scipy import special
 
 from pacbound import _core, bounds
-from pacbound._engine import _products
+from pacbound._engine import take_rows
 from pacbound._inference.certificates._certificate import Outcome, Request
-from pacbound._inference.data._losses import BinaryLosses
-from pacbound._inference.families._matrix_family import ListedFamily
+from pacbound._inference.data import BinaryLosses
+from pacbound._inference.families import MatrixFamily
+from pacbound._rounding import RIVAL_SUM, log_gamma_error
+from pacbound._terms import log_choose
 from pacbound._threads import map_tiles, spans
-from pacbound.bounds._inversion import log_choose, log_gamma_error
 
 UNIFORM_SHARE = 0.1
 # A table of g(x)/g(reference) serves the steps whose own g is within exp(-SEGMENT) of the
@@ -60,11 +61,11 @@ def half_sample_weights(
     def rival_sums(columns: slice) -> np.ndarray:
         bits = losses.take(columns).bits
         counts = (bits & is_first).column_counts(workers=1)
-        up, down = np.split(_products.take_rows(bits.words, rows, 1), 2, axis=1)
+        rises, falls = np.split(take_rows(bits.words, rows, 1), 2, axis=1)
         sums = np.zeros(steps)
         for span, table in segments:
             first = span.start // 64
-            _core.walk_sums(up[:, first:], down[:, first:], table, counts, sums[span])
+            _core.walk_sums(rises[:, first:], falls[:, first:], table, counts, sums[span])
         return sums
 
     width = max(TILE_ENTRIES // losses.n // 64, 1) * 64
@@ -77,7 +78,7 @@ def half_sample_weights(
         total += np.sum(map_tiles(rival_sums, tiles[batch], losses.workers), axis=0)
     for span, table in segments:
         total[span] /= table[span]
-    return UNIFORM_SHARE / losses.m + (1 - UNIFORM_SHARE) / (1 + total * (1 + 1e-10))
+    return UNIFORM_SHARE / losses.m + (1 - UNIFORM_SHARE) / (1 + total * (1 + RIVAL_SUM))
 
 
 def half_sample_bound(losses: BinaryLosses, chosen: int, order: np.ndarray, delta: float) -> float:
@@ -100,9 +101,10 @@ def half_sample_bound(losses: BinaryLosses, chosen: int, order: np.ndarray, delt
     return bound
 
 
-def half_sample(family: ListedFamily, request: Request) -> Outcome:
+def half_sample(family: MatrixFamily, request: Request) -> Outcome:
     losses, pick = family.losses.local(), family.minimiser()
     chosen = pick.indices[0]
     assert isinstance(losses, BinaryLosses) and chosen is not None
-    bound = half_sample_bound(losses, chosen, request.rng.permutation(family.n), request.delta)
+    delta = request.budget.spend("every hypothesis, by its chance of doing well on half the sample")
+    bound = half_sample_bound(losses, chosen, request.rng.permutation(family.n), delta)
     return Outcome(bound, pick.losses.risks[0], pick)

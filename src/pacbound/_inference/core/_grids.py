@@ -9,7 +9,7 @@ import numpy as np
 
 from pacbound import _checks as checks
 
-HOTTEST_SCALE = 0.8  # lambda / n: Phi needs it below 1
+COLDEST_SCALE = 0.8  # lambda / n: Phi needs it below 1
 
 
 def halvings(top: float, bottom: float) -> np.ndarray:
@@ -17,14 +17,14 @@ def halvings(top: float, bottom: float) -> np.ndarray:
     return top / 2.0 ** np.arange(max(math.floor(math.log2(top / bottom)), 0) + 1)
 
 
-def lambda_grid(n: int, top_scale: float = HOTTEST_SCALE) -> np.ndarray:
+def lambda_grid(n: int, top_scale: float = COLDEST_SCALE) -> np.ndarray:
     """The best lambda is near sqrt(2 n complexity / variance), which is seldom below 2 sqrt(n)."""
     return halvings(top_scale * n, 2 * math.sqrt(n))
 
 
 def beta_grid(n: int) -> np.ndarray:
     """Below sqrt(n)/2, a Gibbs law ignores even the differences that the sample can prove."""
-    return halvings(HOTTEST_SCALE * n / 2, math.sqrt(n) / 2)
+    return halvings(COLDEST_SCALE * n / 2, math.sqrt(n) / 2)
 
 
 def given_grid(values: Any, name: str) -> np.ndarray:

@@ -1,0 +1,29 @@
+"""The one way in for data.
+
+_sample        Sample: values, range, direction, names and prior, from whatever the caller passed
+_class_sample  the same for hypothesis classes with their labels
+_losses        a loss matrix in this process, packed if it is 0/1
+_remote        a loss matrix on a Dask cluster
+_profiles      posteriors, as their mean losses on each example
+_pairs         the variance terms between two sets of hypotheses or posteriors
+"""
+
+from pacbound._inference.data._class_sample import ClassSample, read_classes, read_input
+from pacbound._inference.data._losses import BinaryLosses, LocalLosses, Losses, RealLosses
+from pacbound._inference.data._profiles import Evidence, Profiles
+from pacbound._inference.data._sample import Sample, read_distribution, read_log_prior
+
+__all__ = [
+    "BinaryLosses",
+    "ClassSample",
+    "Evidence",
+    "LocalLosses",
+    "Losses",
+    "Profiles",
+    "RealLosses",
+    "Sample",
+    "read_classes",
+    "read_distribution",
+    "read_input",
+    "read_log_prior",
+]

@@ -1,60 +1,26 @@
-"""A loss matrix scaled to [0, 1]: packed if it is 0/1, and in padded columns otherwise."""
+"""A loss matrix: packed if it is 0/1, and in padded columns otherwise.
+
+Losses with limits are scaled to [0, 1].
+"""
 
 from __future__ import annotations
 
+import contextlib
 import functools
-import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from pacbound import _checks as checks
 from pacbound import kernels
-from pacbound._engine import _packing, _products
+from pacbound._engine import NotBinaryError, pack_words, padded_columns, row_counts, take_rows
+from pacbound._inference.core import Units
+from pacbound._inference.data._pairs import MomentPairs, Pairs, RealPairs
 from pacbound._threads import map_tiles, spans
-from pacbound.kernels import _distances
 
-
-@dataclass(frozen=True)
-class Scale:
-    """The caller's units. A score s is the loss low + high - s."""
-
-    low: float = 0.0
-    high: float = 1.0
-    scores: bool = False
-
-    @classmethod
-    def of(cls, loss_range: Any, scores: bool, name: str = "loss_range") -> Scale:
-        ends = checks.as_floats(loss_range, name)
-        if ends.shape != (2,) or not 0 < float(ends[1]) - float(ends[0]) < math.inf:
-            raise ValueError(
-                f"{name} must be finite (low, high) with low < high, not {loss_range!r}; "
-                "certify_unbounded takes losses without a limit"
-            )
-        return cls(float(ends[0]), float(ends[1]), bool(scores))
-
-    @property
-    def width(self) -> float:
-        return self.high - self.low
-
-    def loss(self, unit: float) -> float:
-        return self.high if unit >= 1 else float(self.low + self.width * unit)
-
-    def upper(self, unit: float) -> float:
-        """As `loss`, rounded up."""
-        error = 0.0 if (self.low, self.high) == (0, 1) else 4 * math.ulp(max(-self.low, self.high))
-        return min(self.loss(unit) + error, self.high)
-
-    def describe(self, examples: int, models: int, binary: bool) -> str:
-        values = "0/1" if binary and (self.low, self.high) == (0, 1) else None
-        kind = f"{values} " if values else ""
-        span = "" if values else f" in [{self.low:g}, {self.high:g}]"
-        read = f"{kind}losses{span}, lower is better"
-        if self.scores:
-            read = f"{kind}scores{span} (higher is better), reported as losses: lower is better"
-        return f"{examples:,} examples x {models:,} models; {read}"
+RANGE_ADVICE = "the range must be known in advance, not read off the sample"
 
 
 class Losses(ABC):
@@ -85,9 +51,13 @@ class Losses(ABC):
 
 
 class LocalLosses(Losses):
-    """Losses whose entries are at hand. The constants up and down are `variance_rates`."""
+    """Losses whose entries are at hand."""
 
     workers: int | None
+
+    @property
+    def pair_cost(self) -> int:
+        return 1 if self.binary else self.n
 
     def local(self) -> LocalLosses:
         return self
@@ -112,6 +82,15 @@ class LocalLosses(Losses):
 
     @abstractmethod
     def as_real(self) -> RealLosses: ...
+
+    @abstractmethod
+    def against(self, columns: Losses) -> Pairs: ...
+
+    def against_themselves(self, workers: int | None) -> Pairs:
+        return self.against(self)
+
+    def beside(self, others: Sequence[LocalLosses]) -> LocalLosses:
+        return joined([self, *others], 1)
 
     @functools.cached_property
     def squares(self) -> np.ndarray:
@@ -153,7 +132,7 @@ class BinaryLosses(LocalLosses):
         return BinaryLosses(bits, self._flipped, self.workers, sums)
 
     def rows(self, examples: np.ndarray) -> BinaryLosses:
-        words = _products.take_rows(self._bits._words, examples, self.workers)
+        words = take_rows(self._bits._words, examples, self.workers)
         bits = kernels.BitMatrix._wrap(words, len(examples))
         return BinaryLosses(bits, self._flipped, self.workers)
 
@@ -175,7 +154,7 @@ class BinaryLosses(LocalLosses):
             counts, starts = np.unique(self.sums[order[span]], return_index=True)
             total = np.zeros((len(weights), self.n))
             for count, columns in zip(counts, np.split(order[span], starts[1:]), strict=True):
-                ones = _products.row_counts(self._bits._words, columns)[: self.n]
+                ones = row_counts(self._bits._words, columns)[: self.n]
                 total += weights[:, count, None] * ones
             return total
 
@@ -193,8 +172,11 @@ class BinaryLosses(LocalLosses):
         counts = kernels.hamming_counts(others._bits, self._bits, workers=self.workers)
         return counts if others._flipped == self._flipped else self.n - counts
 
+    def against(self, columns: Losses) -> Pairs:
+        return MomentPairs(columns.differences(self), 1 / self.n, self.risks, columns.risks, True)
+
     def as_real(self) -> RealLosses:
-        return RealLosses(_distances.padded_columns(self.bits.unpack()), self.n, self.workers)
+        return RealLosses(padded_columns(self.bits.unpack()), self.n, self.workers)
 
 
 class RealLosses(LocalLosses):
@@ -213,7 +195,7 @@ class RealLosses(LocalLosses):
         return RealLosses(self.padded[columns], self.n, self.workers)
 
     def rows(self, examples: np.ndarray) -> RealLosses:
-        padded = _distances.padded_columns(self.padded[:, examples].T)
+        padded = padded_columns(self.padded[:, examples].T)
         return RealLosses(padded, len(examples), self.workers)
 
     def mix(self, weights: np.ndarray) -> np.ndarray:
@@ -230,40 +212,45 @@ class RealLosses(LocalLosses):
     def as_real(self) -> RealLosses:
         return self
 
-    def variances(self, others: RealLosses, scale: float) -> np.ndarray:
-        """The pair variance of each of these columns against each of `others`."""
-        gaps = self.risks[:, None] - others.risks
-        return _distances.real_pair_variance(
-            self.padded, others.padded, gaps, self.n, scale, 1.0, self.workers
-        )
+    def against(self, columns: Losses) -> Pairs:
+        others = columns.local().as_real()
+        return RealPairs(self.padded, others.padded, self.risks, others.risks, self.n, self.workers)
 
 
 def joined(parts: list[LocalLosses], axis: int) -> LocalLosses:
     """Blocks of examples (axis 0) or of hypotheses (axis 1) as one matrix."""
     workers = parts[0].workers
-    if all(isinstance(part, BinaryLosses) for part in parts):
+    if all(part.binary for part in parts):
         blocks = [part.bits for part in parts]  # type: ignore[attr-defined]
         return BinaryLosses(kernels.BitMatrix.from_chunks(blocks, axis=axis), workers=workers)
     matrix = np.concatenate([part.as_real().padded[:, : part.n].T for part in parts], axis)
-    return RealLosses(_distances.padded_columns(matrix), len(matrix), workers)
+    return RealLosses(padded_columns(matrix), len(matrix), workers)
 
 
 def read_block(
-    values: Any, scale: Scale, name: str, workers: int | None, origin: tuple[int, int] = (0, 0)
+    values: Any, units: Units, name: str, workers: int | None, origin: tuple[int, int] = (0, 0)
 ) -> LocalLosses:
     """Checks a non-empty matrix, and packs it if it holds only the two ends of the range."""
     matrix = checks.as_columns(checks.as_numbers(values, name), name)
-    ends = (scale.low, scale.high)
-    try:
-        words = _packing.pack_words(matrix, name, workers, ends)
-        return BinaryLosses(kernels.BitMatrix._wrap(words, len(matrix)), scale.scores, workers)
-    except _packing.NotBinaryError:
-        pass
-    padded = _distances.padded_columns(matrix)
+    if units.is_limited:
+        with contextlib.suppress(NotBinaryError):
+            words = pack_words(matrix, name, workers, (units.low, units.high))
+            return BinaryLosses(kernels.BitMatrix._wrap(words, len(matrix)), units.scores, workers)
+    padded = padded_columns(matrix)
     for block in spans(len(padded), (1 << 20) // len(matrix)):
-        entries = padded[block, : len(matrix)]
-        condition = f"lie in loss_range, [{scale.low:g}, {scale.high:g}]"
-        inside = (entries >= scale.low) & (entries <= scale.high)
-        checks.require(inside.T, entries.T, name, condition, (origin[0], origin[1] + block.start))
-        entries[:] = (scale.high - entries if scale.scores else entries - scale.low) / scale.width
+        _to_losses(padded[block, : len(matrix)], units, name, (origin[0], origin[1] + block.start))
     return RealLosses(padded, len(matrix), workers)
+
+
+def _to_losses(entries: np.ndarray, units: Units, name: str, origin: tuple[int, int]) -> None:
+    """In place; `entries` has a row for each hypothesis."""
+    if not units.is_limited:
+        checks.require(np.isfinite(entries).T, entries.T, name, "be finite", origin)
+        entries[:] = units.directed(entries)
+        return
+    inside = (entries >= units.low) & (entries <= units.high)
+    try:
+        checks.require(inside.T, entries.T, name, f"lie in loss_range, {units.range_text}", origin)
+    except ValueError as error:
+        raise ValueError(f"{error}; {RANGE_ADVICE}") from None
+    entries[:] = (units.high - entries if units.scores else entries - units.low) / units.width

@@ -1,29 +1,25 @@
-"""Hypotheses with a prior and their losses on one sample: all that the inductive bounds ask.
-
-`ListedFamily` answers from a loss matrix, and `ClassFamily` through the class protocol. A
-temperature beta multiplies the empirical risk.
-"""
+"""What the inductive bounds ask of hypotheses with a prior, on one sample."""
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from pacbound._inference.data._losses import LocalLosses
+from pacbound._inference.data import Evidence, LocalLosses, Profiles
+from pacbound._inference.families._gibbs import GibbsLaws
 from pacbound._results import Result
+from pacbound._rounding import log_partition_error
 from pacbound.classes import HypothesisClass, Rule
-from pacbound.kernels._distances import variance_rates
 
-# More than the rounding error of a log partition function, for each unit of beta and of itself.
-ROUNDING = 1e-12
+FORMS = ("uniform", "draw")  # a bound is on a posterior's average, or on one draw from it
 
 
 @dataclass(frozen=True, eq=False)
 class ClassPosterior(Result):
-    """The law proportional to exp(-sum_i cost[i] h(x_i)) on a class that is not listed."""
+    """The law proportional to exp(-sum_i cost[i] h(x_i)) on the members of a class."""
 
     _cls: HypothesisClass = field(repr=False)
     cost: np.ndarray = field(repr=False)
@@ -46,45 +42,18 @@ class Picks:
     rules: list[Rule | None]
 
 
-@dataclass(frozen=True)
-class Profiles:
-    """Posteriors, each as its mean loss on every example and its mean squared loss."""
+class Family(GibbsLaws):
+    """A temperature beta multiplies the empirical risk."""
 
-    means: np.ndarray
-    squares: np.ndarray
-
-    @property
-    def risks(self) -> np.ndarray:
-        return self.means.mean(axis=1)
-
-    def take(self, rows: np.ndarray | slice) -> Profiles:
-        return Profiles(self.means[rows], self.squares[rows])
-
-
-def mean_variance(binary: bool, scale: Any, own: Any, other: Any, cross: Any) -> Any:
-    """The pair variance of independent draws, from mean squared losses and their mean product.
-
-    It is exact for 0/1 losses. For real ones Phi(x) - x <= up x^2 keeps it linear in each draw.
-    """
-    up, down = variance_rates(scale)
-    down = down if binary else up
-    variance = (up + down) * -cross
-    variance += down * other
-    variance += up * own
-    return variance
-
-
-class Family(ABC):
-    n: int
     binary: bool
     log_size: float
-    scan_points: int  # temperatures worth trying at once
+    log_prior: np.ndarray | None = None  # None is uniform
+    fixed_in_advance = True
+    lists_members = True  # cheaply enough for `as_matrix` to be a default
 
     @abstractmethod
-    def log_partition(self, beta: np.ndarray) -> np.ndarray: ...
-
-    @abstractmethod
-    def _log_partition_and_risk(self, beta: np.ndarray) -> tuple[np.ndarray, np.ndarray]: ...
+    def as_matrix(self) -> Any:
+        """The same hypotheses as a MatrixFamily."""
 
     @abstractmethod
     def posterior(self, beta: float) -> np.ndarray | ClassPosterior: ...
@@ -100,40 +69,34 @@ class Family(ABC):
 
     @abstractmethod
     def _tilted(
-        self,
-        against: LocalLosses | Profiles,
-        which: np.ndarray,
-        beta: np.ndarray,
-        scale: np.ndarray,
+        self, rows: Evidence, which: np.ndarray, beta: np.ndarray, scale: np.ndarray
     ) -> np.ndarray: ...
 
-    def gibbs(self, beta: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The Gibbs laws' empirical risks and divergences from the prior, rounded up."""
-        log_partition, risk = self._log_partition_and_risk(beta)
-        return np.clip(risk + 1e-14, 0, 1), self._log_ratio(beta, risk, log_partition)
+    def rule(self, index: int) -> Rule | None:
+        """The rule behind a column of `as_matrix`."""
+        return None
 
-    def log_ratio(self, beta: Any, risk: Any) -> np.ndarray:
-        """log(Gibbs / prior) at a hypothesis of this risk, rounded up, and at least 0."""
-        return self._log_ratio(beta, risk, self.log_partition(np.atleast_1d(beta)))
+    def risk(self, beta: float, energy: float) -> float:
+        """The Gibbs law's empirical risk: its mean `energy`, less any penalty."""
+        return energy
 
-    @staticmethod
-    def _log_ratio(beta: Any, risk: Any, log_partition: np.ndarray) -> np.ndarray:
-        error = ROUNDING * (1 + beta + np.abs(log_partition))
-        return np.maximum(-beta * risk - log_partition + error, 0)
+    def transformed(self, scale: float) -> Family:
+        """The family whose energies are the means of Phi(loss)/Phi(1): for 0/1 losses, this one."""
+        return self
+
+    def transformed_energy(self, beta: float, scale: float, risk: float) -> float:
+        """The mean energy in `transformed` of this family's Gibbs law, whose own is `risk`."""
+        return risk
 
     def log_moments(
-        self,
-        against: LocalLosses | Profiles,
-        which: np.ndarray,
-        beta: np.ndarray,
-        scale: np.ndarray,
+        self, rows: Evidence, which: np.ndarray, beta: np.ndarray, scale: np.ndarray
     ) -> np.ndarray:
         """For each t, log G[exp(beta[t] v)], rounded up.
 
         G is the Gibbs law at beta[t], and v the pair variance, at scale[t], of the hypothesis or
-        posterior against[which[t]] against a draw from G.
+        posterior rows[which[t]] against a draw from G.
         """
         distinct, inverse = np.unique(beta, return_inverse=True)
         plain = self.log_partition(distinct)[inverse]
-        tilted = self._tilted(against, which, beta, scale)
-        return np.maximum(tilted - plain, 0) + ROUNDING * (1 + beta + np.abs(plain))
+        tilted = self._tilted(rows, which, beta, scale)
+        return np.maximum(tilted - plain, 0) + log_partition_error(beta, plain)

@@ -2,138 +2,33 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
-from scipy import special
 
 from pacbound import _checks as checks
-from pacbound import _core, bounds, kernels
-from pacbound._inference.core._grids import lambda_grid
-from pacbound._inference.data import _sample as _reading
-from pacbound._inference.data._losses import BinaryLosses, LocalLosses, RealLosses, Scale
-from pacbound._results import Result, confidence
-from pacbound._threads import map_tiles, spans
-from pacbound.kernels._distances import pair_sums, variance_rates
+from pacbound._inference.core import HALF, Budget, Guarantee, Units
+from pacbound._inference.data import LocalLosses, Sample
+from pacbound._inference.selection import _paired
+from pacbound._results import rounded_down, rounded_up
 
-BLOCK = 512
+MOST_SHOWN = 30
 
 
-class _SignTest:
-    """For each number of disagreements, the least lead in errors that rejects; filled on demand."""
-
-    def __init__(self, n: int, level: float) -> None:
-        self._leads, self._level = np.zeros(n + 1, np.int32 if n < 1 << 30 else np.int64), level
-
-    def _solve(self, differing: np.ndarray) -> np.ndarray:
-        def rejects(losses: np.ndarray) -> np.ndarray:
-            tail = special.betainc(
-                np.maximum(losses, 1), np.maximum(differing - losses + 1, 1), 0.5
-            )
-            return (losses > differing) | ((2 * losses > differing) & (tail <= self._level))
-
-        guess = (differing + 1 - special.ndtri(self._level) * np.sqrt(differing)) / 2
-        least = np.minimum(np.ceil(guess).astype(np.int64), differing + 1)
-        while (step := ~rejects(least) * 1 - rejects(least - 1)).any():
-            least += step
-        return 2 * least - differing
-
-    def leads(self, differing: np.ndarray) -> np.ndarray:
-        leads = self._leads[differing]
-        if not leads.all():
-            missing = np.flatnonzero(np.bincount(differing[leads == 0]))
-            self._leads[missing] = self._solve(missing)
-            leads = self._leads[differing]
-        return leads
-
-
-def _binary_judge(losses: BinaryLosses, level: float) -> Any:
-    test, sums = _SignTest(losses.n, level), losses.sums
-
-    def beaten(suspects: np.ndarray, rivals: np.ndarray) -> np.ndarray:
-        bits = [losses.take(columns).bits for columns in (suspects, rivals)]
-        leads = test.leads(kernels.hamming_counts(*bits, workers=1))
-        leads += sums[rivals].astype(leads.dtype)
-        return leads.min(axis=1) <= sums[suspects]
-
-    return beaten
-
-
-def _real_judge(losses: RealLosses, level: float) -> Any:
-    """Squared distances bracket the variance term; it is computed only where they do not decide."""
-    n, grid = losses.n, lambda_grid(losses.n)
-    prices = (math.log(len(grid)) - math.log(level)) / grid + 1e-13
-
-    def beaten(suspects: np.ndarray, rivals: np.ndarray) -> np.ndarray:
-        ours, theirs = (RealLosses(losses.padded[columns], n, 1) for columns in (suspects, rivals))
-        gaps = ours.risks[:, None] - theirs.risks
-        squares = (
-            pair_sums(_core.SQUARED, 0, ours.padded, theirs.padded, np.empty(gaps.shape), 1) / n
-        )
-        dropped = np.zeros(len(suspects), bool)
-        for scale, price, up, down in zip(grid / n, prices, *variance_rates(grid / n), strict=True):
-            dropped |= (gaps - up * squares > price).any(axis=1)
-            doubtful = (gaps - down * squares > price) & ~dropped[:, None]
-            for j in np.flatnonzero(doubtful.any(axis=1)):
-                variances = theirs.take(doubtful[j]).variances(ours.take(slice(j, j + 1)), scale)
-                dropped[j] = (gaps[j, doubtful[j]] - variances[:, 0] > price).any()
-        return dropped
-
-    return beaten
-
-
-def _survivors(losses: LocalLosses, delta: float) -> np.ndarray:
-    """Columns meet their rivals from the best down, so that most leave after the first few."""
-    order = np.argsort(losses.sums, kind="stable")
-    level = min(delta / max(losses.m - 1, 1), 0.5)
-    judge: Any = _binary_judge if losses.binary else _real_judge
-    beaten = judge(losses, level)
-    side = min(BLOCK, max(math.isqrt((1 << (32 if losses.binary else 26)) // losses.n), 8))
-
-    def survive(span: slice) -> np.ndarray:
-        suspects = order[span]
-        for rivals in [slice(0, 1), *spans(span.stop, side)]:
-            if len(suspects):
-                suspects = suspects[~beaten(suspects, order[rivals])]
-        return suspects
-
-    return np.sort(np.concatenate(map_tiles(survive, spans(losses.m, side)[::-1], losses.workers)))
-
-
-def _differences(
-    losses: LocalLosses, columns: np.ndarray | slice, reference: int, delta: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """Bounds on R(column) - R(reference), out of a union over all ordered pairs."""
-    ours, theirs = losses.take(columns), losses.take(np.array([reference]))
-    n, grid, gaps = losses.n, lambda_grid(losses.n), ours.risks - theirs.risks
-    share = delta / (max(losses.m * (losses.m - 1), 1) * len(grid))
-    if isinstance(theirs, BinaryLosses):
-        differing = ours.differences(theirs)[0] / n
-        more, fewer = np.maximum(differing + gaps, 0) / 2, np.maximum(differing - gaps, 0) / 2
-        up, down = variance_rates(grid[:, None] / n)
-        variances = up * more + down * fewer, up * fewer + down * more
-    else:
-        a, b = ours.as_real(), theirs.as_real()
-        variances = (
-            np.array([a.variances(b, lam / n)[:, 0] for lam in grid]),
-            np.array([b.variances(a, lam / n)[0] for lam in grid]),
-        )
-    above, below = (
-        bounds.relative(sign * gaps, variance + 1e-13, 0, n, share, lam=grid[:, None]).min(axis=0)
-        for sign, variance in zip((1, -1), variances, strict=True)
-    )
-    differs = np.arange(losses.m)[columns] != reference
-    return np.maximum(-below, -1) * differs + 0.0, np.minimum(above, 1) * differs
+def _interval_level(budget: Budget, losses: LocalLosses) -> float:
+    purpose = "each end of each difference, at each lambda"
+    return budget.spend(purpose, share=HALF, among=_paired.ends_of_all_intervals(losses))
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class BestSet(Result):
+class BestSet(Guarantee):
     """The columns that are not ruled out, in their own order, and every column's empirical risk.
 
     With `intervals=True`, `lower` and `upper` bound each column's true risk less that of `leader`,
     the empirical minimiser, and `difference` does so for any pair; all hold together with the set.
+    With `scores=True` these stay in losses, and `empirical_scores` has each column's mean score.
     """
 
     indices: np.ndarray
@@ -146,6 +41,8 @@ class BestSet(Result):
     delta: float
     statement: str
     reading: str
+    assumptions: tuple[str, ...] = ()
+    empirical_scores: np.ndarray | None = None
     _losses: LocalLosses | None = None
     _width: float = 1.0
 
@@ -157,21 +54,29 @@ class BestSet(Result):
         if self._losses is None:
             raise ValueError("differences must be paid for in advance: pass intervals=True")
         pair = checks.as_indices([j, k], "(j, k)", self._losses.m)
-        lower, upper = _differences(self._losses, pair[:1], int(pair[1]), self.delta / 2)
+        level = _interval_level(Budget(self.delta), self._losses)  # the share already paid
+        lower, upper = _paired.differences(self._losses, pair[:1], int(pair[1]), level)
         return self._width * float(lower[0]), self._width * float(upper[0])
+
+    def _row(self, column: int) -> list[str]:
+        cells = [self._units.value_text(self.empirical_risks[column])]
+        if self.lower is not None and self.upper is not None:
+            low, high = self.lower[column], self.upper[column]
+            low, high = (-high, -low) if self._units.scores else (low, high)
+            cells.append(f"less the leader's [{rounded_down(low)}, {rounded_up(high)}]")
+        return [*cells, str(self.column_names[column] if self.column_names else f"column {column}")]
 
     def __repr__(self) -> str:
         ranked = self.indices[np.argsort(self.empirical_risks[self.indices], kind="stable")]
-        lines = [f"Read {self.reading}.", f"{len(self)} can still be the best:"]
-        for j in ranked[:30]:
-            gap = ""
-            if self.lower is not None and self.upper is not None:
-                low, high = np.floor(1e4 * self.lower[j]) / 1e4, np.ceil(1e4 * self.upper[j]) / 1e4
-                gap = f"less the leader's [{low:+.4f}, {high:+.4f}]  "
-            name = self.column_names[j] if self.column_names else f"column {j}"
-            lines.append(f"  {self.empirical_risks[j]:.4f}  {gap}{name}")
-        if len(self) > 30:
-            lines.append(f"  and {len(self) - 30:,} more")
+        rows = [self._row(column) for column in ranked[:MOST_SHOWN]]
+        widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
+        lines = [
+            f"Read {self.reading}.",
+            f"{len(self)} can still be the best, by empirical {self._units.measure}:",
+            *("  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows),
+        ]
+        if len(self) > MOST_SHOWN:
+            lines.append(f"  and {len(self) - MOST_SHOWN:,} more")
         return "\n".join([*lines, self.statement])
 
 
@@ -189,28 +94,34 @@ def best_set(
     Any one minimiser of the true risk is kept with probability 1 - delta; several that tie need not
     all be. `intervals=True` spends half of delta on simultaneous intervals for the differences.
     """
-    delta, scale = checks.check_delta(delta), Scale.of(loss_range, scores)
-    matrix = _reading.read_losses(losses, scale, workers).local()
-    names, leader = _reading.column_names(losses), int(matrix.sums.argmin())
-    kept = _survivors(matrix, delta / 2 if intervals else delta)
-    lower = upper = None
+    budget, intervals = Budget(delta), checks.check_flag(intervals, "intervals")
+    sample = Sample.read(losses, Units.of(loss_range, scores), workers=workers)
+    matrix, units, names = sample.losses.local(), sample.units, sample.names
+    level = budget.spend(
+        "each test that could drop the true best",
+        share=HALF if intervals else Fraction(1),
+        among=_paired.tests_of_one_column(matrix),
+    )
+    kept, leader = _paired.survivors(matrix, level), int(matrix.sums.argmin())
+    best = "highest true score" if units.scores else "least true risk"
+    holds, lower, upper = f"the set holds any one hypothesis of {best}", None, None
     if intervals:
-        lower, upper = (
-            scale.width * x for x in _differences(matrix, slice(None), leader, delta / 2)
-        )
-    also = " and every interval holds" if intervals else ""
+        ends = _paired.differences(matrix, slice(None), leader, _interval_level(budget, matrix))
+        lower, upper = (units.width * end for end in ends)
+        holds += " and every interval holds"
+    risks = units.low + units.width * matrix.risks
     return BestSet(
+        **sample.claim.that(budget, holds),
         indices=kept,
         names=names and [names[j] for j in kept],
         leader=leader,
-        empirical_risks=scale.low + scale.width * matrix.risks,
+        empirical_risks=risks,
+        empirical_scores=units.score(risks),
+        empirical_score=units.score(float(risks[leader])),
         column_names=names,
         lower=lower,
         upper=upper,
-        delta=delta,
-        statement=f"{confidence(delta)}, the set holds any one hypothesis of least true risk"
-        f"{also}, given i.i.d. examples and hypotheses fixed before the examples were seen.",
-        reading=scale.describe(matrix.n, matrix.m, matrix.binary),
+        reading=sample.reading,
         _losses=matrix if intervals else None,
-        _width=scale.width,
+        _width=units.width,
     )

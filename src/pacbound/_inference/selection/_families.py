@@ -1,107 +1,162 @@
-"""The models of Catoni's selection, from a loss matrix and its labels or from classes."""
+"""What Catoni's selection chooses among: families of labelled columns, or classes."""
 
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from abc import ABC, abstractmethod
 from typing import Any
 
 import numpy as np
 
 from pacbound import _checks as checks
-from pacbound import kernels
-from pacbound._inference.data import _sample as _reading
-from pacbound._inference.data._losses import Losses, Scale
-from pacbound._inference.families._class_family import ClassFamily
-from pacbound._inference.families._matrix_family import ListedFamily
-from pacbound._inference.selection._candidates import Model
-from pacbound.classes import HypothesisClass
-from pacbound.kernels._distances import label_codes
+from pacbound import _labels, kernels
+from pacbound._inference.data import BinaryLosses, ClassSample, Sample, read_distribution
+from pacbound._inference.families import ClassFamily, ClassPosterior, MatrixFamily
+from pacbound._inference.selection._candidates import Candidates, WeightedFamily
+from pacbound._threads import map_tiles
+
+MOST_CANDIDATES = 8192
 
 
-def class_models(
-    classes: list[HypothesisClass], y: Any, positive: object, prior: Any
-) -> list[Model]:
-    if y is None:
-        raise TypeError("a hypothesis class needs the labels, y=")
-    for member in classes:
-        if not member.fixed_in_advance:
-            raise ValueError(
-                f"select needs hypotheses fixed in advance, but {member!r} was built from the "
-                "sample's own points; build it with grid=, or use transduce"
+def check_size(size: int) -> None:
+    if size > MOST_CANDIDATES:
+        raise ValueError(
+            f"select would compare {size:,} candidates, and the limit is {MOST_CANDIDATES:,}; "
+            "use certify or best_set, or group the columns with models=, by what they are and not "
+            "by their losses"
+        )
+
+
+class Families(ABC):
+    is_single: list[bool]  # for each family, whether it has one member
+    is_penalised = False  # by more than exclusion
+    threads: int | None = 1  # for going through them side by side
+
+    @abstractmethod
+    def __getitem__(self, position: int) -> WeightedFamily: ...
+
+    def plain_candidates(self) -> Candidates | None:
+        """The hypotheses themselves, where there is nothing to draw and no complexity."""
+        return None
+
+    def posterior(self, position: int, beta: float) -> np.ndarray | ClassPosterior:
+        return self[position].family.posterior(beta)
+
+    def candidates(
+        self, beta: np.ndarray, level: float, hedge: bool, rng: np.random.Generator | None
+    ) -> Candidates:
+        count = len(self.is_single)
+        check_size(sum(1 if single else len(beta) for single in self.is_single))
+        streams: list[Any] = [None] * count if rng is None else rng.spawn(count)
+
+        def of_one(position: int) -> Candidates:
+            return self[position].candidates(beta, level, hedge, streams[position])
+
+        return Candidates.joined(map_tiles(of_one, range(count), self.threads))
+
+
+class ClassFamilies(Families):
+    """A class without prior mass is left out."""
+
+    def __init__(self, sample: ClassSample) -> None:
+        members = sample.classes.members
+        for member in members:
+            if not member.fixed_in_advance:
+                raise ValueError(
+                    f"select needs hypotheses fixed in advance, but {member!r} was built from the "
+                    "sample's own points; use transduce, or a grid= fixed without looking at them"
+                )
+        weights = np.full(len(members), 1 / len(members))
+        if sample.prior is not None:
+            weights = read_distribution(sample.prior, "prior", None, len(members), "class")
+        self._families = [
+            WeightedFamily(
+                position,
+                label,
+                math.log(weights[label]),
+                ClassFamily(members[label], sample.y, sample.workers),
             )
-    weights = np.full(len(classes), 1 / len(classes))
-    if prior is not None:
-        weights = checks.as_distribution(prior, "prior", len(classes), "class")
-    return [
-        Model(position, math.log(weight), ClassFamily(member, y, positive))
-        for position, (member, weight) in enumerate(zip(classes, weights, strict=True))
-        if weight > 0
-    ]
+            for position, label in enumerate(np.flatnonzero(weights).tolist())
+        ]
+        self.is_single = [each.family.log_size == 0 for each in self._families]
+
+    def __getitem__(self, position: int) -> WeightedFamily:
+        return self._families[position]
 
 
-@dataclass(frozen=True)
-class Grouping:
-    """Columns by model. A column without prior mass, or with an infinite penalty, is in none."""
+def _read_penalty(penalty: Any, sample: Sample) -> np.ndarray:
+    values = checks.as_floats(sample.by_name(penalty, "penalty"), "penalty")
+    checks.check_length(values, "penalty", sample.losses.m, "column")
+    checks.require(values > -np.inf, values, "penalty", "not hold NaN or -inf")
+    return values / sample.units.width
 
-    target: Losses
-    training: Losses | None
-    labels: np.ndarray
-    groups: list[np.ndarray]
-    log_prior: np.ndarray | None
-    penalty: np.ndarray | None
-    workers: int | None
 
-    @classmethod
-    def of(
-        cls,
-        target: Losses,
-        training: Losses | None,
-        names: list[Any] | None,
-        models: Any,
-        prior: Any,
-        penalty: Any,
-        scale: Scale,
-        workers: int | None,
-    ) -> Grouping:
-        if training is not None and (training.n, training.m) != (target.n, target.m):
-            raise ValueError(
-                f"training_losses is {training.n} x {training.m}, but losses is "
-                f"{target.n} x {target.m}"
-            )
-        labels = np.arange(target.m)
+class ColumnFamilies(Families):
+    """Columns by label. A column without prior mass, or with an infinite penalty, is in none."""
+
+    def __init__(self, sample: Sample, models: Any, penalty: Any, training_losses: Any) -> None:
+        self._target = self._training = sample.losses
+        self._workers, m = sample.workers, sample.losses.m
+        if training_losses is not None:
+            self._training = sample.read_beside(training_losses, "training_losses")
+        self._labels = np.arange(m)
         if models is not None:
-            labels = checks.as_labels(_reading.aligned(models, names), "models")
-            checks.check_length(labels, "models", target.m, "column")
-        log_prior = _reading.read_log_prior(prior, names, target.m)
-        if prior is not None and log_prior is None:  # uniform on columns is not uniform on models
-            log_prior = np.full(target.m, -math.log(target.m))
-        live = np.ones(target.m, bool) if log_prior is None else log_prior > -np.inf
-        if penalty is not None:
-            penalty = checks.as_floats(_reading.aligned(penalty, names), "penalty") / scale.width
-            checks.check_length(penalty, "penalty", target.m, "column")
-            checks.require(penalty > -np.inf, penalty, "penalty", "not hold NaN or -inf")
-            live &= penalty < np.inf
-        if not live.any():
+            self._labels = _labels.as_labels(sample.by_name(models, "models"), "models")
+            checks.check_length(self._labels, "models", m, "column")
+        self._log_prior = sample.log_prior
+        if sample.has_prior and sample.log_prior is None:  # which is not uniform on the families
+            self._log_prior = np.full(m, -math.log(m))
+        self._penalty = None if penalty is None else _read_penalty(penalty, sample)
+        live = np.ones(m, bool) if self._log_prior is None else self._log_prior > -np.inf
+        columns = np.flatnonzero(live if self._penalty is None else live & (self._penalty < np.inf))
+        if not len(columns):
             raise ValueError("no column has both prior mass and a finite penalty")
-        columns = np.flatnonzero(live)
-        codes = label_codes(labels[columns])[0][0]
+        if models is None:
+            check_size(len(columns))
+        self.is_penalised = self._penalty is not None and bool(np.ptp(self._penalty[columns]))
+        (codes,), _ = _labels.label_codes(self._labels[columns])
         order = np.argsort(codes, kind="stable")
-        groups = np.split(columns[order], np.flatnonzero(np.diff(codes[order])) + 1)
-        return cls(target, training, labels, groups, log_prior, penalty, workers)
+        self._columns = np.split(columns[order], np.flatnonzero(np.diff(codes[order])) + 1)
+        self.is_single = [len(members) == 1 for members in self._columns]
+        # Only packed families are small and quick enough; the others use threads within each.
+        if isinstance(self._training, BinaryLosses) and sample.n * m > 1 << 24:
+            self.threads = sample.workers
 
-    def model(self, position: int) -> Model:
-        """Built on demand: scattered columns are copied, one model at a time."""
-        columns = self.groups[position]
+    def __getitem__(self, position: int) -> WeightedFamily:
+        """Built on demand: scattered columns are copied, one family at a time."""
+        columns = self._columns[position]
         first, last = int(columns[0]), int(columns[-1])
         span = slice(first, last + 1) if last - first + 1 == len(columns) else columns
-        log_weight, log_prior = -math.log(len(self.groups)), None
-        if self.log_prior is not None:
-            log_weight = min(kernels.logsumexp(self.log_prior[span]), 0)
-            log_prior = self.log_prior[span] - log_weight
-        penalty = None if self.penalty is None else self.penalty[span] - self.penalty[span].min()
-        target = self.target.take(span)
-        training = target if self.training is None else self.training.take(span)
-        family = ListedFamily(training, log_prior, penalty, self.workers)
-        label = self.labels[first : first + 1].tolist()[0]
-        return Model(label, log_weight, family, columns, None if training is target else target)
+        log_weight, log_prior, penalty = -math.log(len(self._columns)), None, None
+        if self._log_prior is not None:
+            log_weight = min(kernels.logsumexp(self._log_prior[span]), 0)
+            log_prior = self._log_prior[span] - log_weight
+        if self._penalty is not None:
+            penalty = self._penalty[span] - self._penalty[span].min()
+        family = MatrixFamily(self._training.take(span), log_prior, penalty, self._workers)
+        target = None if self._training is self._target else self._target.take(span)
+        return WeightedFamily(
+            position, self._labels.item(first), log_weight, family, columns, target
+        )
+
+    def plain_candidates(self) -> Candidates | None:
+        if not all(self.is_single):
+            return None
+        check_size(size := len(self._columns))
+        columns, zeros = np.concatenate(self._columns), np.zeros(size)
+        return Candidates(
+            evidence=self._target.take(columns).local(),
+            families=list(range(size)),
+            labels=self._labels[columns].tolist(),
+            beta=zeros,
+            complexities=zeros,
+            prices=zeros + math.log(size) if self._log_prior is None else -self._log_prior[columns],
+            columns=columns.tolist(),
+            rules=[None] * size,
+        )
+
+    def posterior(self, position: int, beta: float) -> np.ndarray:
+        """On all the columns."""
+        weights: Any = np.zeros(self._target.m)
+        weights[self._columns[position]] = super().posterior(position, beta)
+        return weights

@@ -1,8 +1,7 @@
-"""`select`: Catoni's choice among models, from chained bounds on differences of risks."""
+"""`select`: Catoni's choice among families, from chained bounds on differences of risks."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,61 +9,34 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pacbound import _checks as checks
-from pacbound import kernels
-from pacbound._inference.certificates._certificate import describe_choice, sentence
-from pacbound._inference.certificates._localized import FORMS
-from pacbound._inference.core import _grids
-from pacbound._inference.data import _sample as _reading
-from pacbound._inference.data._losses import BinaryLosses, LocalLosses, Scale, joined
-from pacbound._inference.families._class_family import as_classes, describe_classes
-from pacbound._inference.families._family import ClassPosterior, Profiles
-from pacbound._inference.selection._candidates import (
-    Candidates,
-    Model,
-    candidates_of,
-    comparison_bounds,
+from pacbound._inference.core import (
+    HALF,
+    Budget,
+    Claim,
+    Guarantee,
+    Units,
+    beta_grid,
+    describe_choice,
+    given_grid,
+    lambda_grid,
 )
-from pacbound._inference.selection._families import Grouping, class_models
-from pacbound._results import Result, report, rounded_up
-from pacbound._threads import map_tiles
+from pacbound._inference.data import ClassSample, Sample, read_input
+from pacbound._inference.families import FORMS, ClassPosterior
+from pacbound._inference.selection._candidates import Candidates
+from pacbound._inference.selection._chaining import comparison_bounds, select_from_bounds
+from pacbound._inference.selection._families import ClassFamilies, ColumnFamilies, Families
+from pacbound._results import report, rounded_up
 from pacbound.classes import Rule
-
-MOST_CANDIDATES = 8192
-
-
-@dataclass(frozen=True, eq=False)
-class ChainedChoice(Result):
-    """The outcome of `select_from_bounds`. All positions refer to the matrix that was given."""
-
-    choice: int
-    excess_bound: float
-    chained: np.ndarray
-    performance: np.ndarray
-
-
-def select_from_bounds(b: ArrayLike, *, workers: int | None = None) -> ChainedChoice:
-    """Catoni's rule on any bounds b[t, u] >= R(u) - R(t), for candidates by rising complexity.
-
-    performance[t] is the first candidate that t is not proved to match or beat, or t itself. The
-    choice is the first with the highest performance. Its risk exceeds the best candidate's by at
-    most `excess_bound`. A negative cycle proves the bounds wrong, and raises.
-    """
-    chained = kernels.floyd_warshall(b, workers=workers)
-    checks.require(chained.size > 0, "an empty matrix", "b", "compare at least one candidate")
-    unproved = chained > 0
-    np.fill_diagonal(unproved, True)
-    performance = unproved.argmax(axis=0)
-    choice = int(performance.argmax())
-    return ChainedChoice(choice, float(chained[:, choice].max()), chained, performance)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Selection(Result):
+class Selection(Guarantee):
     """The chosen candidate, and the evidence for it.
 
     The arrays have an entry for each candidate, by rising complexity; `choice` is a position in
-    them. `candidates` holds each one's column, and `rules` each one's rule in a class. With
-    probability 1 - delta, R(u) - R(t) <= chained[t, u] <= bounds[t, u] for all t and u.
+    them. `candidates` holds each one's column, `rules` its rule in a class, and `models` its
+    family's label. With probability 1 - delta, R(u) - R(t) <= chained[t, u] <= bounds[t, u] for
+    all t and u.
     """
 
     index: int | None
@@ -96,107 +68,71 @@ class Selection(Result):
         rows = {
             "candidates": len(self.models),
             "chosen": describe_choice(self.index, self.name, self.rule),
-            "model": None if self.kind == "hypothesis" else self.model,
+            "family": None if self.kind == "hypothesis" else self.model,
             "temperature": None if self.kind == "hypothesis" else self.temperatures[self.choice],
             "complexity": self.complexities[self.choice],
-            "empirical risk": self.empirical_risk,
+            f"empirical {self._units.measure}": self._units.value_text(self.empirical_risk),
             "excess bound": rounded_up(self.excess_bound) + (" (vacuous)" if self.vacuous else ""),
             "seed": self.seed,
         }
         return report(f"Read {self.reading}.", rows, self.statement)
 
 
-@dataclass(frozen=True)
-class _Entries:
-    """A row for each candidate, in the order in which they were made."""
-
-    evidence: LocalLosses | Profiles
-    models: np.ndarray  # positions
-    labels: list[Any]
-    beta: np.ndarray
-    complexities: np.ndarray
-    prices: np.ndarray
-    columns: np.ndarray | None
-    rules: list[Any] | None
-
-
-def _single_columns(grouping: Grouping) -> _Entries:
-    """Where every model is one column there is nothing to draw, and no complexity."""
-    columns = np.concatenate(grouping.groups)
-    size, zeros = len(columns), np.zeros(len(columns))
-    log_weights = (
-        zeros - np.log(size) if grouping.log_prior is None else grouping.log_prior[columns]
-    )
-    evidence, labels = grouping.target.take(columns).local(), grouping.labels[columns].tolist()
-    return _Entries(evidence, np.arange(size), labels, zeros, zeros, -log_weights, columns, None)
-
-
-def _gibbs_entries(
-    model_at: Callable[[int], Model],
-    count: int,
-    beta: np.ndarray,
-    delta: float,
-    hedge: bool,
-    rng: np.random.Generator | None,
-    workers: int | None,
-) -> _Entries:
-    streams: list[Any] = [None] * count if rng is None else rng.spawn(count)
-
-    def examine(position: int) -> tuple[Any, np.ndarray | None, Candidates]:
-        model = model_at(position)
-        return (
-            model.label,
-            model.columns,
-            candidates_of(model, beta, delta, hedge, streams[position]),
-        )
-
-    found, labels, columns, rules = [], [], [], []
-    for label, members, made in map_tiles(examine, range(count), workers):
-        found.append(made)
-        labels += [label] * len(made.beta)
-        if made.picks is not None:
-            inside: Any = made.picks.indices
-            columns += inside if members is None else members[inside].tolist()
-            rules += made.picks.rules
-    parts: list[Any] = [made.evidence for made in found]
-    sizes = [len(made.beta) for made in found]
-    return _Entries(
-        evidence=joined(parts, 1)
-        if rng is not None
-        else Profiles(np.vstack([p.means for p in parts]), np.hstack([p.squares for p in parts])),
-        models=np.repeat(np.arange(count), sizes),
-        labels=labels,
-        beta=np.concatenate([made.beta for made in found]),
-        complexities=np.concatenate([made.complexities for made in found]),
-        prices=np.concatenate([made.prices for made in found]),
-        columns=np.array(columns) if columns and None not in columns else None,
-        rules=rules if rules and rules[0] is not None else None,
-    )
-
-
 def _temperatures(given: Any, n: int) -> np.ndarray:
-    beta = _grids.beta_grid(n) if given is None else _grids.given_grid(given, "beta")
-    top = _grids.lambda_grid(n)[0]
+    beta = beta_grid(n) if given is None else given_grid(given, "beta")
+    top = lambda_grid(n)[0]
     checks.require(beta < top, beta, "beta", f"be below the largest lambda, {top:g}")
     return beta
 
 
-def _check_size(single: list[bool], beta: np.ndarray) -> None:
-    if (size := sum(1 if is_single else len(beta) for is_single in single)) > MOST_CANDIDATES:
-        raise ValueError(
-            f"select would compare {size:,} candidates, and the limit is {MOST_CANDIDATES:,}; "
-            "group the columns into fewer models with models=, or use certify or best_set"
-        )
+def _families(sample: Sample | ClassSample, models: Any, penalty: Any, training: Any) -> Families:
+    if isinstance(sample, Sample):
+        return ColumnFamilies(sample, models, penalty, training)
+    if any(option is not None for option in (models, penalty, training)):
+        raise ValueError("models, penalty and training_losses need a matrix")
+    return ClassFamilies(sample)
 
 
-def _spread(model: Model, beta: float, columns: int | None) -> np.ndarray | ClassPosterior:
-    """The model's Gibbs law, on all the columns if there are any."""
-    posterior = model.family.posterior(beta)
-    if columns is None:
-        return posterior
-    weights: Any = np.zeros(columns)
-    weights[model.columns] = posterior
-    return weights
+def _choose(
+    sample: Sample | ClassSample,
+    families: Families,
+    candidates: Candidates,
+    kind: str,
+    claim: Claim,
+    budget: Budget,
+    seed: int | None,
+) -> Selection:
+    """Compares the candidates, which are in order, with the second half of delta."""
+    units, risks, grid = sample.units, candidates.evidence.risks, lambda_grid(sample.n)
+    level = budget.spend("every pair of candidates, at each alpha", share=HALF, among=len(grid))
+    matrix = comparison_bounds(candidates.evidence, candidates.prices, level, sample.workers)
+    matrix *= units.width
+    outcome = select_from_bounds(matrix, workers=sample.workers)
+    at, posterior = outcome.choice, None
+    if kind != "hypothesis":
+        posterior = families.posterior(candidates.families[at], candidates.beta[at])
+    columns = None if None in candidates.columns else np.array(candidates.columns)
+    index = None if columns is None else int(columns[at])
+    return Selection(
+        **claim.on_excess(budget, kind, units.loss(risks[at]), outcome.excess_bound, len(risks)),
+        index=index,
+        name=sample.name_of(index),
+        rule=candidates.rules[at],
+        posterior=posterior,
+        model=candidates.labels[at],
+        choice=at,
+        candidates=columns,
+        rules=None if candidates.rules[at] is None else candidates.rules,
+        models=candidates.labels,
+        temperatures=candidates.beta,
+        empirical_risks=units.low + units.width * risks,
+        complexities=candidates.complexities,
+        bounds=matrix,
+        chained=outcome.chained,
+        performance=outcome.performance,
+        seed=seed,
+        reading=sample.reading,
+    )
 
 
 def select(
@@ -219,93 +155,44 @@ def select(
 ) -> Selection:
     """Takes the least complex candidate that no other is proved to beat, and bounds its excess.
 
-    losses: as in `certify`. A list of classes on grids, with labels `y`, is a list of models.
-    models: a label for each column. By default each column is its own model and nothing is drawn.
-        Otherwise the candidates are a draw from each model's Gibbs law at each `beta`; redrawing
+    losses: as in `certify`. A list of classes on grids, with labels `y`, is a list of families.
+    models: each column's family. By default each column stands alone and nothing is drawn.
+        Otherwise the candidates are a draw from each family's Gibbs law at each `beta`; redrawing
         until the result looks good voids it. form="uniform" compares those laws themselves.
-    prior: on the columns, or on the classes. By default the models weigh the same.
+    prior: on the columns, or on the classes. By default the families weigh the same.
     penalty: for each column, added to its empirical risk in the Gibbs laws; inf excludes it.
     training_losses: shape the Gibbs laws in place of `losses`, with the same range and direction.
     hedge: lets B charge a candidate its plain divergence from the prior, plus log 2, where that is
         less than its localized complexity. False gives the talk's B, which can stay wide at any n.
 
-    The excess is over the best candidate, which need not be the best column of any model.
+    The excess is over the best candidate, which need not be the best column of any family.
     """
-    delta, scale = checks.check_delta(delta), Scale.of(loss_range, scores)
+    budget, hedge = Budget(delta), checks.check_flag(hedge, "hedge")
     checks.check_choice(form, "form", FORMS)
     generator, seed = checks.as_generator(rng)
-    names, width = _reading.column_names(losses), None
-    model_at: Callable[[int], Model]
-    if (classes := as_classes(losses)) is not None:
-        if scale != Scale() or any(x is not None for x in (models, penalty, training_losses)):
-            raise ValueError(
-                "models, penalty, training_losses, scores and loss_range need a matrix"
-            )
-        listed = class_models(classes, y, positive, prior)
-        n, binary, reading = classes[0].n_points, True, describe_classes(classes)
-        model_at, single = listed.__getitem__, [model.family.log_size == 0 for model in listed]
-    else:
-        if y is not None or positive is not None:
-            raise TypeError("y and positive go with a hypothesis class, not with losses")
-        target, training = _reading.read_losses(losses, scale, workers), None
-        if training_losses is not None:
-            training = _reading.read_losses(training_losses, scale, workers, "training_losses")
-        if models is None and prior is None and penalty is None:
-            _check_size([True] * target.m, np.zeros(1))
-        grouping = Grouping.of(target, training, names, models, prior, penalty, scale, workers)
-        n, binary, width = target.n, target.binary, target.m
-        reading = scale.describe(n, width, binary)
-        model_at, single = grouping.model, [len(columns) == 1 for columns in grouping.groups]
-    temperatures = _temperatures(beta, n)
-    _check_size(single, temperatures)
-    if classes is None and all(single):
-        kind, entries = "hypothesis", _single_columns(grouping)
-    else:
-        kind, source = ("draw", generator) if form == "draw" else ("posterior", None)
-        # Only packed models are small and quick enough to go side by side; a user's class may
-        # not even be thread-safe. The others use the threads within each model.
-        packed = classes is None and isinstance(training or target, BinaryLosses)
-        threads = workers if packed and n * target.m > 1 << 24 else 1
-        entries = _gibbs_entries(model_at, len(single), temperatures, delta, hedge, source, threads)
-
-    positions = entries.models if entries.columns is None else entries.columns
-    order = np.lexsort((positions, entries.evidence.risks, entries.complexities))
-    evidence = entries.evidence.take(order)
-    matrix = comparison_bounds(evidence, binary, n, entries.prices[order], delta, workers)
-    matrix *= scale.width
-    outcome = select_from_bounds(matrix, workers=workers)
-    chosen = order[outcome.choice]
-
-    index = None if entries.columns is None else int(entries.columns[chosen])
-    excess, vacuous = min(outcome.excess_bound, scale.width), outcome.excess_bound >= scale.width
-    subject = "posterior's average" if kind == "posterior" else "hypothesis's"
-    claim = f"the chosen {subject} true risk exceeds the best of the {len(order):,} candidates' by"
-    given = "independent examples and models fixed before they were seen"
-    posterior = None
-    if kind != "hypothesis":
-        posterior = _spread(model_at(entries.models[chosen]), entries.beta[chosen], width)
-    return Selection(
-        index=index,
-        name=names[index] if names and index is not None else None,
-        rule=entries.rules and entries.rules[chosen],  # type: ignore[arg-type]
-        posterior=posterior,
-        model=entries.labels[chosen],
-        empirical_risk=scale.loss(evidence.risks[outcome.choice]),
-        excess_bound=excess,
-        vacuous=vacuous,
-        choice=outcome.choice,
-        candidates=None if entries.columns is None else entries.columns[order],
-        rules=entries.rules and [entries.rules[t] for t in order],
-        models=[entries.labels[t] for t in order],
-        temperatures=entries.beta[order],
-        empirical_risks=scale.low + scale.width * evidence.risks,
-        complexities=entries.complexities[order],
-        bounds=matrix,
-        chained=outcome.chained,
-        performance=outcome.performance,
-        kind=kind,
-        delta=delta,
-        seed=seed if kind == "draw" else None,
-        statement=sentence(delta, claim, excess, given, vacuous),
-        reading=reading,
+    sample = read_input(losses, y, positive, prior, Units.of(loss_range, scores), workers)
+    families = _families(sample, models, penalty, training_losses)
+    temperatures, grid = _temperatures(beta, sample.n), lambda_grid(sample.n)
+    claim = sample.claim.of("independent examples").fixing(
+        families=models, penalty=penalty, beta=beta
     )
+    level = budget.spend(
+        "every candidate's complexity, at each lambda", share=HALF, among=len(grid)
+    )
+    if (candidates := families.plain_candidates()) is not None:
+        checks.warn_unused(
+            "where each column stands alone; see models=",
+            beta=beta is not None,
+            form=form != "draw",
+            hedge=not hedge,
+            training_losses=training_losses is not None,
+            penalty=families.is_penalised,
+        )
+        kind = "hypothesis"
+    elif form == "draw":
+        candidates = families.candidates(temperatures, level, hedge, generator)
+        kind, claim = "draw", claim.over("the one set of draws")
+    else:
+        candidates, kind = families.candidates(temperatures, level, hedge, None), "posterior"
+    recorded = seed if kind == "draw" else None
+    return _choose(sample, families, candidates.by_complexity(), kind, claim, budget, recorded)

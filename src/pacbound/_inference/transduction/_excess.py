@@ -11,15 +11,14 @@ import math
 import numpy as np
 
 from pacbound import bounds
-from pacbound._formula import up
-from pacbound._inference.core._grids import halvings
+from pacbound._inference.core import HALF, Budget, halvings
 from pacbound._inference.transduction._pool import Pool
-from pacbound.bounds._transductive import width_grid, width_price
-from pacbound.classes import Rule
-from pacbound.classes._listed import ListedClass
+from pacbound._rounding import SHORT_SUM, tilted_count_error, up
+from pacbound._terms import width_grid, width_price
+from pacbound.classes import ListedClass, Rule
 
 XI = 0.1
-PRIOR_SHARES = (1 / 4, 1 / 16)  # the localizing temperature, as a share of lambda
+PRIOR_RATIOS = (1 / 4, 1 / 16)  # the localizing temperature, over lambda
 
 
 def vc_excess(pool: Pool, rule: Rule, delta: float) -> float:
@@ -37,7 +36,7 @@ def vc_excess(pool: Pool, rule: Rule, delta: float) -> float:
             gain -= members._energies(block, pool.mistakes.cost)
             return gain.max()
 
-        return (up(max(members._map(largest))) - pool.mistakes.constant) / pool.n + risk + 1e-15
+        return (up(max(members._map(largest))) - pool.mistakes.constant) / pool.n + risk + SHORT_SUM
     # sqrt(C D) <= C/(4 l) + l D for every l, and the right side is convex in l.
     low, high, best = spread / 2, spread * math.sqrt(pool.size), 1.0
     worst_rival = pool.rivals(rule)
@@ -58,12 +57,12 @@ def width_excess(pool: Pool, rule: Rule, delta: float) -> float:
     )
 
 
-def localized_excess(pool: Pool, rule: Rule, delta: float) -> tuple[float, dict[str, float]]:
+def localized_excess(pool: Pool, rule: Rule, budget: Budget) -> tuple[float, dict[str, float]]:
     """The localized relative bound between the rule and every member h, as point masses.
 
     h's own complexity holds D(h, .), which the triangle inequality replaces by D(h, rule) +
     D(rule, .). The bound is then linear in h, and one `argmin` finds the worst. The i-th lambda
-    from the top gets a share 1/((i + 1)(i + 2)), so that the price does not grow with n.
+    from the top gets 1/((i + 1)(i + 2)) of half the budget, so that the price does not grow with n.
     """
     n, risk, distance = pool.n, pool.risk(rule.labels), pool.distance(rule.labels)
 
@@ -71,12 +70,15 @@ def localized_excess(pool: Pool, rule: Rule, delta: float) -> tuple[float, dict[
     def log_count(temperature: float) -> float:
         """log of the sum over members of exp(-temperature r + its localization term)."""
         energy = temperature * pool.risk + -(temperature**2 / (2 * XI * n)) * distance
-        return pool.log_partition(energy) + pool.cls.log_size + 1e-11 * (1 + temperature)
+        return pool.log_partition(energy) + pool.cls.log_size + tilted_count_error(temperature)
 
     best, parameters, worst_rival = 1.0, {}, pool.rivals(rule)
     for step, lam in enumerate(halvings(n / 4, math.sqrt(n) / 2).tolist()):
-        level = delta / ((step + 1) * (step + 2) * len(PRIOR_SHARES))
-        for temperature in (share * lam for share in PRIOR_SHARES):
+        share = HALF / ((step + 1) * (step + 2))
+        level = budget.spend(
+            "the excess, at each lambda and prior", share=share, among=len(PRIOR_RATIOS)
+        )
+        for temperature in (ratio * lam for ratio in PRIOR_RATIOS):
             complexity = 2 * (log_count(temperature) + temperature * risk)
             at_rule = bounds.transductive_localized(0, complexity, n, level, lam=lam, xi=XI)
             if at_rule >= best:  # no rival does less harm than the rule itself

@@ -9,13 +9,14 @@ from typing import Any
 
 import numpy as np
 
+from pacbound import kernels
+from pacbound._engine import Spectrum
+from pacbound._inference.families import exact_log_ratio
 from pacbound._inference.transduction._pool import Form, Pool
 from pacbound._results import Result
-from pacbound.bounds._transductive import width_grid, width_price
+from pacbound._rounding import STEP_DIVERGENCE
+from pacbound._terms import width_grid, width_price
 from pacbound.classes import Finite, Rule
-from pacbound.kernels._partition import Spectrum
-
-ROUNDING = 1e-7  # nats: more than the error of a divergence that comes from a partition function
 
 
 @dataclass(frozen=True)
@@ -35,14 +36,14 @@ class Step(Result):
 
 
 class _Plane:
-    """The Gibbs laws of r + slope D. Where the members fit in memory, r and D are listed once."""
+    """The Gibbs laws of r + slope D. Where the members fit, r and D are held for each."""
 
     def __init__(self, pool: Pool) -> None:
-        self._pool, self._risks = pool, pool.listed_risks
+        self._pool, self._risks = pool, pool.member_risks
 
     def face(self, distance: Form) -> None:
         self._distance = distance
-        self._distances: Any = self._pool.listed(distance)
+        self._distances: Any = self._pool.at_each_member(distance)
 
     def energy(self, slope: float) -> Form:
         return self._pool.risk + slope * self._distance
@@ -54,26 +55,25 @@ class _Plane:
         if self._risks is not None:
             spectrum = Spectrum.of(self._risks + slope * self._distances, None, 1)
 
-            def listed(eta: float) -> tuple[float, float]:
+            def from_spectrum(eta: float) -> tuple[float, float]:
                 law = spectrum.gibbs(np.array([eta]), 1)
                 return law.mean[0], law.kl[0]
 
-            return lambda eta: spectrum.log_partition(np.array([eta]), 1)[0], listed
+            return lambda eta: spectrum.log_partition(np.array([eta]), 1)[0], from_spectrum
         energy = self.energy(slope)
 
-        def unlisted(eta: float) -> tuple[float, float]:
+        def from_class(eta: float) -> tuple[float, float]:
             mean = energy(self._pool.cls.marginals(eta * energy.cost))
-            return mean, max(-eta * mean - self._pool.log_partition(eta * energy), 0)
+            return mean, max(exact_log_ratio(eta, mean, self._pool.log_partition(eta * energy)), 0)
 
-        return lambda eta: self._pool.log_partition(eta * energy), unlisted
+        return lambda eta: self._pool.log_partition(eta * energy), from_class
 
     def law(self, slope: float, eta: float) -> tuple[np.ndarray, Rule]:
         """The marginals of a Gibbs law, and its most probable member."""
         members = self._pool.cls
         if isinstance(members, Finite) and self._risks is not None:  # saves passes over the matrix
             energies = self._risks + slope * self._distances
-            weights = np.exp(-eta * (energies - energies.min()))
-            ones = members._ones(0, weights / weights.sum())
+            ones = members._ones(0, kernels.gibbs_weights(energies, eta))
             return np.clip(ones, 0, 1), members.rule(int(energies.argmin()))
         cost = eta * self.energy(slope).cost
         return members.marginals(cost), members.argmin(cost)
@@ -121,7 +121,7 @@ def improve(pool: Pool, delta: float) -> tuple[list[Step], Rule, np.ndarray, np.
     steps: list[Step] = []
     while True:
         risk, distance = pool.risk(marginals), pool.distance(marginals)
-        nats = (steps[-1].kl if steps else 0) + width_price(n, delta) + ROUNDING
+        nats = (steps[-1].kl if steps else 0) + width_price(n, delta) + STEP_DIVERGENCE
         plane.face(distance)
         best, lam = (np.inf, np.inf), 0.0
         for value in width_grid(n).tolist():

@@ -4,24 +4,17 @@ from __future__ import annotations
 
 import functools
 import math
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from pacbound import _checks as checks
-from pacbound import kernels
-from pacbound._inference.data._sample import check_not_empty
-from pacbound.classes import Finite, HypothesisClass, Rule
-from pacbound.classes._finite import distinct_columns
-from pacbound.classes._listed import ListedClass
-from pacbound.classes._protocol import labelled_points, labels_at
-from pacbound.kernels._distances import label_codes, one_hot
+from pacbound._memory import reserve
+from pacbound._rounding import RUNNING_SUM, up
+from pacbound.classes import HypothesisClass, ListedClass, Rule
 
 MOST_HELD_MEMBERS = 1 << 24
-ROUNDING = 1e-10  # more than the error of a rate that was summed point by point
 
 
 @dataclass(frozen=True)
@@ -45,7 +38,7 @@ class Form:
 
 @dataclass(frozen=True)
 class Pool:
-    """With more than two labels, `cls` has a point for each (label, example), in blocks by label.
+    """With more than two labels, `cls` has a block of points for each of an example's labels.
 
     Two rules then differ in two of those points for each example on which they disagree, so all
     that is written for binary classes holds with counts halved.
@@ -56,44 +49,11 @@ class Pool:
     test: np.ndarray
     ones: np.ndarray  # the true labels of the labelled examples, on the class's points
     vocabulary: np.ndarray  # the label behind each code
-    blocks: int = 1
-    columns: np.ndarray | None = None  # each member's place in the caller's matrix
+    slots: np.ndarray | None = None  # for each example, the code behind each block; -1 is none
 
-    @classmethod
-    def of_class(cls, members: HypothesisClass, y: Any, labelled: Any, positive: object) -> Pool:
-        points, test, labels = _split(y, labelled, members.n_points)
-        return cls(members, points, test, *_two_labels(labels, positive))
-
-    @classmethod
-    def of_matrix(
-        cls, predictions: Any, y: Any, labelled: Any, positive: object, workers: int | None
-    ) -> Pool:
-        bits, blocks = predictions, 1
-        if not isinstance(predictions, kernels.BitMatrix):
-            bits = checks.as_columns(checks.as_labels(predictions, "predictions"), "predictions")
-        check_not_empty(bits.shape, "predictions")
-        points, test, labels = _split(y, labelled, bits.shape[0])
-        if positive is not None and not isinstance(bits, kernels.BitMatrix):
-            # The predictions are either spelled like the labels, or are 0/1 already.
-            spelled = positive in (0, 1) or not np.all((bits == 0) | (bits == 1))
-            bits = kernels.pack(bits == positive if spelled else bits, workers=workers)
-        if isinstance(bits, kernels.BitMatrix) or bits.dtype == bool:
-            bits = kernels.pack(bits, workers=workers)
-            ones, vocabulary = _two_labels(labels, positive)
-        else:
-            (codes, y_codes), count = label_codes(bits, labels)
-            vocabulary = np.zeros(max(count, 2), np.result_type(bits, labels))
-            vocabulary[y_codes], vocabulary[codes] = labels, bits
-            if count <= 2:
-                bits, ones = kernels.pack(codes, workers=workers), y_codes == 1
-            else:
-                bits, blocks = one_hot(codes, count, workers), count
-                ones = (y_codes == np.arange(count)[:, None]).ravel()
-        columns = distinct_columns(bits)
-        distinct = bits if len(columns) == bits.shape[1] else bits[:, columns]
-        members = Finite(distinct, fixed_in_advance=False, workers=workers)
-        members.n_dichotomies = len(columns)
-        return cls(members, points, test, ones, vocabulary, blocks, columns)
+    @property
+    def blocks(self) -> int:
+        return 1 if self.slots is None else self.slots.shape[1]
 
     @property
     def n(self) -> int:
@@ -111,14 +71,17 @@ class Pool:
     def log_dichotomies(self) -> float:
         """The members of a class on a grid may repeat a dichotomy; any upper bound is safe."""
         count = getattr(self.cls, "n_dichotomies", None)
-        return (self.cls.log_size if count is None else math.log(count)) * (1 + 1e-15)
+        return up(self.cls.log_size if count is None else math.log(count))
 
     @functools.cached_property
     def mistakes(self) -> Form:
         """The number of training errors."""
         cost = np.zeros((self.blocks, self.size))
         cost[:, self.labelled] = self.unit * (1 - 2.0 * self.ones.reshape(self.blocks, -1))
-        return Form(cost.ravel(), self.unit * int(self.ones.sum()))
+        # A true label that no rule predicts has no slot, and is missed all the same.
+        return Form(
+            cost.ravel(), self.unit * (int(self.ones.sum()) if self.blocks == 1 else self.n)
+        )
 
     @functools.cached_property
     def risk(self) -> Form:
@@ -138,7 +101,7 @@ class Pool:
     def log_partition(self, energy: Form) -> float:
         return float(self.cls.log_partition(energy.cost) - energy.constant)
 
-    def listed(self, form: Form) -> np.ndarray | None:
+    def at_each_member(self, form: Form) -> np.ndarray | None:
         """The form's value at each member, if the class lists them and they fit in memory."""
         members = self.cls
         if not isinstance(members, ListedClass) or members.n_members > MOST_HELD_MEMBERS:
@@ -147,13 +110,13 @@ class Pool:
         return np.concatenate(blocks) + form.constant
 
     @functools.cached_property
-    def listed_risks(self) -> np.ndarray | None:
-        return self.listed(self.risk)
+    def member_risks(self) -> np.ndarray | None:
+        return self.at_each_member(self.risk)
 
     def rivals(self, rule: Rule) -> Callable[[float, float], tuple[float, float]]:
         """A function of (a, b): the max over h of b D(rule, h) - a r(h), and D at that h."""
         distance = self.distance(rule.labels)
-        risks, distances = self.listed_risks, self.listed(distance)
+        risks, distances = self.member_risks, self.at_each_member(distance)
 
         def worst(risk_weight: float, distance_weight: float) -> tuple[float, float]:
             if risks is None or distances is None:
@@ -163,17 +126,28 @@ class Pool:
             else:
                 at = np.argmax(distance_weight * distances - risk_weight * risks)
                 risk, gap = risks[at], distances[at]
-            return distance_weight * (gap + ROUNDING) - risk_weight * (risk - ROUNDING), gap
+            return distance_weight * (gap + RUNNING_SUM) - risk_weight * (risk - RUNNING_SUM), gap
 
         return worst
 
+    def _by_block(self, marginals: np.ndarray) -> np.ndarray:
+        table = np.asarray(marginals, float).reshape(self.blocks, -1)[:, self.test].T
+        return np.hstack([1 - table, table]) if self.slots is None else table
+
     def probabilities(self, marginals: np.ndarray) -> np.ndarray:
         """(test points, labels), in the order of `vocabulary`."""
-        table = np.asarray(marginals, float).reshape(self.blocks, -1)[:, self.test].T
-        return np.hstack([1 - table, table]) if self.blocks == 1 else table
+        if self.slots is None:
+            return self._by_block(marginals)
+        reserve(8 * len(self.test) * len(self.vocabulary), "each label's probability at each point")
+        table = np.zeros((len(self.test), len(self.vocabulary) + 1))  # the last is for no label
+        np.put_along_axis(table, self.slots[self.test], self._by_block(marginals), 1)
+        return table[:, :-1]
 
     def predictions(self, marginals: np.ndarray) -> np.ndarray:
-        return self.vocabulary[self.probabilities(marginals).argmax(axis=1)]
+        likeliest = self._by_block(marginals).argmax(axis=1)
+        return self.vocabulary[
+            likeliest if self.slots is None else self.slots[self.test, likeliest]
+        ]
 
     def warn_unless_random(self) -> None:
         """Warns if a member tells the two parts apart as a random split would once in 10^6."""
@@ -185,34 +159,10 @@ class Pool:
         if limit >= 1:
             return
         imbalance = Form(cost, 0.0)
-        if (values := self.listed(imbalance)) is None:
+        if (values := self.at_each_member(imbalance)) is None:
             values = np.array([imbalance(self.cls.argmin(sign * cost).labels) for sign in (1, -1)])
         if np.abs(values).max() > limit:
-            warnings.warn(
+            checks.warn(
                 "the labelled points do not look like a random part of all the points (are the "
                 "rows sorted?); unless they are one, the bounds do not hold",
-                stacklevel=3,
             )
-
-
-def _two_labels(labels: np.ndarray, positive: object) -> tuple[np.ndarray, np.ndarray]:
-    """The labels as booleans, and how to spell 0 and 1: as booleans if 0 stands for several."""
-    ones = checks.as_binary_labels(labels, positive)
-    if positive is None:
-        return ones, np.array([False, True]).astype(labels.dtype)
-    if len(others := set(labels[~ones].tolist())) != 1:
-        return ones, np.array([False, True])
-    return ones, np.array([*others, positive], object if labels.dtype == object else None)
-
-
-def _split(y: Any, labelled: Any, size: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    if labelled is None:
-        raise TypeError("labelled must give the positions, or a mask, of the labelled points")
-    points = labelled_points(labelled, size)
-    if not 0 < len(points) < size:
-        raise ValueError(
-            f"labelled must leave both labelled and test points, but has {len(points)} of {size}"
-        )
-    is_test = np.ones(size, bool)
-    is_test[points] = False
-    return points, np.flatnonzero(is_test), checks.as_labels(labels_at(y, points, size), "y")

@@ -8,31 +8,85 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pacbound import _checks as checks
-from pacbound import kernels
-from pacbound._inference.certificates._certificate import Certificate, sentence
-from pacbound._inference.data import _sample as _reading
-from pacbound._inference.votes._statistics import as_ballots, pair_statistics
-from pacbound._inference.votes._weights import TWO_CLASS_METHODS, VoteBound
-from pacbound.kernels._distances import label_codes
+from pacbound import _labels, _names, kernels
+from pacbound._inference.certificates import Certificate
+from pacbound._inference.core import Budget, Claim
+from pacbound._inference.data import read_distribution, read_log_prior
+from pacbound._inference.votes._statistics import Ballots
+from pacbound._inference.votes._weights import METHODS, TWO_CLASS_METHODS, VoteBound
+
+OUT_OF_BAG = (
+    "that mask is true only where a voter has not seen the example, and was drawn without looking "
+    "at the data"
+)
 
 
-def _tally(codes: np.ndarray, labels: int, weights: np.ndarray) -> np.ndarray:
-    """(examples, labels) weights; `weights` has one entry for each voter, or for each ballot."""
-    cells = (np.arange(len(codes))[:, None] * labels + codes).ravel()
-    shares = np.broadcast_to(weights, codes.shape).ravel()
-    return np.bincount(cells, shares, len(codes) * labels).reshape(-1, labels)
+def _winners(codes: np.ndarray, count: int, weights: np.ndarray) -> np.ndarray:
+    """Each row's heaviest code; `weights` has an entry for each voter, or for each ballot."""
+    places, slots = _labels.row_slots(codes, count)
+    rows = np.arange(len(codes))
+    cells = (rows[:, None] * slots.shape[1] + places).ravel()
+    tally = np.bincount(cells, np.broadcast_to(weights, codes.shape).ravel(), slots.size)
+    return slots[rows, tally.reshape(slots.shape).argmax(axis=1)]
 
 
 def predict(predictions: ArrayLike, weights: ArrayLike | None = None) -> np.ndarray:
     """For each row of an (examples, voters) matrix, the label with the most weight."""
-    ballots = checks.as_columns(checks.as_labels(predictions, "predictions"), "predictions")
-    _reading.check_not_empty(ballots.shape, "predictions")
-    shares = np.ones(ballots.shape[1])
+    matrix, names = _labels.as_predictions(predictions), _names.column_names(predictions)
+    shares = np.ones(voters := matrix.shape[1])
     if weights is not None:
-        shares = checks.as_distribution(weights, "weights", ballots.shape[1], "voter")
-    (codes,), labels = label_codes(ballots)
-    winners = _tally(codes, labels, shares).argmax(axis=1)
-    return ballots[np.arange(len(ballots)), (codes == winners[:, None]).argmax(axis=1)]
+        shares = read_distribution(weights, "weights", names, voters, "voter")
+    (codes,), count = _labels.label_codes(matrix)
+    first = (codes == _winners(codes, count, shares)[:, None]).argmax(axis=1)
+    return matrix[np.arange(len(matrix)), first]
+
+
+def _empirical_risk(ballots: Ballots, weights: np.ndarray) -> float:
+    """On the examples that some voter of positive weight may be judged on."""
+    (codes, truth), count = _labels.label_codes(ballots.predictions, ballots.labels)
+    shares = weights[None] if ballots.unseen is None else ballots.unseen.unpack() * weights
+    heard = np.broadcast_to(shares.any(axis=1), len(truth))
+    wrong = (_winners(codes, count, shares) != truth)[heard]
+    return float(wrong.mean()) if len(wrong) else 1.0
+
+
+def _require_two_classes(ballots: Ballots, method: str) -> None:
+    arrays, count = _labels.label_codes(ballots.predictions, ballots.labels)
+    present = np.count_nonzero(sum(np.bincount(codes.ravel(), minlength=count) for codes in arrays))
+    checks.require(present <= 2, present, "the number of classes", f"be 2 for method {method!r}")
+
+
+def certify_ballots(
+    ballots: Ballots, method: str, weights: Any, prior: Any, delta: float, assumptions: list[str]
+) -> Certificate:
+    checks.check_choice(method, "method", METHODS)
+    budget, names, (n, voters) = Budget(delta), ballots.names, ballots.predictions.shape
+    claim = Claim().given("voters fixed before they saw the examples on which they are judged")
+    claim = claim.fixing(prior=prior).assuming(*assumptions)
+    if two_class := method in TWO_CLASS_METHODS:
+        _require_two_classes(ballots, method)
+        claim = claim.assuming("two classes on every example, as on these")
+    level = budget.spend(f"{METHODS[method]}, for all weights")
+    log_prior = read_log_prior(prior, names, voters)
+    bound = VoteBound(ballots.statistics(two_class), method, level, log_prior)
+    if isinstance(weights, str):
+        checks.check_choice(weights, "weights", ("prior", "optimal"))
+        posterior = bound.minimiser() if weights == "optimal" else np.exp(bound.log_prior)
+    else:
+        posterior = read_distribution(weights, "weights", names, voters, "voter")
+    value, (risk, rate, kl) = float(bound(posterior)), bound.summaries(posterior).tolist()
+    parameters: dict[str, Any] = {"gibbs_risk": risk, "n": bound.n, "n_pairs": bound.n_pairs}
+    parameters["disagreement_rate" if two_class else "tandem_risk"] = rate
+    where = "" if ballots.unseen is None else ", out of bag"
+    return Certificate(
+        **claim.on_risk(budget, "vote", _empirical_risk(ballots, posterior), value, value >= 1),
+        method=method,
+        reading=f"{n:,} examples x {voters:,} voters{where}; error rates, lower is better",
+        posterior=posterior,
+        names=names,
+        kl=kl,
+        parameters=parameters,
+    )
 
 
 def certify(
@@ -55,50 +109,6 @@ def certify(
     weights: "prior", which is uniform by default; "optimal", which minimises the bound; or any
         distribution, also one chosen on these data. They come back as `posterior`.
     """
-    ballots, labels = as_ballots(predictions, y)
-    names, (n, voters) = _reading.column_names(predictions), ballots.shape
-    (codes, truth), count = label_codes(ballots, labels)
-    if two_class := method in TWO_CLASS_METHODS:
-        present = np.count_nonzero(
-            np.bincount(codes.ravel(), minlength=count) + np.bincount(truth, minlength=count)
-        )
-        checks.require(
-            present <= 2, present, "the number of classes", f"be 2 for method {method!r}"
-        )
-    statistics = pair_statistics(codes, truth, mask=mask, disagreements=two_class, workers=workers)
-    bound = VoteBound(statistics, method, delta, _reading.read_log_prior(prior, names, voters))
-    if isinstance(weights, str):
-        checks.check_choice(weights, "weights", ("prior", "optimal"))
-        posterior = bound.minimiser() if weights == "optimal" else np.exp(bound.log_prior)
-    else:
-        posterior = checks.as_distribution(
-            _reading.aligned(weights, names), "weights", voters, "voter"
-        )
-
-    tally = _tally(
-        codes, count, posterior if mask is None else np.asarray(mask).reshape(n, -1) * posterior
-    )
-    heard = tally.any(axis=1)
-    wrong = (tally.argmax(axis=1) != truth)[heard]
-    value, (risk, rate, kl) = float(bound(posterior)), bound.summaries(posterior).tolist()
-    given = "i.i.d. examples" + (" of two classes" if two_class else "")
-    given += " and voters fixed before they saw the examples on which they are judged"
-    parameters: dict[str, Any] = {"gibbs_risk": risk, "n": bound.n, "n_pairs": bound.n_pairs}
-    parameters["disagreement_rate" if two_class else "tandem_risk"] = rate
-    return Certificate(
-        bound=value,
-        empirical_risk=float(wrong.mean()) if len(wrong) else 1.0,
-        method=method,
-        kind="vote",
-        delta=bound.delta,
-        vacuous=value >= 1,
-        statement=sentence(
-            bound.delta, "the weighted majority vote has a true risk of", value, given, value >= 1
-        ),
-        reading=f"{n:,} examples x {voters:,} voters{'' if mask is None else ', out of bag'}; "
-        "error rates, lower is better",
-        posterior=posterior,
-        names=names,
-        kl=kl,
-        parameters=parameters,
-    )
+    ballots = Ballots.read(predictions, y, mask, workers)
+    assumptions = [] if mask is None else [OUT_OF_BAG]
+    return certify_ballots(ballots, method, weights, prior, delta, assumptions)

@@ -9,9 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pacbound import _checks as checks
-from pacbound import kernels
-from pacbound._engine._bitmatrix import as_bits
-from pacbound._inference.data._sample import check_not_empty
+from pacbound import _labels, _names, kernels
+from pacbound._engine import as_bits
 from pacbound._results import Result
 
 
@@ -21,24 +20,54 @@ class PairStatistics(Result):
 
     `overlaps` counts the examples on which both may be judged, `joint_errors` those of them on
     which both err, and `disagreements`, if it was asked for, those on which exactly one does.
+    `names` are the voters', if they have any.
     """
 
     overlaps: np.ndarray
     joint_errors: np.ndarray
     disagreements: np.ndarray | None = None
+    names: list[Any] | None = None
 
 
-def as_ballots(predictions: Any, y: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-    ballots = checks.as_columns(checks.as_labels(predictions, "predictions"), "predictions")
-    check_not_empty(ballots.shape, "predictions")
-    labels = checks.as_labels(y, "y")
-    checks.check_length(labels, "y", len(ballots), "row of predictions")
-    if {ballots.dtype.kind, labels.dtype.kind} & set("US") and {
-        ballots.dtype.kind,
-        labels.dtype.kind,
-    } & set("biuf"):
-        raise TypeError(f"predictions are {ballots.dtype} and y is {labels.dtype}: never equal")
-    return ballots, labels
+@dataclass(frozen=True)
+class Ballots:
+    """The voters' labels and the true ones, and where a voter may be judged."""
+
+    predictions: np.ndarray
+    labels: np.ndarray
+    unseen: kernels.BitMatrix | None
+    names: list[Any] | None
+    workers: int | None
+
+    @classmethod
+    def read(cls, predictions: Any, y: Any, mask: Any, workers: int | None) -> Ballots:
+        matrix, names = _labels.as_predictions(predictions), _names.column_names(predictions)
+        labels = _labels.as_labels(y, "y")
+        checks.check_length(labels, "y", len(matrix), "row of predictions")
+        _labels.check_comparable(matrix, labels)
+        _labels.refuse_probabilities(matrix, labels)
+        _names.check_rows(predictions, "predictions", y, "y")
+        _names.check_rows(predictions, "predictions", mask, "mask")
+        unseen = None
+        if mask is not None:
+            unseen = as_bits(_names.aligned_columns(mask, names, "mask"), "mask", workers)
+            if unseen.shape != matrix.shape:
+                raise ValueError(f"mask is {unseen.shape}, but predictions is {matrix.shape}")
+        return cls(matrix, labels, unseen, names, workers)
+
+    def statistics(self, disagreements: bool) -> PairStatistics:
+        unseen, workers = self.unseen, self.workers
+        wrong = kernels.pack(self.predictions != self.labels[:, None], workers=workers)
+        if unseen is None:
+            joint = kernels.joint_counts(wrong, workers=workers)
+            overlaps, judged = np.full_like(joint, len(self.labels)), np.diag(joint)[:, None]
+        else:
+            wrong &= unseen
+            joint, overlaps = (kernels.joint_counts(x, workers=workers) for x in (wrong, unseen))
+            if disagreements:
+                judged = kernels.joint_counts(wrong, unseen, workers=workers)
+        split = judged + judged.T - 2 * joint if disagreements else None
+        return PairStatistics(overlaps, joint, split, self.names)
 
 
 def pair_statistics(
@@ -53,17 +82,5 @@ def pair_statistics(
 
     `mask` is True where a voter was not trained on an example; by default everywhere.
     """
-    ballots, labels = as_ballots(predictions, y)
-    wrong = kernels.pack(ballots != labels[:, None], workers=workers)
-    if mask is None:
-        joint = kernels.joint_counts(wrong, workers=workers)
-        overlaps, judged = np.full_like(joint, len(labels)), np.diag(joint)[:, None]
-    else:
-        unseen = as_bits(mask, "mask", workers)
-        if unseen.shape != wrong.shape:
-            raise ValueError(f"mask is {unseen.shape}, but predictions is {wrong.shape}")
-        wrong &= unseen
-        joint, overlaps = (kernels.joint_counts(bits, workers=workers) for bits in (wrong, unseen))
-        if disagreements:
-            judged = kernels.joint_counts(wrong, unseen, workers=workers)
-    return PairStatistics(overlaps, joint, judged + judged.T - 2 * joint if disagreements else None)
+    ballots = Ballots.read(predictions, y, mask, workers)
+    return ballots.statistics(checks.check_flag(disagreements, "disagreements"))

@@ -11,12 +11,21 @@ from scipy import optimize, special
 
 from pacbound import _checks as checks
 from pacbound import bounds
-from pacbound._inference.data._sample import read_log_prior
+from pacbound._inference.data import read_log_prior
 from pacbound._inference.votes._statistics import PairStatistics
-from pacbound.bounds._posterior import seeger_budget
+from pacbound._rounding import DIVERGENCE
+from pacbound._terms import seeger_limit
 
 TWO_CLASS_METHODS = ("disagreement", "c_bound", "c_bound_joint")
-METHODS = ("first_order", "tandem", "chebyshev_cantelli", "c_bound_tandem", *TWO_CLASS_METHODS)
+METHODS = {  # and what each one spends delta on
+    "first_order": "the voters' mean risk",
+    "tandem": "the tandem risk",
+    "chebyshev_cantelli": "the voters' mean risk and the tandem risk, half each",
+    "c_bound_tandem": "the voters' mean risk and the tandem risk, half each",
+    "disagreement": "the voters' mean risk and the disagreement, half each",
+    "c_bound": "the voters' mean risk and the disagreement, half each",
+    "c_bound_joint": "the tandem risk and the disagreement, jointly",
+}
 
 
 class VoteBound:
@@ -52,7 +61,7 @@ class VoteBound:
     def summaries(self, weights: np.ndarray) -> np.ndarray:
         live = weights > 0
         kl = np.sum(weights[live] * (np.log(weights[live]) - self.log_prior[live]))
-        values = [weights @ self.risks, weights @ self.rates @ weights, kl + 1e-12]
+        values = [weights @ self.risks, weights @ self.rates @ weights, kl + DIVERGENCE]
         return np.clip(values, 0, [1, 1, np.inf])
 
     def formula(self, risk: Any, rate: Any, kl: Any) -> Any:
@@ -72,11 +81,11 @@ class VoteBound:
     def _relaxed(self, risk: Any, rate: Any, kl: Any) -> Any:
         """The lambda form of the first-order or tandem bound, which has a slope even above 1."""
         if self.method == "first_order":
-            mean, budget = risk, seeger_budget(kl, self.n, self.delta)
+            mean, limit = risk, seeger_limit(kl, self.n, self.delta)
         else:
             mean = np.maximum(risk - rate / 2, 0) if self.method in TWO_CLASS_METHODS else rate
-            budget = seeger_budget(2 * kl, self.n_pairs, self.delta)
-        return mean + budget + np.sqrt(budget * (2 * mean + budget))
+            limit = seeger_limit(2 * kl, self.n_pairs, self.delta)
+        return mean + limit + np.sqrt(limit * (2 * mean + limit))
 
     def _descend(self, function: Callable[..., Any], start: np.ndarray) -> np.ndarray:
         """L-BFGS on the logits. Only the slopes in the three summaries are found by differences."""
@@ -120,5 +129,5 @@ def optimal_weights(
     prior: ArrayLike | None = None,
 ) -> np.ndarray:
     """Weights at a local minimum of the bound, which holds for all weights at once."""
-    log_prior = read_log_prior(prior, None, len(statistics.overlaps))
+    log_prior = read_log_prior(prior, statistics.names, len(statistics.overlaps))
     return VoteBound(statistics, method, delta, log_prior).minimiser()

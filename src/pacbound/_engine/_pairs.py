@@ -1,0 +1,85 @@
+"""Sums over the examples for all pairs of real columns, and Catoni's pair variance."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from pacbound import _core
+from pacbound._memory import allocate
+from pacbound._threads import map_tiles, spans
+
+SYMMETRIC_TERMS = (_core.UNEQUAL, _core.ABSOLUTE, _core.SQUARED)
+SERIES_LIMIT = 2.0**-7
+TILE_WORK = 1 << 24
+
+
+def padded_columns(x: np.ndarray) -> np.ndarray:
+    """One float64 row for each column of x, padded with zeros as the pair kernel needs."""
+    rows, columns = x.shape
+    padded = allocate((columns, rows + -rows % _core.PAIR_PADDING), np.float64)
+    for block in spans(rows, max((1 << 20) // max(columns, 1), 64)):
+        padded[:, block] = x[block].T
+    padded[:, rows:] = 0
+    return padded
+
+
+def pair_sums(
+    term: int, s: float, a: np.ndarray, b: np.ndarray, out: np.ndarray, workers: int | None
+) -> np.ndarray:
+    """Sums a kernel term over the examples, for padded columns."""
+    symmetric = a is b and term in SYMMETRIC_TERMS
+    side = min(max(math.isqrt(TILE_WORK // a.shape[1]) // 4 * 4, 4), 256)
+
+    def fill(tile: tuple[slice, slice]) -> None:
+        down, across = tile
+        _core.pair_sums(term, s, a[down], b[across], out[down, across])
+        if symmetric and down != across:
+            out[across, down] = out[down, across].T
+
+    tiles = [
+        (down, across)
+        for down in spans(len(a), side)
+        for across in spans(len(b), side * max(side // len(a), 1))
+        if not symmetric or across.start >= down.start
+    ]
+    map_tiles(fill, tiles, workers)
+    return out
+
+
+def real_pair_variance(
+    a: np.ndarray,
+    b: np.ndarray,
+    gaps: np.ndarray,
+    n: int,
+    scale: float,
+    width: float,
+    workers: int | None,
+) -> np.ndarray:
+    """v for padded columns whose means differ by `gaps` and whose entries by at most `width`."""
+    out = np.empty(gaps.shape)
+    if abs(scale) * width <= SERIES_LIMIT:  # the logarithm would cancel against the gap
+        return pair_sums(_core.VARIANCE_SERIES, scale, a, b, out, workers) / n
+    variance = pair_sums(_core.LOG_LINEAR, scale, a, b, out, workers) / (-scale * n) - gaps
+    return np.maximum(variance, 0) if scale > 0 else np.minimum(variance, 0)
+
+
+def _curvature(s: np.ndarray) -> np.ndarray:
+    """Phi(1) - 1, for Phi(x) = -log(1 - s x) / s."""
+    series = s * (
+        1 / 2 + s * (1 / 3 + s * (1 / 4 + s * (1 / 5 + s * (1 / 6 + s * (1 / 7 + s / 8)))))
+    )
+    return np.where(np.abs(s) <= SERIES_LIMIT, series, -np.log1p(-s) / s - 1)
+
+
+def two_point_variance(scale: Any, square: Any, gap: Any) -> Any:
+    """v = mean(Phi(x) - x) for x in {-1, 0, 1}, from the mean `square` of x and its mean, `gap`.
+
+    For any x in [-1, 1], v lies between the values at gap = -square and at gap = square.
+    """
+    at_one, mirrored = _curvature(np.array([scale, -scale]))
+    variance = (at_one - mirrored) / 2 * square
+    variance += (at_one + mirrored) / 2 * gap
+    return variance

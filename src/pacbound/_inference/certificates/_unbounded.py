@@ -1,0 +1,132 @@
+"""Certificates for losses without an upper limit, under an asserted moment."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pacbound import _checks as checks
+from pacbound import bounds, kernels
+from pacbound._inference.certificates._certificate import Certificate, Outcome
+from pacbound._inference.core import Budget, Units, given_grid, refutes_unit_mean
+from pacbound._inference.data import LocalLosses, Sample
+from pacbound._rounding import DIVERGENCE, MEAN_OF_TERMS, up
+
+TAIL_METHODS = ("heavy_tail", "truncation")
+
+
+@dataclass(frozen=True)
+class Tail:
+    """An asserted moment, and how losses are tamed with it."""
+
+    moment: float
+    order: float
+    method: str
+
+    @classmethod
+    def of(cls, moment: Any, order: Any, method: str) -> Tail:
+        checks.check_choice(method, "method", TAIL_METHODS)
+        order = checks.check_number(order, "order")
+        checks.require(1 < order < math.inf, order, "order", "exceed 1")
+        return cls(checks.check_positive(moment, "moment"), order, method)
+
+    @property
+    def norm(self) -> float:
+        """No mean exceeds this, whatever the sample."""
+        return up(self.moment ** (1 / self.order))
+
+    def assertion(self, size: str) -> str:
+        return f"E {size}^{self.order:.15g} <= {self.moment:.15g}"
+
+    def check(self, losses: LocalLosses, size: Any, assertion: str) -> None:
+        """Refuses a sample whose `size`, a function of the losses, is too large for the moment."""
+
+        def ratio(values: np.ndarray) -> np.ndarray:
+            with np.errstate(over="ignore"):
+                return (size(values) / self.norm) ** self.order
+
+        for column in np.flatnonzero(losses.mean_of(ratio) > 1).tolist():
+            if refutes_unit_mean(ratios := ratio(losses.column(column)), among=losses.m):
+                where = f" in column {column}" if losses.m > 1 else ""
+                raise ValueError(
+                    f"the sample contradicts {assertion}: that mean is "
+                    f"{ratios.mean() * self.moment:.4g}{where}; moment must come from knowledge of "
+                    "the problem, and the sample's own gives no certificate"
+                )
+
+    def grid(self, n: int, delta: float, lam: Any) -> np.ndarray:
+        """Around the lambda that balances the deviation against the bias."""
+        if lam is not None:
+            return given_grid(lam, "lam")
+        balance = ((1 - math.log(delta)) / (n * self.moment)) ** (1 / self.order)
+        return n * balance * 2.0 ** np.arange(-1, 4)
+
+    def _energies(self, losses: LocalLosses, scale: float) -> np.ndarray:
+        def transform(block: np.ndarray) -> np.ndarray:
+            if self.method == "heavy_tail":
+                return bounds.heavy_tail_transform(scale, block, order=self.order)
+            # Cutting at 1/(2 scale) has the same bias as the transform whose floor is 1/2.
+            return bounds.phi(scale, np.minimum(block, 0.5 / scale))
+
+        return losses.mean_of(transform) + MEAN_OF_TERMS * self.norm
+
+    def best(
+        self, losses: LocalLosses, log_prior: np.ndarray | None, budget: Budget, lam: Any
+    ) -> Outcome:
+        """The least bound on the grid, at its best posterior."""
+        n, grid = losses.n, self.grid(losses.n, budget.delta, lam)
+        delta = budget.spend("each lambda of the grid", among=len(grid))
+
+        def at(value: float) -> Outcome:
+            energy = self._energies(losses, value / n)
+            law = kernels.gibbs(energy, value, log_prior)
+            kl = max(law.kl, 0) + DIVERGENCE
+            bound = bounds.heavy_tail(
+                law.mean, kl, n, delta, lam=value, moment=self.moment, order=self.order
+            )
+            posterior = kernels.gibbs_weights(energy, value, log_prior)
+            risk = float(np.sum(posterior * losses.risks))
+            return Outcome(bound, risk, None, posterior, kl, {"lam": value})
+
+        return min(map(at, grid.tolist()), key=lambda outcome: outcome.bound)
+
+
+def certify_unbounded(
+    losses: ArrayLike,
+    *,
+    moment: float,
+    order: float = 2.0,
+    method: str = "heavy_tail",
+    delta: float = 0.05,
+    prior: ArrayLike | None = None,
+    scores: bool = False,
+    lam: ArrayLike | None = None,
+) -> Certificate:
+    """Certifies the best posterior for losses without an upper limit.
+
+    `moment` asserts that E max(loss, 0)^order <= moment for every hypothesis. It must come from
+    knowledge of the problem: a sample moment gives no certificate. A sample that contradicts it
+    is refused. `method` is "heavy_tail" or "truncation". A score s is the loss -s.
+    """
+    budget, tail = Budget(delta), Tail.of(moment, order, method)
+    sample = Sample.read(losses, Units.unlimited(scores), prior=prior)
+    matrix = sample.losses.local()
+    assertion = tail.assertion("max(-score, 0)" if scores else "max(loss, 0)")
+    tail.check(matrix, lambda loss: np.maximum(loss, 0), assertion)
+    found = tail.best(matrix, sample.log_prior, budget, lam)
+    claim = sample.claim.of("independent examples").fixing(lam=lam)
+    claim = claim.assuming(f"{assertion} for every hypothesis")
+    bound, vacuous = min(found.bound, tail.norm), found.bound >= tail.norm
+    return Certificate(
+        **claim.on_risk(budget, "posterior", found.risk, bound, vacuous),
+        method=method,
+        reading=sample.reading,
+        posterior=found.posterior,
+        names=sample.names,
+        kl=found.kl,
+        parameters=found.parameters,
+    )

@@ -1,0 +1,148 @@
+"""The one writer of claims: what is bounded, in which units, how surely, and given what."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from decimal import Context, Decimal
+from typing import Any
+
+from pacbound._inference.core._budget import Budget
+from pacbound._inference.core._units import Units
+from pacbound._results import Result, rounded_up
+
+SUBJECTS = {
+    "hypothesis": "the chosen hypothesis",
+    "posterior": "the posterior, on average,",
+    "draw": "the one hypothesis drawn from the posterior",
+    "vote": "the weighted majority vote",
+}
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Guarantee(Result):
+    """Base of the results that spend delta.
+
+    With `scores=True`, `empirical_score` is the choice's mean score and `score_bound` a lower bound
+    on its true score. The other fields are in losses either way.
+    """
+
+    budget: Budget | None = field(default=None, compare=False)
+    empirical_score: float | None = None
+    score_bound: float | None = None
+    _units: Units = field(default=Units(), compare=False)
+
+
+def describe_choice(index: int | None, name: Any, rule: Any) -> str | None:
+    if rule is not None:
+        return repr(rule)
+    if index is None:
+        return None
+    return f"column {index}" if name is None else f"{name} (column {index})"
+
+
+def _joined(items: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def _confidence(delta: float) -> str:
+    shown = rounded_up(delta)
+    return f"1 - {shown}" if delta < 1e-6 else f"{Context().subtract(1, Decimal(shown)):f}"
+
+
+@dataclass(frozen=True)
+class Claim:
+    """Gathers what a bound rests on, and then writes its statement.
+
+    `premises` and `fixed` are the standing conditions of a kind of bound. `assumptions` are what
+    this call adds to them and the library cannot check; a result lists those too. `chance` is
+    the library's own randomness, which the probability also covers.
+    """
+
+    units: Units = field(default_factory=Units)
+    examples: str = "i.i.d. examples"
+    premises: tuple[str, ...] = ()
+    fixed: tuple[str, ...] = ()
+    assumptions: tuple[str, ...] = ()
+    chance: str | None = None
+
+    def of(self, examples: str) -> Claim:
+        return replace(self, examples=examples)
+
+    def given(self, *premises: str) -> Claim:
+        return replace(self, premises=self.premises + premises)
+
+    def fixing(self, **chosen: object) -> Claim:
+        """The options that are not None were the caller's to fix in advance."""
+        names = (name for name, value in chosen.items() if value is not None)
+        return replace(self, fixed=(*self.fixed, *names))
+
+    def assuming(self, *assumptions: str) -> Claim:
+        return replace(self, assumptions=self.assumptions + assumptions)
+
+    def over(self, chance: str | None) -> Claim:
+        return replace(self, chance=chance)
+
+    def _surely(self, delta: float) -> str:
+        chance = f" over the examples and {self.chance}" if self.chance else ""
+        return f"probability at least {_confidence(delta)}{chance}"
+
+    def _fields(self, budget: Budget, opening: str, vacuous: bool, note: str) -> dict[str, Any]:
+        fixed = [f"{_joined(self.fixed)} fixed before the examples were seen"] * bool(self.fixed)
+        clauses = [f"{opening}, given {_joined([self.examples, *self.premises, *fixed])}"]
+        clauses += [f"it assumes {_joined(self.assumptions)}"] * bool(self.assumptions)
+        clauses += [note] * bool(note) + ["the bound is vacuous"] * bool(vacuous)
+        return {
+            "statement": "; ".join(clauses) + ".",
+            "assumptions": self.assumptions,
+            "delta": budget.delta,
+            "budget": budget,
+            "_units": self.units,
+        }
+
+    def that(
+        self, budget: Budget, holds: str, *, vacuous: bool = False, note: str = ""
+    ) -> dict[str, Any]:
+        """The fields of a result which claims that something holds."""
+        return self._fields(budget, f"With {self._surely(budget.delta)}, {holds}", vacuous, note)
+
+    def on_risk(
+        self, budget: Budget, kind: str, risk: float, bound: float, vacuous: bool
+    ) -> dict[str, Any]:
+        """The fields of a certificate, from an empirical risk and a bound in the caller's range."""
+        units, subject, surely = self.units, SUBJECTS[kind], self._surely(budget.delta)
+        limit = units.bound_text(bound)
+        opening = f"With {surely}, {subject} has a true risk of at most {limit}"
+        if units.scores:
+            opening = (
+                f"{subject.capitalize()} scored {units.value_text(risk)}; its true score is at "
+                f"least {limit} with {surely}"
+            )
+        return self._fields(budget, opening, vacuous, "") | {
+            "kind": kind,
+            "bound": float(bound),
+            "empirical_risk": float(risk),
+            "score_bound": units.score_bound(float(bound)),
+            "empirical_score": units.score(float(risk)),
+            "vacuous": bool(vacuous),
+        }
+
+    def on_excess(
+        self, budget: Budget, kind: str, risk: float, excess: float, rivals: int
+    ) -> dict[str, Any]:
+        """The fields of a choice that is within `excess` of the best of its rivals."""
+        units, vacuous = self.units, bool(excess >= self.units.width)
+        excess = min(excess, units.width)
+        whose = "posterior's average" if kind == "posterior" else "hypothesis's"
+        holds = (
+            f"the chosen {whose} true {units.measure} "
+            f"{'falls short of' if units.scores else 'exceeds'} the best of the {rivals:,} "
+            f"candidates' by at most {rounded_up(excess)}"
+        )
+        return self.that(budget, holds, vacuous=vacuous) | {
+            "kind": kind,
+            "excess_bound": excess,
+            "empirical_risk": risk,
+            "empirical_score": units.score(risk),
+            "vacuous": vacuous,
+        }

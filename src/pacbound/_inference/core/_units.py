@@ -1,0 +1,103 @@
+"""The caller's units. The bounds work on losses in [0, 1], and reports speak as the caller did."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from pacbound import _checks as checks
+from pacbound._results import DIGITS, rounded_down, rounded_up
+
+
+@dataclass(frozen=True)
+class Units:
+    """A score s is the loss low + high - s, or -s where there are no limits."""
+
+    low: float = 0.0
+    high: float = 1.0
+    scores: bool = False
+
+    @classmethod
+    def of(cls, loss_range: Any, scores: bool, name: str = "loss_range") -> Units:
+        ends = checks.as_floats(loss_range, name)
+        if ends.shape != (2,) or not 0 < float(ends[1]) - float(ends[0]) < math.inf:
+            raise ValueError(
+                f"{name} must be finite (low, high) with low < high, not {loss_range!r}; "
+                "certify_unbounded takes losses without a limit"
+            )
+        return cls(float(ends[0]), float(ends[1]), checks.check_flag(scores, "scores"))
+
+    @classmethod
+    def unlimited(cls, scores: bool) -> Units:
+        return cls(-math.inf, math.inf, checks.check_flag(scores, "scores"))
+
+    @property
+    def width(self) -> float:
+        return self.high - self.low
+
+    @property
+    def is_limited(self) -> bool:
+        return self.width < math.inf
+
+    @property
+    def is_unit(self) -> bool:
+        return (self.low, self.high) == (0, 1)
+
+    def loss(self, unit: float) -> float:
+        """From [0, 1] to the caller's range."""
+        return self.high if unit >= 1 else float(self.low + self.width * unit)
+
+    def upper(self, unit: float) -> float:
+        """As `loss`, rounded up."""
+        error = 0.0 if self.is_unit else 4 * math.ulp(max(-self.low, self.high))
+        return min(self.loss(unit) + error, self.high)
+
+    def directed(self, loss: Any) -> Any:
+        """Losses as the caller gave them: as scores, if they were."""
+        if not self.scores:
+            return loss
+        return self.high - (loss - self.low) if self.is_limited else 0.0 - loss
+
+    def score(self, loss: Any) -> Any:
+        return self.directed(loss) if self.scores else None
+
+    def score_bound(self, bound: float) -> float | None:
+        """As `score`, rounded down."""
+        if not self.scores or not self.is_limited:
+            return self.score(bound)
+        exact = Fraction(self.low) + Fraction(self.high) - Fraction(bound)
+        return near if (near := float(exact)) <= exact else math.nextafter(near, -math.inf)
+
+    @property
+    def measure(self) -> str:
+        return "score" if self.scores else "risk"
+
+    @property
+    def digits(self) -> int:
+        """A range far from 0 needs more of them."""
+        offset = max(-self.low, self.high) / self.width if self.is_limited else 1
+        return min(DIGITS + max(int(np.log10(offset)), 0), 15)
+
+    def value_text(self, loss: float) -> str:
+        return f"{self.directed(loss):.{self.digits}g}"
+
+    def bound_text(self, bound: float) -> str:
+        """A bound on a risk as the caller would say it, rounded outward."""
+        floor = self.score_bound(bound)
+        return rounded_up(bound, self.digits) if floor is None else rounded_down(floor, self.digits)
+
+    @property
+    def range_text(self) -> str:
+        return f"[{self.low:.15g}, {self.high:.15g}]"
+
+    def describe(self, binary: bool, noun: str | None = None) -> str:
+        noun = noun or ("scores" if self.scores else "losses")
+        if not self.is_limited:
+            return f"unbounded {noun}"
+        if binary:
+            return f"0/1 {noun}" if self.is_unit else f"{noun} at the two ends of {self.range_text}"
+        return f"{noun} in {self.range_text}"

@@ -1,0 +1,110 @@
+"""Hypothesis classes with their labels, as the other kind of input."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from pacbound import _checks as checks
+from pacbound import _labels, _names, classes
+from pacbound._inference.core import Claim, Units
+from pacbound._inference.data._sample import Sample
+from pacbound._threads import check_workers
+
+
+@dataclass(frozen=True)
+class Classes:
+    """One class or a list of them, on the same points."""
+
+    members: list[Any]
+    is_list: bool
+    rows: Any  # the points' pandas index, if any
+    assumptions: tuple[str, ...]
+
+    @property
+    def n_points(self) -> int:
+        return self.members[0].n_points
+
+    def __str__(self) -> str:
+        return repr(self.members[0]) if len(self.members) == 1 else f"{len(self.members)} classes"
+
+
+def read_classes(given: Any) -> Classes | None:
+    """None for anything but a class or a list of them. A caller's own class is checked."""
+    is_list = isinstance(given, list | tuple)
+    members = list(given) if is_list else [given]
+    if not members or not callable(getattr(members[0], "log_partition", None)):
+        return None
+    own = [member for member in members if not type(member).__module__.startswith("pacbound.")]
+    for member in own:
+        classes.check(member)
+    rows = None
+    for member in members:
+        if member.n_points != members[0].n_points:
+            sizes = f"{members[0].n_points} and {member.n_points}"
+            raise ValueError(f"the classes must be on the same points, but have {sizes}")
+        labels = getattr(member, "_row_labels", None)
+        _names.compare_rows(rows, "one class's points", labels, "another's")
+        rows = labels if rows is None else rows
+    names = dict.fromkeys(type(member).__name__ for member in own)
+    spot_checked = (
+        "that the class {} counts all its members and answers exactly (spot-checked only)"
+    )
+    return Classes(members, is_list, rows, tuple(map(spot_checked.format, names)))
+
+
+@dataclass(frozen=True)
+class ClassSample:
+    """The 0/1 losses of classes against the labels `y`. A `prior` is on the classes."""
+
+    classes: Classes
+    y: np.ndarray
+    positive: object
+    prior: Any
+    workers: int | None
+    units = Units()
+    names = None
+
+    @property
+    def n(self) -> int:
+        return len(self.y)
+
+    @property
+    def is_list(self) -> bool:
+        return self.classes.is_list
+
+    def name_of(self, index: int | None) -> None:
+        return None
+
+    @property
+    def reading(self) -> str:
+        return f"{self.n:,} examples x {self.classes}; 0/1 losses, lower is better"
+
+    @property
+    def claim(self) -> Claim:
+        task = "" if self.positive is None else f" in telling {self.positive!r} from the rest"
+        claim = Claim().given(f"0/1 losses{task}").assuming(*self.classes.assumptions)
+        fixed = [bool(member.fixed_in_advance) for member in self.classes.members]
+        if not all(fixed):
+            claim = claim.given("a rule described by sample points")
+        return claim.fixing(hypotheses=any(fixed) or None, prior=self.prior)
+
+
+def read_input(
+    given: Any, y: Any, positive: object, prior: Any, units: Units, workers: int | None
+) -> Sample | ClassSample:
+    """A loss matrix, or classes with their labels."""
+    if (found := read_classes(given)) is None:
+        if y is not None or positive is not None:
+            raise TypeError("y and positive go with a hypothesis class, not with losses")
+        return Sample.read(given, units, prior=prior, workers=workers)
+    if y is None:
+        raise TypeError("a hypothesis class needs the labels, y=")
+    if units != Units():
+        raise ValueError("scores and loss_range need a loss matrix; a class has 0/1 losses")
+    ones = _labels.as_binary_labels(y, positive)
+    checks.check_length(ones, "y", found.n_points, "point of the class")
+    _names.compare_rows(found.rows, "the points", _names.row_labels(y), "y")
+    return ClassSample(found, ones, positive, prior, check_workers(workers))

@@ -1,0 +1,130 @@
+"""From classes or a matrix of predictions, with labels and a split, to pools."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from pacbound import _checks as checks
+from pacbound import _labels, _names, kernels
+from pacbound._engine import distinct_columns, one_hot
+from pacbound._inference.core import Claim
+from pacbound._inference.data import read_classes
+from pacbound._inference.transduction._pool import Pool
+from pacbound._threads import check_workers
+from pacbound.classes import Finite
+
+CLAIM = Claim(
+    examples="a class that depends on neither the split nor the labels",
+    assumptions=("that the labelled points were drawn at random",),
+)
+
+
+def _parts(
+    y: Any, labelled: Any, size: int, rows: Any
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The labelled points, the test points, and the former's labels."""
+    if labelled is None:
+        raise TypeError("labelled must give the positions, or a mask, of the labelled points")
+    points = _labels.labelled_points(labelled, size, rows)
+    if not 0 < len(points) < size:
+        raise ValueError(
+            f"labelled must leave both labelled and test points, but has {len(points)} of {size}"
+        )
+    is_test = np.ones(size, bool)
+    is_test[points] = False
+    labels = _labels.as_labels(_labels.labels_at(y, points, size, rows), "y")
+    return points, np.flatnonzero(is_test), labels
+
+
+def _two_labels(
+    labels: np.ndarray, positive: object, predicted: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray, Claim]:
+    """The labels as booleans; how to spell 0 and 1, as booleans if 0 stands for several."""
+    ones = _labels.as_binary_labels(labels, positive)
+    if positive is None:
+        return ones, np.array([False, True]).astype(labels.dtype), CLAIM
+    claim = CLAIM.given(f"errors counted in telling {positive!r} from the rest")
+    other, *more = set(labels[~ones].tolist()) or [None, None]
+    if more or (predicted is not None and np.any((predicted != positive) & (predicted != other))):
+        return ones, np.array([False, True]), claim
+    vocabulary = np.array([other, positive], object if labels.dtype == object else None)
+    return (
+        ones,
+        vocabulary,
+        claim.assuming(f"that the rest, at the test points too, is all {other!r}"),
+    )
+
+
+def _distinct(bits: kernels.BitMatrix, workers: int | None) -> tuple[Finite, np.ndarray]:
+    columns = distinct_columns(bits)
+    distinct = bits if len(columns) == bits.shape[1] else bits[:, columns]
+    members = Finite(distinct, fixed_in_advance=False, workers=workers)
+    members.n_dichotomies = len(columns)
+    return members, columns
+
+
+def _are_bits(predictions: np.ndarray) -> bool:
+    return bool(np.all((predictions == 0) | (predictions == 1)))
+
+
+def _encoded(
+    predictions: Any, labels: np.ndarray, points: np.ndarray, positive: object, workers: int | None
+) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray | None, Claim]:
+    """The predictions as bits, and the `ones`, `vocabulary` and `slots` of their Pool."""
+    spelled = None
+    if not isinstance(predictions, kernels.BitMatrix):
+        _labels.refuse_probabilities(predictions, labels)
+        if positive is None and predictions.dtype != bool:
+            (codes, truth), count = _labels.label_codes(predictions, labels)
+            vocabulary = np.zeros(max(count, 2), np.result_type(predictions, labels))
+            vocabulary[truth], vocabulary[codes] = labels, predictions
+            if count <= 2:
+                return codes, truth == 1, vocabulary, None, CLAIM
+            places, slots = _labels.row_slots(codes, count)
+            bits = one_hot(places, slots.shape[1], workers)
+            return bits, (truth == slots[points].T).ravel(), vocabulary, slots, CLAIM
+        # With `positive`, the predictions are either spelled like the labels, or are 0/1 already.
+        if positive is not None and (positive == 0 or not _are_bits(predictions)):
+            _labels.check_comparable(spelled := predictions, labels)
+            predictions = spelled == positive
+    ones, vocabulary, claim = _two_labels(labels, positive, spelled)
+    return predictions, ones, vocabulary, None, claim
+
+
+@dataclass(frozen=True)
+class Split:
+    """A pool for each class. For a matrix, `columns` is each member's place in it."""
+
+    pools: list[Pool]
+    claim: Claim
+    shown: str
+    is_list: bool = False
+    columns: np.ndarray | None = None
+    names: list[Any] | None = None
+
+    @classmethod
+    def read(
+        cls, given: Any, y: Any, labelled: Any, positive: object, workers: int | None
+    ) -> Split:
+        check_workers(workers)
+        if (classes := read_classes(given)) is not None:
+            points, test, labels = _parts(y, labelled, classes.n_points, classes.rows)
+            ones, vocabulary, claim = _two_labels(labels, positive)
+            pools = [Pool(each, points, test, ones, vocabulary) for each in classes.members]
+            return cls(pools, claim.assuming(*classes.assumptions), str(classes), classes.is_list)
+        matrix = given if isinstance(given, kernels.BitMatrix) else _labels.as_predictions(given)
+        checks.check_not_empty(matrix.shape, "predictions")
+        points, test, labels = _parts(y, labelled, matrix.shape[0], _names.row_labels(given))
+        bits, ones, vocabulary, slots, claim = _encoded(matrix, labels, points, positive, workers)
+        members, columns = _distinct(kernels.pack(bits, workers=workers), workers)
+        pool = Pool(members, points, test, ones, vocabulary, slots)
+        shown = f"{len(columns):,} distinct hypotheses"
+        return cls([pool], claim, shown, False, columns, _names.column_names(given))
+
+    @property
+    def reading(self) -> str:
+        sizes = f"{self.pools[0].n:,} labelled and {len(self.pools[0].test):,} test examples"
+        return f"{sizes} x {self.shown}; error rates, lower is better"

@@ -1,0 +1,142 @@
+"""Identities that every hypothesis class satisfies, tried on a few random costs."""
+
+from __future__ import annotations
+
+import math
+import numbers
+from typing import Any
+
+import numpy as np
+
+from pacbound import kernels
+from pacbound._engine import distinct_columns
+
+MEMBERS = (
+    "n_points",
+    "log_size",
+    "fixed_in_advance",
+    "log_partition",
+    "marginals",
+    "sample",
+    "argmin",
+)
+SLACK = 1e-6  # relative: far above rounding, and far below any mistake
+COLD = 1e5  # times a cost of norm 1, this leaves the minimisers alone in the partition function
+DRAWS, SURPRISE = 8, 20.0  # right draws are this surprising, in nats, once in 10^8 checks
+MOST_LISTED_BITS = 1 << 30
+
+
+class _Probe:
+    def __init__(self, cls: Any) -> None:
+        self.cls, self.rng = cls, np.random.default_rng(0)
+
+    def require(self, holds: Any, identity: str, found: object) -> None:
+        if not holds:
+            raise ValueError(f"{self.cls!r} breaks the class protocol: {identity}; found {found}")
+
+    def energy(self, rule: Any, cost: np.ndarray) -> float:
+        labels = np.asarray(getattr(rule, "labels", None))
+        is_binary = labels.shape == cost.shape and np.isin(labels, (0, 1)).all()
+        self.require(is_binary, "a rule's labels must be a 0 or 1 for each point", labels)
+        return float(cost @ labels)
+
+    def attributes(self) -> None:
+        size, log_size, fixed = self.cls.n_points, self.cls.log_size, self.cls.fixed_in_advance
+        self.require(
+            isinstance(size, numbers.Integral) and int(size) > 0, "n_points must be a count", size
+        )
+        is_log = isinstance(log_size, numbers.Real) and 0 <= float(log_size) < math.inf
+        self.require(is_log, "log_size must be finite and at least 0", log_size)
+        is_flag = isinstance(fixed, numbers.Integral | np.bool_)
+        self.require(is_flag, "fixed_in_advance must be True or False", repr(fixed))
+        at_zero = self.cls.log_partition(np.zeros(size))
+        identity = "log_partition must be 0 at zero cost, as the log of a mean and not of a sum"
+        self.require(abs(at_zero) <= SLACK * (1 + log_size), identity, at_zero)
+
+    def minimiser(self, cost: np.ndarray) -> None:
+        least = self.energy(self.cls.argmin(cost), cost)
+        log_share = self.cls.log_partition(COLD * cost) + COLD * least
+        slack = SLACK * (1 + self.cls.log_size + abs(least) * COLD / 1000)
+        self.require(
+            log_share <= slack,
+            "log_partition cannot exceed minus the energy of argmin's rule",
+            f"an excess of {log_share:.6g}",
+        )
+        self.require(
+            -log_share <= self.cls.log_size + slack,
+            "log_partition gives argmin's rule a prior weight of at least exp(-log_size)",
+            f"exp({log_share:.6g}) with log_size {self.cls.log_size:.6g}",
+        )
+
+    def marginals(self, cost: np.ndarray, direction: np.ndarray) -> None:
+        """The partition function is convex, so its slope lies between those of two chords."""
+        ones = np.asarray(self.cls.marginals(cost), float)
+        are_chances = ones.shape == cost.shape and np.all(np.abs(ones - 0.5) <= 0.5 + SLACK)
+        self.require(are_chances, "marginals must be a probability for each point", ones)
+        step = direction / 1000
+        before, here, after = (self.cls.log_partition(cost + k * step) for k in (-1, 0, 1))
+        slack = SLACK / 1000 * (1 + abs(here))
+        self.require(
+            here - after - slack <= step @ ones <= before - here + slack,
+            "marginals must be minus the gradient of log_partition",
+            f"a slope of {direction @ ones:.6g} for {(before - after) * 500:.6g}",
+        )
+
+    def draws(self, cost: np.ndarray) -> None:
+        """A likelihood ratio to another Gibbs law has mean 1, so it is seldom large."""
+        for drawn_at, tilts in ((1e-3, (3.0, 30.0, COLD)), (30.0, (-3.0, -30.0))):
+            rules = [self.cls.sample(drawn_at * cost, rng=self.rng) for _ in range(DRAWS)]
+            total = sum(self.energy(rule, cost) for rule in rules)
+            here = self.cls.log_partition(drawn_at * cost)
+            for tilt in tilts:
+                there = self.cls.log_partition((drawn_at + tilt) * cost)
+                surprise = DRAWS * (here - there) - tilt * total
+                identity = "sample must draw from the Gibbs law of its cost"
+                self.require(surprise < SURPRISE, identity, "draws that are far too unlikely")
+
+    def listing(self, cost: np.ndarray) -> int:
+        """Returns the number of dichotomies."""
+        bits = kernels.pack(self.cls.predictions())
+        shape = (self.cls.n_points, round(math.exp(self.cls.log_size)))
+        self.require(bits.shape == shape, f"predictions() must have the shape {shape}", bits.shape)
+        listed, own = kernels.log_partition(cost @ bits, 1.0), self.cls.log_partition(cost)
+        identity = "log_partition must be the mean over the columns of predictions()"
+        self.require(abs(listed - own) <= SLACK, identity, f"{own:.6g} for {listed:.6g}")
+        if hasattr(self.cls, "errors"):
+            agrees = np.array_equal(self.cls.errors(cost > 0), (bits ^ (cost > 0)).column_counts())
+            self.require(agrees, "errors(y) must count those of predictions()", "other counts")
+        return len(distinct_columns(bits))
+
+    def counts(self, dichotomies: int) -> None:
+        """The counts that the bounds pay for must cover the dichotomies that were seen."""
+        claimed = getattr(self.cls, "n_dichotomies", None)
+        identity = f"n_dichotomies must be at least the {dichotomies} that it has shown"
+        self.require(claimed is None or claimed >= dichotomies, identity, claimed)
+        if not self.cls.fixed_in_advance and hasattr(self.cls, "compression"):
+            size, log_descriptions = scheme = self.cls.compression
+            known = math.log(claimed or dichotomies)
+            identity = "compression must be (s >= 0, log A), with a description for each dichotomy"
+            self.require(size >= 0 and log_descriptions >= known - SLACK, identity, scheme)
+
+
+def check(cls: Any) -> None:
+    """Tries the protocol's identities on a class, and raises ValueError naming one that fails.
+
+    `certify`, `select` and `transduce` do so for a class that is not the library's. Passing does
+    not prove the class right, and nothing can show whether it was fixed in advance.
+    """
+    if missing := [name for name in MEMBERS if not hasattr(cls, name)]:
+        raise TypeError(f"{cls!r} is no hypothesis class: it lacks {', '.join(missing)}")
+    probe = _Probe(cls)
+    probe.attributes()
+    costs = probe.rng.normal(size=(4, cls.n_points)) / math.sqrt(cls.n_points)
+    for cost in costs:
+        probe.minimiser(cost)
+    probe.marginals(3 * costs[0], costs[1])
+    probe.draws(costs[2])
+    can_list = cls.log_size + math.log(cls.n_points) <= math.log(MOST_LISTED_BITS)
+    if can_list and hasattr(cls, "predictions"):
+        probe.counts(probe.listing(costs[3]))
+    else:
+        rules = (cls.argmin(sign * cost) for cost in costs for sign in (1, -1))
+        probe.counts(len({np.asarray(rule.labels, bool).tobytes() for rule in rules}))

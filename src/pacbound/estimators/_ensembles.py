@@ -1,0 +1,142 @@
+"""Certificates for fitted ensembles."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn import ensemble
+from sklearn.base import is_classifier
+from sklearn.utils.validation import check_is_fitted
+
+from pacbound import _checks as checks
+from pacbound import _labels
+from pacbound._inference import votes
+from pacbound._inference.certificates import Certificate, Hypotheses
+from pacbound._inference.core import Budget, Units
+from pacbound.estimators._losses import check_examples, loss_matrix, refuse_training_rows
+from pacbound.estimators._members import (
+    BAGGED,
+    has_plain_leaves,
+    member_votes,
+    out_of_bag_obstacle,
+    was_fitted_on,
+)
+
+HELD_OUT = "that these examples were held out from all fitting and tuning, which is unchecked"
+NO_EARLIER_LEARNING = (
+    "that neither the settings nor any step that made X learnt from these examples, which is "
+    "unchecked"
+)
+NOT_THE_DATA = (
+    "X and y are not the data that every member of forest was trained on, in the same order; "
+    "pass exactly those, or fit it again on these"
+)
+
+
+def _label_positions(model: Any, y: ArrayLike) -> np.ndarray:
+    """A label that the model never saw gets the position after the last."""
+    labels = _labels.as_labels(y, "y")
+    checks.check_length(labels, "y", None, "")
+    known = {label: position for position, label in enumerate(model.classes_.tolist())}
+    positions = np.array([known.get(label, len(known)) for label in labels.tolist()])
+    if not (positions < len(known)).any():
+        raise ValueError(f"no label in y is among the model's classes, {model.classes_.tolist()}")
+    return positions
+
+
+def _ballots(model: Any, X: Any, y: ArrayLike, method: str) -> tuple[np.ndarray, np.ndarray]:
+    if method in votes.TWO_CLASS_METHODS:
+        classes = len(model.classes_)
+        checks.require(
+            classes <= 2, classes, "the number of classes", f"be 2 for method {method!r}"
+        )
+    predictions, positions = member_votes(model, X), _label_positions(model, y)
+    checks.check_length(positions, "y", len(predictions), "row of X")
+    return predictions, positions
+
+
+def _refuse_without_bags(model: Any, reason: str | None) -> None:
+    if reason is not None:
+        raise ValueError(
+            f"this {type(model).__name__} has no valid out-of-bag sample: {reason}. Its training "
+            "rows cannot certify it; held_out=True is only for new rows, which it has never seen"
+        )
+
+
+def out_of_bag_ballots(
+    model: Any, X: Any, y: ArrayLike, method: str, workers: int | None
+) -> votes.Ballots:
+    """Takes it that X and y are the training data."""
+    _refuse_without_bags(model, out_of_bag_obstacle(model))
+    predictions, positions = _ballots(model, X, y, method)
+    if len(positions) != model._n_samples:
+        raise ValueError(NOT_THE_DATA)
+    mask = np.ones(predictions.shape, bool, order="F")
+    for member, bag in enumerate(model.estimators_samples_):
+        mask[bag, member] = False
+    _refuse_without_bags(model, None if mask.any() else "every member saw every example")
+    return votes.Ballots.read(predictions, positions, mask, workers)
+
+
+def _held_out_ballots(
+    model: Any, X: Any, y: ArrayLike, method: str, workers: int | None
+) -> votes.Ballots:
+    predictions, positions = _ballots(model, X, y, method)
+    can_count = not out_of_bag_obstacle(model) and all(map(has_plain_leaves, model.estimators_))
+    if can_count and was_fitted_on(model, X, positions):
+        raise ValueError("held_out=True, but X and y are the data that forest was trained on")
+    refuse_training_rows(model, X)
+    return votes.Ballots.read(predictions, positions, None, workers)
+
+
+def certify_ensemble(
+    forest: Any,
+    X: Any,
+    y: ArrayLike,
+    *,
+    held_out: bool = False,
+    method: str = "tandem",
+    weights: ArrayLike | str = "prior",
+    delta: float = 0.05,
+    workers: int | None = None,
+) -> Certificate:
+    """Certifies the majority vote of a fitted forest or bagging classifier, out of bag.
+
+    X and y are its training data, in the same order. With `held_out=True` they are data that it has
+    never seen instead; AdaBoost is then accepted too, with its own weights as the prior, and any
+    other classifier gets the test-set bound on its own predictions. `method` and `weights` are as
+    in `pacbound.vote.certify`.
+
+    Out of bag, each member is checked against its bag: a tree by its leaves, and any other by
+    fitting it again. Training rows passed as held out are refused where the model shows that it saw
+    them; that it did not is always among the certificate's `assumptions`.
+
+    The vote counts each member's label. scikit-learn averages probabilities, which is the same for
+    fully grown trees but not for others.
+    """
+    if not is_classifier(forest):
+        raise TypeError(f"forest must be a classifier, not {type(forest).__name__}")
+    check_is_fitted(forest)
+    checks.require(getattr(forest, "n_outputs_", 1) == 1, "several", "forest", "have one output")
+    checks.check_choice(method, "method", votes.METHODS)
+    if not checks.check_flag(held_out, "held_out"):
+        check_examples(X, y)
+        ballots = out_of_bag_ballots(forest, X, y, method, workers)
+        if not was_fitted_on(forest, X, ballots.labels):
+            raise ValueError(NOT_THE_DATA)
+        return votes.certify_ballots(ballots, method, weights, None, delta, [NO_EARLIER_LEARNING])
+    if not isinstance(forest, (*BAGGED, ensemble.AdaBoostClassifier)):
+        is_weighted = not isinstance(weights, str) or weights != "prior"
+        checks.warn_unused(
+            "on a classifier that is no vote", method=method != "tandem", weights=is_weighted
+        )
+        losses = Hypotheses.read(loss_matrix([forest], X, y), Units(), workers=workers)
+        return losses.assuming(HELD_OUT).certify("auto", Budget(delta))
+    check_examples(X, y)
+    ballots, prior = _held_out_ballots(forest, X, y, method, workers), None
+    if isinstance(forest, ensemble.AdaBoostClassifier):
+        prior = forest.estimator_weights_[: len(forest.estimators_)]
+        prior = prior / prior.sum()
+    return votes.certify_ballots(ballots, method, weights, prior, delta, [HELD_OUT])
