@@ -18,8 +18,8 @@ from sklearn.tree import DecisionTreeClassifier
 
 from benchmarks.workload import WORKLOADS, Peer, Workload, close, random_bits, threaded
 from pacbound import bounds, classes, kernels
+from pacbound._inference.particles._sampler import log_products
 from pacbound._threads import spans
-from pacbound.regression._particles import log_products
 
 jax.config.update("jax_enable_x64", True)
 equal = np.testing.assert_array_equal

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from pacbound import kernels
-from pacbound.regression._particles import log_products
+from pacbound._inference.particles._sampler import log_products
 
 
 @pytest.mark.parametrize("rows", [1, 31, 32, 33, 769, 2500])

@@ -9,4 +9,5 @@ certificates  a bound on one risk: certify, compare, means and unbounded losses
 selection     bounds on differences of risks: select and best_set
 transduction  bounds on the error at given test points: transduce
 votes         bounds on a majority vote
+particles     the sampler behind truncated least squares
 """

@@ -11,9 +11,9 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from pacbound import _checks as checks
+from pacbound._inference.particles import Cloud, sample_posterior
 from pacbound.estimators._losses import check_examples
 from pacbound.regression import Ball, TruncatedFit, least_squares, pac_bayes_truncated
-from pacbound.regression._particles import Cloud, sample_posterior
 
 
 def _least_deviations(design: np.ndarray, y: np.ndarray) -> np.ndarray:

@@ -4,6 +4,7 @@ X holds the features as they are to be used; add a column of ones for an interce
 estimators' rates are in `pacbound.oracle`.
 """
 
+from pacbound._inference.particles import Ball, Box
 from pacbound.regression._classical import (
     LinearFit,
     constrained_least_squares,
@@ -12,7 +13,6 @@ from pacbound.regression._classical import (
     ridge,
     truncated_least_squares,
 )
-from pacbound.regression._domains import Ball, Box
 from pacbound.regression._truncated import TruncatedFit, pac_bayes_truncated
 
 __all__ = [

@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 
 from pacbound import _checks as checks
 from pacbound import _names
+from pacbound._inference.particles import Ball, Box, read_domain
 from pacbound._results import Result
-from pacbound.regression._domains import Ball, Box, read_domain
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,10 +12,9 @@ from numpy.typing import ArrayLike
 from pacbound import _checks as checks
 from pacbound import _names
 from pacbound._inference.core import Budget, Claim, Guarantee, refutes_unit_mean
+from pacbound._inference.particles import Ball, Box, read_domain, sample_posterior
 from pacbound._results import report, rounded_up
 from pacbound.regression._classical import LinearFit, as_sample
-from pacbound.regression._domains import Ball, Box, read_domain
-from pacbound.regression._particles import sample_posterior
 
 POOR_SHARE = 0.05
 

@@ -10,8 +10,8 @@ from scipy import special
 from pacbound import _checks as checks
 from pacbound import _core, kernels
 from pacbound._engine import pair_sums
+from pacbound._inference.particles._domains import Ball, Box
 from pacbound._memory import allocate
-from pacbound.regression._domains import Ball, Box
 
 SWEEPS = 40
 REJECTION_ROUNDS = 20
