@@ -9,6 +9,7 @@ from setuptools import Extension, setup
 # Baseline flags only: each back end names its own instruction set and is chosen at run time.
 OPTIMIZE = os.environ.get("PACBOUND_OPTIMIZE", "-O3")  # sanitizer builds compile far faster at -O1
 FLAGS = [OPTIMIZE, "-std=gnu11", "-ffp-contract=off", "-fno-math-errno", "-g0"]
+FLAGS.append("-fvisibility=hidden")  # other libraries may have a pb_ prefix too
 
 extensions = [
     Extension(

@@ -6,7 +6,7 @@ Examples are in rows and hypotheses in columns. `delta` is the probability that 
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from pacbound import bounds, classes, kernels
+from pacbound import _moved, bounds, classes, kernels
 
 if TYPE_CHECKING:
     from pacbound._inference.certificates import (
@@ -33,6 +33,8 @@ if TYPE_CHECKING:
     from pacbound._inference.transduction import Step, Transduction, transduce
 
 __version__ = "0.1.0"
+
+_moved.register()
 
 __all__ = [
     "BestSet",

@@ -13,8 +13,9 @@ import operator
 import os
 import sys
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Any, TypeVar
+
+from pacbound import _cgroups
 
 Tile = TypeVar("Tile")
 Value = TypeVar("Value")
@@ -31,24 +32,24 @@ def spans(length: int, step: int) -> list[slice]:
     return [slice(start, min(start + step, length)) for start in range(0, length, step)]
 
 
-@functools.cache
-def _container_quota() -> float:
-    for files in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
-        try:
-            text = " ".join(Path("/sys/fs/cgroup", name).read_text() for name in files)
-            quota, period = map(int, text.split())
-        except (OSError, ValueError):  # no such controller, or "max"
-            continue
-        if quota > 0:
-            return math.ceil(quota / period)
-    return math.inf
+_container_quota = functools.cache(_cgroups.cpu_quota)
+
+
+def _in_dask_task() -> bool:
+    if hasattr(getattr(sys.modules.get("distributed.worker"), "thread_state", None), "key"):
+        return True
+    # The local schedulers leave no mark but their frame on the stack.
+    execute = getattr(sys.modules.get("dask.local"), "execute_task", None)
+    frame: Any = execute and sys._getframe()
+    while frame and frame.f_code is not execute.__code__:  # type: ignore[union-attr]
+        frame = frame.f_back
+    return bool(frame)
 
 
 def allowed_cpus() -> int:
     """The CPUs this process may use: its affinity, its container's quota and OMP_NUM_THREADS."""
-    dask_worker = sys.modules.get("distributed.worker")
-    if hasattr(getattr(dask_worker, "thread_state", None), "key"):
-        return 1  # inside a Dask task, whose scheduler already fills the CPUs
+    if _in_dask_task():
+        return 1  # the scheduler already fills the CPUs
     visible = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     requested = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
     limit = int(requested) if requested.isdigit() and int(requested) > 0 else math.inf

@@ -76,6 +76,7 @@ def quadrature(X, y, nodes, variance):
     ],
 )
 @pytest.mark.filterwarnings("ignore:only .* particles are effective")  # with the outliers
+@pytest.mark.filterwarnings("ignore:the sample contradicts sigma")  # only the sampler is tested
 def test_the_truncated_estimator_against_quadrature(rng, d, domain, slope, outlier):
     X = rng.uniform(-1, 1, (250, d)) / np.sqrt(d)
     y = slope * X.sum(1) + rng.standard_t(2.5, 250) / 9 + outlier * np.eye(250)[0]

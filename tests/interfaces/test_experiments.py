@@ -82,8 +82,8 @@ def test_another_configuration_is_refused(tmp_path):
     with pytest.raises(ValueError, match="other files"):
         experiments.run(design(), folder=tmp_path / "replications", **HERE)
     manifest = tmp_path / "experiment.json"
-    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"version": 2}))
-    with pytest.raises(ValueError, match="format version 2"):
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"version": 3}))
+    with pytest.raises(ValueError, match="format version 3"):
         experiments.run(design(), folder=tmp_path, **HERE)
 
 

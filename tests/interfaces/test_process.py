@@ -102,9 +102,8 @@ def test_an_oversized_request_is_refused_with_its_size():
 def test_under_a_memory_cap():
     done = python("""
         import resource, numpy as np
-        from pacbound import _memory
-        from pacbound import kernels
-        used = 1024 * _memory._fields(_memory.Path("/proc/self/status"))["VmSize"]
+        from pacbound import _cgroups, kernels
+        used = 1024 * _cgroups.fields(_cgroups.Path("/proc/self/status"))["VmSize"]
         resource.setrlimit(resource.RLIMIT_AS, (used + 2**29,) * 2)
         assert kernels.hamming_counts(np.ones((9, 100))).sum() == 0
         kernels.hamming_counts(np.ones((9, 15_000)))

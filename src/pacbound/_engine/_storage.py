@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import os
 import struct
-import uuid
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,6 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from pacbound._engine._packing import word_count
+from pacbound._files import replacing
 from pacbound._memory import reserve
 
 MAGIC = b"\x89PACBOUND BITS\r\n"
@@ -36,9 +36,8 @@ def _map(path: Path, rows: int, columns: int, writeable: bool) -> np.ndarray:
 @contextlib.contextmanager
 def writing(path: str | os.PathLike[str], rows: int, columns: int) -> Iterator[np.ndarray]:
     """Zeroed words to fill. The file takes its name only once it is complete."""
-    draft = Path(f"{os.fspath(path)}.{uuid.uuid4().hex[:8]}.partial")
-    try:
-        with draft.open("xb") as file:
+    with replacing(path) as draft:
+        with draft.open("wb") as file:
             size = HEADER_SIZE + 8 * columns * word_count(rows)
             file.write(_header(rows, columns))
             file.truncate(size)
@@ -48,9 +47,6 @@ def writing(path: str | os.PathLike[str], rows: int, columns: int) -> Iterator[n
         yield words
         if isinstance(words, np.memmap):
             words.flush()
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def read(path: str | os.PathLike[str], mmap: bool) -> tuple[np.ndarray, int]:

@@ -17,6 +17,7 @@ import pacbound
 from pacbound import _checks as checks
 from pacbound import plot
 from pacbound._extras import optional
+from pacbound._files import replacing
 from pacbound.cli import _inputs
 
 
@@ -24,7 +25,9 @@ def _save(draw: Callable[[], Any], path: Path | None) -> None:
     if path is not None:
         optional("matplotlib").use("agg")
         figure = draw().figure
-        figure.savefig(path, dpi=130)
+        path = path if path.suffix else path.with_suffix(".png")
+        with replacing(path) as draft:
+            figure.savefig(draft, dpi=130, format=path.suffix[1:].lower())
         optional("matplotlib.pyplot").close(figure)
 
 

@@ -68,8 +68,8 @@ def run(
 
     The engine is a Dask `client`, or the `scheduler` at an address, or else `workers` local
     processes; workers=1 stays in this process and needs no Dask. Each replication has its own seed
-    stream, so the results are the same on all of them. A folder that holds another configuration
-    is refused.
+    stream, so the results are the same on all of them. More replications or more settings extend a
+    folder; one that holds another configuration is refused.
     """
     design = named(experiment) if isinstance(experiment, str) else experiment
     return _execute(design, folder, seed, workers, client, scheduler, progress)

@@ -13,9 +13,10 @@ import numpy as np
 from scipy import special
 
 from pacbound import _checks as checks
-from pacbound.experiments._design import Experiment, Row, grouped
+from pacbound.experiments._design import Experiment
 from pacbound.experiments._overfitting import overfitting_checks
 from pacbound.experiments._problems import true_risk
+from pacbound.experiments._tables import Row, grouped
 from pacbound.experiments._trials import Check, standard_checks
 
 BATCH = 1000  # trials in one saved replication

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import csv
-import math
 import os
-from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping, Sequence
+import pickle
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,36 +13,9 @@ import numpy as np
 
 from pacbound import _checks as checks
 from pacbound._extras import new_axes, optional
+from pacbound._files import replacing
 from pacbound._results import Result
-
-Row = dict[str, Any]
-
-
-def grouped(rows: Sequence[Row], *keys: str) -> dict[tuple[Any, ...], list[Row]]:
-    groups = defaultdict(list)
-    for row in rows:
-        groups[tuple(row[key] for key in keys)].append(row)
-    return groups
-
-
-def means(rows: Sequence[Row], settings: Collection[str] = ()) -> list[Row]:
-    """Groups by the settings and by text, and averages the other columns.
-
-    The first averaged column also gets its standard error.
-    """
-    names = [name for name in (rows[0] if rows else ()) if name != "replication"]
-    keys = [name for name in names if name in settings or isinstance(rows[0][name], str)]
-    measured = [name for name in names if name not in keys]
-    table = []
-    for key, group in grouped(rows, *keys).items():
-        line = dict(zip(keys, key, strict=True)) | {"replications": len(group)}
-        for name in measured:
-            values = np.array([row[name] for row in group], float)
-            line[name] = float(values.mean())
-            if name == measured[0] and len(group) > 1:
-                line["standard_error"] = float(values.std(ddof=1)) / math.sqrt(len(group))
-        table.append(line)
-    return table
+from pacbound.experiments._tables import Row, grouped
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,7 +53,15 @@ class Results(Result):
     seed: int
     table: list[Row]
     rows: list[Row]
-    _experiment: Experiment
+    _draw: Callable[[list[Row], Any], None] | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A figure function that cannot be pickled, such as a lambda, is left behind."""
+        try:
+            pickle.dumps(self._draw)
+        except (pickle.PicklingError, AttributeError, TypeError):
+            return vars(self) | {"_draw": None}
+        return vars(self)
 
     def _columns(self) -> list[str]:
         return list(dict.fromkeys(name for row in self.table for name in row))
@@ -104,14 +84,14 @@ class Results(Result):
             return f"'{value}" if is_formula else value
 
         names = self._columns()
-        with open(path, "w", newline="", encoding="utf-8") as file:
+        with replacing(path) as draft, draft.open("w", newline="", encoding="utf-8") as file:
             lines: list[Any] = [names, *([row.get(name) for name in names] for row in self.table)]
             csv.writer(file).writerows(map(inert, line) for line in lines)
 
     def plot(self, *, ax: Any = None) -> Any:
-        if self._experiment.draw is None:
+        if self._draw is None:
             raise ValueError(f"experiment {self.name!r} has no figure: give it draw=")
-        self._experiment.draw(self.table, ax := new_axes(ax, 8.5, 5))
+        self._draw(self.table, ax := new_axes(ax, 8.5, 5))
         return ax
 
 

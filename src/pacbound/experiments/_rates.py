@@ -11,8 +11,9 @@ import numpy as np
 from pacbound import _checks as checks
 from pacbound import bounds, regression
 from pacbound.classes import Thresholds
-from pacbound.experiments._design import Experiment, Row, draw_lines, grouped, means
+from pacbound.experiments._design import Experiment, draw_lines
 from pacbound.experiments._laws import IntervalLaw, Law, LinearLaw, MarginLaw
+from pacbound.experiments._tables import Row, grouped, means
 
 
 def checked_sizes(sizes: Sequence[int]) -> list[int]:
@@ -76,11 +77,12 @@ def toy(
     )
 
 
-def _with_slopes(rows: list[Row], value: str, *by: str) -> list[Row]:
+def _with_slopes(rows: list[Row], by: tuple[str, ...]) -> list[Row]:
     """The means, each with the slope of its line against n on logarithmic axes."""
     table = means(rows, ["n", "law", "theory_slope"])
     for line in grouped(table, *by).values():
-        points = np.log([(row["n"], row[value]) for row in line if row[value] > 0]).reshape(-1, 2)
+        pairs = [(row["n"], row["excess_risk"]) for row in line if row["excess_risk"] > 0]
+        points = np.log(pairs).reshape(-1, 2)
         slope = (
             float(np.polyfit(points[:, 0], points[:, 1], 1)[0])
             if len(set(points[:, 0])) > 1
@@ -106,10 +108,10 @@ def _fast_rate(setting: Row, rng: np.random.Generator, laws: Sequence[Any], make
     }
 
 
-def _draw_slopes(table: list[Row], ax: Any, name: Callable[[Row], str], title: str) -> None:
+def _draw_slopes(table: list[Row], ax: Any, name: str, title: str) -> None:
     def label(row: Row) -> str:
         slopes = {"slope": row["fitted_slope"], "theory": row["theory_slope"]}
-        return ", ".join([name(row), *(f"{k} {v:.2f}" for k, v in slopes.items() if v is not None)])
+        return ", ".join([row[name], *(f"{k} {v:.2f}" for k, v in slopes.items() if v is not None)])
 
     labelled = [row | {"line": label(row)} for row in table]
     draw_lines(labelled, ax, "line", "excess_risk", title=title, label="mean excess risk")
@@ -136,8 +138,8 @@ def fast_rates(
         if replications is None
         else replications,
         parameters={"laws": list(laws), "make_class": make_class},
-        summarise=lambda rows: _with_slopes(rows, "excess_risk", "law"),
-        draw=functools.partial(_draw_slopes, name=lambda row: row["margin"], title=title),
+        summarise=functools.partial(_with_slopes, by=("law",)),
+        draw=functools.partial(_draw_slopes, name="margin", title=title),
     )
 
 
@@ -183,6 +185,6 @@ def least_squares(
         settings=settings,
         replications=fewer_when_large(settings, 60, 3e5) if replications is None else replications,
         parameters={"laws": list(laws), "delta": checks.check_delta(delta)},
-        summarise=lambda rows: _with_slopes(rows, "excess_risk", "law", "estimator"),
-        draw=functools.partial(_draw_slopes, name=lambda row: row["estimator"], title=title),
+        summarise=functools.partial(_with_slopes, by=("law", "estimator")),
+        draw=functools.partial(_draw_slopes, name="estimator", title=title),
     )

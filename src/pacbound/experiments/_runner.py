@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import json
 import logging
 import uuid
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,9 +16,11 @@ from tqdm.auto import tqdm
 
 from pacbound import _checks as checks
 from pacbound._extras import optional
+from pacbound._results import plain
 from pacbound._threads import allowed_cpus, check_workers
-from pacbound.experiments._design import Experiment, Results, Row, means
+from pacbound.experiments._design import Experiment, Results
 from pacbound.experiments._store import Store
+from pacbound.experiments._tables import Row, free_name, means
 
 Task = tuple[int, int]  # the positions of a setting and of a replication
 Finished = Generator[tuple[Task, list[Row]], None, None]
@@ -27,13 +30,19 @@ Finished = Generator[tuple[Task, list[Row]], None, None]
 class _Job:
     experiment: Experiment
     seed: int
+    numbers: Sequence[int]  # of the settings, for their seed streams
 
     def __call__(self, task: Task) -> list[Row]:
         design = self.experiment
-        rng = np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=task))
-        found = design.replicate(design.settings[task[0]], rng, **design.parameters)
+        stream = np.random.SeedSequence(self.seed, spawn_key=(self.numbers[task[0]], task[1]))
+        found = design.replicate(
+            design.settings[task[0]], np.random.default_rng(stream), **design.parameters
+        )
+        rows = [found] if isinstance(found, dict) else found
+        if not isinstance(rows, list | tuple) or not all(isinstance(row, dict) for row in rows):
+            raise TypeError(f"replicate must return a dictionary or a list of them, not {found!r}")
         # Through JSON, so that a fresh row is exactly what a resumed run would read.
-        return json.loads(json.dumps([found] if isinstance(found, dict) else found, default=_item))
+        return json.loads(json.dumps(rows, default=_item))
 
 
 def _item(value: Any) -> Any:
@@ -68,13 +77,26 @@ def _on_cluster(
         futures = client.map(job, tasks, key=list(keys))
         stack.callback(client.cancel, futures)
         for future in distributed.as_completed(futures, loop=client.loop):
-            yield keys[future.key], future.result()
+            try:
+                rows = future.result()
+            except distributed.KilledWorker:
+                at, number = keys[future.key]
+                raise ChildProcessError(
+                    f"workers keep dying, perhaps for lack of memory, at replication {number} of "
+                    f"{job.experiment.settings[at]}; with a folder, running again resumes"
+                ) from None
+            yield keys[future.key], rows
 
 
-def _table(experiment: Experiment, rows: list[Row]) -> list[Row]:
-    if experiment.summarise is not None:
-        return experiment.summarise(rows)
-    return means(rows, {name for setting in experiment.settings for name in setting})
+def _led_by_setting(setting: Row, number: int, row: Row, reserved: set[str]) -> Row:
+    """A returned column that would overwrite a setting, or pass for one, gets another name."""
+    lead = {**setting, "replication": number}
+    for name, value in row.items():
+        if name not in reserved:
+            lead[name] = value
+        elif name not in lead or plain(lead[name]) != plain(value):
+            lead[free_name(name, {*reserved, *row}, "_returned")] = value
+    return lead
 
 
 def execute(
@@ -93,7 +115,7 @@ def execute(
     store = None if folder is None else Store(folder, experiment, seed)
     done = {task: rows for task in tasks if store and (rows := store.load(task)) is not None}
     waiting = [task for task in tasks if task not in done]
-    job = _Job(experiment, seed)
+    job = _Job(experiment, seed, store.numbers if store else range(len(experiment.settings)))
     finished: Finished
     if not waiting or (processes == 1 and client is None and scheduler is None):
         finished = ((task, job(task)) for task in waiting)
@@ -106,9 +128,11 @@ def execute(
                 store.save(task, rows)
             done[task] = rows
             bar.update()
+    names = {name for setting in experiment.settings for name in setting}
     observed = [
-        {**experiment.settings[at], "replication": number, **row}
+        _led_by_setting(experiment.settings[at], number, row, names | {"replication"})
         for at, number in tasks
         for row in done[at, number]
     ]
-    return Results(experiment.name, seed, _table(experiment, observed), observed, experiment)
+    summarise = experiment.summarise or functools.partial(means, settings=names)
+    return Results(experiment.name, seed, summarise(observed), observed, experiment.draw)

@@ -13,10 +13,11 @@ from pacbound._inference.certificates import certify, compare
 from pacbound._inference.selection import select
 from pacbound._inference.transduction import transduce
 from pacbound.classes import Intervals, Thresholds
-from pacbound.experiments._design import Experiment, Row, draw_lines, grouped
+from pacbound.experiments._design import Experiment, draw_lines
 from pacbound.experiments._laws import IntervalLaw, Law
 from pacbound.experiments._problems import true_risk
 from pacbound.experiments._rates import checked_sizes, fewer_when_large
+from pacbound.experiments._tables import Row, grouped
 
 THREE_INTERVALS = IntervalLaw(((0.113, 0.307), (0.452, 0.548), (0.761, 0.894)), noise=0.2)
 

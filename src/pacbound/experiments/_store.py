@@ -1,83 +1,29 @@
-"""An experiment's folder, format version 1. See docs/formats.md."""
+"""An experiment's folder, format versions 1 and 2. See docs/formats.md."""
 
 from __future__ import annotations
 
+import contextlib
+import fcntl
 import functools
-import hashlib
-import inspect
 import json
 import os
-import uuid
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-import numpy as np
+from pacbound import _checks as checks
+from pacbound._files import replacing
+from pacbound.experiments._description import Describer, FirstDescriber
+from pacbound.experiments._design import Experiment
+from pacbound.experiments._tables import Row
 
-from pacbound.experiments._design import Experiment, Row
-
-FORMAT, VERSION = "pacbound experiment", 1
+FORMAT, VERSION = "pacbound experiment", 2
 MANIFEST = "experiment.json"
 
 
-def _digest(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()[:16]
-
-
-def _source(code: Any) -> str:
-    try:
-        return _digest(inspect.getsource(code).encode())
-    except (OSError, TypeError):  # typed at a prompt, or compiled
-        code = getattr(code, "__code__", None)
-        constants = [c for c in code.co_consts if not inspect.iscode(c)] if code else []
-        return _digest(code.co_code + repr((code.co_names, constants)).encode()) if code else ""
-
-
-def describe(value: Any, depth: int = 0) -> Any:
-    """Plain data that changes when the value does, and not from one process to the next.
-
-    The library's own classes go by name, so that a folder outlives an upgrade.
-    """
-    if isinstance(value, np.generic):
-        value = value.item()
-    if value is None or isinstance(value, bool | int | str):
-        return value
-    if isinstance(value, float) or depth > 8:
-        return repr(value) if isinstance(value, float) else type(value).__name__
-    inner = functools.partial(describe, depth=depth + 1)
-    if isinstance(value, Mapping):
-        return {str(key): inner(item) for key, item in value.items()}
-    if isinstance(value, list | tuple | range):
-        return list(map(inner, value))
-    if isinstance(value, set | frozenset):
-        return sorted(json.dumps(inner(item)) for item in value)
-    if isinstance(value, functools.partial):
-        return inner([value.func, value.args, value.keywords])
-    if inspect.ismethod(value):
-        return inner([value.__self__, value.__name__])
-    if inspect.isclass(value) or inspect.isroutine(value):
-        if (value.__module__ or "").startswith("pacbound."):
-            return value.__name__
-        cells = [cell.cell_contents for cell in getattr(value, "__closure__", None) or ()]
-        return [
-            value.__qualname__,
-            _source(value),
-            inner([cells, getattr(value, "__defaults__", None)]),
-        ]
-    if hasattr(value, "__array__"):
-        array = np.asarray(value)
-        return _digest(repr(array.tolist()).encode() if array.dtype == object else array.tobytes())
-    names = [*getattr(value, "__dict__", ()), *getattr(value, "__slots__", ())]
-    return [inner(type(value)), {name: inner(getattr(value, name, None)) for name in names}]
-
-
-def _write_atomically(path: Path, content: Any) -> None:
-    draft = path.with_name(f".{uuid.uuid4().hex}.partial")
-    with draft.open("w", encoding="utf-8") as file:
-        json.dump(content, file)
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)
+def _write(path: Path, content: Any) -> None:
+    with replacing(path) as draft:
+        draft.write_text(json.dumps(content), encoding="utf-8")
 
 
 def _read(path: Path) -> Any:
@@ -87,55 +33,101 @@ def _read(path: Path) -> Any:
         raise ValueError(f"{path} is damaged ({error}); restore or remove it") from None
 
 
+@contextlib.contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    """Two runs that both add a setting must not give it the same number."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        with contextlib.suppress(OSError):  # some network file systems have no locks
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def _configuration(experiment: Experiment, seed: int, describe: Callable[[Any], Any]) -> Any:
+    is_shipped = getattr(experiment.replicate, "__module__", "").startswith("pacbound.")
+    parts = {
+        "name": experiment.name,
+        "seed": seed,
+        "settings": list(experiment.settings),
+        "parameters": experiment.parameters,
+        "replicate": None if is_shipped else experiment.replicate,
+    }
+    return {key: describe(value) for key, value in parts.items()}
+
+
+def _numbered(settings: list[Any], stored: list[Any]) -> list[int]:
+    """Each setting's number in the folder. New ones come after those that it holds."""
+    unclaimed, fresh, numbers = dict(enumerate(stored)), len(stored), []
+    for setting in settings:
+        number = next((at for at, held in unclaimed.items() if setting == held), fresh)
+        fresh += unclaimed.pop(number, None) is None
+        numbers.append(number)
+    return numbers
+
+
 class Store:
-    """One file for each finished replication, which takes its name only when it is complete."""
+    """One file for each finished replication, which takes its name only when it is complete.
+
+    `numbers` has each setting's number, which names its files and its seed streams.
+    """
 
     def __init__(self, folder: str | os.PathLike[str], experiment: Experiment, seed: int) -> None:
         self.folder = Path(folder)
-        is_shipped = getattr(experiment.replicate, "__module__", "").startswith("pacbound.")
-        configuration = describe(
-            {
-                "name": experiment.name,
-                "seed": seed,
-                "settings": experiment.settings,
-                "replications": experiment._counts(),
-                "parameters": experiment.parameters,
-                "replicate": None if is_shipped else experiment.replicate,
-            }
-        )
         self.folder.mkdir(parents=True, exist_ok=True)
-        if (manifest := self.folder / MANIFEST).exists():
-            self._check(_read(manifest), configuration)
-        elif any(not path.name.startswith(".") for path in self.folder.iterdir()):
-            raise ValueError(
-                f"{self.folder} holds other files and no {MANIFEST}; choose another folder"
-            )
-        else:
-            _write_atomically(
-                manifest, {"format": FORMAT, "version": VERSION, "configuration": configuration}
-            )
+        with _locked(self.folder):
+            held = 0
+            self.numbers = list(range(len(experiment.settings)))
+            if (self.folder / MANIFEST).exists():
+                self.numbers, held = self._match(_read(self.folder / MANIFEST), experiment, seed)
+            elif any(not path.name.startswith(".") for path in self.folder.iterdir()):
+                raise ValueError(
+                    f"{self.folder} holds other files and no {MANIFEST}; choose another folder"
+                )
+            if len(self.numbers) > held:
+                self._record(_configuration(experiment, seed, Describer()))
         (self.folder / "replications").mkdir(exist_ok=True)
 
-    def _check(self, stored: Any, configuration: dict[str, Any]) -> None:
+    def _record(self, configuration: dict[str, Any]) -> None:
+        by_number = dict(zip(self.numbers, configuration["settings"], strict=True))
+        configuration["settings"] = [by_number[number] for number in range(len(by_number))]
+        manifest = {"format": FORMAT, "version": VERSION, "configuration": configuration}
+        _write(self.folder / MANIFEST, manifest)
+
+    def _match(self, stored: Any, experiment: Experiment, seed: int) -> tuple[list[int], int]:
+        """The settings' numbers, and how many settings the folder holds."""
         if not isinstance(stored, dict) or stored.get("format") != FORMAT:
             raise ValueError(f"{self.folder / MANIFEST} does not describe a pacbound experiment")
-        if stored.get("version") != VERSION:
+        if (version := stored.get("version")) not in (1, VERSION):
             raise ValueError(
-                f"{self.folder} has format version {stored.get('version')}; "
-                f"this pacbound reads {VERSION}"
+                f"{self.folder} has format version {version}; this pacbound reads up to {VERSION}"
             )
-        held = stored.get("configuration", {})
-        if changed := [key for key, value in configuration.items() if held.get(key) != value]:
+        first = FirstDescriber()
+        describe = functools.partial(first, depth=1) if version == 1 else Describer()
+        ours, held = _configuration(experiment, seed, describe), stored.get("configuration", {})
+        settings = held.get("settings", [])
+        numbers = _numbered(ours.pop("settings"), settings)
+        changed = [key for key, value in ours.items() if value != held.get(key)]
+        if max(numbers) >= max(len(numbers), len(settings)):  # it both adds and drops some
+            changed.append("settings")
+        if changed:
             raise ValueError(
                 f"{self.folder} holds another configuration (it differs in {', '.join(changed)}); "
                 "choose another folder"
             )
+        if first.unrecorded:
+            checks.warn(
+                f"{self.folder} has format version 1, which did not record values of the type "
+                f"{', '.join(sorted(first.unrecorded))}; if one has changed, choose another folder"
+            )
+        return numbers, len(settings)
 
     def _path(self, task: tuple[int, int]) -> Path:
-        return self.folder / "replications" / f"{task[0]:04d}-{task[1]:06d}.json"
+        return self.folder / "replications" / f"{self.numbers[task[0]]:04d}-{task[1]:06d}.json"
 
     def load(self, task: tuple[int, int]) -> list[Row] | None:
         return _read(self._path(task)) if self._path(task).exists() else None
 
     def save(self, task: tuple[int, int], rows: list[Row]) -> None:
-        _write_atomically(self._path(task), rows)
+        _write(self._path(task), rows)

@@ -1,0 +1,1 @@
+# Cython 3.0.0 needs this file for `from pacbound cimport capi`.
