@@ -1,5 +1,6 @@
 import math
 
+import mpmath
 import numpy as np
 import pytest
 from scipy import optimize
@@ -150,3 +151,11 @@ def test_vacuous_bounds_are_one():
 def test_conditions_are_named(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@pytest.mark.parametrize("t", [-1e300, -1e20, -800, -1.001, -1e-9, 0.999, 1.001, 50, 705, 720])
+def test_psi_at_any_size(t):
+    with mpmath.workdps(60):
+        exact = float((mpmath.expm1(t) - t) / mpmath.mpf(t) ** 2)
+    assert bounds.psi(t) == pytest.approx(exact, rel=1e-13 if t > 700 else 2e-15, abs=0)
+    assert bounds.psi([-np.inf, 0, 1e300, np.inf]).tolist() == [0, 0.5, np.inf, np.inf]

@@ -1,3 +1,4 @@
+import itertools
 import math
 
 import naive
@@ -190,3 +191,32 @@ def test_growth_and_shattering(rng):
 def test_bad_input(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_growth_against_every_subset(rng, kind):
+    features, make, _ = KINDS[kind]
+    for grid in (None, GRID) * 5:
+        cls = make(tied_points(rng, features), grid=grid)
+        table, points = cls.predictions().unpack(), range(cls.n_points)
+        subsets = [list(s) for size in points for s in itertools.combinations(points, size + 1)]
+        counts = [len(naive.distinct(table[subset])) for subset in subsets]
+        shattered = [s for s, count in zip(subsets, counts, strict=True) if count == 2 ** len(s)]
+        for same in (cls, classes.Finite(table)):
+            assert classes.vc_dimension(same) == max(map(len, shattered), default=0)
+            assert [s for s in subsets[:30] if classes.shatters(same, s)] == [
+                s for s in subsets[:30] if s in shattered
+            ]
+            assert classes.growth_function(same, len(subsets[-2:][0])) == max(
+                c for s, c in zip(subsets, counts, strict=True) if len(s) == len(subsets[-2:][0])
+            )
+
+
+def test_vc_dimensions_on_a_thousand_points(rng):
+    X = rng.random((1000, 5))
+    lines = [classes.Thresholds(X[:, 0]), classes.Intervals(X[:, 0], 30), classes.Stumps(X[:, 0])]
+    others = [classes.Finite(lines[0].predictions()), classes.Stumps(X[:, :4])]
+    others.append(classes.Conjunctions(X[:100, :2]))
+    assert [classes.vc_dimension(cls) for cls in lines + others] == [1, 60, 2, 1, 4, 2]
+    assert classes.growth_function(lines[1], 500) == classes.sauer_bound(500, 60)
+    assert classes.shatters(lines[1], [1, 2, 3])

@@ -61,23 +61,26 @@ class Describer:
         self._known: dict[int, tuple[Any, Any]] = {}  # keeps each value alive, and so its id
 
     def __call__(self, value: Any) -> Any:
-        if isinstance(value, np.generic) and value.dtype.kind in "biufU" and value.itemsize:
+        if isinstance(value, np.generic) and value.dtype.kind in "biufU":
             value = value.item()
-        if value is None or type(value) is int:
+        if value is None or type(value) in (int, str):
             return value
-        if type(value) in (bool, float, complex, str, np.longdouble):
-            return repr(value)
+        if type(value) in (bool, float, complex, np.longdouble):
+            return {type(value).__name__: repr(value)}
         if id(value) not in self._known:
-            self._known[id(value)] = value, "itself"
+            self._known[id(value)] = value, {"cycle": None}
             self._known[id(value)] = value, self._composite(value)
         return self._known[id(value)][1]
 
     def _hashed(self, *parts: Any) -> str:
         return _digest(json.dumps(list(map(self, parts)), sort_keys=True).encode())
 
+    def _key(self, key: Any) -> str:
+        return key if isinstance(key, str) else f"<{json.dumps(self(key))}>"
+
     def _composite(self, value: Any) -> Any:
         if isinstance(value, Mapping):
-            return {json.dumps(self(key)): self(item) for key, item in value.items()}
+            return {self._key(key): self(item) for key, item in value.items()}
         if isinstance(value, list | tuple | range):
             return list(map(self, value))
         if isinstance(value, set | frozenset):

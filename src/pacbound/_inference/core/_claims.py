@@ -88,8 +88,10 @@ class Claim:
         return f"probability at least {_confidence(delta)}{chance}"
 
     def _fields(self, budget: Budget, opening: str, vacuous: bool, note: str) -> dict[str, Any]:
-        fixed = [f"{_joined(self.fixed)} fixed before the examples were seen"] * bool(self.fixed)
-        clauses = [f"{opening}, given {_joined([self.examples, *self.premises, *fixed])}"]
+        given = _joined([self.examples, *self.premises])
+        if self.fixed:
+            given += f", with {_joined(self.fixed)} fixed before the examples were seen"
+        clauses = [f"{opening}, given {given}"]
         clauses += [f"it assumes {_joined(self.assumptions)}"] * bool(self.assumptions)
         clauses += [note] * bool(note) + ["the bound is vacuous"] * bool(vacuous)
         return {

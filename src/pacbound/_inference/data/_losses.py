@@ -96,8 +96,8 @@ class LocalLosses(Losses):
     def squares(self) -> np.ndarray:
         return self.mean_of(np.square)
 
-    def column(self, index: int) -> np.ndarray:
-        return self.take(slice(index, index + 1)).mix(np.ones(1))
+    @abstractmethod
+    def column(self, index: int) -> np.ndarray: ...
 
 
 class BinaryLosses(LocalLosses):
@@ -200,6 +200,9 @@ class RealLosses(LocalLosses):
 
     def mix(self, weights: np.ndarray) -> np.ndarray:
         return np.clip(np.einsum("j,ji->i", weights, self.padded[:, : self.n]), 0, 1)
+
+    def column(self, index: int) -> np.ndarray:
+        return self.padded[index, : self.n]
 
     def means_with(self, factors: np.ndarray) -> np.ndarray:
         return np.einsum("ji,i->j", self.padded[:, : self.n], factors) / self.n
