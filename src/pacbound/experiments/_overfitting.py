@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
+from scipy import special
 
 import pacbound
 from pacbound import vote
@@ -36,6 +37,13 @@ def _coins(n: int, m: int, rng: Generator) -> tuple[BitMatrix, dict[str, Any]]:
 def _coins_with_a_favourite(rng: Generator) -> tuple[BitMatrix, dict[str, Any]]:
     prior = np.append(0.9, np.full(20_000, 0.1 / 20_000))
     return _coins(40, len(prior), rng)[0], {"prior": prior}
+
+
+def _lumped_labelings(rng: Generator) -> tuple[np.ndarray, dict[str, Any]]:
+    """All 2^n labelings, for a bound that sees only error counts: one column for each count."""
+    n = 500
+    counts = np.arange(n + 1)
+    return rng.permutation(n)[:, None] < counts, {"prior": special.binom(n, counts) / 2.0**n}
 
 
 def _on_noise(n: int, features: int, make: Callable[[np.ndarray], Any]) -> Arguments:
@@ -72,6 +80,9 @@ def _certify_checks() -> Iterator[tuple[str, str, Callable[[Generator, float], T
     for method in ("occam", "seeger", "catoni"):
         yield row(method, "many coins", _MANY_COINS)
         yield row(method, "a misleading prior", _coins_with_a_favourite)
+    for method in ("unexpected_bernstein", "catoni_2002"):  # too loose for 50 examples
+        yield row(method, "all labelings, lumped", _lumped_labelings)
+    yield row("catoni_2002", "all labelings, lumped", _lumped_labelings, "draw")
     yield row("occam", "a list of classes", _on_noise(100, 40, _one_rule_each))
     yield row("compression", "stumps on noise", _on_noise(100, 20, Stumps))
     yield row("compression", "intervals on noise", _on_noise(100, 1, lambda x: Intervals(x, 4)))
@@ -79,8 +90,9 @@ def _certify_checks() -> Iterator[tuple[str, str, Callable[[Generator, float], T
 
 
 def _unbounded(method: str, rng: Generator, delta: float) -> Trial:
-    signs = np.where(_flips(rng, 60, 2000), 1.0, -1.0)
-    found = pacbound.certify_unbounded(signs, moment=CHANCE, method=method, delta=delta)
+    errors, options = _lumped_labelings(rng)
+    signs = np.where(errors, 1.0, -1.0)
+    found = pacbound.certify_unbounded(signs, moment=1, method=method, delta=delta, **options)
     return against(found.bound, 0)
 
 
@@ -183,7 +195,7 @@ def overfitting_checks() -> Iterator[Check]:
     partial = functools.partial
     yield from (Check(*row) for row in _certify_checks())
     for method in TAIL_METHODS:
-        yield Check(method, "many coins", partial(_unbounded, method))
+        yield Check(method, "all labelings, lumped", partial(_unbounded, method))
     for problem, (form, arguments) in _SELECTIONS.items():
         yield Check(f"select:{form}", problem, partial(_selected, form, arguments))
     for method in transduction.METHODS:
