@@ -68,6 +68,8 @@ def formula(
                         arguments[name] = value = checks.as_floats(value, name)
                         checks.require(conditions[name][0](value), value, name, conditions[name][1])
                 result = function(**arguments)  # type: ignore[call-arg]
+            if np.isnan(result).any():
+                raise ValueError(f"{function.__name__} is undefined here: an argument is too large")
             return result if np.ndim(result) else float(result)
 
         return checked

@@ -159,3 +159,8 @@ def test_psi_at_any_size(t):
         exact = float((mpmath.expm1(t) - t) / mpmath.mpf(t) ** 2)
     assert bounds.psi(t) == pytest.approx(exact, rel=1e-13 if t > 700 else 2e-15, abs=0)
     assert bounds.psi([-np.inf, 0, 1e300, np.inf]).tolist() == [0, 0.5, np.inf, np.inf]
+
+
+def test_no_formula_answers_nan():
+    with pytest.raises(ValueError, match="transductive_vc is undefined"):
+        bounds.transductive_vc(0, np.inf, 10, 0.05)

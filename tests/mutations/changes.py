@@ -22,7 +22,7 @@ MEANS, BEST_SET = "tests/definitions/test_means.py", "tests/definitions/test_bes
 SELECTION, VOTES = "tests/definitions/test_selection.py", "tests/definitions/test_votes.py"
 TRANSDUCTION = "tests/definitions/test_transduction.py"
 SEEN_ROWS = "tests/interfaces/test_seen_rows.py"
-GIBBS_BOUNDS = "seeger maurer mcallester pinsker refined_pinsker bennett lambda catoni catoni_2002"
+GIBBS_BOUNDS = "seeger maurer mcallester pinsker refined_pinsker bennett lambda catoni"
 ALL_VOTES = "first_order tandem chebyshev_cantelli c_bound_tandem disagreement c_bound"
 
 

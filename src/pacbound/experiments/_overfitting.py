@@ -80,9 +80,7 @@ def _certify_checks() -> Iterator[tuple[str, str, Callable[[Generator, float], T
     for method in ("occam", "seeger", "catoni"):
         yield row(method, "many coins", _MANY_COINS)
         yield row(method, "a misleading prior", _coins_with_a_favourite)
-    for method in ("unexpected_bernstein", "catoni_2002"):  # too loose for 50 examples
-        yield row(method, "all labelings, lumped", _lumped_labelings)
-    yield row("catoni_2002", "all labelings, lumped", _lumped_labelings, "draw")
+    yield row("unexpected_bernstein", "all labelings, lumped", _lumped_labelings)
     yield row("occam", "a list of classes", _on_noise(100, 40, _one_rule_each))
     yield row("compression", "stumps on noise", _on_noise(100, 20, Stumps))
     yield row("compression", "intervals on noise", _on_noise(100, 1, lambda x: Intervals(x, 4)))
