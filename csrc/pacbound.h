@@ -14,7 +14,8 @@ enum {
     PB_PAIR_PADDING = 32,  /* real columns are zero-padded to a multiple of this */
     PB_PIVOT_BLOCK = 192,  /* a multiple of every back end's min-plus tile */
     PB_PANEL_PADDING = 32, /* no back end pads a min-plus panel by more columns */
-    PB_BIN_MOMENTS = 12
+    PB_BIN_MOMENTS = 12,
+    PB_NODES = 4 /* of Gaffke's series, in one pass over the points */
 };
 
 /* A sum of exponentials, exp(max) * (1 + rest): the largest term stays apart for log1p.
@@ -68,6 +69,10 @@ typedef struct {
                       const double *b, ptrdiff_t b_columns, ptrdiff_t n, double *out,
                       ptrdiff_t out_stride);
     void (*kl_inverse)(const double *q, const double *c, ptrdiff_t n, int upper, double *out);
+
+    void (*tilt)(const double *a, ptrdiff_t n, double c, double *b, double sums[2]);
+    void (*rotate)(const double *b, ptrdiff_t n, const double t[PB_NODES], double re[PB_NODES],
+                   double im[PB_NODES]);
 } pb_backend;
 
 /* dispatch.c */
@@ -101,6 +106,28 @@ int pb_min_plus(double *c, const double *a, const double *b, ptrdiff_t rows, ptr
 int pb_relax_rows(double *rows, ptrdiff_t stride, ptrdiff_t n_rows, ptrdiff_t n, ptrdiff_t first,
                   ptrdiff_t depth, const double *panel);
 int pb_close(double *d, ptrdiff_t stride, ptrdiff_t n);
+
+/* gaffke.c: log G(values, top), or with log_level the m at which log G(values - m sizes, 1 - m) is
+ * that, for which top must be 1. Both are rounded up. counts and sizes may be NULL for ones. */
+typedef struct {
+    const double *values, *counts, *sizes;
+    ptrdiff_t n;
+    double top;
+} pb_points;
+int pb_gaffke(pb_points points, const double *log_level, double *out);
+
+/* leads.c. A subsample with lead i holds the first i rows that the chosen column gets wrong and
+ * the first size - i that it gets right, as far as the lists reach. pb_lower_lead lowers the lead,
+ * and with it the subsample's mask, until no rival has fewer errors, nor an earlier one as few. */
+typedef struct {
+    const int32_t *wrong, *right;
+    ptrdiff_t n_wrong, n_right, size;
+} pb_lists;
+void pb_shuffle(int32_t *items, ptrdiff_t n, ptrdiff_t count, uint64_t seed); /* the first count */
+int64_t pb_lower_lead(pb_bits losses, ptrdiff_t words, const int64_t *rivals, ptrdiff_t n_rivals,
+                      int64_t chosen, const pb_lists *lists, int64_t lead, uint64_t *mask);
+/* The transitive closure, in place, of n columns whose bits are all at earlier positions. */
+void pb_close_order(uint64_t *above, ptrdiff_t n, ptrdiff_t words, uint64_t *scratch);
 
 static inline ptrdiff_t pb_min(ptrdiff_t a, ptrdiff_t b) { return a < b ? a : b; }
 

@@ -5,7 +5,7 @@ import math
 
 import mpmath
 import numpy as np
-from scipy import special, stats
+from scipy import optimize, special, stats
 
 
 def layouts(x):
@@ -63,6 +63,23 @@ def kl(q, p):
 
 def binomial_upper(errors, n, delta):
     return 1.0 if errors == n else stats.beta.isf(delta, errors + 1, n - errors)
+
+
+def gaffke_tail(a, number=float):
+    """By the recurrence, in floats or in mpmath."""
+    above, below = [number(x) for x in a if x > 0], [-number(x) for x in a if x < 0]
+    row = [number(not below)] + [number(1)] * len(above)
+    for d in below:
+        for i, u in enumerate(above):
+            row[i + 1] = (u * row[i + 1] + d * row[i]) / (u + d)
+    return row[-1]
+
+
+def gaffke_upper(x, level, sizes=1, largest=1):
+    def excess(m):
+        return gaffke_tail([*(x - m * sizes), (1 - m) * largest]) - level
+
+    return 1.0 if np.all(x == sizes) else optimize.brentq(excess, -1, 1 - 1e-15, xtol=1e-13)
 
 
 def gibbs(risks, beta, prior=None):

@@ -6,9 +6,11 @@
 #include "pack.h"
 #include "pair_sums.h"
 #include "sum_exp.h"
+#include "tilted.h"
 
 #define GENERIC_KERNELS                                                                     \
     .pack_bytes = pack_bytes, .count_rows = count_rows, .sum_exp = sum_exp,                 \
     .sum_exp_float = sum_exp_float, .logsumexp_lanes = logsumexp_lanes,                     \
     .gibbs_sums = gibbs_sums, .panel_width = TILE_COLUMNS, .min_plus = min_plus,            \
-    .close_small = close_small, .pair_sums = pair_sums, .kl_inverse = kl_inverse
+    .close_small = close_small, .pair_sums = pair_sums, .kl_inverse = kl_inverse,           \
+    .tilt = tilt, .rotate = rotate

@@ -19,6 +19,16 @@ cdef extern from "pacbound.h" nogil:
     ctypedef struct pb_bits:
         const uint64_t *words
         ptrdiff_t columns, stride
+    ctypedef struct pb_points:
+        const double *values
+        const double *counts
+        const double *sizes
+        ptrdiff_t n
+        double top
+    ctypedef struct pb_lists:
+        const int32_t *wrong
+        const int32_t *right
+        ptrdiff_t n_wrong, n_right, size
     ctypedef struct pb_backend:
         const char *name
         int (*pack_bytes)(const uint8_t *, ptrdiff_t, ptrdiff_t, ptrdiff_t, uint64_t *,
@@ -53,6 +63,11 @@ cdef extern from "pacbound.h" nogil:
     int pb_relax_rows(double *, ptrdiff_t, ptrdiff_t, ptrdiff_t, ptrdiff_t, ptrdiff_t,
                       const double *)
     int pb_close(double *, ptrdiff_t, ptrdiff_t)
+    int pb_gaffke(pb_points, const double *, double *)
+    void pb_shuffle(int32_t *, ptrdiff_t, ptrdiff_t, uint64_t)
+    int64_t pb_lower_lead(pb_bits, ptrdiff_t, const int64_t *, ptrdiff_t, int64_t, const pb_lists *,
+                          int64_t, uint64_t *)
+    void pb_close_order(uint64_t *, ptrdiff_t, ptrdiff_t, uint64_t *)
 
 ctypedef fused real:
     float
@@ -166,7 +181,54 @@ def walk_sums(const uint64_t[:, :] up, const uint64_t[:, :] down, const double[:
         pb_walk_sums(bits_of(up), bits_of(down), sums.shape[0], &table[0], &positions[0], &sums[0])
 
 
+def shuffle_rows(int32_t[:, ::1] items, Py_ssize_t count, const uint64_t[::1] seeds):
+    """Draws the first `count` of each row."""
+    cdef Py_ssize_t s
+    with nogil:
+        for s in range(items.shape[0]):
+            pb_shuffle(&items[s, 0], items.shape[1], count, seeds[s])
+
+
+def lower_leads(const uint64_t[:, :] losses, const int64_t[::1] rivals, int64_t chosen,
+                const int32_t[:, ::1] wrong, const int32_t[:, ::1] right, Py_ssize_t size,
+                int64_t[::1] leads, uint64_t[:, ::1] masks, bint fresh):
+    """For each subsample. A fresh one starts from a mask of zeros, at the lead `size`."""
+    cdef Py_ssize_t s, i
+    cdef pb_lists lists
+    with nogil:
+        for s in range(leads.shape[0]):
+            lists = pb_lists(&wrong[s, 0], &right[s, 0], wrong.shape[1], right.shape[1], size)
+            if fresh:
+                leads[s] = size
+                for i in range(min(size, wrong.shape[1])):
+                    masks[s, wrong[s, i] // 64] |= (<uint64_t>1) << (wrong[s, i] % 64)
+            leads[s] = pb_lower_lead(bits_of(losses), losses.shape[1], &rivals[0], rivals.shape[0],
+                                     chosen, &lists, leads[s], &masks[s, 0])
+
+
+def close_order(uint64_t[:, ::1] above, uint64_t[::1] scratch):
+    with nogil:
+        pb_close_order(&above[0, 0], above.shape[0], above.shape[1], &scratch[0])
+
+
 # Real columns
+
+def gaffke(const double[:, :] values, const double[:, :] counts, const double[::1] sizes,
+           double top, log_level, double[::1] out):
+    cdef pb_points points = pb_points(NULL, NULL, NULL, values.shape[1], top)
+    cdef double level = 0 if log_level is None else log_level
+    cdef const double *goal = NULL if log_level is None else &level
+    cdef bint counted = counts is not None
+    cdef int status = PB_OK
+    cdef Py_ssize_t j
+    if sizes is not None:
+        points.sizes = &sizes[0]
+    with nogil:
+        for j in range(values.shape[0]):
+            points.values, points.counts = &values[j, 0], &counts[j, 0] if counted else NULL
+            status = min(status, pb_gaffke(points, goal, &out[j]))
+    checked(status)
+
 
 def pair_sums(int term, double s, const double[:, ::1] a, const double[:, ::1] b, double[:, :] out):
     with nogil:

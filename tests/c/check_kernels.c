@@ -188,6 +188,27 @@ static void check_kl_inverse(ptrdiff_t n) {
     release();
 }
 
+static void check_gaffke(ptrdiff_t n) {
+    double *a = uniforms(n, 1), *chance = NEW(double, n + 1), log_level = -3, found, limit;
+    FOR(i, n) a[i] -= 0.55;
+    FOR(k, n + 1) chance[k] = 1;
+    double last = 0;
+    FOR(i, n) if (a[i] < 0) {
+        last = 0;
+        FOR(k, n + 1) {
+            double u = k < n ? a[k] : 1;
+            if (u > 0) chance[k] = last = (u * chance[k] - a[i] * last) / (u - a[i]);
+        }
+    }
+    CHECK(pb_gaffke((pb_points){a, NULL, NULL, n, 1}, NULL, &found) == PB_OK);
+    CHECK(found >= log(chance[n]) && found < log(chance[n]) + 1e-9);
+    CHECK(pb_gaffke((pb_points){a, NULL, NULL, n, 1}, &log_level, &limit) == PB_OK);
+    FOR(i, n) a[i] -= limit;
+    CHECK(pb_gaffke((pb_points){a, NULL, NULL, n, 1 - limit}, NULL, &found) == PB_OK);
+    CHECK(fabs(found - log_level) < 1e-8);
+    release();
+}
+
 int main(int argc, char **argv) {
     for (int rank = 0; pb_supported(rank); rank++) {
         pb_active = pb_supported(rank);
@@ -202,6 +223,7 @@ int main(int argc, char **argv) {
         EACH(n, 1, 5, 32, 33, 101, 197) check_closure(n);
         EACH(n, 32, 768, 800) check_pairs(n);
         EACH(n, 1, 7, 64, 131) check_kl_inverse(n);
+        EACH(n, 1, 7, 31, 32, 500, 1501) check_gaffke(n);
         printf("%s ", pb_active->name);
     }
     CHECK(argc < 2 || !strcmp(pb_supported(0)->name, argv[1]));

@@ -3,11 +3,13 @@
 _packing, _products   words of bits: making them, and their linear-time reductions
 _bitmatrix, _storage  BitMatrix, and its file
 _pairs                sums over pairs of real columns, and Catoni's pair variance
+_gaffke               Gaffke's tail, and its inverse
 _logsumexp            log-sum-exp along any axes
 _spectrum, _binning   energies prepared for many temperatures
 """
 
 from pacbound._engine._bitmatrix import BitMatrix, as_bits, distinct_columns, one_hot, pack
+from pacbound._engine._gaffke import Points, gaffke_limit, gaffke_limits, gaffke_log_tails
 from pacbound._engine._logsumexp import logsumexp
 from pacbound._engine._packing import (
     NotBinaryError,
@@ -30,6 +32,7 @@ __all__ = [
     "BitMatrix",
     "Gibbs",
     "NotBinaryError",
+    "Points",
     "Spectrum",
     "allocate_words",
     "as_bits",
@@ -37,6 +40,9 @@ __all__ = [
     "clear_padding",
     "count_dtype",
     "distinct_columns",
+    "gaffke_limit",
+    "gaffke_limits",
+    "gaffke_log_tails",
     "logsumexp",
     "one_hot",
     "pack",

@@ -17,6 +17,7 @@ from pacbound.kernels._chaining import (
 from pacbound.kernels._distances import column_distances, pair_variance
 from pacbound.kernels._hamming import hamming_blocks, hamming_counts, joint_counts
 from pacbound.kernels._partition import gibbs, gibbs_draws, gibbs_weights, log_partition
+from pacbound.kernels._tails import gaffke_tail
 
 __all__ = [
     "BitMatrix",
@@ -28,6 +29,7 @@ __all__ = [
     "backends",
     "column_distances",
     "floyd_warshall",
+    "gaffke_tail",
     "gibbs",
     "gibbs_draws",
     "gibbs_weights",

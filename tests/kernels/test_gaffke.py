@@ -1,0 +1,72 @@
+import mpmath
+import naive
+import numpy as np
+import pytest
+from scipy import special
+
+from pacbound import _engine, kernels
+
+SAMPLES = {
+    "few": lambda rng: rng.normal(size=7),
+    "centred": lambda rng: rng.normal(size=300),
+    "in the tail": lambda rng: rng.normal(size=300) - 0.4,
+    "far in the tail": lambda rng: rng.normal(size=400) - 1.5,
+    "nearly certain": lambda rng: rng.normal(size=300) + 0.3,
+    "one above": lambda rng: np.append(-rng.random(900) / 100, 1),
+    "one large among tiny": lambda rng: np.append(rng.normal(size=300) / 1e3 - 1e-3, 1),
+    "one large below": lambda rng: np.append(rng.normal(size=300), -1e4),
+    "any size": lambda rng: rng.choice([-1, 1], 200) * 10 ** rng.uniform(-20, 20, 200),
+    "tied": lambda rng: rng.choice([-1, -0.5, 0, 0.7], 600),
+    "tied, and one apart": lambda rng: np.append(rng.choice([-0.3, 0.2], 400), 1),
+}
+
+
+@pytest.mark.parametrize("kind", SAMPLES)
+def test_against_mpmath(backend, rng, kind):
+    a = SAMPLES[kind](rng)
+    with mpmath.workdps(30):
+        exact = naive.gaffke_tail(a, mpmath.mpf)
+    for scale in (1, 2.0**-900, 2.0**900):
+        assert exact <= kernels.gaffke_tail(a * scale) <= exact * (1 + 1e-9)
+
+
+def test_k7_and_the_edges():
+    assert kernels.gaffke_tail([1, 0.5, -1, -2]) == pytest.approx(4 / 15, 1e-11)
+    assert kernels.gaffke_tail([[0, 1, -1], [0, 0, 0]]).tolist() == [1, 1, 0]
+    assert 0 < kernels.gaffke_tail([1, 1, -1], counts=[1, 1, 10**4]) < 1e-280
+    with pytest.raises(ValueError, match="NaN at row 1"):
+        kernels.gaffke_tail([1, np.nan])
+    with pytest.raises(ValueError, match="counts must be whole"):
+        kernels.gaffke_tail([1, -1], counts=[1, 0.5])
+
+
+@pytest.mark.parametrize(
+    ("above", "below"), [(2, 3), (3, 10**6), (500, 600), (10**7, 10**7 + 9000)]
+)
+def test_two_values_are_a_binomial_tail(backend, above, below):
+    d = 1.002 * above / below
+    exact = special.betaincc(above, below, d / (1 + d))
+    found = kernels.gaffke_tail([1, -d], counts=[above, below])
+    assert exact * (1 - 1e-12) <= found <= exact * (1 + 1e-9)
+
+
+def test_columns_layouts_and_workers(rng):
+    a = rng.normal(size=(3000, 90)) - 0.03
+    expected = [kernels.gaffke_tail(column) for column in a.T]
+    for same in naive.layouts(a):
+        assert kernels.gaffke_tail(same, workers=3).tolist() == expected
+
+
+@pytest.mark.parametrize("level", [0.9, 0.05, 1e-12])
+@pytest.mark.parametrize("n", [1, 2, 30, 150])
+def test_the_limit_is_never_inside_the_root(backend, rng, n, level):
+    for x in (rng.random(n) ** 4, rng.uniform(-1, 1, n), np.zeros(n), np.ones(n)):
+        limit = _engine.gaffke_limit(x, level)
+        assert limit == 1 or naive.gaffke_tail([*(x - limit), 1 - limit]) <= level
+        assert limit == pytest.approx(naive.gaffke_upper(x, level), abs=1e-9)
+
+
+@pytest.mark.parametrize(("errors", "n"), [(0, 10**5), (1, 10**5), (619, 30_000), (9, 10)])
+def test_the_limit_on_zeros_and_ones_is_the_test_set_bound(errors, n):
+    expected = naive.binomial_upper(errors, n, 0.01)
+    assert _engine.gaffke_limit(np.arange(n) < errors, 0.01) == pytest.approx(expected, 1e-9)
