@@ -11,7 +11,7 @@ import numpy as np
 import pacbound as pb
 from benchmarks import numpy_jobs
 from benchmarks.kernel_workloads import equal, stump_data, tree_errors
-from benchmarks.workload import WORKLOADS, Peer, Workload, close, random_bits
+from benchmarks.workload import WORKLOADS, Peer, Workload, close, random_bits, threaded
 from pacbound import classes, kernels, vote
 
 N, M = 10**4, 10**5
@@ -90,6 +90,45 @@ def best_set():
     )
 
 
+def real_best_set():
+    """Some hundreds of the columns survive."""
+    x = np.random.default_rng(0).random((2000, 10**4)) * np.linspace(0.5, 1, 10**4)
+    yardstick = Peer(lambda: x.T @ x[:, :500], lambda kept, _: equal(len(kept) > 300, True))
+    return Workload(
+        lambda workers: pb.best_set(x, workers=workers), {"a 10^4 x 500 Gram matrix": yardstick}
+    )
+
+
+def rank():
+    bits = kernels.pack(np.random.default_rng(0).random((N, 2000)) < np.linspace(0.1, 0.5, 2000))
+    yardstick = Peer(
+        lambda: kernels.hamming_counts(bits),
+        lambda found, _: equal(found.best_rank[-1] > 1500, True),
+    )
+    return Workload(
+        lambda workers: pb.rank(bits, workers=workers), {"hamming_counts alone": yardstick}
+    )
+
+
+def win_share():
+    """Stumps at 300 thresholds on each of 10 features, of which three say something."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(15_216, 10))
+    y = X[:, :3] @ [1, 0.6, 0.4] + rng.normal(size=len(X)) > 0
+    bits = pb.classes.Stumps(X, grid=np.linspace(-2.5, 2.5, 300)).predictions() ^ y
+    yardstick = Peer(lambda: pb.certify(bits, method="half_sample", rng=0).bound, close(0.01))
+    return Workload(
+        lambda workers: pb.certify(bits, method="win_share", rng=0, workers=workers).bound,
+        {"half_sample": yardstick},
+    )
+
+
+def gaffke_tail():
+    a = np.random.default_rng(0).normal(size=(2000, 500)) - 0.05
+    peer = Peer(lambda: threaded(numpy_jobs.gaffke_tail, a.T), close(1e-9))
+    return Workload(lambda workers: kernels.gaffke_tail(a, workers=workers), {"NumPy": peer})
+
+
 def out_of_bag():
     rng = np.random.default_rng(0)
     y = rng.integers(10, size=20_000, dtype=np.uint8)
@@ -140,6 +179,10 @@ WORKLOADS |= {
     "select, 10^5 in 50 models x 10^4": select,
     "half_sample, 10^5 x 10^4": half_sample,
     "best_set, 10^4 x 10^4": best_set,
+    "best_set, 10^4 real x 2,000": real_best_set,
+    "rank, 2,000 x 10^4": rank,
+    "win_share, 6,000 stumps x 15,216": win_share,
+    "gaffke_tail, 500 x 2,000": gaffke_tail,
     "out-of-bag pairs, 1,000 x 20,000": out_of_bag,
     "transduce on stumps, 10^6 x 100": transduce,
     "certify, 10^6 x 10^4 from disk": partial(mapped, pb.certify),

@@ -146,3 +146,16 @@ def pair_loop(predictions, y, mask):
             joint[j, k] = joint[k, j] = np.count_nonzero(wrong[j] & wrong[k])
             overlaps[j, k] = overlaps[k, j] = np.count_nonzero(unseen[j] & unseen[k])
     return joint, overlaps
+
+
+def gaffke_tail(a):
+    """The same series, with Newton's method for the saddle and a fixed 24 nodes."""
+    a, c = a / a.max(), 0.1
+    for _ in range(4):
+        b = a / (1 - c * a)
+        c -= (b.sum() - 1 / c) / (b @ b + c**-2)
+    b, log_scale = a / (1 - c * a), -np.log1p(-c * a).sum()
+    h = 2 * np.pi / max((28 + max(-log_scale, 0)) / c, 32 / (1 - c), 10 * np.sqrt(b @ b))
+    t = 1j * h * np.arange(1, 25)
+    terms = 1 / (np.prod(1 - t[:, None] * b, axis=1) * (c + t))
+    return np.exp(log_scale) * h * (1 / (2 * c) + terms.real.sum()) / np.pi

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from decimal import ROUND_CEILING, Context
 from typing import Any
 
@@ -47,6 +47,13 @@ def report(title: str, rows: Mapping[str, object], *closing: str) -> str:
     width = max(map(len, rows), default=0)
     shown = {k: f"{v:.4g}" if isinstance(v, float) else v for k, v in rows.items() if v is not None}
     return "\n".join([title, *(f"  {k:<{width}}  {v}" for k, v in shown.items()), *closing])
+
+
+def table(rows: Sequence[Sequence[str]], left_out: int) -> list[str]:
+    """Aligned lines, and how many rows are not shown."""
+    widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
+    lines = ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    return lines + [f"  and {left_out:,} more"] * (left_out > 0)
 
 
 class Result:

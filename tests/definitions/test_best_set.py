@@ -1,11 +1,32 @@
+"""The set, the regret, the intervals, the ranks and one difference, from Gaffke's tail."""
+
 import naive
 import numpy as np
 import pandas as pd
 import pytest
-import textbook
 from scipy import stats
 
 import pacbound as pb
+from pacbound import kernels
+
+DELTA = 0.05
+
+
+def sign_tests(x, level):
+    """[j, k] is whether k beats j."""
+    only = x.T.astype(float) @ ~x
+    return (stats.binom.sf(only - 1, only + only.T, 0.5) <= level) & (only > only.T)
+
+
+def gaffke_tests(x, level):
+    gaps = (x[:, None] - x[:, :, None]).reshape(len(x), -1)
+    tails = kernels.gaffke_tail(np.vstack([gaps, np.ones(gaps.shape[1])]))
+    return tails.reshape(x.shape[1], -1) <= level
+
+
+def correlated(rng, n, m, real):
+    x = rng.random((n, 1)) + rng.normal(size=(n, m)) / 4 + rng.uniform(-0.2, 0.2, m)
+    return x.clip(0, 1) if real else x > 0.6
 
 
 @pytest.mark.parametrize("delta", [0.05, 0.9])
@@ -13,51 +34,98 @@ import pacbound as pb
 def test_against_all_the_sign_tests(rng, shape, delta):
     for _ in range(1 if shape[1] > 100 else 20):
         x = rng.random((shape[0], 1)) + rng.normal(size=shape) / 6 < rng.uniform(0.2, 0.6, shape[1])
-        only = x.T.astype(float) @ ~x
-        level = min(delta / (shape[1] - 1), 0.5)
-        dropped = ((stats.binom.sf(only - 1, only + only.T, 0.5) <= level) & (only > only.T)).any(1)
+        dropped = sign_tests(x, min(delta / (shape[1] - 1), 0.5)).any(1)
         np.testing.assert_array_equal(pb.best_set(x, delta=delta).indices, np.flatnonzero(~dropped))
 
 
-def test_real_losses_against_all_the_lower_bounds(rng):
-    x = np.clip(
-        rng.random((150, 1)) + rng.normal(size=(150, 90)) / 2 + np.linspace(0, 0.5, 90), 0, 1
+@pytest.mark.parametrize("shape", [(12, 3), (60, 30), (150, 200)])
+def test_real_losses_against_all_the_tests(rng, shape):
+    """A survivor is tested against one rival only, which may keep a column but drops none."""
+    extra = unbeaten = 0
+    for _ in range(6):
+        x = correlated(rng, *shape, True)
+        kept = np.flatnonzero(~gaffke_tests(x, DELTA / (shape[1] - 1)).any(1))
+        found = pb.best_set(x).indices
+        assert set(kept) <= set(found)
+        extra, unbeaten = extra + len(found) - len(kept), unbeaten + len(kept)
+    assert extra <= 0.03 * unbeaten
+
+
+@pytest.mark.parametrize("real", [False, True])
+def test_the_regret(rng, real):
+    for _ in range(3):
+        x = 1.0 * correlated(rng, 80, 25, real)
+        found, leader = pb.best_set(x), x.sum(0).argmin()
+        limits = [
+            naive.gaffke_upper(x[:, leader] - x[:, k], DELTA / 24)
+            for k in found.indices
+            if k != leader
+        ]
+        assert found.regret_bound == pytest.approx(max([0, *limits]), abs=1e-9)
+    scaled = pb.best_set(5 - 3 * x, scores=True, loss_range=(2, 5))
+    assert scaled.regret_bound == pytest.approx(3 * found.regret_bound)
+
+
+def test_k8(k4):
+    found = pb.difference(k4[:, 1], k4[:, 0])
+    assert (found.estimate, found.lower, found.upper) == pytest.approx(
+        (0.1, 0.033356, 0.176223), abs=5e-7
     )
-    grid, gaps = textbook.lambdas(150), x[:, :, None] - x[:, None]
-    lower = [
-        naive.phi(-lam / 150, gaps).mean(0) - np.log(89 * len(grid) / 0.05) / lam for lam in grid
-    ]
-    kept = np.flatnonzero(np.max(lower, axis=(0, 2)) <= 0)
-    assert 1 < len(kept) < 90
-    np.testing.assert_array_equal(pb.best_set(x).indices, kept)
+    assert found.better == "b"
+    assert pb.best_set(k4[:, [0, 0]]).regret_bound == pytest.approx(1 - 0.05**0.01)
+    assert pb.best_set(k4[:, :1]).regret_bound == 0
 
 
 def test_identical_columns_and_names():
     frame = pd.DataFrame({"a": [1] * 40, "b": [0] * 40, "twin": [1] * 40})
     assert pb.best_set(frame, scores=True).names == ["a", "twin"]
     assert pb.best_set(np.ones((3, 1))).indices.tolist() == [0]
+    found = pb.best_set(frame, intervals=True)
+    assert found.difference("twin", "b") == found.difference(2, 1)
+    with pytest.raises(ValueError, match="no columns are named 'c'"):
+        found.difference("a", "c")
+    with pytest.raises(ValueError, match="intervals=True"):
+        pb.best_set(frame).difference(0, 1)
 
 
 @pytest.mark.parametrize("real", [False, True])
-def test_intervals_are_paid_for(rng, real):
-    x = (rng.random((400, 5)) < np.linspace(0.2, 0.5, 5)) * (rng.random((400, 5)) if real else 1.0)
-    found, grid = pb.best_set(x, intervals=True), textbook.lambdas(400)
-    np.testing.assert_array_equal(found.indices, pb.best_set(x, delta=0.025).indices)
+def test_the_intervals_the_set_and_the_regret_agree(rng, real):
+    x = 1.0 * correlated(rng, 100, 8, real)
+    found = pb.best_set(x, intervals=True)
 
     def upper(j, k):
-        nats = np.log(20 * len(grid) / 0.025) / 400
-        return min(
-            -np.expm1(-a * naive.phi(a, x[:, j] - x[:, k]).mean() - nats) / a for a in grid / 400
-        )
+        return naive.gaffke_upper(x[:, j] - x[:, k], DELTA / 56) if j != k else 0
 
-    assert found.difference(3, 1) == pytest.approx((-upper(1, 3), upper(3, 1)))
-    assert (found.lower[4], found.upper[4]) == pytest.approx(found.difference(4, found.leader))
-    with pytest.raises(ValueError, match="intervals=True"):
-        pb.best_set(x).difference(0, 1)
+    assert found.difference(3, 1) == pytest.approx((-upper(1, 3), upper(3, 1)), abs=1e-9)
+    assert found.lower == pytest.approx([-upper(found.leader, j) for j in range(8)], abs=1e-9)
+    assert found.upper == pytest.approx([upper(j, found.leader) for j in range(8)], abs=1e-9)
+    assert 1 < len(found) < 8
+    np.testing.assert_array_equal(found.indices, np.flatnonzero(found.lower <= 0))
+    assert found.regret_bound == -found.lower.min()
 
 
-def test_the_set_beside_intervals_has_half_of_delta():
-    """Five straight losses have a chance of 1/32, between delta/2 and delta."""
-    x = np.column_stack([np.zeros(40), np.arange(40) < 5])
-    assert pb.best_set(x).indices.tolist() == [0]
-    assert pb.best_set(x, intervals=True).indices.tolist() == [0, 1]
+@pytest.mark.parametrize("real", [False, True])
+@pytest.mark.parametrize("shape", [(1, 1), (9, 2), (100, 63), (60, 130), (40, 600)])
+def test_ranks(rng, shape, real):
+    m = shape[1] if shape[1] < 600 or not real else 200
+    x = correlated(rng, shape[0], m, real)
+    beaten = (gaffke_tests if real else sign_tests)(x, DELTA / max(m * (m - 1) / 2, 1))
+    for k in range(m):
+        beaten |= beaten[:, [k]] & beaten[k]
+    found = pb.rank(x, workers=3)
+    np.testing.assert_array_equal(found.best_rank, 1 + beaten.sum(1))
+    np.testing.assert_array_equal(found.worst_rank, m - beaten.sum(0))
+    np.testing.assert_allclose(pb.rank(1 - 1.0 * x, scores=True).means, 1 - x.mean(0))
+
+
+def test_one_difference_in_the_units_given(rng):
+    a, b = rng.random((2, 50)) ** [[1], [3]]
+    lower, upper = -naive.gaffke_upper(b - a, DELTA / 2), naive.gaffke_upper(a - b, DELTA / 2)
+    for scores, better in ((False, "b"), (True, "a")):
+        found = pb.difference(2 + 3 * a, 2 + 3 * b, scores=scores, loss_range=(2, 5))
+        assert (found.lower, found.upper) == pytest.approx((3 * lower, 3 * upper), abs=1e-8)
+        assert (found.estimate, found.better) == (pytest.approx(3 * np.mean(a - b)), better)
+    with pytest.raises(ValueError, match="one column each, of one length"):
+        pb.difference(a, b[1:])
+    with pytest.raises(ValueError, match="b must lie in loss_range"):
+        pb.difference(a, 2 * b)

@@ -134,3 +134,58 @@ def test_classes_equal_their_loss_matrices(rng):
     np.testing.assert_allclose(
         drawn.bounds, naive_selection(matrix, matrix, models, twin, True)[1], atol=1e-8
     )
+
+
+@pytest.mark.parametrize("hedge", [False, True])
+def test_minimisers_as_candidates(rng, hedge):
+    x, models = 1.0 * (rng.random((300, 12)) < np.linspace(0.2, 0.5, 12)), np.arange(12) % 2
+    found = pb.select(x, models, minimisers=True, hedge=hedge, rng=0)
+    betas, lambdas, risks = textbook.betas(300), textbook.lambdas(300), x.mean(0)
+    weight, prices = 1 / 2 / (len(betas) + 1), []
+
+    def complexity(j, beta, weight, is_drawn):
+        inside = models == models[j]
+        gibbs, each = naive.gibbs(risks[inside], beta), []
+        to_gibbs = 0 if is_drawn else -np.log(gibbs[j // 2])
+        for lam in lambdas[lambdas > beta]:
+            moment = np.log(gibbs @ np.exp(beta * naive.pair_variance(x, x, lam / 300)[j, inside]))
+            price = beta / lam * np.log(2 * len(lambdas) / (0.05 * weight))
+            each.append(lam / (lam - beta) * (to_gibbs + moment + price))
+        return min(each), max(np.log(6 * gibbs[j // 2]), 0)
+
+    for j, beta, reported in zip(
+        found.candidates, found.temperatures, found.complexities, strict=True
+    ):
+        if beta == np.inf:
+            assert risks[j] == risks[models == models[j]].min()
+            least = min(complexity(j, b, weight / len(betas), False)[0] for b in betas)
+            local, plain = least + np.log(len(betas)), np.log(6)
+        else:
+            local, plain = complexity(j, beta, weight, True)
+        assert reported == pytest.approx(local, abs=1e-8)
+        prices.append((min(local, plain) + np.log(2) if hedge else local) - np.log(weight))
+    assert np.isinf(found.temperatures).sum() == 2
+    chosen, nats = x[:, found.candidates], np.add.outer(prices, prices)
+    each = [
+        textbook.catoni_2007(
+            naive.phi(lam / 300, chosen[:, None] - chosen[:, :, None]).mean(0),
+            nats,
+            300,
+            0.025 / len(lambdas),
+            lam,
+        )
+        for lam in lambdas
+    ]
+    np.testing.assert_allclose(found.bounds, np.min(each, 0) * (1 - np.eye(len(nats))), atol=1e-9)
+
+
+@pytest.mark.parametrize("form", ["draw", "uniform"])
+def test_the_minimax_rule(rng, form):
+    y = (np.sin(9 * (x := rng.random(400))) > 0) ^ (rng.random(400) < 0.2)
+    nested = [classes.Intervals(x, k, grid=np.arange(1, 30) / 30) for k in (1, 2, 3)]
+    options = {"y": y, "form": form, "minimisers": True, "rng": 0}
+    talk, minimax = pb.select(nested, **options), pb.select(nested, rule="minimax", **options)
+    np.testing.assert_array_equal(minimax.chained, talk.chained)
+    assert minimax.excess_bound == talk.chained.max(0).min() == talk.minimax_excess_bound
+    assert minimax.choice == talk.minimax_choice != talk.choice
+    assert ("rule='minimax'" in repr(talk), "rule='minimax'" in repr(minimax)) == (True, False)

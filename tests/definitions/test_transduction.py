@@ -110,3 +110,63 @@ def test_the_excess_of_a_list_covers_the_other_classes(pool):
     through = [np.mean(a.predictions != found.predictions) + a.excess_bound for a in alone]
     assert through[found.model] < through[1 - found.model]
     assert found.excess_bound == pytest.approx(max(through))
+
+
+def least_test_errors(errors, n, level):
+    return n - textbook.most_test_errors(n - errors, n, n, level)
+
+
+@pytest.mark.parametrize("n", [300, N])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_combined_with_or_without_a_prior(rng, pool, n, weighted):
+    """The floor is the lesser bound on the small sample, and the pairs on the large one."""
+    table, y = pool.x[: 2 * n, None] >= np.arange(31), pool.y[: 2 * n]
+    prior = rng.dirichlet(np.full(31, 0.2)) if weighted else np.full(31, 1 / 31)
+    errors = np.sum((table != y[:, None])[:n], axis=0)
+    k, distances = errors.argmin(), naive.hamming(table, table) / (2 * n)
+    bound = textbook.most_test_errors(errors[k], n, n, DELTA / 2 * prior[k]) / n
+    floors = [
+        least_test_errors(c, n, 0.48 * DELTA * w) / n for c, w in zip(errors, prior, strict=True)
+    ]
+    widths = np.sqrt(8 * distances[k] * -np.log(0.02 * DELTA * prior[k] * prior) / n)
+    excess = min(bound - min(floors), np.max((errors[k] - errors) / n + widths))
+    halves = np.repeat(prior, 2) / 2 if weighted else None  # equal columns pool their weights
+    found = pb.transduce(
+        np.repeat(table, 2, 1), y, labelled=np.arange(n), method="combined", prior=halves
+    )
+    assert (found.index, found.bound) == (2 * k, bound)
+    assert found.excess_bound == pytest.approx(excess, abs=1e-6)
+
+
+def test_the_other_methods_with_a_prior(rng, pool):
+    table, prior = pool.x[:, None] >= np.arange(31), rng.dirichlet(np.ones(31))
+    options = {"labelled": pool.labelled, "prior": prior}
+    found = pb.transduce(table, pool.y, method="posterior", **options)
+    law = naive.gibbs(pool.risks, found.parameters["beta"], prior)
+    expected = textbook.transductive_posterior(
+        law @ pool.risks, stats.entropy(law, prior), N, N, DELTA
+    )
+    assert found.posterior_bound == pytest.approx(expected, abs=1e-9)
+
+    found, law = pb.transduce(table, pool.y, method="improvement", **options), prior
+    assert found.steps
+    for step in found.steps:
+        law = naive.gibbs(pool.risks + 2 * step.lam / N * law @ pool.distances, step.eta, prior)
+        assert (step.risk, step.kl) == pytest.approx((law @ pool.risks, stats.entropy(law, prior)))
+
+    found, k = pb.transduce(table, pool.y, method="localized", **options), pool.risks.argmin()
+    lam, heat, _ = found.parameters.values()
+    step, gibbs = round(math.log2(N / 4 / lam)), naive.gibbs(pool.risks, heat, prior)
+    complexity = np.log(np.exp(heat**2 / (2 * XI * N) * pool.distances) @ gibbs / gibbs)
+    nats = complexity + complexity[k] + (1 + XI) * math.log(4 * (step + 1) * (step + 2) / DELTA)
+    exact = pool.risks[k] - pool.risks + 2 * lam * pool.distances[k] / N + nats / ((1 - XI) * lam)
+    assert exact.max() <= found.excess_bound < 1.15 * exact.max()
+
+
+def test_a_prior_on_a_list_of_classes(pool):
+    members = [classes.Thresholds(pool.x, grid=[3]), classes.Thresholds(pool.x)] * 2
+    found = pb.transduce(members, pool.y, labelled=pool.labelled, prior=[0.9, 0, 0, 0.1])
+    alone = pb.transduce(members[1], pool.y, labelled=pool.labelled, delta=DELTA / 10)
+    assert (found.model, found.bound) == (3, alone.bound)
+    with pytest.raises(ValueError, match="prior is on the columns"):
+        pb.transduce(members[0], pool.y, labelled=pool.labelled, prior=[1])

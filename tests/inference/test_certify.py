@@ -60,7 +60,9 @@ def test_union_bounds_on_real_losses(rng):
     assert pb.certify(x, method="occam").bound == pytest.approx(
         bounds.kl_inverse(risk, np.log(12 / 0.05) / 2000)
     )
-    assert pb.certify(x).bound == pytest.approx(bounds.kl_inverse(risk, np.log(3 / 0.045) / 2000))
+    assert pb.certify(x, method="localized_union").bound == pytest.approx(
+        bounds.kl_inverse(risk, np.log(3 / 0.045) / 2000)
+    )
 
 
 def test_priors(k4):
@@ -164,7 +166,12 @@ def test_the_form_of_the_input_does_not_matter(rng, losses, method):
     for same in (
         pb.certify(np.asfortranarray(losses, np.float32), method=method, rng=1, workers=3),
         pb.certify(kernels.pack(~losses), scores=True, method=method, rng=1),
-        pb.certify(losses[:, rng.permutation(30)], method=method, rng=1),
+        # Ties on a subsample go to the first column, so the win shares depend on the order.
+        pb.certify(
+            losses[:, rng.permutation(30)] if method != "win_share" else losses,
+            method=method,
+            rng=1,
+        ),
     ):
         assert same.bound == pytest.approx(found.bound, abs=1e-10)
     scaled = pb.certify(7 - 10 * losses, scores=True, loss_range=(-3, 7), method=method, rng=1)

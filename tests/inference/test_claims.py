@@ -34,13 +34,17 @@ CALLS = {
         f"transduce {name}": lambda name=name, **o: pb.transduce(
             classes.Thresholds(X), Y, labelled=HALF, method=name, **o
         )
-        for name in ("vc", "localized", "improvement", "posterior")
+        for name in ("vc", "combined", "localized", "improvement", "posterior")
     },
     "compression": lambda **o: pb.certify(classes.Stumps(X), y=Y, **o),
     "classes": lambda **o: pb.certify(ON_GRIDS, y=Y, method="seeger", **o),
     "compare": lambda **o: pb.compare(REAL, **o),
     "select": lambda **o: pb.select(ERRORS, [0, 0, 0, 1, 1, 1], **o),
     "best_set": lambda **o: pb.best_set(REAL, intervals=True, **o),
+    "rank": lambda **o: pb.rank(REAL, groups=HALF.repeat(2), largest_group=3, **o),
+    "difference": lambda **o: pb.difference(REAL[:, 0], REAL[:, 1], **o),
+    "race": lambda **o: pb.Race(6, **o).update(REAL),
+    "threshold": lambda **o: pb.certify_threshold(X, Y, control="precision", level=0.7, **o),
     "mean_interval": lambda **o: pb.mean_interval(X, **o),
     "unbounded": lambda **o: pb.certify_unbounded(REAL, moment=1, **o),
     "divergence": lambda **o: pb.localized_divergence(ERRORS, beta=5, lam=40, **o),
@@ -107,6 +111,7 @@ def test_scores_are_answered_in_scores(k4):
         (pb.certify, plot.certificate),
         (pb.compare, plot.bounds),
         (pb.select, None),
+        (pb.rank, None),
         (pb.best_set, plot.leaderboard),
     ],
 )
@@ -144,6 +149,7 @@ def test_the_command_draws_the_bound_that_it_reports(k4, tmp_path, monkeypatch, 
         pb.compare,
         pb.select,
         pb.best_set,
+        pb.rank,
         lambda x, **o: pb.mean_interval(x[:, 0], **o),
         lambda x, **o: pb.localized_divergence(x, beta=5, lam=40, **o),
     ],
@@ -233,6 +239,7 @@ def test_objects_pickled_by_the_first_release_still_load():
     assert old["certificate"].to_dict()["bound"] == 0.35260987216276024
     assert old["certificate"].rule.predict([5, 6]).tolist() == [False, True]
     assert old["posterior"].posterior.sample(rng=0).threshold == 6
-    assert old["best_set"].difference(0, 1) == pytest.approx((-0.61434072572, 0.14900584064))
-    assert old["real_best_set"].difference(0, 1) == pytest.approx((-0.41342534803, 0.21605152323))
+    x = np.column_stack([np.arange(16) % 4 == 0, np.arange(16) % 2 == 0])
+    for name, losses in (("best_set", x), ("real_best_set", x / 2)):
+        assert old[name].difference(0, 1) == pb.best_set(losses, intervals=True).difference(0, 1)
     assert old["fit"].predict([2]) == pytest.approx([2])

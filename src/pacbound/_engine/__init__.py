@@ -8,7 +8,14 @@ _logsumexp            log-sum-exp along any axes
 _spectrum, _binning   energies prepared for many temperatures
 """
 
-from pacbound._engine._bitmatrix import BitMatrix, as_bits, distinct_columns, one_hot, pack
+from pacbound._engine._bitmatrix import (
+    BitMatrix,
+    as_bits,
+    distinct_columns,
+    first_equal_columns,
+    one_hot,
+    pack,
+)
 from pacbound._engine._gaffke import Points, gaffke_limit, gaffke_limits, gaffke_log_tails
 from pacbound._engine._logsumexp import logsumexp
 from pacbound._engine._packing import (
@@ -40,6 +47,7 @@ __all__ = [
     "clear_padding",
     "count_dtype",
     "distinct_columns",
+    "first_equal_columns",
     "gaffke_limit",
     "gaffke_limits",
     "gaffke_log_tails",

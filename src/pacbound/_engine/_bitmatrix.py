@@ -232,17 +232,22 @@ def one_hot(codes: np.ndarray, labels: int, workers: int | None) -> BitMatrix:
     return BitMatrix.from_chunks(blocks, shape=(labels * len(codes), codes.shape[1]))
 
 
-def distinct_columns(bits: BitMatrix) -> np.ndarray:
-    """The position of the first of each set of equal columns, in rising order."""
+def first_equal_columns(bits: BitMatrix) -> np.ndarray:
+    """For each column, the position of the first that equals it."""
     words = bits.words
     # Only columns with equal checksums can be equal; sorting their whole words then decides.
     _, groups, sizes = np.unique(words.sum(axis=1), return_inverse=True, return_counts=True)
-    is_first = sizes[groups] == 1
-    suspects = np.flatnonzero(~is_first)
+    suspects, firsts = np.flatnonzero(sizes[groups] > 1), np.arange(len(words))
     whole = words[suspects].view(np.dtype((np.void, 8 * words.shape[1])))[:, 0]
     order = suspects[np.argsort(whole, kind="stable")]
-    is_first[order[:1]] = True
+    is_new = np.ones(len(order), bool)
     for start in range(1, len(order), 4096):
         neighbours = words[order[start - 1 : start + 4096]]
-        is_first[order[start : start + 4096]] = (neighbours[1:] != neighbours[:-1]).any(axis=1)
-    return np.flatnonzero(is_first)
+        is_new[start : start + 4096] = (neighbours[1:] != neighbours[:-1]).any(axis=1)
+    firsts[order] = order[is_new][np.cumsum(is_new) - 1]
+    return firsts
+
+
+def distinct_columns(bits: BitMatrix) -> np.ndarray:
+    """The position of the first of each set of equal columns, in rising order."""
+    return np.flatnonzero(first_equal_columns(bits) == np.arange(bits.shape[1]))

@@ -95,12 +95,16 @@ def parser() -> argparse.ArgumentParser:
     add = _on_losses(
         commands, "select", _commands.select, "Select by Catoni's procedure."
     ).add_argument
-    add("--models", metavar="A,A,B", help="the model of each column; default: each its own")
+    add("--rule", default="catoni", choices=["catoni", "minimax"], help="minimax: the least bound")
+    add("--minimisers", action="store_true", help="enter each family's empirical minimiser too")
+    add("--models", metavar="A,A,B", help="the family of each column; default: each its own")
     add("--seed", type=int, help=seed_help)
 
     summary = "List the models that can still be the best."
     add = _on_losses(commands, "best-set", _commands.best_set, summary).add_argument
-    add("--intervals", action="store_true", help="spend half of delta on the differences")
+    add(
+        "--intervals", action="store_true", help="bound the differences too; the set is then larger"
+    )
 
     summary = "Fit a decision stump, and bound its error on the test rows."
     add = _on_file(commands, "transduce", _commands.transduce, summary).add_argument

@@ -69,7 +69,9 @@ def select(arguments: Namespace) -> None:
     losses, notes = _inputs.losses(arguments)
     models = arguments.models and [label.strip() for label in arguments.models.split(",")]
     options = {"rng": arguments.seed, "workers": arguments.workers, **_loss_options(arguments)}
-    result = pacbound.select(losses, models, **options)
+    result = pacbound.select(
+        losses, models, rule=arguments.rule, minimisers=arguments.minimisers, **options
+    )
     _show(result, notes, arguments)
     _save(lambda: plot.chaining(result), arguments.plot)
 

@@ -15,6 +15,7 @@ from scipy import special
 from pacbound import _checks as checks
 from pacbound.experiments._design import Experiment
 from pacbound.experiments._overfitting import overfitting_checks
+from pacbound.experiments._paired_trials import paired_checks
 from pacbound.experiments._problems import true_risk
 from pacbound.experiments._tables import Row, grouped
 from pacbound.experiments._trials import Check, standard_checks
@@ -29,7 +30,9 @@ def _batch(
     setting: Row, rng: np.random.Generator, delta: float, own: Sequence[Check] | None
 ) -> Row:
     wanted = (setting["bound"], setting["problem"])
-    known = own or itertools.chain(standard_checks(delta), overfitting_checks())
+    known = own or itertools.chain(
+        standard_checks(delta), paired_checks(delta), overfitting_checks()
+    )
     check = next(c for c in known if (c.bound, c.problem) == wanted)
     failed, widths = zip(*(check.trial(rng, delta) for _ in range(setting["trials"])), strict=True)
     return {
@@ -74,7 +77,7 @@ def coverage(
     least 20. `only` picks among the library's bounds by name; `own` checks others in their place.
     """
     delta, trials = checks.check_delta(delta), checks.check_count(trials, "trials")
-    spread = list(standard_checks(delta) if own is None else own)
+    spread = [*standard_checks(delta), *paired_checks(delta)] if own is None else list(own)
     problems = Counter(check.bound for check in spread)
     shares = [(check, trials / problems[check.bound]) for check in spread]
     if own is None:  # these come last and leave the others' counts alone, so stored folders grow

@@ -106,6 +106,7 @@ _SELECTIONS: dict[str, tuple[str, Arguments]] = {
     "families of coins": ("draw", functools.partial(_in_families, None)),
     "a prior": ("draw", functools.partial(_in_families, "prior")),
     "a penalty": ("uniform", functools.partial(_in_families, "penalty")),
+    "minimisers": ("minimax", functools.partial(_in_families, None)),
     "a list of classes": (
         "draw",
         _on_noise(200, 1, lambda x: [Intervals(x, k, grid=np.arange(99) / 99) for k in (1, 20)]),
@@ -117,12 +118,14 @@ def _selected(form: str, arguments: Arguments, rng: Generator, delta: float) -> 
     """All the candidates tie, so a negative bound on a difference is false."""
     first, options = arguments(rng)
     options |= {"form": "uniform"} if form == "uniform" else {}
+    options |= {"rule": form, "minimisers": True} if form == "minimax" else {}
     found = pacbound.select(first, delta=delta, rng=rng, **options)
     return Trial(bool(found.chained.min() < 0), found.excess_bound)
 
 
 _POOLS: dict[str, tuple[int, Callable[[Generator], Any]]] = {  # labels, and rules on 200 points
     "random predictors": (2, lambda rng: _flips(rng, 200, 2000)),
+    "a prior": (2, lambda rng: _flips(rng, 200, 2000)),
     "several labels": (3, lambda rng: rng.integers(3, size=(200, 2000))),
     "intervals on noise": (2, lambda rng: Intervals(rng.random(200), 25)),
     "a list of classes": (2, lambda rng: _one_rule_each(rng.random((200, 100)))),
@@ -131,9 +134,11 @@ _POOLS: dict[str, tuple[int, Callable[[Generator], Any]]] = {  # labels, and rul
 
 def _transduced(problem: str, method: str, rng: Generator, delta: float) -> Trial:
     labels, make = _POOLS[problem]
-    y = rng.integers(labels, size=200)
+    y, prior = rng.integers(labels, size=200), None
+    if problem == "a prior":
+        prior = np.append(0.9, np.full(1999, 0.1 / 1999))
     found = pacbound.transduce(
-        make(rng), y[:100], labelled=np.arange(100), method=method, delta=delta
+        make(rng), y[:100], labelled=np.arange(100), method=method, prior=prior, delta=delta
     )
     if found.posterior_bound is None or found.probabilities is None:
         return against(found.bound, np.mean(found.predictions != y[100:]))

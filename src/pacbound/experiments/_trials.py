@@ -6,7 +6,7 @@ import functools
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -69,9 +69,10 @@ def _selected(problem: str, form: str, rng: Generator, delta: float) -> Trial:
     """Fails if any chained bound does."""
     losses, risks = PROBLEMS[problem].sample(rng)
     models = None if form == "columns" else np.arange(len(risks)) % 2
-    found = select(
-        losses, models, form="uniform" if form == "uniform" else "draw", delta=delta, rng=rng
-    )
+    options: dict[str, Any] = {"form": form} if form == "uniform" else {}
+    if form == "minimax":
+        options = {"rule": form, "minimisers": True}
+    found = select(losses, models, delta=delta, rng=rng, **options)
     if found.candidates is not None:
         truths = risks[found.candidates]
     else:
@@ -221,7 +222,10 @@ def standard_checks(delta: float) -> Iterator[Check]:
                 )
         others: list[tuple[str, Callable[..., Trial], tuple[object, ...]]] = [
             ("compare", _compared, ()),
-            *((f"select:{form}", _selected, (form,)) for form in ("columns", "draw", "uniform")),
+            *(
+                (f"select:{form}", _selected, (form,))
+                for form in ("columns", "draw", "uniform", "minimax")
+            ),
             ("best_set", _best_set, (False,)),
             ("best_set:intervals", _best_set, (True,)),
             ("localized_divergence", _divergence, ()),
@@ -240,7 +244,7 @@ def standard_checks(delta: float) -> Iterator[Check]:
     for method in transduction.METHODS:
         sizes = {"noisy thresholds": 400, "ten examples": 10}
         for name, n in (
-            sizes | {"unequal parts": 40} if method in ("vc", "posterior") else sizes
+            sizes | {"unequal parts": 40} if method in ("vc", "combined", "posterior") else sizes
         ).items():
             yield check(f"transduce:{method}", name, n, 800, _transduced, name, method)
     for method in VOTE_METHODS:

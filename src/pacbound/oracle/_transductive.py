@@ -20,7 +20,7 @@ def _both_halves(
     """The pool as it was split, and with its halves exchanged."""
 
     def pool(points: ArrayLike) -> Pool:
-        split = Split.read(cls, y, points, positive, None)
+        split = Split.read(cls, y, points, positive, None, None)
         checks.require(len(split.pools) == 1, len(split.pools), "the number of classes", "be 1")
         return split.pools[0]
 

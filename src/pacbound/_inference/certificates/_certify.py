@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from pacbound import _checks as checks
 from pacbound._inference.certificates._certificate import Certificate, Request
 from pacbound._inference.certificates._methods import METHODS, automatic
-from pacbound._inference.core import Budget, Claim, Units, given_grid
+from pacbound._inference.core import Budget, Units, given_grid
 from pacbound._inference.data import ClassSample, Sample, read_input
 from pacbound._inference.families import FORMS, ClassFamily, Family, MatrixFamily
 
@@ -21,7 +21,7 @@ class Hypotheses:
 
     sample: Sample | ClassSample
     families: list[Family]
-    claim: Claim
+    assumptions: tuple[str, ...] = ()
 
     @classmethod
     def read(
@@ -33,18 +33,19 @@ class Hypotheses:
         positive: object = None,
         prior: Any = None,
         workers: int | None = None,
+        **clusters: Any,
     ) -> Hypotheses:
-        sample = read_input(losses, y, positive, prior, units, workers)
+        sample = read_input(losses, y, positive, prior, units, workers, **clusters)
         if isinstance(sample, Sample):
-            family = MatrixFamily(sample.losses, sample.log_prior, workers=workers)
-            return cls(sample, [family], sample.claim)
+            family = MatrixFamily(sample.losses, sample.log_prior, None, workers, sample.sizes)
+            return cls(sample, [family])
         if prior is not None:
             raise ValueError("prior needs a loss matrix; a class has the uniform prior")
         members = sample.classes.members
-        return cls(sample, [ClassFamily(each, sample.y, workers) for each in members], sample.claim)
+        return cls(sample, [ClassFamily(each, sample.y, workers) for each in members])
 
     def assuming(self, *assumptions: str) -> Hypotheses:
-        return replace(self, claim=self.claim.assuming(*assumptions))
+        return replace(self, assumptions=assumptions)
 
     def obstacle(self, method: str) -> str | None:
         return next(filter(None, map(METHODS[method].obstacle, self.families)), None)
@@ -56,7 +57,7 @@ class Hypotheses:
     def certify(self, method: str, budget: Budget, rng: Any = None, **options: Any) -> Certificate:
         """The least bound among the families. `options` are those of a Request."""
         names = [automatic(family) if method == "auto" else method for family in self.families]
-        chance = "the one shuffle" if METHODS[names[0]].shuffles else None
+        chance = "the one set of shuffles" if METHODS[names[0]].shuffles else None
         chance = "the one draw" if options.get("draw") else chance
         generator, seed = checks.as_generator(rng if chance else 0)
         parts = budget.split([f"{len(names)} classes" if len(names) > 1 else ""] * len(names))
@@ -70,7 +71,8 @@ class Hypotheses:
             index, rule = outcome.pick.indices[0], outcome.pick.rules[0]
         if rule is None and index is not None:
             rule = self.families[best].rule(index)
-        claim = self.claim.over(chance).fixing(lam=options.get("lam"), beta=options.get("beta"))
+        claim = sample.claim(METHODS[names[best]].any_values).assuming(*self.assumptions)
+        claim = claim.over(chance).fixing(lam=options.get("lam"), beta=options.get("beta"))
         risk, bound = sample.units.loss(outcome.risk), sample.units.upper(outcome.bound)
         return Certificate(
             **claim.on_risk(budget, outcome.kind, risk, bound, outcome.bound >= 1),
@@ -95,6 +97,8 @@ def certify(
     delta: float = 0.05,
     method: str = "auto",
     prior: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
+    largest_group: int | None = None,
     scores: bool = False,
     loss_range: tuple[float, float] = (0, 1),
     positive: object = None,
@@ -112,6 +116,10 @@ def certify(
     method: "auto" certifies the empirical minimiser; docs/results.md lists the others. Choose it
         before seeing the data, or use `compare`, which pays for the choice.
     prior: a distribution on the columns, fixed in advance.
+    groups: a cluster label for each example, where only the clusters are independent, as with
+        several samples for one question. The risk is then the mean of the clusters' means.
+    largest_group: the most examples that a cluster can hold, known in advance. The risk is then
+        the mean over examples, so that a cluster counts by its size.
     scores, loss_range: whether higher is better, and the limits known in advance.
     form: "draw" certifies one draw from the posterior instead of its average.
     pick: for "occam", "bound" takes the hypothesis of least bound instead of least risk.
@@ -134,7 +142,14 @@ def certify(
             raise ValueError(f"method {method!r} does not take {option}=; these do: {takers}")
     units = Units.of(loss_range, scores)
     hypotheses = Hypotheses.read(
-        losses, units, y=y, positive=positive, prior=prior, workers=workers
+        losses,
+        units,
+        y=y,
+        positive=positive,
+        prior=prior,
+        workers=workers,
+        groups=groups,
+        largest_group=largest_group,
     )
     if method != "auto":
         hypotheses.require(method)

@@ -98,7 +98,7 @@ def compare(
     rows = [hypotheses.certify(*pair, generator) for pair in zip(names, parts, strict=True)]
     rows.sort(key=lambda certificate: certificate.bound)
     randomised = any(row.seed is not None for row in rows)
-    claim = hypotheses.claim.over("the shuffles" if randomised else None)
+    claim = hypotheses.sample.claim().over("the shuffles" if randomised else None)
     if together:
         note = f"each has 1/{len(names)} of delta, so the tightest may be quoted"
         fields = claim.that(budget, "the bounds hold together", note=note)

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from pacbound import _checks as checks
 from pacbound import bounds
+from pacbound._engine import gaffke_limit
 from pacbound._inference.certificates._unbounded import TAIL_METHODS, Tail
 from pacbound._inference.core import Budget, Guarantee, Units, phi_grid
 from pacbound._inference.data import LocalLosses, Sample
@@ -35,7 +36,9 @@ class MeanInterval(Guarantee):
         return f"The sample mean is {self._units.value_text(self.mean)}. {self.statement}"
 
 
-def _unit_upper(losses: LocalLosses, budget: Budget, lam: Any) -> float:
+def _unit_upper(losses: LocalLosses, budget: Budget, lam: Any, method: str) -> float:
+    if method == "gaffke":
+        return gaffke_limit(losses.column(0), budget.spend("Gaffke's bound"))
     if losses.binary and lam is None:  # for 0/1 values alone, the best lambda is free
         delta = budget.spend("Chernoff's bound")
         return bounds.kl_inverse(losses.risks[0], up(-math.log(delta) / losses.n))
@@ -46,13 +49,19 @@ def _unit_upper(losses: LocalLosses, budget: Budget, lam: Any) -> float:
 
 
 def _end(
-    values: np.ndarray, sign: int, units: Units, tail: Tail | None, budget: Budget, lam: Any
+    values: np.ndarray,
+    sign: int,
+    units: Units,
+    tail: Tail | None,
+    budget: Budget,
+    lam: Any,
+    method: str,
 ) -> float:
     """The lower end is minus the upper end for minus the values."""
     signed = units if sign > 0 else Units(-units.high, -units.low)
     losses = Sample.read(sign * values, signed, name="x").losses.local()
     if tail is None:
-        return 0.0 + sign * signed.upper(_unit_upper(losses, budget, lam))
+        return 0.0 + sign * signed.upper(_unit_upper(losses, budget, lam, method))
     return sign * tail.best(losses, None, budget, lam).bound
 
 
@@ -69,28 +78,33 @@ def mean_interval(
 ) -> MeanInterval:
     """Catoni's confidence interval for the mean of independent values; each side costs delta/2.
 
+    method="gaffke" is much narrower, and needs the values to share one mean, as i.i.d. ones do.
+
     The values lie in `loss_range`. Or, with `moment`, they are unbounded and the caller asserts
     that E |x|^order <= moment; `method` is then "heavy_tail" or "truncation", and a sample that
     contradicts the assertion is refused.
     """
     budget, tail = Budget(delta), None
     checks.check_choice(side, "side", ("both", *SIGNS))
-    checks.check_choice(method, "method", TAIL_METHODS)
+    checks.check_choice(method, "method", ("gaffke", *TAIL_METHODS))
     checks.check_length(values := checks.as_floats(x, "x"), "x", None, "")
     if moment is None:
-        checks.warn_unused("without moment=", method=method != "heavy_tail", order=order != 2)
+        checks.warn_unused("without moment=", method=method == "truncation", order=order != 2)
+        checks.warn_unused("with method='gaffke'", lam=lam is not None and method == "gaffke")
         units = Units.of(loss_range, False)
     else:
         checks.warn_unused("with moment=", loss_range=not np.array_equal(loss_range, (0, 1)))
         units, tail = Units.unlimited(False), Tail.of(moment, order, method)
     sample = Sample.read(values, units, name="x")
-    claim = sample.values_claim("values").of("independent examples").fixing(lam=lam)
+    claim = sample.values_claim("values", any_values=method == "gaffke")
+    if method != "gaffke":
+        claim = claim.of("independent examples").fixing(lam=lam)
     if tail is not None:
         tail.check(sample.losses.local(), np.abs, assertion := tail.assertion("|x|"))
         claim = claim.assuming(assertion)
     sides = list(SIGNS) if side == "both" else [side]
     parts = zip(sides, budget.split([f"the {end} end" for end in sides]), strict=True)
-    ends = {end: _end(values, SIGNS[end], units, tail, part, lam) for end, part in parts}
+    ends = {end: _end(values, SIGNS[end], units, tail, part, lam, method) for end, part in parts}
     if ends.get("lower", -math.inf) > ends.get("upper", math.inf):
         raise ValueError("the interval is empty, so the sample contradicts moment=")
     words = {"lower": ("at least", rounded_down), "upper": ("at most", rounded_up)}

@@ -11,6 +11,7 @@ from pacbound._inference.certificates._certificate import Outcome, Request
 from pacbound._inference.certificates._half_sample import half_sample
 from pacbound._inference.certificates._localized import localized
 from pacbound._inference.certificates._posteriors import with_lambda, without_parameter
+from pacbound._inference.certificates._win_share import win_share
 from pacbound._inference.families import Family
 
 
@@ -22,6 +23,7 @@ class Method:
     binary: bool = False
     uniform_prior: bool = False
     shuffles: bool = False
+    any_values: bool = False  # holds whatever the values, and for clusters of any sizes
     from_sample: bool = False  # for a class built from the sample's own points
 
     def obstacle(self, family: Family) -> str | None:
@@ -33,6 +35,8 @@ class Method:
             )
         if family.fixed_in_advance and self.from_sample:
             return "is for a class built from the sample's own points"
+        if family.sizes is not None and not self.any_values:
+            return "does not take largest_group=; 'gaffke' does"
         if self.binary and not family.binary:
             return "needs 0/1 losses"
         if self.uniform_prior and family.log_prior is not None:
@@ -65,6 +69,10 @@ METHODS = {
     "unexpected_bernstein": Method(_posteriors.unexpected_bernstein, needs_matrix=True),
     "split_prior": Method(_learnt_priors.split_prior, needs_matrix=True, shuffles=True),
     "recursive": Method(_learnt_priors.recursive, needs_matrix=True, shuffles=True),
+    "gaffke": Method(_union.gaffke, needs_matrix=True, any_values=True),
+    "win_share": Method(
+        win_share, needs_matrix=True, binary=True, uniform_prior=True, shuffles=True
+    ),
 }
 
 
@@ -72,5 +80,7 @@ def automatic(family: Family) -> str:
     """Decided by the kind of input alone, never by its values."""
     if not family.fixed_in_advance:
         return "compression"
+    if family.sizes is not None or (not family.binary and family.log_prior is None):
+        return "gaffke"
     can_localize = family.lists_members and family.log_prior is None and family.log_size > 0
     return "localized_union" if can_localize else "occam"

@@ -10,25 +10,27 @@ import numpy as np
 from scipy import special
 
 from pacbound import bounds
+from pacbound._engine import gaffke_limit
 from pacbound._inference.certificates._certificate import Outcome, Request
+from pacbound._inference.core import Budget
 from pacbound._inference.families import ClassFamily, Family, MatrixFamily, Picks
 from pacbound._rounding import BINOMIAL_TAIL, KL_LIMIT, Numbers, bisect, up, up_to_one
 
 LOCALIZING_SHARE = Fraction(1, 10)
 
 
-def _upper(family: Family, totals: Numbers, delta: float, log_weight: Numbers) -> Numbers:
+def _upper(n: int, binary: bool, totals: Numbers, delta: float, log_weight: Numbers) -> Numbers:
     """The test-set bound at the level delta * exp(log_weight)."""
-    if family.binary:
-        return bounds.binomial_tail(totals, family.n, delta, log_weight=log_weight)
-    limit = up((-math.log(delta) - log_weight) / family.n)
-    return bounds.kl_inverse(up_to_one(totals / family.n), limit)
+    if binary:
+        return bounds.binomial_tail(totals, n, delta, log_weight=log_weight)
+    limit = up((-math.log(delta) - log_weight) / n)
+    return bounds.kl_inverse(up_to_one(totals / n), limit)
 
 
 def _certified(
     family: Family, pick: Picks, delta: float, log_weight: float, **parameters: int
 ) -> Outcome:
-    bound = _upper(family, pick.losses.sums[0], delta, log_weight)
+    bound = _upper(family.n, family.binary, pick.losses.sums[0], delta, log_weight)
     return Outcome(bound, pick.losses.risks[0], pick, parameters=parameters)
 
 
@@ -39,15 +41,14 @@ def occam(family: Family, request: Request) -> Outcome:
     log_prior, pick = np.minimum(family.log_prior, 0), family.minimiser()
     if request.by_bound:
         matrix = family.as_matrix()
-        each = _upper(family, matrix.losses.sums, delta, log_prior)
+        each = _upper(family.n, family.binary, matrix.losses.sums, delta, log_prior)
         pick = matrix.picks(np.lexsort((matrix.losses.sums, each))[:1])
     return _certified(family, pick, delta, log_prior[pick.indices[0]])
 
 
-def _largest_plausible_total(family: Family, risk: float, level: float) -> float:
+def _largest_plausible_total(n: int, binary: bool, risk: float, level: float) -> float:
     """The largest total loss whose lower confidence limit is at most `risk`, or a little more."""
-    n = family.n
-    if family.binary:
+    if binary:
 
         def implausible(count: int) -> bool:
             return bool(special.betainc(count, n - count + 1, risk) < level * (1 - BINOMIAL_TAIL))
@@ -61,19 +62,38 @@ def _largest_plausible_total(family: Family, risk: float, level: float) -> float
     return n * float(up_to_one(bisect(plausible, risk, 1.0)))
 
 
+def _among_contenders(family: MatrixFamily, binary: bool, budget: Budget) -> tuple[float, int]:
+    """The level for each of the hypotheses that could have won, and their number."""
+    n, totals = family.n, family.losses.sums
+    purpose = "limits on each hypothesis, to count the contenders"
+    level = budget.spend(purpose, share=LOCALIZING_SHARE, among=2 * len(totals))
+    best_risk = _upper(n, binary, totals.min(), level, 0.0)
+    winning_total = _largest_plausible_total(n, binary, best_risk, level)
+    worst_winner = _upper(n, binary, winning_total, level, 0.0)
+    rivals = int(
+        np.count_nonzero(totals <= _largest_plausible_total(n, binary, worst_winner, level))
+    )
+    return budget.spend("each contender", share=1 - LOCALIZING_SHARE, among=rivals), rivals
+
+
 def localized_union(family: MatrixFamily, request: Request) -> Outcome:
     """Pays only for the hypotheses that could have won."""
-    totals, pick = family.losses.sums, family.minimiser()
-    level = request.budget.spend(
-        "limits on each hypothesis, to count the contenders",
-        share=LOCALIZING_SHARE,
-        among=2 * len(totals),
-    )
-    best_risk = _upper(family, pick.losses.sums[0], level, 0.0)
-    worst_winner = _upper(family, _largest_plausible_total(family, best_risk, level), level, 0.0)
-    rivals = int(np.count_nonzero(totals <= _largest_plausible_total(family, worst_winner, level)))
-    delta = request.budget.spend("each contender", share=1 - LOCALIZING_SHARE, among=rivals)
-    return _certified(family, pick, delta, 0.0, contenders=rivals)
+    delta, rivals = _among_contenders(family, family.binary, request.budget)
+    return _certified(family, family.minimiser(), delta, 0.0, contenders=rivals)
+
+
+def gaffke(family: MatrixFamily, request: Request) -> Outcome:
+    """The same with Gaffke's bound for the winner. With a prior, it pays by its weight."""
+    pick, parameters = family.minimiser(), {}
+    if family.log_prior is None and family.losses.m > 1:
+        level, parameters["contenders"] = _among_contenders(family, False, request.budget)
+    else:
+        level = request.budget.spend("every hypothesis, by its prior weight")
+        if family.log_prior is not None:
+            level *= math.exp(np.minimum(family.log_prior[pick.indices[0]], 0))
+    losses, weight = pick.losses.column(0), family.n if family.sizes is None else family.sizes.sum()
+    bound = gaffke_limit(losses, level, family.sizes) if level else 1.0
+    return Outcome(bound, pick.losses.sums[0] / weight, pick, parameters=parameters)
 
 
 def compression(family: ClassFamily, request: Request) -> Outcome:

@@ -55,11 +55,14 @@ class Budget(Result):
         self._payments.append((purpose, share, among))
         return level
 
-    def split(self, labels: Sequence[str]) -> list[Budget]:
-        """Equal parts of the whole. Those with one label appear together in `shares`."""
-        level = self._take("a part for each of several", Fraction(1), len(labels))
-        self._parts = [(label, Fraction(1, len(labels)), Budget(level)) for label in labels]
-        return [part for _, _, part in self._parts]
+    def split(self, labels: Sequence[str], weights: Sequence[float] | None = None) -> list[Budget]:
+        """Parts of the whole, equal by default. `shares` adds up those with one label."""
+        exact = [Fraction(weight) for weight in weights or [1] * len(labels)]
+        total, first = sum(exact), len(self._parts)
+        for label, weight in zip(labels, exact, strict=True):
+            level = self._take(label or "a part", weight / total, 1)
+            self._parts.append((label, weight / total, Budget(level)))
+        return [part for _, _, part in self._parts[first:]]
 
     def _entries(self) -> Iterator[tuple[str, Fraction, int]]:
         yield from self._payments

@@ -2,13 +2,14 @@
 
 _sample        Sample: values, range, direction, names and prior, from whatever the caller passed
 _class_sample  the same for hypothesis classes with their labels
+_clusters      examples that come in clusters
 _losses        a loss matrix in this process, packed if it is 0/1
 _remote        a loss matrix on a Dask cluster
 _profiles      posteriors, as their mean losses on each example
 _pairs         the variance terms between two sets of hypotheses or posteriors
 """
 
-from pacbound._inference.data._class_sample import ClassSample, read_classes, read_input
+from pacbound._inference.data._class_sample import Classes, ClassSample, read_classes, read_input
 from pacbound._inference.data._losses import BinaryLosses, LocalLosses, Losses, RealLosses
 from pacbound._inference.data._profiles import Evidence, Profiles
 from pacbound._inference.data._sample import Sample, read_distribution, read_log_prior
@@ -16,6 +17,7 @@ from pacbound._inference.data._sample import Sample, read_distribution, read_log
 __all__ = [
     "BinaryLosses",
     "ClassSample",
+    "Classes",
     "Evidence",
     "LocalLosses",
     "Losses",

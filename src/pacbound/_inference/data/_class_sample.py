@@ -82,8 +82,7 @@ class ClassSample:
     def reading(self) -> str:
         return f"{self.n:,} examples x {self.classes}; 0/1 losses, lower is better"
 
-    @property
-    def claim(self) -> Claim:
+    def claim(self, any_values: bool = False) -> Claim:
         task = "" if self.positive is None else f" in telling {self.positive!r} from the rest"
         claim = Claim().given(f"0/1 losses{task}").assuming(*self.classes.assumptions)
         fixed = [bool(member.fixed_in_advance) for member in self.classes.members]
@@ -93,17 +92,23 @@ class ClassSample:
 
 
 def read_input(
-    given: Any, y: Any, positive: object, prior: Any, units: Units, workers: int | None
+    given: Any,
+    y: Any,
+    positive: object,
+    prior: Any,
+    units: Units,
+    workers: int | None,
+    **clusters: Any,
 ) -> Sample | ClassSample:
     """A loss matrix, or classes with their labels."""
     if (found := read_classes(given)) is None:
         if y is not None or positive is not None:
             raise TypeError("y and positive go with a hypothesis class, not with losses")
-        return Sample.read(given, units, prior=prior, workers=workers)
+        return Sample.read(given, units, prior=prior, workers=workers, **clusters)
     if y is None:
         raise TypeError("a hypothesis class needs the labels, y=")
-    if units != Units():
-        raise ValueError("scores and loss_range need a loss matrix; a class has 0/1 losses")
+    if units != Units() or any(value is not None for value in clusters.values()):
+        raise ValueError("scores, loss_range and groups need a loss matrix, and not a class")
     ones = _labels.as_binary_labels(y, positive)
     checks.check_length(ones, "y", found.n_points, "point of the class")
     _names.compare_rows(found.rows, "the points", _names.row_labels(y), "y")

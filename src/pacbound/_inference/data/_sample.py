@@ -10,6 +10,7 @@ import numpy as np
 from pacbound import _checks as checks
 from pacbound import _distributed, _names, kernels
 from pacbound._inference.core import Claim, Units
+from pacbound._inference.data._clusters import Clusters
 from pacbound._inference.data._losses import BinaryLosses, Losses, read_block
 from pacbound._inference.data._remote import RemoteLosses
 from pacbound._threads import check_workers
@@ -45,7 +46,10 @@ def read_log_prior(prior: Any, names: _names.Names, columns: int) -> np.ndarray 
 
 @dataclass(frozen=True)
 class Sample:
-    """Losses with their units, the labels of their rows and columns, and a prior."""
+    """Losses with their units, the labels of their rows and columns, and a prior.
+
+    With `clusters`, `losses` has a row for each of them.
+    """
 
     losses: Losses
     units: Units
@@ -54,6 +58,7 @@ class Sample:
     log_prior: np.ndarray | None
     has_prior: bool
     workers: int | None
+    clusters: Clusters | None
     is_list = False
 
     @classmethod
@@ -63,6 +68,8 @@ class Sample:
         units: Units,
         *,
         prior: Any = None,
+        groups: Any = None,
+        largest_group: Any = None,
         workers: int | None = None,
         name: str = "losses",
     ) -> Sample:
@@ -70,11 +77,24 @@ class Sample:
         losses, names = _read_losses(values, units, name, workers), _names.column_names(values)
         log_prior = read_log_prior(prior, names, losses.m)
         rows = _names.row_labels(values)
-        return cls(losses, units, names, rows, log_prior, prior is not None, workers)
+        _names.check_rows(values, name, groups, "groups")
+        if (clusters := Clusters.read(groups, largest_group, losses.n)) is not None:
+            losses = clusters.rows(losses)
+        return cls(losses, units, names, rows, log_prior, prior is not None, workers, clusters)
 
     @property
     def n(self) -> int:
         return self.losses.n
+
+    @property
+    def sizes(self) -> np.ndarray | None:
+        return None if self.clusters is None else self.clusters.sizes
+
+    @property
+    def risks(self) -> np.ndarray:
+        """In the caller's range."""
+        means = self.losses.risks if self.sizes is None else self.losses.sums / self.sizes.sum()
+        return self.units.low + self.units.width * means
 
     def name_of(self, index: int | None) -> Any:
         return None if self.names is None or index is None else self.names[index]
@@ -98,15 +118,20 @@ class Sample:
     def reading(self) -> str:
         values = self.units.describe(self.losses.binary)
         better = "higher" if self.units.scores else "lower"
-        return f"{self.n:,} examples x {self.losses.m:,} models; {values}, {better} is better"
+        examples = f"{self.n:,} examples"
+        if self.clusters is not None:
+            examples = f"{len(self.clusters.codes):,} examples in {self.n:,} clusters"
+        return f"{examples} x {self.losses.m:,} models; {values}, {better} is better"
 
-    def values_claim(self, noun: str | None = None) -> Claim:
-        """What the bounds take the values to be. Only the sample says that they are 0/1."""
-        claim, values = Claim(self.units), self.units.describe(self.losses.binary, noun)
-        if self.losses.binary:
+    def values_claim(self, noun: str | None = None, any_values: bool = False) -> Claim:
+        """Only the sample says that values are 0/1. A bound on `any_values` does not rely on it."""
+        binary = self.losses.binary and not any_values
+        claim, values = Claim(self.units), self.units.describe(binary, noun)
+        if binary:
             return claim.assuming(f"{values} on every example, as on these")
-        return claim.given(values) if self.units.is_limited else claim
+        claim = claim.given(values) if self.units.is_limited else claim
+        return claim if self.clusters is None else self.clusters.in_claim(claim)
 
-    @property
-    def claim(self) -> Claim:
-        return self.values_claim().fixing(hypotheses=True, prior=self.has_prior or None)
+    def claim(self, any_values: bool = False) -> Claim:
+        claim = self.values_claim(any_values=any_values)
+        return claim.fixing(hypotheses=True, prior=self.has_prior or None)

@@ -48,6 +48,7 @@ class Family(GibbsLaws):
     binary: bool
     log_size: float
     log_prior: np.ndarray | None = None  # None is uniform
+    sizes: np.ndarray | None = None  # of the clusters, where the rows count by them
     fixed_in_advance = True
     lists_members = True  # cheaply enough for `as_matrix` to be a default
 

@@ -27,7 +27,9 @@ class MatrixFamily(Family):
         log_prior: np.ndarray | None = None,
         penalty: np.ndarray | None = None,
         workers: int | None = None,
+        sizes: np.ndarray | None = None,
     ) -> None:
+        self.sizes = sizes
         self.losses, self.log_prior, self.workers = losses, log_prior, workers
         self.n, self.binary, self.log_size = losses.n, losses.binary, math.log(losses.m)
         self._has_penalty = penalty is not None

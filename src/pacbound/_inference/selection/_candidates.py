@@ -12,12 +12,13 @@ import numpy as np
 from pacbound import bounds
 from pacbound._inference.core import lambda_grid
 from pacbound._inference.data import Evidence, Losses, Profiles
-from pacbound._inference.families import Family, Picks
+from pacbound._inference.families import Family, Picks, rebased
+from pacbound._rounding import up
 
 
 @dataclass(frozen=True)
 class Candidates:
-    """An entry for each candidate: a Gibbs law, or a draw from one.
+    """An entry for each candidate: a Gibbs law, a draw from one, or an empirical minimiser.
 
     A price bounds the log-ratio to a prior that is free of the data, less the candidate's log
     weight. `evidence` is in the target loss. `columns` and `rules` hold None where there is none.
@@ -69,6 +70,24 @@ class Candidates:
 
 
 @dataclass(frozen=True)
+class Plan:
+    """`level` is for each lambda, and is shared among the candidates by their weights.
+
+    With `hedge` a candidate's prior is an even mixture of the Gibbs law of the true risk and the
+    family's own prior: the log-ratio is then within log 2 of the smaller of the two.
+    """
+
+    beta: np.ndarray
+    level: float
+    hedge: bool
+    minimisers: bool
+
+    def count(self, is_single: bool) -> int:
+        """The candidates of one family."""
+        return 1 if is_single else len(self.beta) + self.minimisers
+
+
+@dataclass(frozen=True)
 class WeightedFamily:
     """`family` holds the training losses. `target`, if they differ, the losses to be compared."""
 
@@ -80,7 +99,12 @@ class WeightedFamily:
     target: Losses | None = None
 
     def _complexities(
-        self, training: Evidence, beta: np.ndarray, log_weight: float, level: float
+        self,
+        training: Evidence,
+        beta: np.ndarray,
+        log_weight: float,
+        level: float,
+        to_gibbs: np.ndarray,
     ) -> np.ndarray:
         """Bounds on the log-ratios to the Gibbs laws of the true risk, each at its best lambda."""
         grid = lambda_grid(self.family.n)
@@ -88,7 +112,7 @@ class WeightedFamily:
         heat, lam = beta[which], grid[steps]
         moments = self.family.log_moments(training, which, heat, lam / self.family.n)
         weighted = moments - heat / lam * log_weight
-        each = bounds.localized_divergence(0, weighted, level, beta=heat, lam=lam)
+        each = bounds.localized_divergence(to_gibbs[which], weighted, level, beta=heat, lam=lam)
         np.minimum.at(complexities := np.full(len(beta), np.inf), which, each)
         return complexities
 
@@ -102,22 +126,17 @@ class WeightedFamily:
         posteriors: list[Any] = [self.family.posterior(temperature) for temperature in beta]
         return Profiles.of(self.target, posteriors)
 
-    def candidates(
-        self, beta: np.ndarray, level: float, hedge: bool, rng: np.random.Generator | None
+    def _gibbs(
+        self, plan: Plan, beta: np.ndarray, log_weight: float, rng: np.random.Generator | None
     ) -> Candidates:
-        """`level` is for each lambda, and shared by weight. Without `rng`, nothing is drawn.
-
-        With `hedge` the prior is an even mixture of the Gibbs law of the true risk and the family's
-        own prior: the log-ratio is then within log 2 of the smaller of the two.
-        """
-        family = self.family
-        beta = beta if family.log_size > 0 else np.zeros(1)
-        size, log_weight = len(beta), self.log_weight - math.log(len(beta))
+        family, size, level, hedge = self.family, len(beta), plan.level, plan.hedge
         picks = None if rng is None else family.draws(beta, rng)
         training = family.profiles(beta) if picks is None else picks.losses
         complexities = log_ratios = np.zeros(1)
         if family.log_size > 0:
-            complexities = log_ratios = self._complexities(training, beta, log_weight, level)
+            complexities = log_ratios = self._complexities(
+                training, beta, log_weight, level, np.zeros(size)
+            )
         if family.log_size > 0 and hedge:
             plain = (
                 family.gibbs(beta)[1] if picks is None else family.log_ratio(beta, picks.energies)
@@ -136,3 +155,35 @@ class WeightedFamily:
             columns=columns,
             rules=[None] * size if picks is None else picks.rules,
         )
+
+    def _minimiser(self, plan: Plan, log_weight: float, as_posterior: bool) -> Candidates:
+        """A point mass is a draw too. Its prior mixes the Gibbs laws of all the temperatures."""
+        family, beta, pick = self.family, plan.beta, self.family.minimiser()
+        (index,), mixing = pick.indices, math.log(len(beta))
+        plain = up(family.log_size if family.log_prior is None else -family.log_prior[index])
+        to_gibbs = rebased(plain, beta, pick.energies[0], family.log_partition(beta))
+        copies = pick.losses.take(np.zeros(len(beta), int))
+        each = self._complexities(copies, beta, log_weight - mixing, plan.level, to_gibbs)
+        complexity = each.min() + mixing
+        price = min(complexity, plain) + math.log(2) if plan.hedge else complexity
+        losses = pick.losses if self.target is None else self.target.take(np.array([index]))
+        return Candidates(
+            evidence=Profiles.of(losses, [np.ones(1)]) if as_posterior else losses.local(),
+            families=[self.position],
+            labels=[self.label],
+            beta=np.array([np.inf]),
+            complexities=np.array([complexity]),
+            prices=np.array([price - log_weight]),
+            columns=[index if self.columns is None else int(self.columns[index])],
+            rules=pick.rules,
+        )
+
+    def candidates(self, plan: Plan, rng: np.random.Generator | None) -> Candidates:
+        """They share the family's weight equally. Without `rng`, nothing is drawn."""
+        if self.family.log_size == 0:
+            return self._gibbs(plan, np.zeros(1), self.log_weight, rng)
+        log_weight = self.log_weight - math.log(plan.count(False))
+        found = self._gibbs(plan, plan.beta, log_weight, rng)
+        if not plan.minimisers:
+            return found
+        return Candidates.joined([found, self._minimiser(plan, log_weight, rng is None)])

@@ -18,6 +18,8 @@ from pacbound._rounding import MEAN_OF_TERMS
 from pacbound._terms import upper_mean
 from pacbound._threads import map_tiles, spans
 
+RULES = ("catoni", "minimax")
+
 
 def comparison_bounds(
     evidence: Evidence, prices: np.ndarray, level: float, workers: int | None
@@ -52,17 +54,22 @@ class ChainedChoice(Result):
     performance: np.ndarray
 
 
-def select_from_bounds(b: ArrayLike, *, workers: int | None = None) -> ChainedChoice:
+def select_from_bounds(
+    b: ArrayLike, *, rule: str = "catoni", workers: int | None = None
+) -> ChainedChoice:
     """Catoni's rule on any bounds b[t, u] >= R(u) - R(t), for candidates by rising complexity.
 
     performance[t] is the first candidate that t is not proved to match or beat, or t itself. The
     choice is the first with the highest performance. Its risk exceeds the best candidate's by at
     most `excess_bound`. A negative cycle proves the bounds wrong, and raises.
+
+    rule="minimax" takes the first candidate of least excess bound instead.
     """
+    checks.check_choice(rule, "rule", RULES)
     chained = kernels.floyd_warshall(b, workers=workers)
     checks.require(chained.size > 0, "an empty matrix", "b", "compare at least one candidate")
     unproved = chained > 0
     np.fill_diagonal(unproved, True)
     performance = unproved.argmax(axis=0)
-    choice = int(performance.argmax())
+    choice = int(performance.argmax() if rule == "catoni" else chained.max(axis=0).argmin())
     return ChainedChoice(choice, float(chained[:, choice].max()), chained, performance)

@@ -12,7 +12,7 @@ from pacbound import _checks as checks
 from pacbound import _labels, kernels
 from pacbound._inference.data import BinaryLosses, ClassSample, Sample, read_distribution
 from pacbound._inference.families import ClassFamily, ClassPosterior, MatrixFamily
-from pacbound._inference.selection._candidates import Candidates, WeightedFamily
+from pacbound._inference.selection._candidates import Candidates, Plan, WeightedFamily
 from pacbound._threads import map_tiles
 
 MOST_CANDIDATES = 8192
@@ -42,15 +42,13 @@ class Families(ABC):
     def posterior(self, position: int, beta: float) -> np.ndarray | ClassPosterior:
         return self[position].family.posterior(beta)
 
-    def candidates(
-        self, beta: np.ndarray, level: float, hedge: bool, rng: np.random.Generator | None
-    ) -> Candidates:
+    def candidates(self, plan: Plan, rng: np.random.Generator | None) -> Candidates:
         count = len(self.is_single)
-        check_size(sum(1 if single else len(beta) for single in self.is_single))
+        check_size(sum(map(plan.count, self.is_single)))
         streams: list[Any] = [None] * count if rng is None else rng.spawn(count)
 
         def of_one(position: int) -> Candidates:
-            return self[position].candidates(beta, level, hedge, streams[position])
+            return self[position].candidates(plan, streams[position])
 
         return Candidates.joined(map_tiles(of_one, range(count), self.threads))
 

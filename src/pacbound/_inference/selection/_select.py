@@ -22,8 +22,8 @@ from pacbound._inference.core import (
 )
 from pacbound._inference.data import ClassSample, Sample, read_input
 from pacbound._inference.families import FORMS, ClassPosterior
-from pacbound._inference.selection._candidates import Candidates
-from pacbound._inference.selection._chaining import comparison_bounds, select_from_bounds
+from pacbound._inference.selection._candidates import Candidates, Plan
+from pacbound._inference.selection._chaining import RULES, comparison_bounds, select_from_bounds
 from pacbound._inference.selection._families import ClassFamilies, ColumnFamilies, Families
 from pacbound._results import report, rounded_up
 from pacbound.classes import Rule
@@ -36,7 +36,8 @@ class Selection(Guarantee):
     The arrays have an entry for each candidate, by rising complexity; `choice` is a position in
     them. `candidates` holds each one's column, `rules` its rule in a class, and `models` its
     family's label. With probability 1 - delta, R(u) - R(t) <= chained[t, u] <= bounds[t, u] for
-    all t and u.
+    all t and u. So the bound of `minimax_choice`, the candidate of least excess bound, holds too.
+    An empirical minimiser has an infinite temperature, and no `posterior`.
     """
 
     index: int | None
@@ -63,6 +64,9 @@ class Selection(Guarantee):
     statement: str
     reading: str
     assumptions: tuple[str, ...] = ()
+    minimax_choice: int | None = None
+    minimax_excess_bound: float | None = None
+    _minimax: str = ""
 
     def __repr__(self) -> str:
         rows = {
@@ -75,6 +79,9 @@ class Selection(Guarantee):
             "excess bound": rounded_up(self.excess_bound) + (" (vacuous)" if self.vacuous else ""),
             "seed": self.seed,
         }
+        if self.minimax_excess_bound is not None and self.minimax_excess_bound < self.excess_bound:
+            bound = rounded_up(self.minimax_excess_bound)
+            rows["rule='minimax'"] = f"takes {self._minimax}, with an excess bound of {bound}"
         return report(f"Read {self.reading}.", rows, self.statement)
 
 
@@ -101,18 +108,21 @@ def _choose(
     claim: Claim,
     budget: Budget,
     seed: int | None,
+    rule: str,
 ) -> Selection:
     """Compares the candidates, which are in order, with the second half of delta."""
     units, risks, grid = sample.units, candidates.evidence.risks, lambda_grid(sample.n)
     level = budget.spend("every pair of candidates, at each alpha", share=HALF, among=len(grid))
     matrix = comparison_bounds(candidates.evidence, candidates.prices, level, sample.workers)
     matrix *= units.width
-    outcome = select_from_bounds(matrix, workers=sample.workers)
-    at, posterior = outcome.choice, None
-    if kind != "hypothesis":
+    outcome = select_from_bounds(matrix, rule=rule, workers=sample.workers)
+    at, excesses, posterior = outcome.choice, outcome.chained.max(axis=0), None
+    if kind != "hypothesis" and candidates.beta[at] < np.inf:
         posterior = families.posterior(candidates.families[at], candidates.beta[at])
     columns = None if None in candidates.columns else np.array(candidates.columns)
-    index = None if columns is None else int(columns[at])
+    index, minimax = candidates.columns[at], int(excesses.argmin())
+    other = candidates.columns[minimax]
+    shown = describe_choice(other, sample.name_of(other), candidates.rules[minimax])
     return Selection(
         **claim.on_excess(budget, kind, units.loss(risks[at]), outcome.excess_bound, len(risks)),
         index=index,
@@ -122,7 +132,7 @@ def _choose(
         model=candidates.labels[at],
         choice=at,
         candidates=columns,
-        rules=None if candidates.rules[at] is None else candidates.rules,
+        rules=None if None in candidates.rules else candidates.rules,
         models=candidates.labels,
         temperatures=candidates.beta,
         empirical_risks=units.low + units.width * risks,
@@ -131,6 +141,9 @@ def _choose(
         chained=outcome.chained,
         performance=outcome.performance,
         seed=seed,
+        minimax_choice=minimax,
+        minimax_excess_bound=min(float(excesses[minimax]), units.width),
+        _minimax=shown or f"candidate {minimax}, of family {candidates.labels[minimax]}",
         reading=sample.reading,
     )
 
@@ -145,6 +158,8 @@ def select(
     penalty: ArrayLike | None = None,
     training_losses: Any = None,
     beta: ArrayLike | None = None,
+    rule: str = "catoni",
+    minimisers: bool = False,
     form: str = "draw",
     hedge: bool = True,
     scores: bool = False,
@@ -159,6 +174,9 @@ def select(
     models: each column's family. By default each column stands alone and nothing is drawn.
         Otherwise the candidates are a draw from each family's Gibbs law at each `beta`; redrawing
         until the result looks good voids it. form="uniform" compares those laws themselves.
+    rule: "minimax" takes the candidate of least excess bound instead, at no cost in delta. It
+        usually has less risk too.
+    minimisers: enters each family's empirical minimiser as one more candidate.
     prior: on the columns, or on the classes. By default the families weigh the same.
     penalty: for each column, added to its empirical risk in the Gibbs laws; inf excludes it.
     training_losses: shape the Gibbs laws in place of `losses`, with the same range and direction.
@@ -168,31 +186,39 @@ def select(
     The excess is over the best candidate, which need not be the best column of any family.
     """
     budget, hedge = Budget(delta), checks.check_flag(hedge, "hedge")
+    checks.check_choice(rule, "rule", RULES)
+    minimisers = checks.check_flag(minimisers, "minimisers")
     checks.check_choice(form, "form", FORMS)
     generator, seed = checks.as_generator(rng)
     sample = read_input(losses, y, positive, prior, Units.of(loss_range, scores), workers)
     families = _families(sample, models, penalty, training_losses)
     temperatures, grid = _temperatures(beta, sample.n), lambda_grid(sample.n)
-    claim = sample.claim.of("independent examples").fixing(
-        families=models, penalty=penalty, beta=beta
+    claim = (
+        sample.claim()
+        .of("independent examples")
+        .fixing(families=models, penalty=penalty, beta=beta)
     )
     level = budget.spend(
         "every candidate's complexity, at each lambda", share=HALF, among=len(grid)
     )
+    plan = Plan(temperatures, level, hedge, minimisers)
     if (candidates := families.plain_candidates()) is not None:
         checks.warn_unused(
             "where each column stands alone; see models=",
             beta=beta is not None,
             form=form != "draw",
             hedge=not hedge,
+            minimisers=minimisers,
             training_losses=training_losses is not None,
             penalty=families.is_penalised,
         )
         kind = "hypothesis"
     elif form == "draw":
-        candidates = families.candidates(temperatures, level, hedge, generator)
+        candidates = families.candidates(plan, generator)
         kind, claim = "draw", claim.over("the one set of draws")
     else:
-        candidates, kind = families.candidates(temperatures, level, hedge, None), "posterior"
+        candidates, kind = families.candidates(plan, None), "posterior"
     recorded = seed if kind == "draw" else None
-    return _choose(sample, families, candidates.by_complexity(), kind, claim, budget, recorded)
+    return _choose(
+        sample, families, candidates.by_complexity(), kind, claim, budget, recorded, rule
+    )

@@ -13,7 +13,7 @@ import numpy as np
 from pacbound import bounds
 from pacbound._inference.core import HALF, Budget, halvings
 from pacbound._inference.transduction._pool import Pool
-from pacbound._rounding import SHORT_SUM, tilted_count_error, up
+from pacbound._rounding import RUNNING_SUM, SHORT_SUM, tilted_count_error, up
 from pacbound._terms import width_grid, width_price
 from pacbound.classes import ListedClass, Rule
 
@@ -21,8 +21,34 @@ XI = 0.1
 PRIOR_RATIOS = (1 / 4, 1 / 16)  # the localizing temperature, over lambda
 
 
+def _weighted_vc_excess(pool: Pool, rule: Rule, log_prior: np.ndarray, delta: float) -> float:
+    """Each pair pays for its two weights in place of 2 log H."""
+    distances = np.clip(pool.each_value(pool.distance(rule.labels)) + RUNNING_SUM, 0, 1)
+    nats = up(-log_prior - pool.log_weight(rule))
+    widths = bounds.transductive_vc(distances, nats / 2, pool.n, delta)
+    return pool.risk(rule.labels) + float(np.max(widths - pool.each_value(pool.risk))) + RUNNING_SUM
+
+
+def least_test_error(pool: Pool, rule: Rule, delta: float) -> float:
+    """A floor under every member's test error. The rule is the empirical minimiser."""
+    errors, log_weights = np.array([pool.errors(rule)]), np.array([pool.log_weight(rule)])
+    if pool.log_prior is not None:  # only a lighter member can have a lower floor than a better one
+        counts = np.round(pool.each_value(pool.mistakes))
+        order = np.lexsort((pool.log_prior, counts))
+        log_weights, first = np.unique(
+            np.minimum.accumulate(pool.log_prior[order]), return_index=True
+        )
+        errors, log_weights = counts[order[first]], -up(-log_weights)
+    floors = bounds.hypergeometric_tail(
+        errors, pool.n, len(pool.test), delta, side="lower", log_weight=log_weights
+    )
+    return float(floors.min())
+
+
 def vc_excess(pool: Pool, rule: Rule, delta: float) -> float:
     """max over h of r(rule) - r(h) + sqrt(C D(rule, h)), for the empirical minimiser."""
+    if pool.log_prior is not None:
+        return _weighted_vc_excess(pool, rule, pool.log_prior, delta)
     spread = bounds.transductive_vc(1.0, pool.log_dichotomies, pool.n, delta)  # sqrt(C)
     members, risk = pool.cls, pool.risk(rule.labels)
     if isinstance(members, ListedClass):
@@ -50,10 +76,11 @@ def vc_excess(pool: Pool, rule: Rule, delta: float) -> float:
 
 def width_excess(pool: Pool, rule: Rule, delta: float) -> float:
     """The same for any rule, on the event on which successive improvement already relies."""
-    nats = 2 * pool.cls.log_size + width_price(pool.n, delta)
+    nats = pool.divergence(rule) + pool.cls.log_size + width_price(pool.n, delta)
     worst_rival = pool.rivals(rule)
     return pool.risk(rule.labels) + min(
-        up(nats / lam) + worst_rival(1.0, 2 * lam / pool.n)[0] for lam in width_grid(pool.n)
+        up(nats / lam) + worst_rival(1.0, 2 * lam / pool.n, 1 / lam)[0]
+        for lam in width_grid(pool.n)
     )
 
 
@@ -67,10 +94,10 @@ def localized_excess(pool: Pool, rule: Rule, budget: Budget) -> tuple[float, dic
     n, risk, distance = pool.n, pool.risk(rule.labels), pool.distance(rule.labels)
 
     @functools.cache
-    def log_count(temperature: float) -> float:
-        """log of the sum over members of exp(-temperature r + its localization term)."""
+    def log_mean(temperature: float) -> float:
+        """log of the prior's mean of exp(-temperature r + its localization term)."""
         energy = temperature * pool.risk + -(temperature**2 / (2 * XI * n)) * distance
-        return pool.log_partition(energy) + pool.cls.log_size + tilted_count_error(temperature)
+        return pool.log_partition(energy) + tilted_count_error(temperature)
 
     best, parameters, worst_rival = 1.0, {}, pool.rivals(rule)
     for step, lam in enumerate(halvings(n / 4, math.sqrt(n) / 2).tolist()):
@@ -79,12 +106,15 @@ def localized_excess(pool: Pool, rule: Rule, budget: Budget) -> tuple[float, dic
             "the excess, at each lambda and prior", share=share, among=len(PRIOR_RATIOS)
         )
         for temperature in (ratio * lam for ratio in PRIOR_RATIOS):
-            complexity = 2 * (log_count(temperature) + temperature * risk)
+            complexity = 2 * (log_mean(temperature) + temperature * risk)
+            complexity += pool.divergence(rule) + pool.cls.log_size
             at_rule = bounds.transductive_localized(0, complexity, n, level, lam=lam, xi=XI)
-            if at_rule >= best:  # no rival does less harm than the rule itself
+            nat = 1 / ((1 - XI) * lam)
+            # The worst rival does no less harm than the rule itself.
+            if at_rule - nat * (pool.cls.log_size - pool.divergence(rule)) >= best:
                 continue
             kept = 1 - temperature / ((1 - XI) * lam)
             slope = (2 * lam + temperature**2 / (2 * XI * (1 - XI) * lam)) / n
-            if (excess := at_rule + kept * risk + worst_rival(kept, slope)[0]) < best:
+            if (excess := at_rule + kept * risk + worst_rival(kept, slope, nat)[0]) < best:
                 best, parameters = excess, {"lam": lam, "prior_temperature": temperature, "xi": XI}
     return best, parameters

@@ -53,7 +53,7 @@ class _Plane:
     ) -> tuple[Callable[[float], float], Callable[[float], tuple[float, float]]]:
         """Two functions of eta: the log partition function; the mean energy and the divergence."""
         if self._risks is not None:
-            spectrum = Spectrum.of(self._risks + slope * self._distances, None, 1)
+            spectrum = Spectrum.of(self._risks + slope * self._distances, self._pool.log_prior, 1)
 
             def from_spectrum(eta: float) -> tuple[float, float]:
                 law = spectrum.gibbs(np.array([eta]), 1)
@@ -73,8 +73,8 @@ class _Plane:
         members = self._pool.cls
         if isinstance(members, Finite) and self._risks is not None:  # saves passes over the matrix
             energies = self._risks + slope * self._distances
-            ones = members._ones(0, kernels.gibbs_weights(energies, eta))
-            return np.clip(ones, 0, 1), members.rule(int(energies.argmin()))
+            weights = kernels.gibbs_weights(energies, eta, self._pool.log_prior)
+            return np.clip(members._ones(0, weights), 0, 1), members.rule(int(weights.argmax()))
         cost = eta * self.energy(slope).cost
         return members.marginals(cost), members.argmin(cost)
 

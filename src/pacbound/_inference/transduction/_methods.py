@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import functools
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -36,34 +39,30 @@ class Labelling:
         return pool.predictions(votes)
 
 
-def _test_error(pool: Pool, rule: Rule, delta: float, side: str = "upper") -> float:
-    """Holds for every member at once, so any rule may be chosen."""
-    return bounds.hypergeometric_tail(
-        pool.errors(rule),
-        pool.n,
-        len(pool.test),
-        delta,
-        side=side,
-        log_weight=-pool.log_dichotomies,
-    )
-
-
 def _upper_error(pool: Pool, rule: Rule, budget: Budget) -> float:
-    return _test_error(pool, rule, budget.spend("every member's test error", share=HALF))
+    """Holds for every member at once, so any rule may be chosen."""
+    delta = budget.spend("every member's test error", share=HALF)
+    return bounds.hypergeometric_tail(
+        pool.errors(rule), pool.n, len(pool.test), delta, log_weight=pool.log_weight(rule)
+    )
 
 
 def _for_rule(pool: Pool, rule: Rule, bound: float, excess: float, **details: Any) -> Labelling:
     return Labelling(rule, pool.errors(rule) / pool.n, bound, min(max(excess, 0), bound), **details)
 
 
-def _vc(pool: Pool, budget: Budget) -> Labelling:
-    rule = pool.minimiser()
+def _minimiser(pool: Pool, budget: Budget, pairs_share: Fraction) -> Labelling:
+    """The excess by the pairs of members, which needs equal halves, by a floor, or by both."""
+    rule, excess = pool.minimiser(), 1.0
     bound = _upper_error(pool, rule, budget)
-    if pool.n == len(pool.test):
-        delta = budget.spend("the excess, for every pair of members", share=HALF)
-        return _for_rule(pool, rule, bound, _excess.vc_excess(pool, rule, delta))
-    delta = budget.spend("the excess, by a floor under every member's test error", share=HALF)
-    return _for_rule(pool, rule, bound, bound - _test_error(pool, rule, delta, "lower") + SHORT_SUM)
+    pairs_share *= pool.n == len(pool.test)
+    if pairs_share:
+        delta = budget.spend("the excess, for every pair of members", share=pairs_share)
+        excess = _excess.vc_excess(pool, rule, delta)
+    if floor_share := HALF - pairs_share:
+        delta = budget.spend("the excess, by a floor under every test error", share=floor_share)
+        excess = min(excess, bound - _excess.least_test_error(pool, rule, delta) + SHORT_SUM)
+    return _for_rule(pool, rule, bound, excess)
 
 
 def _localized(pool: Pool, budget: Budget) -> Labelling:
@@ -121,4 +120,11 @@ def _posterior(pool: Pool, budget: Budget) -> Labelling:
     return Labelling(None, risk, vote, vote, marginals, mean_error, parameters=parameters)
 
 
-METHODS = {"vc": _vc, "localized": _localized, "improvement": _improvement, "posterior": _posterior}
+METHODS: dict[str, Callable[[Pool, Budget], Labelling]] = {
+    "vc": functools.partial(_minimiser, pairs_share=HALF),
+    # The pairs pay 2 log H besides, so a small share hardly widens their bound.
+    "combined": functools.partial(_minimiser, pairs_share=Fraction(1, 50)),
+    "localized": _localized,
+    "improvement": _improvement,
+    "posterior": _posterior,
+}

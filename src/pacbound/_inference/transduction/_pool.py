@@ -6,10 +6,12 @@ import functools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from pacbound import _checks as checks
+from pacbound._inference.transduction._weighted import WeightedColumns
 from pacbound._memory import reserve
 from pacbound._rounding import RUNNING_SUM, up
 from pacbound.classes import HypothesisClass, ListedClass, Rule
@@ -68,9 +70,25 @@ class Pool:
         return 1.0 if self.blocks == 1 else 0.5
 
     @property
+    def log_prior(self) -> np.ndarray | None:
+        """The caller's own, on the members; None is uniform."""
+        return self.cls.log_prior if isinstance(self.cls, WeightedColumns) else None
+
+    def divergence(self, rule: Rule) -> float:
+        """Of the point mass at a member from the prior."""
+        return self.cls.log_size if self.log_prior is None else -self.log_prior[rule.index]
+
+    def log_weight(self, rule: Rule) -> float:
+        """Rounded down."""
+        return -(self.log_dichotomies if self.log_prior is None else up(self.divergence(rule)))
+
+    @property
     def log_dichotomies(self) -> float:
-        """The members of a class on a grid may repeat a dichotomy; any upper bound is safe."""
-        count = getattr(self.cls, "n_dichotomies", None)
+        """The members of a class on a grid may repeat a dichotomy; any upper bound is safe.
+
+        With a prior, it is minus the least log weight.
+        """
+        count = None if self.log_prior is not None else getattr(self.cls, "n_dichotomies", None)
         return up(self.cls.log_size if count is None else math.log(count))
 
     @functools.cached_property
@@ -101,32 +119,48 @@ class Pool:
     def log_partition(self, energy: Form) -> float:
         return float(self.cls.log_partition(energy.cost) - energy.constant)
 
-    def at_each_member(self, form: Form) -> np.ndarray | None:
-        """The form's value at each member, if the class lists them and they fit in memory."""
-        members = self.cls
-        if not isinstance(members, ListedClass) or members.n_members > MOST_HELD_MEMBERS:
-            return None
+    def each_value(self, form: Form) -> np.ndarray:
+        """The form's value at each member of a listed class."""
+        members: Any = self.cls
         blocks = members._map(lambda block: members._energies(block, form.cost))
         return np.concatenate(blocks) + form.constant
+
+    def at_each_member(self, form: Form) -> np.ndarray | None:
+        """The same, if the class lists its members and they fit in memory."""
+        members = self.cls
+        fits = isinstance(members, ListedClass) and members.n_members <= MOST_HELD_MEMBERS
+        return self.each_value(form) if fits or self.log_prior is not None else None
 
     @functools.cached_property
     def member_risks(self) -> np.ndarray | None:
         return self.at_each_member(self.risk)
 
-    def rivals(self, rule: Rule) -> Callable[[float, float], tuple[float, float]]:
-        """A function of (a, b): the max over h of b D(rule, h) - a r(h), and D at that h."""
+    def rivals(self, rule: Rule) -> Callable[..., tuple[float, float]]:
+        """A function of (a, b, c): the max over h of b D(rule, h) - a r(h) - c s(h), and D there.
+
+        s(h) is how far the divergence of h lies below `log_size`, so 0 under the uniform prior.
+        """
         distance = self.distance(rule.labels)
         risks, distances = self.member_risks, self.at_each_member(distance)
 
-        def worst(risk_weight: float, distance_weight: float) -> tuple[float, float]:
+        def worst(
+            risk_weight: float, distance_weight: float, nat: float = 0
+        ) -> tuple[float, float]:
+            saved = 0.0
             if risks is None or distances is None:
                 energy = risk_weight * self.risk + -distance_weight * distance
                 rival = self.cls.argmin(energy.cost).labels
                 risk, gap = self.risk(rival), distance(rival)
             else:
-                at = np.argmax(distance_weight * distances - risk_weight * risks)
+                values = distance_weight * distances - risk_weight * risks
+                if self.log_prior is not None:
+                    values -= (savings := nat * (self.log_prior + self.cls.log_size))
+                at = np.argmax(values)
                 risk, gap = risks[at], distances[at]
-            return distance_weight * (gap + RUNNING_SUM) - risk_weight * (risk - RUNNING_SUM), gap
+                saved = 0.0 if self.log_prior is None else savings[at]
+            return distance_weight * (gap + RUNNING_SUM) - risk_weight * (
+                risk - RUNNING_SUM
+            ) - saved, gap
 
         return worst
 

@@ -9,10 +9,11 @@ import numpy as np
 
 from pacbound import _checks as checks
 from pacbound import _labels, _names, kernels
-from pacbound._engine import distinct_columns, one_hot
-from pacbound._inference.core import Claim
-from pacbound._inference.data import read_classes
+from pacbound._engine import distinct_columns, first_equal_columns, one_hot
+from pacbound._inference.core import Budget, Claim
+from pacbound._inference.data import Classes, read_classes, read_distribution, read_log_prior
 from pacbound._inference.transduction._pool import Pool
+from pacbound._inference.transduction._weighted import WeightedColumns
 from pacbound._threads import check_workers
 from pacbound.classes import Finite
 
@@ -66,6 +67,16 @@ def _distinct(bits: kernels.BitMatrix, workers: int | None) -> tuple[Finite, np.
     return members, columns
 
 
+def _weighted(
+    bits: kernels.BitMatrix, log_prior: np.ndarray, workers: int | None
+) -> tuple[WeightedColumns, np.ndarray]:
+    """Equal columns pool their weights, and one without any is left out."""
+    live = np.flatnonzero(log_prior > -np.inf)
+    masses = np.bincount(first_equal_columns(bits[:, live]), np.exp(log_prior[live]))
+    columns, pooled = live[np.flatnonzero(masses)], np.log(np.minimum(masses[masses > 0], 1))
+    return WeightedColumns(bits[:, columns], pooled, workers), columns
+
+
 def _are_bits(predictions: np.ndarray) -> bool:
     return bool(np.all((predictions == 0) | (predictions == 1)))
 
@@ -96,33 +107,65 @@ def _encoded(
 
 @dataclass(frozen=True)
 class Split:
-    """A pool for each class. For a matrix, `columns` is each member's place in it."""
+    """A pool for each class that has any weight, with its place in the caller's list.
+
+    For a matrix, `columns` is each member's place in it.
+    """
 
     pools: list[Pool]
     claim: Claim
     shown: str
-    is_list: bool = False
+    weights: list[float]
+    places: list[int] | None = None
     columns: np.ndarray | None = None
     names: list[Any] | None = None
 
     @classmethod
     def read(
-        cls, given: Any, y: Any, labelled: Any, positive: object, workers: int | None
+        cls, given: Any, y: Any, labelled: Any, positive: object, prior: Any, workers: int | None
     ) -> Split:
         check_workers(workers)
         if (classes := read_classes(given)) is not None:
-            points, test, labels = _parts(y, labelled, classes.n_points, classes.rows)
-            ones, vocabulary, claim = _two_labels(labels, positive)
-            pools = [Pool(each, points, test, ones, vocabulary) for each in classes.members]
-            return cls(pools, claim.assuming(*classes.assumptions), str(classes), classes.is_list)
+            return cls._of_classes(classes, y, labelled, positive, prior)
         matrix = given if isinstance(given, kernels.BitMatrix) else _labels.as_predictions(given)
         checks.check_not_empty(matrix.shape, "predictions")
-        points, test, labels = _parts(y, labelled, matrix.shape[0], _names.row_labels(given))
-        bits, ones, vocabulary, slots, claim = _encoded(matrix, labels, points, positive, workers)
-        members, columns = _distinct(kernels.pack(bits, workers=workers), workers)
+        names, rows = _names.column_names(given), _names.row_labels(given)
+        log_prior = read_log_prior(prior, names, matrix.shape[1])
+        points, test, labels = _parts(y, labelled, matrix.shape[0], rows)
+        encoded, ones, vocabulary, slots, claim = _encoded(
+            matrix, labels, points, positive, workers
+        )
+        bits = kernels.pack(encoded, workers=workers)
+        members, columns = (
+            _distinct(bits, workers) if log_prior is None else _weighted(bits, log_prior, workers)
+        )
         pool = Pool(members, points, test, ones, vocabulary, slots)
         shown = f"{len(columns):,} distinct hypotheses"
-        return cls([pool], claim, shown, False, columns, _names.column_names(given))
+        return cls([pool], claim.fixing(prior=prior), shown, [1], None, columns, names)
+
+    @classmethod
+    def _of_classes(
+        cls, classes: Classes, y: Any, labelled: Any, positive: object, prior: Any
+    ) -> Split:
+        weights = np.ones(len(classes.members))
+        if prior is not None and not classes.is_list:
+            raise ValueError("prior is on the columns of a matrix, or on a list of classes")
+        if prior is not None:
+            weights = read_distribution(prior, "prior", None, len(weights), "class")
+        points, test, labels = _parts(y, labelled, classes.n_points, classes.rows)
+        ones, vocabulary, claim = _two_labels(labels, positive)
+        places = np.flatnonzero(weights).tolist()
+        return cls(
+            [Pool(classes.members[at], points, test, ones, vocabulary) for at in places],
+            claim.assuming(*classes.assumptions).fixing(prior=prior),
+            str(classes),
+            weights[places].tolist(),
+            places if classes.is_list else None,
+        )
+
+    def budgets(self, budget: Budget) -> list[Budget]:
+        count = len(self.pools)
+        return budget.split([f"{count} classes" if count > 1 else ""] * count, self.weights)
 
     @property
     def reading(self) -> str:

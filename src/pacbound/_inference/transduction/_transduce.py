@@ -102,37 +102,40 @@ def transduce(
     labelled: ArrayLike,
     delta: float = 0.05,
     method: str = "vc",
+    prior: ArrayLike | None = None,
     positive: object = None,
     workers: int | None = None,
 ) -> Transduction:
     """Labels the test points, and bounds the error of those labels with probability 1 - delta.
 
     cls: a hypothesis class on all the points; or a (points, hypotheses) matrix of predictions,
-        with any number of labels; or a list of classes, which share delta equally. It may depend
+        with any number of labels; or a list of classes, which share delta. It may depend
         on the points' features, but not on their labels or on the split.
     y: the labels of the labelled points, in their order; or of all points, the rest being ignored.
     labelled: positions or a mask. **They must have been drawn at random**; files are often sorted.
     positive: the label that the class's 1 stands for; errors count in telling it from the rest.
-    method: "vc" takes the empirical minimiser. "localized" bounds its excess without the log of
-        the class's size. "improvement" runs successive improvement, and takes the most probable
-        member of its last posterior. Those two need equal halves. "posterior" takes the vote of
-        the Gibbs law with the least bound.
+    prior: on the columns of a matrix, or on a list's classes, fixed in advance. One without weight
+        is left out.
+    method: "vc" takes the empirical minimiser. "combined" does too and is the one to use: with
+        equal halves it pays for two bounds on the excess, and reports the lesser. "localized"
+        bounds the excess without the log of the class's size. "improvement" runs successive
+        improvement, and takes the most probable member of its last posterior. Those two need equal
+        halves. "posterior" takes the vote of the Gibbs law with the least bound.
 
     For a list, the class with the least bound predicts, and the excess is over all the classes.
     """
     budget = Budget(delta)
     checks.check_choice(method, "method", METHODS)
-    split = Split.read(cls, y, labelled, positive, workers)
+    split = Split.read(cls, y, labelled, positive, prior, workers)
     pools = split.pools
     n, n_test = pools[0].n, len(pools[0].test)
     if method in ("localized", "improvement") and n != n_test:
         raise ValueError(
             f"method {method!r} needs equal halves, but there are {n} labelled and {n_test} test "
-            "points; 'vc' and 'posterior' take any split"
+            "points; the others take any split"
         )
     pools[0].warn_unless_random()
-    parts = budget.split([f"{len(pools)} classes" if len(pools) > 1 else ""] * len(pools))
-    outcomes = list(map(METHODS[method], pools, parts))
+    outcomes = list(map(METHODS[method], pools, split.budgets(budget)))
     best = min(range(len(pools)), key=lambda i: (outcomes[i].bound, outcomes[i].risk))
     pool, outcome, excess = pools[best], outcomes[best], _excess_over_all(pools, outcomes, best)
     index, vacuous = getattr(outcome.rule, "index", None), bool(outcome.bound >= 1)
@@ -151,7 +154,7 @@ def transduce(
         index=index,
         name=split.names[index] if split.names and index is not None else None,
         rule=outcome.rule if split.columns is None else None,
-        model=best if split.is_list else None,
+        model=None if split.places is None else split.places[best],
         labels=pool.vocabulary,
         probabilities=None if outcome.marginals is None else pool.probabilities(outcome.marginals),
         posterior_bound=outcome.posterior_bound,

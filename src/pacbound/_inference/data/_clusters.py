@@ -1,0 +1,70 @@
+"""Examples that come in clusters, such as several samples for one question."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from pacbound import _checks as checks
+from pacbound import _labels
+from pacbound._engine import padded_columns
+from pacbound._inference.core import Claim
+from pacbound._inference.data._losses import Losses, RealLosses
+from pacbound._memory import allocate
+from pacbound._threads import spans
+
+
+@dataclass(frozen=True)
+class Clusters:
+    """Each cluster becomes one row, with a loss in [0, 1].
+
+    That is its mean loss; or with a known `largest` size, its total over that size.
+    """
+
+    codes: np.ndarray
+    counts: np.ndarray
+    largest: int | None
+
+    @classmethod
+    def read(cls, groups: Any, largest: Any, n: int) -> Clusters | None:
+        if groups is None:
+            if largest is not None:
+                raise TypeError("largest_group goes with groups=, a cluster label for each example")
+            return None
+        labels = _labels.as_labels(groups, "groups")
+        checks.check_length(labels, "groups", n, "example")
+        _, codes, counts = np.unique(
+            _labels.label_codes(labels)[0][0], return_inverse=True, return_counts=True
+        )
+        if largest is not None and counts.max() > (
+            largest := checks.check_count(largest, "largest_group")
+        ):
+            label = labels.item(int(np.argmax(codes == counts.argmax())))
+            raise ValueError(
+                f"cluster {label!r} has {counts.max()} examples, and largest_group is {largest}; "
+                "that limit must be known in advance, not read off the sample"
+            )
+        return cls(codes, counts, largest)
+
+    @property
+    def sizes(self) -> np.ndarray | None:
+        """What each row counts for in a risk, where they differ."""
+        return None if self.largest is None else self.counts / self.largest
+
+    def rows(self, losses: Losses) -> RealLosses:
+        matrix, order = losses.local(), np.argsort(self.codes, kind="stable")
+        starts = np.cumsum(self.counts) - self.counts
+        totals = allocate((len(starts), matrix.m), np.float64)
+        for block in spans(matrix.m, (1 << 21) // matrix.n):
+            entries = matrix.take(block).as_real().padded[:, order]
+            totals[:, block] = np.add.reduceat(entries, starts, axis=1).T
+        totals /= self.largest or self.counts[:, None]
+        return RealLosses(padded_columns(totals), len(totals), matrix.workers)
+
+    def in_claim(self, claim: Claim) -> Claim:
+        if self.largest is None:
+            return claim.of("i.i.d. clusters that count alike, whatever their sizes")
+        claim = claim.of("i.i.d. clusters that count by their sizes")
+        return claim.assuming(f"that no cluster can hold more than {self.largest:,} examples")

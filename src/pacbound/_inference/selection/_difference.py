@@ -1,0 +1,83 @@
+"""`difference`: an interval for the gap between two models that were chosen in advance."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+from numpy.typing import ArrayLike
+
+from pacbound import _names
+from pacbound._engine import gaffke_limit
+from pacbound._inference.core import Budget, Guarantee, Units
+from pacbound._inference.data import Sample
+from pacbound._results import report, rounded_down, rounded_up
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Difference(Guarantee):
+    """The true mean of a less that of b lies from `lower` to `upper`, in the input's units.
+
+    `better` is "a" or "b" if the interval proves one of them better, and otherwise None.
+    """
+
+    estimate: float
+    lower: float
+    upper: float
+    better: str | None
+    delta: float
+    statement: str
+    reading: str
+    assumptions: tuple[str, ...]
+
+    def __repr__(self) -> str:
+        rows = {
+            "a less b": self.estimate,
+            "interval": f"[{rounded_down(self.lower)}, {rounded_up(self.upper)}]",
+            "proved better": self.better or "neither",
+        }
+        return report(f"Read {self.reading}.", rows, self.statement)
+
+
+def difference(
+    a: ArrayLike,
+    b: ArrayLike,
+    *,
+    delta: float = 0.05,
+    groups: ArrayLike | None = None,
+    largest_group: int | None = None,
+    scores: bool = False,
+    loss_range: tuple[float, float] = (0, 1),
+) -> Difference:
+    """Gaffke's interval for mean(a) - mean(b), from two models' values on the same examples.
+
+    The pair must be fixed in advance; `best_set(intervals=True)` pays for choosing it afterwards.
+    The options are as in `certify`.
+    """
+    budget, units = Budget(delta), Units.of(loss_range, scores)
+    _names.check_rows(a, "a", b, "b")
+    first, second = (
+        Sample.read(x, units, groups=groups, largest_group=largest_group, name=name)
+        for name, x in (("a", a), ("b", b))
+    )
+    shapes = [(sample.losses.n, sample.losses.m) for sample in (first, second)]
+    if shapes[0] != shapes[1] or shapes[0][1] != 1:
+        raise ValueError(f"a and b must be one column each, of one length, but are {shapes}")
+    pair = replace(first, losses=first.losses.local().beside([second.losses.local()]))
+    columns, sign = pair.losses.local(), -1 if units.scores else 1
+    gaps = sign * (columns.column(0) - columns.column(1))
+    level = budget.spend("each end", among=2)
+    lower, upper = (
+        side * units.width * gaffke_limit(side * gaps, level, pair.sizes) for side in (-1, 1)
+    )
+    holds = (
+        f"a's true {units.measure} less b's is at least {rounded_down(lower)} and at most "
+        f"{rounded_up(upper)}"
+    )
+    return Difference(
+        **pair.claim(any_values=True).that(budget, holds),
+        estimate=float(sign * (pair.risks[0] - pair.risks[1])) + 0.0,
+        lower=lower,
+        upper=upper,
+        better=None if lower <= 0 <= upper else "a" if sign * upper < 0 else "b",
+        reading=pair.reading,
+    )

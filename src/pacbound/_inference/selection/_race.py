@@ -1,0 +1,221 @@
+"""`Race`: drops models as examples arrive, and is valid whenever one stops."""
+
+from __future__ import annotations
+
+import math
+import numbers
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from pacbound import _checks as checks
+from pacbound import _core, _names, kernels
+from pacbound._engine import padded_columns, pair_sums
+from pacbound._inference.core import Budget, Claim, Units, describe_choice
+from pacbound._inference.data import RealLosses, Sample
+from pacbound._memory import allocate
+from pacbound._results import Result, plain, report, rounded_up
+from pacbound._rounding import MEAN_OF_TERMS, bisect
+from pacbound._threads import check_workers
+
+BETS = np.array([0.9, 0.6, 0.3, 0.15, 0.07, 0.03, 0.01])
+COOLING = 3.0  # of the pooled rival's weights, in standard deviations of a total loss
+FORMAT_VERSION = 1  # of a pickled race
+FIELDS = "active names leader regret_bound n_examples evaluations empirical_risks empirical_scores"
+
+
+class Race(Result):
+    """Finds the best of several models with fewer evaluations, by betting that each is worse.
+
+        race = Race(["small", "medium", "large"], scores=True)
+        for examples in batches:
+            race.update(evaluate(race.names, examples))
+
+    With probability 1 - delta, any one best model is never dropped and `regret_bound` always
+    holds, however the batches are sized and whenever one stops. The examples must come in random
+    order, and none twice. A race can be pickled between batches.
+
+    models: how many there are, or their names.
+    pooled: bets against one weighted rival in place of all of them. An example then costs O(models)
+        and not O(models^2), and there is no `regret_bound`.
+    """
+
+    def __init__(
+        self,
+        models: int | Sequence[Any],
+        *,
+        delta: float = 0.05,
+        pooled: bool = False,
+        scores: bool = False,
+        loss_range: tuple[float, float] = (0, 1),
+        workers: int | None = None,
+    ) -> None:
+        if isinstance(models, str | float):
+            raise TypeError(f"models must be a count or a list of names, not {models!r}")
+        self._names = None if isinstance(models, numbers.Integral) else list(models)  # type: ignore[arg-type]
+        m = checks.check_count(models if self._names is None else len(self._names), "models")
+        if self._names is not None and len(set(self._names)) < m:
+            raise ValueError("models must have distinct names")
+        self._budget, self._units = Budget(delta), Units.of(loss_range, scores)
+        self._level = self._budget.spend("the bets against the true best, at all times")
+        self._pooled, self._workers = checks.check_flag(pooled, "pooled"), check_workers(workers)
+        # The log wealth of each bet that a model is worse than a rival.
+        shape = (len(BETS), m, 1 if self._pooled else m)
+        self._wealth = allocate(shape, np.float64, "pooled=True needs no table of pairs")
+        self._wealth.fill(0)
+        if not self._pooled:
+            self._wealth[:, np.arange(m), np.arange(m)] = -np.inf
+        self._active, self._totals, self._seen = np.arange(m), np.zeros(m), np.zeros(m, np.int64)
+        self._variance = 1e-12
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"version": FORMAT_VERSION, "state": vars(self)}
+
+    def __setstate__(self, stored: dict[str, Any]) -> None:
+        if stored["version"] > FORMAT_VERSION:
+            raise ValueError(
+                f"this race has format version {stored['version']}; this pacbound reads up to "
+                f"{FORMAT_VERSION}"
+            )
+        vars(self).update(stored["state"])
+
+    @property
+    def active(self) -> np.ndarray:
+        """The positions of the models that are still in the race."""
+        return self._active.copy()
+
+    @property
+    def names(self) -> list[Any] | None:
+        """Their names."""
+        return self._names and [self._names[j] for j in self._active]
+
+    @property
+    def leader(self) -> int:
+        """The position of the active model with the least total loss."""
+        return int(self._active[self._totals[self._active].argmin()])
+
+    @property
+    def n_examples(self) -> int:
+        return int(self._seen.max())
+
+    @property
+    def evaluations(self) -> int:
+        """The losses seen so far, over all models."""
+        return int(self._seen.sum())
+
+    @property
+    def empirical_risks(self) -> np.ndarray | None:
+        """Every model's mean loss on the examples that it was given."""
+        if not self.n_examples:
+            return None
+        return self._units.low + self._units.width * self._totals / self._seen
+
+    @property
+    def empirical_scores(self) -> np.ndarray | None:
+        return self._units.score(self.empirical_risks) if self.n_examples else None
+
+    @property
+    def budget(self) -> Budget:
+        return self._budget
+
+    @property
+    def delta(self) -> float:
+        return self._budget.delta
+
+    @property
+    def assumptions(self) -> tuple[str, ...]:
+        return ("that the examples come in random order, and none twice",)
+
+    def _log_goal(self) -> float:
+        """The sum of a model's wealths at which it is dropped, rounded up."""
+        rivals = 1 if self._pooled else max(len(self._totals) - 1, 1)
+        return math.log(len(BETS) * rivals / self._level) + MEAN_OF_TERMS * (1 + self.n_examples)
+
+    @property
+    def regret_bound(self) -> float | None:
+        """How far the leader's true risk can exceed the best model's."""
+        if self._pooled:
+            return None
+        wealth, goal = self._wealth[:, self._active, self.leader], self._log_goal()
+
+        def is_possible(gap: float) -> bool:
+            shifted = wealth - self.n_examples * np.log1p(-BETS * gap)[:, None]
+            return kernels.logsumexp(shifted, axis=0)[self._active != self.leader].min() < goal
+
+        if len(self._active) == 1 or not is_possible(0.0):
+            return 0.0
+        return self._units.width * float(bisect(is_possible, 0.0, 1.0))
+
+    def _read(self, batch: Any) -> RealLosses:
+        width = len(self._active)
+        if _names.entry_names(batch) is not None and width > 1:
+            batch = _names.aligned(batch, self.names, "batch")
+        values = checks.as_numbers(
+            _names.aligned_columns(batch, self.names, "batch", extra=True), "batch"
+        )
+        matrix = (
+            values[None] if values.ndim == 1 and width > 1 else checks.as_columns(values, "batch")
+        )
+        if matrix.shape[1] != width:
+            raise ValueError(
+                f"batch has {matrix.shape[1]} columns, but {width} models are active; it needs one "
+                "for each of race.active"
+            )
+        sample = Sample.read(matrix, self._units, workers=self._workers, name="batch")
+        return sample.losses.local().as_real()
+
+    def _pooled_rival(self, losses: RealLosses) -> tuple[np.ndarray, float]:
+        """A mixture that past batches alone decide, and the variance of the losses under it."""
+        heat = COOLING / math.sqrt(self._variance)
+        weights = kernels.gibbs_weights(self._totals[self._active], heat)
+        mixed = losses.mix(weights)
+        variance = losses.n * np.sum(weights * losses.squares) - np.sum(mixed**2)
+        return padded_columns(mixed[:, None]), max(float(variance), 0)
+
+    def update(self, batch: Any) -> Race:
+        """Takes the losses of the active models, as (examples, active), and drops those it can.
+
+        A vector is one example. Named columns are matched by name, and those of dropped models are
+        ignored. A refused batch changes nothing.
+        """
+        losses, active = self._read(batch), self._active
+        rivals, variance = self._pooled_rival(losses) if self._pooled else (losses.padded, 0.0)
+        gains = allocate((len(BETS), len(active), len(rivals)), np.float64)
+        for bet, out in zip(BETS, gains, strict=True):
+            pair_sums(_core.LOG_LINEAR, -bet, losses.padded, rivals, out, self._workers)
+        self._wealth[:, active[:, None], [0] if self._pooled else active] += gains
+        self._totals[active] += losses.sums
+        self._seen[active] += losses.n
+        self._variance += variance
+        wealth = kernels.logsumexp(self._wealth[:, active], axis=(0, 2), workers=self._workers)
+        self._active = active[(wealth < self._log_goal()) | (active == self.leader)]
+        return self
+
+    @property
+    def statement(self) -> str:
+        holds = "at all times any one best model is active"
+        if (regret := self.regret_bound) is not None:
+            holds += f", and now the leader is within {rounded_up(regret)} of it"
+        claim = Claim(self._units).given(self._units.describe(False)).fixing(models=True)
+        return claim.assuming(*self.assumptions).that(self._budget, holds)["statement"]
+
+    def to_dict(self) -> dict[str, Any]:
+        fields = [*FIELDS.split(), "delta", "budget", "assumptions", "statement"]
+        return {name: plain(getattr(self, name)) for name in fields}
+
+    def __repr__(self) -> str:
+        units, leader, regret = self._units, self.leader, self.regret_bound
+        risks, m = self.empirical_risks, len(self._totals)
+        rows = {
+            "active": f"{len(self._active):,} of {m:,}",
+            "leader": describe_choice(leader, self._names and self._names[leader], None),
+            f"empirical {units.measure}": None
+            if risks is None
+            else units.value_text(risks[leader]),
+            "regret bound": None if regret is None else rounded_up(regret),
+            "evaluations": f"{self.evaluations:,} of {m * self.n_examples:,}",
+        }
+        better = "higher" if units.scores else "lower"
+        title = f"A race after {self.n_examples:,} examples; {better} is better."
+        return report(title, rows, self.statement)

@@ -1,0 +1,93 @@
+import math
+
+import naive
+import numpy as np
+import pytest
+from scipy import stats
+
+import pacbound as pb
+
+DELTA = 0.05
+
+
+@pytest.fixture(params=["distinct", "tied"])
+def scored(request, rng):
+    values = rng.random(900) if request.param == "distinct" else rng.integers(60, size=900) / 60
+    return values, rng.random(900) < np.minimum(1.5 * values, 0.98)
+
+
+def test_k11():
+    found = pb.certify_threshold(
+        np.arange(1, 201), np.zeros(200), control="false_positive_rate", level=0.05
+    )
+    assert (found.threshold, found.recall, found.false_positive_rate) == (196, None, 0.02)
+    values = np.arange(1, 1001)
+    found = pb.certify_threshold(values, values > 400, control="precision", level=0.9)
+    assert (found.threshold, found.recall, found.precision) == (375, 1, 0.96)
+    assert found.predict([375, 376]).tolist() == [False, True]
+
+
+def allowed(n, level):
+    return np.flatnonzero(stats.binom.cdf(np.arange(n), n, level) <= DELTA).max()
+
+
+def test_rates_among_one_class(scored):
+    values, y = scored
+    found = pb.certify_threshold(values, y, control="false_positive_rate", level=0.1)
+    assert found.threshold == np.sort(values[~y])[::-1][allowed(np.sum(~y), 0.1)]
+    assert found.recall == np.mean(values[y] > found.threshold)
+    words = np.where(y, "spam", "ham")
+    found = pb.certify_threshold(values, words, control="miss_rate", level=0.1, positive="spam")
+    assert found.threshold == np.nextafter(np.sort(values[y])[allowed(np.sum(y), 0.1)], -1)
+
+
+def lowest_that_passes(values, level, upper):
+    first = math.ceil(math.log(DELTA / 64) / math.log(1 - level))
+    thresholds = np.sort(values)[::-1][np.round(np.geomspace(first, 899, 64)).astype(int)]
+    return next(t for t in thresholds[::-1] if upper(values > t) <= level)
+
+
+def test_precision(scored):
+    values, y = scored
+    expected = lowest_that_passes(
+        values, 0.15, lambda f: naive.binomial_upper(np.sum(~y[f]), f.sum(), DELTA / 64)
+    )
+    assert pb.certify_threshold(values, y, control="precision", level=0.85).threshold == expected
+
+
+def test_risk(rng, scored):
+    values, y = scored
+    losses = ~y * rng.random(900)
+
+    def tail_at_level(flagged):
+        return 0.08 * pb.kernels.gaffke_tail([*(losses[flagged] - 0.08), 0.92]) / (DELTA / 64)
+
+    found = pb.certify_threshold(values, 10 * losses, control="risk", level=0.8, loss_range=(0, 10))
+    assert found.threshold == lowest_that_passes(values, 0.08, tail_at_level)
+    assert found.risk == pytest.approx(10 * losses[values > found.threshold].mean())
+
+
+@pytest.mark.parametrize("control", ["false_positive_rate", "miss_rate", "precision", "risk"])
+def test_too_few_examples_guarantee_nothing(control):
+    level = 0.99 if control == "precision" else 0.01
+    found = pb.certify_threshold([1, 2, 3, 4], [0, 0, 1, 1], control=control, level=level)
+    assert (found.vacuous, found.flagged) == (True, control == "miss_rate")
+    assert found.statement.startswith("Nothing can be guaranteed")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"level": 0}, "level must lie strictly between 0 and 1"),
+        ({"level": 90}, "level must lie strictly between 0 and 1"),
+        ({"control": "recall"}, "control must be one of"),
+        ({"y": [0, 1, 1]}, "y has 3 entries"),
+        ({"values": [1, np.nan]}, "values must be finite"),
+        ({"control": "risk", "y": [0, 2]}, "y must lie in loss_range"),
+    ],
+)
+def test_bad_input(options, message):
+    with pytest.raises(ValueError, match=message):
+        pb.certify_threshold(
+            **{"values": [1, 2], "y": [0, 1], "control": "precision", "level": 0.5} | options
+        )
