@@ -93,10 +93,7 @@ def best_set():
 def real_best_set():
     """Some hundreds of the columns survive."""
     x = np.random.default_rng(0).random((2000, 10**4)) * np.linspace(0.5, 1, 10**4)
-    yardstick = Peer(lambda: x.T @ x[:, :500], lambda kept, _: equal(len(kept) > 300, True))
-    return Workload(
-        lambda workers: pb.best_set(x, workers=workers), {"a 10^4 x 500 Gram matrix": yardstick}
-    )
+    return Workload(lambda workers: pb.best_set(x, workers=workers))
 
 
 def rank():

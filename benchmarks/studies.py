@@ -24,7 +24,7 @@ from pacbound import regression
 from pacbound.estimators import TruncatedRegressor, certify_ensemble
 
 
-def _features_and_target(path):
+def features_and_target(path):
     table = pd.read_csv(path)
     text = table.select_dtypes(exclude="number").columns
     table[text] = table[text].apply(lambda column: column.astype("category").cat.codes)
@@ -35,7 +35,7 @@ def forests(*paths):
     """100 fully grown bagged trees on a stratified 80% of the data; means of 50 runs."""
     choices = [("first_order", "prior"), ("tandem", "prior"), ("tandem", "optimal")]
     for path in paths:
-        X, y = _features_and_target(path)
+        X, y = features_and_target(path)
         found = []
         for seed in range(50):
             X_train, _, y_train, _ = train_test_split(
@@ -81,7 +81,7 @@ def regression_study(path):
             estimates, rest = _fits(X, X @ truth + noise(), 1, 1, 1, rng)
             rows.append([*(np.mean((f - truth) ** 2) for f in estimates), *rest])
         print(name, np.mean(rows, axis=0).round(4), flush=True)
-    X, y = _features_and_target(path)
+    X, y = features_and_target(path)
     X = np.column_stack([(X - X.mean(0)) / X.std(0), np.ones(len(X))])
     best, moments, rows = regression.least_squares(X, y).coefficients, X.T @ X / len(X), []
     limits = 1.5 * np.linalg.norm(best), np.abs(y - X @ best).max(), np.linalg.norm(X, axis=1).max()
@@ -103,6 +103,9 @@ def _margins(name, losses):
         "half_sample": np.mean(
             [pb.certify(losses, method="half_sample", rng=s).bound for s in range(20)]
         ),
+        "win_share": np.mean(
+            [pb.certify(losses, method="win_share", rng=s).bound for s in range(20)]
+        ),
     }
     floor = pb.bounds.binomial_tail(round(risk * n), n, 0.05) - risk
     print(
@@ -116,7 +119,7 @@ def margins(*paths):
     """Stumps at 300 quantiles of each feature on a held-out fifth."""
     for path in paths:
         X_fifth, X, _, y = train_test_split(
-            *_features_and_target(path), train_size=0.2, random_state=0
+            *features_and_target(path), train_size=0.2, random_state=0
         )
         grid = np.quantile(X_fifth, np.linspace(0, 1, 300), axis=0)
         _margins(Path(path).stem, pb.classes.Stumps(X, grid=grid).predictions() ^ (y == y[0]))

@@ -76,7 +76,7 @@ class Pool:
 
     def divergence(self, rule: Rule) -> float:
         """Of the point mass at a member from the prior."""
-        return self.cls.log_size if self.log_prior is None else -self.log_prior[rule.index]
+        return self.cls.log_size if self.log_prior is None else -float(self.log_prior[rule.index])
 
     def log_weight(self, rule: Rule) -> float:
         """Rounded down."""
