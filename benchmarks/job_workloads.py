@@ -173,7 +173,7 @@ WORKLOADS |= {
     "localized bound, concentrated": partial(localized, True),
     "successive improvement, 10^5 x 10^4, diffuse": partial(improvement, False),
     "successive improvement, concentrated": partial(improvement, True),
-    "select, 10^5 in 50 models x 10^4": select,
+    "select, 10^5 in 50 families x 10^4": select,
     "half_sample, 10^5 x 10^4": half_sample,
     "best_set, 10^4 x 10^4": best_set,
     "best_set, 10^4 real x 2,000": real_best_set,
@@ -183,7 +183,7 @@ WORKLOADS |= {
     "out-of-bag pairs, 1,000 x 20,000": out_of_bag,
     "transduce on stumps, 10^6 x 100": transduce,
     "certify, 10^6 x 10^4 from disk": partial(mapped, pb.certify),
-    "select, 10^6 in 50 models x 10^4 from disk": partial(
+    "select, 10^6 in 50 families x 10^4 from disk": partial(
         mapped, partial(pb.select, models=np.arange(10 * M) % 50, rng=0)
     ),
 }

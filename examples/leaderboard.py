@@ -18,5 +18,5 @@ losses = pb.estimators.loss_matrix(models, X_new, y_new)
 
 # Two results from one sample hold together at the sum of their deltas.
 contenders = pb.best_set(losses, delta=0.025, intervals=True)
-print(contenders, pb.certify(losses, delta=0.025, method="half_sample", rng=0), sep="\n\n")
+print(contenders, pb.certify(losses, delta=0.025, method="win_share", rng=0), sep="\n\n")
 pb.plot.leaderboard(contenders).figure.savefig("leaderboard.png")

@@ -14,7 +14,8 @@ models += [KNeighborsClassifier(k) for k in range(1, 30, 2)]
 losses = pb.estimators.loss_matrix([m.fit(X_train, y_train) for m in models], X_new, y_new)
 
 print(pb.certify(losses), end="\n\n")
-print(pb.select(losses), end="\n\n")
+families = ["tree"] * 5 + ["neighbours"] * 15
+print(pb.select(losses, families, rule="minimax", minimisers=True, rng=0), end="\n\n")
 
 labelled, _ = train_test_split(range(568), train_size=0.5, random_state=0)
-print(pb.transduce(pb.classes.Stumps(X[:568]), y[labelled], labelled=labelled))
+print(pb.transduce(pb.classes.Stumps(X[:568]), y[labelled], labelled=labelled, method="combined"))

@@ -66,6 +66,11 @@ def test_the_regret(rng, real):
     assert scaled.regret_bound == pytest.approx(3 * found.regret_bound)
 
 
+def test_the_regret_is_not_always_against_the_rival_that_looks_strongest():
+    x = np.column_stack([np.zeros(100), np.zeros(100), np.arange(100) < 3])
+    assert pb.best_set(x).regret_bound == pytest.approx(1 - (DELTA / 2) ** 0.01)
+
+
 def test_k8(k4):
     found = pb.difference(k4[:, 1], k4[:, 0])
     assert (found.estimate, found.lower, found.upper) == pytest.approx(

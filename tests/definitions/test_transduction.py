@@ -119,10 +119,13 @@ def least_test_errors(errors, n, level):
 @pytest.mark.parametrize("n", [300, N])
 @pytest.mark.parametrize("weighted", [False, True])
 def test_combined_with_or_without_a_prior(rng, pool, n, weighted):
-    """The floor is the lesser bound on the small sample, and the pairs on the large one."""
+    """The floor gives the lesser bound on a small sample of noise, and the pairs on the large."""
     table, y = pool.x[: 2 * n, None] >= np.arange(31), pool.y[: 2 * n]
-    prior = rng.dirichlet(np.full(31, 0.2)) if weighted else np.full(31, 1 / 31)
-    errors = np.sum((table != y[:, None])[:n], axis=0)
+    y = y if n == N else rng.random(2 * n) < 0.5
+    errors, prior = np.sum((table != y[:, None])[:n], axis=0), np.full(31, 1 / 31)
+    if weighted:  # a light runner-up has a lower floor than the winner
+        prior = rng.random(31) * np.where(np.arange(31) == np.argsort(errors)[2], 1e-3, 1)
+        prior /= prior.sum()
     k, distances = errors.argmin(), naive.hamming(table, table) / (2 * n)
     bound = textbook.most_test_errors(errors[k], n, n, DELTA / 2 * prior[k]) / n
     floors = [
@@ -130,6 +133,7 @@ def test_combined_with_or_without_a_prior(rng, pool, n, weighted):
     ]
     widths = np.sqrt(8 * distances[k] * -np.log(0.02 * DELTA * prior[k] * prior) / n)
     excess = min(bound - min(floors), np.max((errors[k] - errors) / n + widths))
+    assert (excess == bound - min(floors)) == (n < N)
     halves = np.repeat(prior, 2) / 2 if weighted else None  # equal columns pool their weights
     found = pb.transduce(
         np.repeat(table, 2, 1), y, labelled=np.arange(n), method="combined", prior=halves

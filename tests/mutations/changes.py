@@ -162,7 +162,7 @@ CHANGES = [
 
     # Sets, ranks, differences and races
     Change("best set: twice delta", SELECT + "_best_set.py", "survivors(level)",
-           "survivors(2 * level)", BEST_SET),
+           "survivors(min(2 * level, 0.5))", BEST_SET),
     Change("best set: the rivals unpaid", SELECT + "_best_set.py", "among=max(m - 1, 1)", "among=1",
            BEST_SET, "best_set best_set:regret"),
     Change("best set: the pairs unpaid", SELECT + "_best_set.py", "m * (m - 1)", "2", BEST_SET,
@@ -179,8 +179,7 @@ CHANGES = [
            BEST_SET),
     Change("race: the rivals unpaid", SELECT + "_race.py", "len(BETS) * rivals", "len(BETS)", RACE,
            "Race"),
-    Change("race: the bets unpaid", SELECT + "_race.py", "len(BETS) * rivals", "rivals", RACE,
-           "Race:pooled"),
+    Change("race: the bets unpaid", SELECT + "_race.py", "len(BETS) * rivals", "rivals", RACE),
     Change("race: the pooled rival sees the batch", SELECT + "_race.py",
            "(self._totals[self._active], heat)", "(self._totals[self._active] + losses.sums, heat)",
            RACE, "Race:pooled"),
@@ -207,8 +206,7 @@ CHANGES = [
     Change("threshold: a tie at the miss rate's cut", CERTIFY + "_threshold.py",
            "math.nextafter(-mirrored, -math.inf)", "-mirrored", THRESHOLD),
     Change("threshold: the ranks unpaid", CERTIFY + "_threshold.py", "RANKS = 64",
-           "RANKS = 64\nBudget.spend = lambda self, *_, **__: self.delta", THRESHOLD,
-           "threshold:precision threshold:risk"),
+           "RANKS = 64\nBudget.spend = lambda self, *_, **__: self.delta", THRESHOLD),
 
     # Transduction
     Change("transduce: a list unpaid", TRANSDUCE + "_transduce.py", "split.budgets(budget)",

@@ -95,7 +95,7 @@ def _unbounded(method: str, rng: Generator, delta: float) -> Trial:
 
 
 def _in_families(option: str | None, rng: Generator) -> tuple[BitMatrix, dict[str, Any]]:
-    options: dict[str, Any] = {"models": np.arange(1 << 14) >> 12}
+    options: dict[str, Any] = {"models": np.arange(1 << 14) >> 9}
     if option is not None:
         options[option] = rng.dirichlet(np.ones(1 << 14))
     return _coins(100, 1 << 14, rng)[0], options

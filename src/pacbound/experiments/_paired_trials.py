@@ -110,10 +110,10 @@ def _clustered(function: str, by_size: bool, rng: Generator, delta: float) -> Tr
 
 
 def _thresholded(control: str, problem: str, rng: Generator, delta: float) -> Trial:
-    """A value x is uniform on a lattice, and positive with probability x or, if flat, 0.79."""
+    """A value x is uniform on a lattice, and positive with probability x or, if flat, 0.7999."""
     n, steps = {"tied values": (500, 20), "40 examples": (40, 10_000)}.get(problem, (1000, 10_000))
     lattice = (np.arange(steps) + 0.5) / steps
-    chances = np.full(steps, 0.79) if problem == "flat" else lattice
+    chances = np.full(steps, 0.7999) if problem == "flat" else lattice
     drawn = rng.integers(steps, size=n)
     positive, level = rng.random(n) < chances[drawn], 0.8 if control == "precision" else 0.2
     y = ~positive if control == "risk" else positive
