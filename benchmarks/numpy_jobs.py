@@ -155,7 +155,7 @@ def gaffke_tail(a):
         b = a / (1 - c * a)
         c -= (b.sum() - 1 / c) / (b @ b + c**-2)
     b, log_scale = a / (1 - c * a), -np.log1p(-c * a).sum()
-    h = 2 * np.pi / max((28 + max(-log_scale, 0)) / c, 32 / (1 - c), 10 * np.sqrt(b @ b))
+    h = 2 * np.pi / max((28 + max(-log_scale, 0)) / c, 24 / (1 - c) + 8 * np.sqrt(b @ b))
     t = 1j * np.arange(h, 7.5 / np.sqrt(b @ b), h)
     terms = 1 / (np.prod(1 - t[:, None] * b, axis=1) * (c + t))
     return np.exp(log_scale) * h * (1 / (2 * c) + terms.real.sum()) / np.pi

@@ -6,7 +6,7 @@
 
 #include "pacbound.h"
 
-enum { MOST_TIES = 256, TIE_SLOTS = 1024, LONGEST_ROW = 4096 };
+enum { MOST_TIES = 256, TIE_SLOTS = 1024, LONGEST_ROW = 4096, PLAIN_NODES = 64, POWERS = 12 };
 
 /* Relative allowances: for the series as a whole, and for each rounded step behind a result. */
 static const double SERIES_ERROR = 2e-11, STEP_ERROR = 1e-15;
@@ -102,17 +102,51 @@ static double saddle(const terms *x, double *spread) {
     }
 }
 
-/* NaN if the series needs more than `most` nodes. */
-static double by_series(const terms *x, double most) {
+/* A long series comes from many tiny terms. Up to t = reach, those with |t b| <= 1/32 are folded
+ * into the sums of their powers; the others stay in `tilted`, and their number is returned. */
+static ptrdiff_t fold(const terms *x, double c, double reach, double powers[POWERS]) {
+    ptrdiff_t kept = 0;
+    long double first = 0; /* the phase is t times this, for t in the thousands */
+    memset(powers, 0, POWERS * sizeof *powers);
+    for (ptrdiff_t i = 0; i < x->n_single; i++) {
+        double b = x->single[i] / (1 - c * x->single[i]), y = b * reach, power = y;
+        if (fabs(y) > 1.0 / 32) {
+            x->tilted[kept++] = b;
+            continue;
+        }
+        first += y;
+        for (int k = 1; k < POWERS; k++) powers[k] += power *= y;
+    }
+    powers[0] = (double)first;
+    while (kept % PB_PAIR_PADDING) x->tilted[kept++] = 0;
+    return kept;
+}
+
+/* Adds log(1 + y^2) and atan(y) over the folded terms, at t = share * reach. */
+static void unfold(const double powers[POWERS], double share, double *log_square, double *angle) {
+    double power = share;
+    for (int k = 0; k < POWERS; k += 2, power *= -share * share) {
+        *angle += power * powers[k] / (k + 1);
+        *log_square += power * share * powers[k + 1] / (k / 2 + 1);
+    }
+}
+
+/* NaN once the series has cost more than so many steps of the recurrence. */
+static double by_series(const terms *x, double steps_left) {
     double spread, c = saddle(x, &spread), log_scale = log_transform(x, c);
-    double period = fmax(fmax((28 + fmax(-log_scale, 0)) / c, 32 / (1 - c)), 10 * spread);
+    double period = fmax((28 + fmax(-log_scale, 0)) / c, 24 / (1 - c) + 8 * spread);
     double h = 2 * M_PI / period, sum = h / (2 * c);
-    for (double first = 1; first <= most; first += PB_NODES) {
+    double reach = PLAIN_NODES * h, powers[POWERS] = {0};
+    ptrdiff_t n = x->n_single;
+    for (double first = 1; steps_left > 0; first += PB_NODES) {
         double t[PB_NODES], re[PB_NODES], im[PB_NODES];
         for (int k = 0; k < PB_NODES; k++) t[k] = (first + k) * h;
-        pb_active->rotate(x->tilted, x->n_single, t, re, im);
+        if (t[PB_NODES - 1] > reach) n = fold(x, c, reach *= 8, powers);
+        pb_active->rotate(x->tilted, n, t, re, im);
+        steps_left -= PB_NODES * (20 + (double)n / 16 + 20 * (double)x->n_tied);
         for (int k = 0; k < PB_NODES; k++) {
             double log_square = 0, angle = 0;
+            unfold(powers, t[k] / reach, &log_square, &angle);
             for (ptrdiff_t i = 0; i < x->n_tied; i++) {
                 double y = t[k] * x->tied[i] / (1 - c * x->tied[i]);
                 log_square += x->weight[i] * log1p(y * y), angle += x->weight[i] * atan(y);
@@ -135,11 +169,9 @@ static double log_tail(terms *x, const pb_points *p, double shift) {
     collect(x, p, shift);
     if (x->below == 0 || x->above == 0) return x->below == 0 ? 0 : -INFINITY;
     if (x->above == 1) return fmin(log_transform(x, 1), 0);
-    /* The series gets as long as the recurrence would take; both are in steps of the latter. */
-    double node = 10 + (double)x->n_single / 16 + 20 * (double)x->n_tied;
     int can_recur = fmin(x->above, x->below) <= (double)x->longest_row;
-    double most = can_recur ? x->above * x->below / node : INFINITY;
-    double found = most > 20 ? by_series(x, most) : NAN;
+    double steps = can_recur ? x->above * x->below : INFINITY;
+    double found = steps > 1000 ? by_series(x, steps) : NAN;
     return fmin(isnan(found) ? by_recurrence(x) : found, 0);
 }
 

@@ -96,3 +96,11 @@ def test_a_refused_batch_changes_nothing(pooled, batch, message):
     with pytest.raises(ValueError, match=message):
         race.update(batch)
     assert pickle.dumps(race) == before
+
+
+def test_a_mapping_has_a_column_for_each_name():
+    race = pb.Race(list("abc")).update([[0, 0, 1]] * 30)
+    race.update({"c": [1, 1], "b": [1, 1], "a": [0, 0]}).update(pd.Series({"b": 1, "c": 0, "a": 0}))
+    assert race.empirical_risks.tolist() == [0, 3 / 33, 1]
+    table = pd.DataFrame({"x": [0], "y": [1]})
+    assert pb.Race(2).update(table).update(table[["y", "x"]]).empirical_risks.tolist() == [0, 1]

@@ -16,6 +16,7 @@ SAMPLES = {
     "one large among tiny": lambda rng: np.append(rng.normal(size=300) / 1e3 - 1e-3, 1),
     "one large below": lambda rng: np.append(rng.normal(size=300), -1e4),
     "any size": lambda rng: rng.choice([-1, 1], 200) * 10 ** rng.uniform(-20, 20, 200),
+    "ten large among small": lambda rng: np.append(rng.normal(size=300) / 99 - 0.07, np.ones(10)),
     "tied": lambda rng: rng.choice([-1, -0.5, 0, 0.7], 600),
     "tied, and one apart": lambda rng: np.append(rng.choice([-0.3, 0.2], 400), 1),
 }
@@ -28,6 +29,13 @@ def test_against_mpmath(backend, rng, kind):
         exact = naive.gaffke_tail(a, mpmath.mpf)
     for scale in (1, 2.0**-900, 2.0**900):
         assert exact <= kernels.gaffke_tail(a * scale) <= exact * (1 + 1e-9)
+
+
+@pytest.mark.parametrize("size", [1e-3, 2e-4])
+def test_a_long_series_of_tiny_terms(backend, rng, size):
+    a = np.append(size * rng.uniform(-1, 1, 4000) - 3 / 4000 * min(1, size * 2000), [1, 0.01])
+    exact = naive.gaffke_tail(a)
+    assert exact <= kernels.gaffke_tail(a) <= exact * (1 + 1e-9)
 
 
 def test_k7_and_the_edges():

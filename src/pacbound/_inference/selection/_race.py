@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import numbers
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -147,13 +147,18 @@ class Race(Result):
             return 0.0
         return self._units.width * float(bisect(is_possible, 0.0, 1.0))
 
+    def _in_order(self, batch: Any) -> tuple[Any, list[Any] | None]:
+        """The active models' losses in their order, and the names that the batch gave them."""
+        is_column = len(self._active) == 1 and not isinstance(batch, Mapping)
+        if is_column or (keys := _names.entry_names(batch)) is None:
+            table = _names.aligned_columns(batch, self.names, "batch", extra=True)
+            return table, _names.column_names(table)
+        order = _names.matching(keys, self.names, "batch", extra=True) or range(len(keys))
+        columns = [checks.as_numbers(batch[keys[at]], "batch") for at in order]
+        return np.transpose(columns), [keys[at] for at in order]
+
     def _read(self, batch: Any) -> RealLosses:
-        width = len(self._active)
-        if _names.entry_names(batch) is not None and width > 1:
-            batch = _names.aligned(batch, self.names, "batch")
-        values = checks.as_numbers(
-            _names.aligned_columns(batch, self.names, "batch", extra=True), "batch"
-        )
+        width, values = len(self._active), checks.as_numbers(batch, "batch")
         matrix = (
             values[None] if values.ndim == 1 and width > 1 else checks.as_columns(values, "batch")
         )
@@ -176,14 +181,17 @@ class Race(Result):
     def update(self, batch: Any) -> Race:
         """Takes the losses of the active models, as (examples, active), and drops those it can.
 
-        A vector is one example. Named columns are matched by name, and those of dropped models are
-        ignored. A refused batch changes nothing.
+        A vector is one example. A table or a mapping is matched by name, and its dropped models
+        are ignored; a race without names takes those of the first. A refused batch changes nothing.
         """
-        losses, active = self._read(batch), self._active
+        ordered, names = self._in_order(batch)
+        losses, active = self._read(ordered), self._active
         rivals, variance = self._pooled_rival(losses) if self._pooled else (losses.padded, 0.0)
         gains = allocate((len(BETS), len(active), len(rivals)), np.float64)
         for bet, out in zip(BETS, gains, strict=True):
             pair_sums(_core.LOG_LINEAR, -bet, losses.padded, rivals, out, self._workers)
+        if self._names is None and names and len(set(names)) == len(self._totals):
+            self._names = names
         self._wealth[:, active[:, None], [0] if self._pooled else active] += gains
         self._totals[active] += losses.sums
         self._seen[active] += losses.n
