@@ -121,7 +121,7 @@ def leaderboard(result: BestSet, *, top: int = 40, ax: Any = None) -> Any:
             color="0.8",
             label="leader's + interval for the difference",
         )
-        ax.axvline(units.directed(risks[0]), color=BOUND, linewidth=0.6)
+        ax.vlines(units.directed(risks[0]), -1, len(ranked), color=BOUND, linewidth=0.6)
     observed = units.directed(risks)
     ax.plot(observed[kept], places[kept], "o", color=BOUND, label="can still be the best")
     ax.plot(observed[~kept], places[~kept], "x", color="0.45", label="ruled out")
