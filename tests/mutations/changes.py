@@ -187,7 +187,7 @@ CHANGES = [
     # Gaffke's bound, clusters, win shares and thresholds
     Change("gaffke: the prior unpaid", CERTIFY + "_union.py", "level *= math", "level *= 1 or math",
            GAFFKE),
-    Change("clusters: stacked as examples", "_inference/data/_sample.py",
+    Change("clusters: stacked as examples", "_inference/data/_loss_sample.py",
            "Clusters.read(groups, largest_group, losses.n)", "None", GAFFKE,
            each("", "certify best_set rank difference", ":groups")),
     Change("clusters: the largest size read off the sample", "_inference/data/_clusters.py",

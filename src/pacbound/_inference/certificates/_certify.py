@@ -11,7 +11,7 @@ from pacbound import _checks as checks
 from pacbound._inference.certificates._certificate import Certificate, Request
 from pacbound._inference.certificates._methods import METHODS, automatic
 from pacbound._inference.core import Budget, Units, given_grid
-from pacbound._inference.data import ClassSample, Sample, read_input
+from pacbound._inference.data import ClassSample, LossSample, read_input
 from pacbound._inference.families import FORMS, ClassFamily, Family, MatrixFamily
 
 
@@ -19,7 +19,7 @@ from pacbound._inference.families import FORMS, ClassFamily, Family, MatrixFamil
 class Hypotheses:
     """The checked input: one family for a matrix, or one for each class, which share delta."""
 
-    sample: Sample | ClassSample
+    sample: LossSample | ClassSample
     families: list[Family]
     assumptions: tuple[str, ...] = ()
 
@@ -36,7 +36,7 @@ class Hypotheses:
         **clusters: Any,
     ) -> Hypotheses:
         sample = read_input(losses, y, positive, prior, units, workers, **clusters)
-        if isinstance(sample, Sample):
+        if isinstance(sample, LossSample):
             family = MatrixFamily(sample.losses, sample.log_prior, None, workers, sample.sizes)
             return cls(sample, [family])
         if prior is not None:

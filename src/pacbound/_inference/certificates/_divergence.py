@@ -12,7 +12,7 @@ from scipy import special
 from pacbound import _checks as checks
 from pacbound import bounds
 from pacbound._inference.core import Budget, Guarantee, Units
-from pacbound._inference.data import Evidence, Profiles, Sample, read_distribution
+from pacbound._inference.data import Evidence, LossSample, Profiles, read_distribution
 from pacbound._inference.families import FORMS, MatrixFamily
 from pacbound._results import rounded_up
 from pacbound._rounding import log_partition_error
@@ -59,7 +59,7 @@ def localized_divergence(
     """
     checks.check_choice(form, "form", FORMS)
     budget = Budget(delta)
-    sample = Sample.read(losses, Units.of(loss_range, scores), prior=prior, workers=workers)
+    sample = LossSample.read(losses, Units.of(loss_range, scores), prior=prior, workers=workers)
     matrix = sample.losses
     beta, lam = checks.check_number(beta, "beta"), checks.check_positive(lam, "lam")
     checks.require(0 <= beta < lam, beta, "beta", "be at least 0 and below lam")

@@ -14,7 +14,7 @@ from pacbound import bounds
 from pacbound._engine import gaffke_limit
 from pacbound._inference.certificates._unbounded import TAIL_METHODS, Tail
 from pacbound._inference.core import Budget, Guarantee, Units, phi_grid
-from pacbound._inference.data import LocalLosses, Sample
+from pacbound._inference.data import LocalLosses, LossSample
 from pacbound._results import rounded_down, rounded_up
 from pacbound._rounding import up
 
@@ -59,7 +59,7 @@ def _end(
 ) -> float:
     """The lower end is minus the upper end for minus the values."""
     signed = units if sign > 0 else Units(-units.high, -units.low)
-    losses = Sample.read(sign * values, signed, name="x").losses.local()
+    losses = LossSample.read(sign * values, signed, name="x").losses.local()
     if tail is None:
         return 0.0 + sign * signed.upper(_unit_upper(losses, budget, lam, method))
     return sign * tail.best(losses, None, budget, lam).bound
@@ -95,7 +95,7 @@ def mean_interval(
     else:
         checks.warn_unused("with moment=", loss_range=not np.array_equal(loss_range, (0, 1)))
         units, tail = Units.unlimited(False), Tail.of(moment, order, method)
-    sample = Sample.read(values, units, name="x")
+    sample = LossSample.read(values, units, name="x")
     claim = sample.values_claim("values", any_values=method == "gaffke")
     if method != "gaffke":
         claim = claim.of("independent examples").fixing(lam=lam)

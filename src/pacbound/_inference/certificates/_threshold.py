@@ -14,7 +14,7 @@ from pacbound import _checks as checks
 from pacbound import _labels, _names, bounds
 from pacbound._engine import gaffke_limit
 from pacbound._inference.core import Budget, Claim, Guarantee, Units
-from pacbound._inference.data import Sample
+from pacbound._inference.data import LossSample
 from pacbound._results import report
 
 RANKS = 64
@@ -122,7 +122,7 @@ def _on_labels(
 def _on_losses(
     values: np.ndarray, y: Any, units: Units, level: float, budget: Budget
 ) -> tuple[float, dict[str, Any]]:
-    losses = Sample.read(y, units, name="y").losses.local().column(0)
+    losses = LossSample.read(y, units, name="y").losses.local().column(0)
     delta = budget.spend("each rank of the grid", among=RANKS)
     threshold = _lowest_safe(values, losses, (level - units.low) / units.width, delta, False)
     risk = _share(losses[values > threshold])

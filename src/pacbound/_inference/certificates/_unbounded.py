@@ -13,7 +13,7 @@ from pacbound import _checks as checks
 from pacbound import bounds, kernels
 from pacbound._inference.certificates._certificate import Certificate, Outcome
 from pacbound._inference.core import Budget, Units, given_grid, refutes_unit_mean
-from pacbound._inference.data import LocalLosses, Sample
+from pacbound._inference.data import LocalLosses, LossSample
 from pacbound._rounding import DIVERGENCE, MEAN_OF_TERMS, up
 
 TAIL_METHODS = ("heavy_tail", "truncation")
@@ -113,7 +113,7 @@ def certify_unbounded(
     is refused. `method` is "heavy_tail" or "truncation". A score s is the loss -s.
     """
     budget, tail = Budget(delta), Tail.of(moment, order, method)
-    sample = Sample.read(losses, Units.unlimited(scores), prior=prior)
+    sample = LossSample.read(losses, Units.unlimited(scores), prior=prior)
     matrix = sample.losses.local()
     assertion = tail.assertion("max(-score, 0)" if scores else "max(loss, 0)")
     tail.check(matrix, lambda loss: np.maximum(loss, 0), assertion)

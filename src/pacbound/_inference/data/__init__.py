@@ -1,6 +1,6 @@
 """The one way in for data.
 
-_sample        Sample: values, range, direction, names and prior, from whatever the caller passed
+_loss_sample   LossSample: checked values, range, direction, names and prior, from any input
 _class_sample  the same for hypothesis classes with their labels
 _clusters      examples that come in clusters
 _losses        a loss matrix in this process, packed if it is 0/1
@@ -10,9 +10,9 @@ _pairs         the variance terms between two sets of hypotheses or posteriors
 """
 
 from pacbound._inference.data._class_sample import Classes, ClassSample, read_classes, read_input
+from pacbound._inference.data._loss_sample import LossSample, read_distribution, read_log_prior
 from pacbound._inference.data._losses import BinaryLosses, LocalLosses, Losses, RealLosses
 from pacbound._inference.data._profiles import Evidence, Profiles
-from pacbound._inference.data._sample import Sample, read_distribution, read_log_prior
 
 __all__ = [
     "BinaryLosses",
@@ -20,10 +20,10 @@ __all__ = [
     "Classes",
     "Evidence",
     "LocalLosses",
+    "LossSample",
     "Losses",
     "Profiles",
     "RealLosses",
-    "Sample",
     "read_classes",
     "read_distribution",
     "read_input",

@@ -10,7 +10,7 @@ import numpy as np
 from pacbound import _checks as checks
 from pacbound import _labels, _names, classes
 from pacbound._inference.core import Claim, Units
-from pacbound._inference.data._sample import Sample
+from pacbound._inference.data._loss_sample import LossSample
 from pacbound._threads import check_workers
 
 
@@ -99,12 +99,12 @@ def read_input(
     units: Units,
     workers: int | None,
     **clusters: Any,
-) -> Sample | ClassSample:
+) -> LossSample | ClassSample:
     """A loss matrix, or classes with their labels."""
     if (found := read_classes(given)) is None:
         if y is not None or positive is not None:
             raise TypeError("y and positive go with a hypothesis class, not with losses")
-        return Sample.read(given, units, prior=prior, workers=workers, **clusters)
+        return LossSample.read(given, units, prior=prior, workers=workers, **clusters)
     if y is None:
         raise TypeError("a hypothesis class needs the labels, y=")
     if units != Units() or any(value is not None for value in clusters.values()):

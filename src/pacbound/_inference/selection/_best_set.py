@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from pacbound import _checks as checks
 from pacbound._inference.core import Budget, Guarantee, Units
-from pacbound._inference.data import LocalLosses, Sample
+from pacbound._inference.data import LocalLosses, LossSample
 from pacbound._inference.selection._paired import Paired
 from pacbound._results import rounded_down, rounded_up, table
 
@@ -120,7 +120,9 @@ def best_set(
     """
     budget, units = Budget(delta), Units.of(loss_range, scores)
     intervals = checks.check_flag(intervals, "intervals")
-    sample = Sample.read(losses, units, groups=groups, largest_group=largest_group, workers=workers)
+    sample = LossSample.read(
+        losses, units, groups=groups, largest_group=largest_group, workers=workers
+    )
     paired, m = Paired.of(sample.losses.local(), sample.sizes), sample.losses.m
     leader, lower, upper = int(paired.order[0]), None, None
     if intervals:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from pacbound import _names
 from pacbound._engine import gaffke_limit
 from pacbound._inference.core import Budget, Guarantee, Units
-from pacbound._inference.data import Sample
+from pacbound._inference.data import LossSample
 from pacbound._results import report, rounded_down, rounded_up
 
 
@@ -56,7 +56,7 @@ def difference(
     budget, units = Budget(delta), Units.of(loss_range, scores)
     _names.check_rows(a, "a", b, "b")
     first, second = (
-        Sample.read(x, units, groups=groups, largest_group=largest_group, name=name)
+        LossSample.read(x, units, groups=groups, largest_group=largest_group, name=name)
         for name, x in (("a", a), ("b", b))
     )
     shapes = [(sample.losses.n, sample.losses.m) for sample in (first, second)]

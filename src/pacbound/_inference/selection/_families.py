@@ -10,7 +10,7 @@ import numpy as np
 
 from pacbound import _checks as checks
 from pacbound import _labels, kernels
-from pacbound._inference.data import BinaryLosses, ClassSample, Sample, read_distribution
+from pacbound._inference.data import BinaryLosses, ClassSample, LossSample, read_distribution
 from pacbound._inference.families import ClassFamily, ClassPosterior, MatrixFamily
 from pacbound._inference.selection._candidates import Candidates, Plan, WeightedFamily
 from pacbound._threads import map_tiles
@@ -82,7 +82,7 @@ class ClassFamilies(Families):
         return self._families[position]
 
 
-def _read_penalty(penalty: Any, sample: Sample) -> np.ndarray:
+def _read_penalty(penalty: Any, sample: LossSample) -> np.ndarray:
     values = checks.as_floats(sample.by_name(penalty, "penalty"), "penalty")
     checks.check_length(values, "penalty", sample.losses.m, "column")
     checks.require(values > -np.inf, values, "penalty", "not hold NaN or -inf")
@@ -92,7 +92,7 @@ def _read_penalty(penalty: Any, sample: Sample) -> np.ndarray:
 class ColumnFamilies(Families):
     """Columns by label. A column without prior mass, or with an infinite penalty, is in none."""
 
-    def __init__(self, sample: Sample, models: Any, penalty: Any, training_losses: Any) -> None:
+    def __init__(self, sample: LossSample, models: Any, penalty: Any, training_losses: Any) -> None:
         self._target = self._training = sample.losses
         self._workers, m = sample.workers, sample.losses.m
         if training_losses is not None:

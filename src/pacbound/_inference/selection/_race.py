@@ -13,7 +13,7 @@ from pacbound import _checks as checks
 from pacbound import _core, _names, kernels
 from pacbound._engine import padded_columns, pair_sums
 from pacbound._inference.core import Budget, Claim, Units, describe_choice
-from pacbound._inference.data import RealLosses, Sample
+from pacbound._inference.data import LossSample, RealLosses
 from pacbound._memory import allocate
 from pacbound._results import Result, plain, report, rounded_up
 from pacbound._rounding import MEAN_OF_TERMS, bisect
@@ -167,7 +167,7 @@ class Race(Result):
                 f"batch has {matrix.shape[1]} columns, but {width} models are active; it needs one "
                 "for each of race.active"
             )
-        sample = Sample.read(matrix, self._units, workers=self._workers, name="batch")
+        sample = LossSample.read(matrix, self._units, workers=self._workers, name="batch")
         return sample.losses.local().as_real()
 
     def _pooled_rival(self, losses: RealLosses) -> tuple[np.ndarray, float]:

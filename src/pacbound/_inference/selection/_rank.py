@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from pacbound import _core, kernels
 from pacbound._inference.core import Budget, Guarantee, Units
-from pacbound._inference.data import Sample
+from pacbound._inference.data import LossSample
 from pacbound._inference.selection._paired import Paired
 from pacbound._results import table
 
@@ -62,7 +62,9 @@ def rank(
     does. Ties in true risk count as broken in any one fixed way. The options are as in `certify`.
     """
     budget, units = Budget(delta), Units.of(loss_range, scores)
-    sample = Sample.read(losses, units, groups=groups, largest_group=largest_group, workers=workers)
+    sample = LossSample.read(
+        losses, units, groups=groups, largest_group=largest_group, workers=workers
+    )
     paired, m = Paired.of(sample.losses.local(), sample.sizes), sample.losses.m
     level = budget.spend("each test that could reverse a pair", among=max(m * (m - 1) // 2, 1))
     words = kernels.pack(paired.victories(min(level, 0.5)).T, workers=workers).words.copy()

@@ -20,7 +20,7 @@ from pacbound._inference.core import (
     given_grid,
     lambda_grid,
 )
-from pacbound._inference.data import ClassSample, Sample, read_input
+from pacbound._inference.data import ClassSample, LossSample, read_input
 from pacbound._inference.families import FORMS, ClassPosterior
 from pacbound._inference.selection._candidates import Candidates, Plan
 from pacbound._inference.selection._chaining import RULES, comparison_bounds, select_from_bounds
@@ -92,8 +92,10 @@ def _temperatures(given: Any, n: int) -> np.ndarray:
     return beta
 
 
-def _families(sample: Sample | ClassSample, models: Any, penalty: Any, training: Any) -> Families:
-    if isinstance(sample, Sample):
+def _families(
+    sample: LossSample | ClassSample, models: Any, penalty: Any, training: Any
+) -> Families:
+    if isinstance(sample, LossSample):
         return ColumnFamilies(sample, models, penalty, training)
     if any(option is not None for option in (models, penalty, training)):
         raise ValueError("models, penalty and training_losses need a matrix")
@@ -101,7 +103,7 @@ def _families(sample: Sample | ClassSample, models: Any, penalty: Any, training:
 
 
 def _choose(
-    sample: Sample | ClassSample,
+    sample: LossSample | ClassSample,
     families: Families,
     candidates: Candidates,
     kind: str,

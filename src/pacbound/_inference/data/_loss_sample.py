@@ -45,7 +45,7 @@ def read_log_prior(prior: Any, names: _names.Names, columns: int) -> np.ndarray 
 
 
 @dataclass(frozen=True)
-class Sample:
+class LossSample:
     """Losses with their units, the labels of their rows and columns, and a prior.
 
     With `clusters`, `losses` has a row for each of them.
@@ -72,7 +72,7 @@ class Sample:
         largest_group: Any = None,
         workers: int | None = None,
         name: str = "losses",
-    ) -> Sample:
+    ) -> LossSample:
         check_workers(workers)
         losses, names = _read_losses(values, units, name, workers), _names.column_names(values)
         log_prior = read_log_prior(prior, names, losses.m)
