@@ -23,6 +23,7 @@ if TYPE_CHECKING:
         mean_interval,
     )
     from pacbound._inference.core import Budget
+    from pacbound._inference.data import Sample
     from pacbound._inference.families import ClassPosterior
     from pacbound._inference.selection import (
         BestSet,
@@ -38,6 +39,7 @@ if TYPE_CHECKING:
         select_from_bounds,
     )
     from pacbound._inference.transduction import Step, Transduction, transduce
+    from pacbound._reading import read
 
 __version__ = "0.1.0"
 
@@ -55,6 +57,7 @@ __all__ = [
     "MeanInterval",
     "Race",
     "Ranking",
+    "Sample",
     "Selection",
     "Step",
     "Threshold",
@@ -71,6 +74,7 @@ __all__ = [
     "localized_divergence",
     "mean_interval",
     "rank",
+    "read",
     "select",
     "select_from_bounds",
     "transduce",
@@ -87,6 +91,7 @@ _HOMES = {
     **dict.fromkeys(("Difference", "Race", "Ranking", "difference", "rank"), "selection"),
     **dict.fromkeys(("Threshold", "certify_threshold"), "certificates"),
     "Budget": "core",
+    "Sample": "data",
     "ClassPosterior": "families",
 }
 _MODULES = ("estimators", "experiments", "jit", "oracle", "plot", "regression", "vote")
@@ -96,6 +101,8 @@ def __getattr__(name: str) -> Any:
     """The upper layers load on first use, so that a user of the kernels does not wait."""
     if name in _MODULES:
         return importlib.import_module(f"pacbound.{name}")
+    if name == "read":
+        return importlib.import_module("pacbound._reading").read
     if name in _HOMES:
         globals()[name] = getattr(
             importlib.import_module(f"pacbound._inference.{_HOMES[name]}"), name

@@ -9,6 +9,8 @@ from typing import Any
 _EXTRAS = {
     "pandas": ("pandas", "pandas"),
     "pyarrow": ("pyarrow", "pandas"),
+    "openpyxl": ("openpyxl", "files"),
+    "backports": ("backports.zstd", "files"),
     "sklearn": ("scikit-learn", "sklearn"),
     "matplotlib": ("Matplotlib", "plot"),
     "distributed": ("Dask distributed", "dask"),

@@ -13,7 +13,7 @@ Names = Sequence[Any] | None
 def column_names(table: Any) -> list[Any] | None:
     if hasattr(type(table), "column_names"):  # an Arrow table, whose `columns` hold the data
         return list(table.column_names)
-    return list(table.columns) if hasattr(table, "columns") else None
+    return None if (columns := getattr(table, "columns", None)) is None else list(columns)
 
 
 def row_labels(values: Any) -> Any:

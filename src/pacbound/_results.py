@@ -42,15 +42,29 @@ def rounded_down(bound: float, digits: int = DIGITS) -> str:
     return f"{0.0 - float(rounded_up(-bound, digits)):.{max(digits, 6)}g}"
 
 
+def printable(name: object) -> str:
+    """A user's text on one line, with what a terminal would obey written out."""
+    if (text := str(name)).isprintable():
+        return text
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def listing(items: Sequence[Any], most: int = 12) -> str:
+    shown = ", ".join(repr(item[:80] if isinstance(item, str) else item) for item in items[:most])
+    return shown + f" and {len(items) - most:,} more" * (len(items) > most)
+
+
 def report(title: str, rows: Mapping[str, object], *closing: str) -> str:
     """A title, aligned rows (those that are None left out), and closing lines."""
     width = max(map(len, rows), default=0)
     shown = {k: f"{v:.4g}" if isinstance(v, float) else v for k, v in rows.items() if v is not None}
-    return "\n".join([title, *(f"  {k:<{width}}  {v}" for k, v in shown.items()), *closing])
+    lines = (printable(f"  {k:<{width}}  {v}") for k, v in shown.items())
+    return "\n".join([title, *lines, *closing])
 
 
 def table(rows: Sequence[Sequence[str]], left_out: int) -> list[str]:
     """Aligned lines, and how many rows are not shown."""
+    rows = [list(map(printable, row)) for row in rows]
     widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
     lines = ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
     return lines + [f"  and {left_out:,} more"] * (left_out > 0)

@@ -12,20 +12,32 @@ from numpy.typing import ArrayLike
 
 from pacbound import _checks as checks
 from pacbound._extras import new_axes, optional
-from pacbound._inference.certificates import Certificate, Comparison, Hypotheses
+from pacbound._inference.certificates import Certificate, Comparison, Hypotheses, Threshold
 from pacbound._inference.core import Units, describe_choice
-from pacbound._inference.selection import BestSet, Selection
+from pacbound._inference.selection import BestSet, Difference, Race, Ranking, Selection
 from pacbound._inference.transduction import Transduction
-from pacbound._results import rounded_up
+from pacbound._results import printable, rounded_down, rounded_up
 from pacbound.bounds import seeger
 
-__all__ = ["bounds", "certificate", "chaining", "leaderboard", "temperature", "transduction"]
+__all__ = [
+    "bounds",
+    "certificate",
+    "chaining",
+    "difference",
+    "leaderboard",
+    "race",
+    "ranks",
+    "temperature",
+    "threshold",
+    "transduction",
+]
 
 BOUND, RISK, MUTED = "tab:blue", "tab:orange", "0.65"
 
 
 def _label_rows(ax: Any, labels: list[str]) -> None:
-    ax.set_yticks(range(len(labels)), labels, parse_math=False)  # names stay text, $ and all
+    shown = [printable(label)[:60] for label in labels]
+    ax.set_yticks(range(len(labels)), shown, parse_math=False)  # names stay text, $ and all
     ax.set_ylim(len(labels) - 0.4, -0.6)
 
 
@@ -51,7 +63,10 @@ def certificate(result: Certificate, *, ax: Any = None) -> Any:
     ax = new_axes(ax, 8, 3)
     _draw_bounds(ax, [result], [result.method])
     chosen = describe_choice(result.index, result.name, result.rule)
-    lines = [*([f"Chosen: {chosen[:90]}"] if chosen else []), *textwrap.wrap(result.statement, 95)]
+    lines = [
+        *([f"Chosen: {printable(chosen)[:90]}"] if chosen else []),
+        *textwrap.wrap(result.statement, 95),
+    ]
     ax.set_title("\n".join(lines), loc="left", fontsize=9, parse_math=False)
     return ax
 
@@ -84,7 +99,7 @@ def temperature(
         hypotheses.sample.is_list and "takes one class"
     ):
         raise ValueError(f"this figure {obstacle}")
-    family = hypotheses.families[0]
+    family, units = hypotheses.families[0], hypotheses.sample.units
     beta = np.geomspace(0.5, 16 * family.n, 120)
     risk, kl = family.gibbs(beta)
     best = (limit := seeger(risk, kl, family.n, delta)).argmin()
@@ -105,8 +120,7 @@ def temperature(
 
 def leaderboard(result: BestSet, *, top: int = 40, ax: Any = None) -> Any:
     """The `top` models by empirical risk, with those that can still be the best marked."""
-    ranked = np.argsort(result.empirical_risks, kind="stable")[: checks.check_count(top, "top")]
-    units = result._units
+    ranked, units = _best_first(result.empirical_risks, top), result._units
     ax = new_axes(ax, 9, 1.6 + 0.2 * len(ranked))
     places, risks, kept = (
         np.arange(len(ranked)),
@@ -126,7 +140,7 @@ def leaderboard(result: BestSet, *, top: int = 40, ax: Any = None) -> Any:
     ax.plot(observed[kept], places[kept], "o", color=BOUND, label="can still be the best")
     ax.plot(observed[~kept], places[~kept], "x", color="0.45", label="ruled out")
     names = result.column_names
-    _label_rows(ax, [str(names[j])[:60] if names else f"column {j}" for j in ranked])
+    _label_rows(ax, [str(names[j]) if names else f"column {j}" for j in ranked])
     ax.tick_params(axis="y", labelsize=7)
     total = len(result.empirical_risks)
     ax.set(
@@ -134,6 +148,99 @@ def leaderboard(result: BestSet, *, top: int = 40, ax: Any = None) -> Any:
         title=f"{len(result)} of {total} remain at delta = {result.delta:g}",
     )
     ax.legend(loc="upper left" if units.scores else "upper right", fontsize=8)
+    return ax
+
+
+def _best_first(risks: np.ndarray, top: int) -> np.ndarray:
+    return np.argsort(risks, kind="stable")[: checks.check_count(top, "top")]
+
+
+def _model_rows(ax: Any, names: Any, columns: np.ndarray, values: list[str]) -> None:
+    """Names on the left, and a value for each on the right."""
+    _label_rows(ax, [str(names[j]) if names else f"column {j}" for j in columns])
+    (right := ax.secondary_yaxis("right")).set_yticks(range(len(columns)), values)
+    for side in (ax, right):
+        side.tick_params(axis="y", labelsize=7, length=0)
+    ax.xaxis.set_major_locator(optional("matplotlib.ticker").MaxNLocator(integer=True))
+    ax.grid(axis="x", color="0.92")
+    ax.set_axisbelow(True)
+
+
+def _head(ax: Any, heading: str, delta: float, shown: int, total: int) -> None:
+    """A title, with the legend in a row below it."""
+    some = f" (the first {shown} of {total:,})" * (shown < total)
+    ax.set_title(f"{heading} at delta = {delta:g}{some}", fontsize=10, pad=22)
+    ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, fontsize=8, frameon=False)
+
+
+def ranks(result: Ranking, *, top: int = 40, ax: Any = None) -> Any:
+    """The interval of each of the `top` models' true rank, with its mean on the right."""
+    ranked, units = _best_first(result.empirical_risks, top), result._units
+    ax, places = new_axes(ax, 9, 1.8 + 0.2 * len(ranked)), np.arange(len(ranked))
+    best, worst = result.best_rank[ranked], result.worst_rank[ranked]
+    for rows, colour, label in ((best == 1, BOUND, "can be the best"), (best > 1, MUTED, "cannot")):
+        width, left = (worst - best + 0.6)[rows], best[rows] - 0.3
+        if rows.any():
+            ax.barh(places[rows], width, 0.45, left, color=colour, label=label)
+    ax.plot(places + 1, places, "o", color=RISK, markersize=4, label="rank in the sample")
+    _model_rows(
+        ax, result.names, ranked, list(map(units.value_text, result.empirical_risks[ranked]))
+    )
+    ax.set(xlabel=f"true rank; on the right, the empirical {units.measure}", xlim=(0.2, None))
+    _head(ax, "Ranks that hold together", result.delta, len(ranked), len(result.means))
+    return ax
+
+
+def race(result: Race, *, top: int = 40, ax: Any = None) -> Any:
+    """How many examples each of the `top` models lasted, with its mean on the right."""
+    if (risks := result.empirical_risks) is None:
+        raise ValueError("the race has had no examples yet")
+    seen, is_active = result.examples_seen, np.isin(np.arange(len(risks)), result.active)
+    ranked = np.lexsort((risks, -seen, ~is_active))[: checks.check_count(top, "top")]
+    ax, places = new_axes(ax, 9, 1.8 + 0.2 * len(ranked)), np.arange(len(ranked))
+    for rows, colour, label in ((is_active, BOUND, "active"), (~is_active, MUTED, "dropped")):
+        if rows[ranked].any():
+            ax.barh(
+                places[rows[ranked]], seen[ranked][rows[ranked]], 0.6, color=colour, label=label
+            )
+    units = result._units
+    _model_rows(ax, result._names, ranked, list(map(units.value_text, risks[ranked])))
+    ax.set_xlabel(f"examples evaluated; on the right, the empirical {units.measure} on those")
+    saved = 1 - result.evaluations / (len(risks) * result.n_examples)
+    heading = f"{is_active.sum():,} remain, and {saved:.0%} of the evaluations were saved,"
+    _head(ax, heading, result.delta, len(ranked), len(risks))
+    return ax
+
+
+def difference(result: Difference, *, ax: Any = None) -> Any:
+    """The interval for one model's true mean less another's, beside zero."""
+    ax, (a, b) = new_axes(ax, 7, 2.2), result.names or "ab"
+    ax.hlines(0, result.lower, result.upper, color=BOUND, linewidth=3)
+    ax.plot(result.estimate, 0, "o", color=RISK)
+    ax.axvline(0, color=MUTED, linewidth=0.8)
+    ax.set(yticks=[], xlabel=f"difference in {result._units.measure}")
+    ends = f"[{rounded_down(result.lower)}, {rounded_up(result.upper)}]"
+    pair = f"{printable(a)[:40]} less {printable(b)[:40]}"
+    ax.set_title(f"{pair}\n{ends} at delta = {result.delta:g}", fontsize=10, parse_math=False)
+    return ax
+
+
+def threshold(result: Threshold, *, ax: Any = None) -> Any:
+    """The controlled rate and its price on the sample, at each threshold, with the one chosen."""
+    prices = {"miss_rate": "false_positive_rate", "risk": "flagged"}
+    ax, curves, control = new_axes(ax, 7, 4.2), result._curves, result.control
+    for name, colour in ((control, BOUND), (prices.get(control, "recall"), RISK)):
+        label = f"{name.replace('_', ' ')}, on the sample"
+        ax.step(curves["threshold"], curves[name], where="post", color=colour, label=label)
+        if not result.vacuous and getattr(result, name) is not None:
+            ax.plot(result.threshold, getattr(result, name), "o", color=colour)
+    ax.axhline(result.level, color=BOUND, linestyle=":", label=f"the level, {result.level:g}")
+    title = "Nothing can be guaranteed"
+    if not result.vacuous:
+        ax.axvline(result.threshold, color=MUTED, linewidth=0.8)
+        title = f"Flagging the values above {result.threshold:.6g} meets the level"
+    ax.set(xlabel="threshold", title=f"{title}, at delta = {result.delta:g}")
+    ax.legend(fontsize=8)
     return ax
 
 

@@ -10,12 +10,12 @@ import pacbound as pb
 
 ROOT = Path(pb.__file__).parent
 SHARED = """_cgroups _checks _core _distributed _extras _files _formula _labels _memory _moved
-_names _results _rounding _terms _threads"""
+_names _pages _results _rounding _terms _threads"""
 LAYERS = [
     {"__main__"},
     {"cli"},
     {"plot", "estimators", "experiments"},
-    {"", "vote", "regression", "oracle", "_inference"},
+    {"", "_reading", "vote", "regression", "oracle", "_inference"},
     {"classes"},
     {"bounds"},
     {"kernels", "jit"},

@@ -7,6 +7,7 @@ import sys
 import warnings
 from collections.abc import Sequence
 
+from pacbound._results import printable
 from pacbound.cli._arguments import parser
 
 __all__ = ["main"]
@@ -17,13 +18,15 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = parser().parse_args(argv)
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_: print(f"warning: {message}", file=sys.stderr)
+            warnings.showwarning = lambda message, *_: print(
+                "warning:", printable(message), file=sys.stderr
+            )
             return arguments.run(arguments) or 0
     except BrokenPipeError:  # the reader has gone, as after `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     except (ValueError, TypeError, OSError, ImportError, MemoryError) as error:
-        print("pacbound: error:", " ".join(str(error).split()), file=sys.stderr)
+        print("pacbound: error:", printable(" ".join(str(error).split())), file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         print("pacbound: interrupted", file=sys.stderr)

@@ -8,8 +8,11 @@ from typing import Any, NoReturn
 
 import pacbound
 from pacbound._inference import certificates, transduction
+from pacbound._reading import GAP_CHOICES
 from pacbound.cli import _commands
 
+TABLES = "CSV or other delimited text, .jsonl, .parquet, .xlsx or .npy"
+CONTROLS = ["false_positive_rate", "miss_rate", "precision", "risk"]
 EXPERIMENTS = "toy, fast-rates, selection, improvement, widths or least-squares"
 
 
@@ -29,37 +32,55 @@ def _command(commands: Any, name: str, run: Any, summary: str) -> argparse.Argum
     return command
 
 
-def _on_file(commands: Any, name: str, run: Any, summary: str) -> argparse.ArgumentParser:
+def _reading(commands: Any, name: str, run: Any, summary: str) -> argparse.ArgumentParser:
     command = _command(commands, name, run, summary)
-    command.add_argument("file", type=Path, help="CSV or other delimited text, .npy or .parquet")
     command.add_argument("--delta", type=float, default=0.05, help="failure probability (0.05)")
     command.add_argument("--plot", type=Path, metavar="FILE", help="save a figure")
     add = command.add_argument_group("reading the file").add_argument
     add("--header", action=argparse.BooleanOptionalAction, help="whether there is a row of names")
     add("--skip-rows", type=int, default=0, metavar="N", help="lines to skip at the top")
-    add("--id-column", metavar="COLUMN", help="a column that names the rows, or 'none'")
-    add(
-        "--ignore", action="append", default=[], metavar="COLUMN", help="a name, or a number from 1"
-    )
+    add("--id-column", metavar="COLUMN", help="the one column that names the rows, or 'none'")
+    add("--ignore", action="append", metavar="COLUMN", help="a name, or a number from 1")
     add("--delimiter", metavar="CHARACTER", help="one character, or 'tab'")
     add("--decimal", choices=[".", ","], metavar="MARK", help="'.' or ','")
     add("--encoding", default="utf-8-sig", help="default: UTF-8")
+    add("--sheet", metavar="NAME", help="of a workbook that has several")
     return command
 
 
-def _on_losses(commands: Any, name: str, run: Any, summary: str) -> argparse.ArgumentParser:
-    command = _on_file(commands, name, run, summary)
-    add = command.add_argument
-    add("--scores", action="store_true", help="higher is better: 1 means correct")
+def _on_file(commands: Any, name: str, run: Any, summary: str) -> argparse.ArgumentParser:
+    command = _reading(commands, name, run, summary)
+    command.add_argument("file", type=Path, help=TABLES)
+    return command
+
+
+def _add_range(command: argparse.ArgumentParser) -> None:
+    ends = {"type": float, "nargs": 2, "default": (0, 1), "metavar": ("LOW", "HIGH")}
+    command.add_argument("--loss-range", **ends, help="default: 0 1")  # type: ignore[arg-type]
+
+
+def _on_losses(
+    commands: Any, name: str, run: Any, summary: str, by_size: bool = False
+) -> argparse.ArgumentParser:
+    command = _reading(commands, name, run, summary)
+    add, logs = command.add_argument, "logs of lm-evaluation-harness or Inspect; or a folder"
+    add("files", type=Path, nargs="+", metavar="FILE", help=f"{TABLES}; {logs}")
+    add("--scores", action="store_true", default=None, help="higher is better: 1 means correct")
     add("--transpose", action="store_true", help="the file has models in rows")
-    add(
-        "--loss-range",
-        type=float,
-        nargs=2,
-        default=(0, 1),
-        metavar=("LOW", "HIGH"),
-        help="default: 0 1",
-    )
+    _add_range(command)
+    add = command.add_argument_group("long tables, logs, repeats and gaps").add_argument
+    add("--model", metavar="COLUMN", help="it names the model of each row")
+    add("--example", action="append", metavar="COLUMN", help="it names the example; repeatable")
+    add("--value", action="append", metavar="NAME", help="the results' column, metric or scorer")
+    add("--group", metavar="COLUMN", help="clusters, where only those are independent")
+    if by_size:
+        add(
+            "--largest-group",
+            type=int,
+            metavar="N",
+            help="known in advance; clusters count by size",
+        )
+    add("--missing", default="refuse", choices=GAP_CHOICES, help="what to do with gaps")
     return command
 
 
@@ -80,7 +101,7 @@ def parser() -> argparse.ArgumentParser:
     seed_help = "for a randomised method; fix it in advance"
 
     add = _on_losses(
-        commands, "certify", _commands.certify, "Bound the best model's true risk."
+        commands, "certify", _commands.certify, "Bound the best model's true risk.", by_size=True
     ).add_argument
     methods = ["auto", *certificates.METHODS]
     add("--method", default="auto", choices=methods, metavar="NAME", help=", ".join(methods))
@@ -101,10 +122,29 @@ def parser() -> argparse.ArgumentParser:
     add("--seed", type=int, help=seed_help)
 
     summary = "List the models that can still be the best."
-    add = _on_losses(commands, "best-set", _commands.best_set, summary).add_argument
+    add = _on_losses(commands, "best-set", _commands.best_set, summary, by_size=True).add_argument
     add(
         "--intervals", action="store_true", help="bound the differences too; the set is then larger"
     )
+
+    summary = "Bound every model's rank, and the leader's true risk and regret."
+    add = _on_losses(commands, "rank", _commands.rank, summary, by_size=True).add_argument
+    add("--format", default="text", choices=["text", "markdown", "csv"])
+
+    summary = "Bound the difference between two models that were chosen in advance."
+    command = _on_losses(commands, "difference", _commands.difference, summary, by_size=True)
+    command.add_argument(
+        "--pair", required=True, nargs=2, metavar=("A", "B"), help="names, or numbers from 1"
+    )
+
+    summary = "Find where to cut a scorer so that one of its rates is guaranteed."
+    add = (command := _on_file(commands, "threshold", _commands.threshold, summary)).add_argument
+    add("--score", required=True, metavar="COLUMN", help="higher values are flagged")
+    add("--target", required=True, metavar="COLUMN", help="the labels; for risk, the losses")
+    add("--control", required=True, choices=CONTROLS, type=lambda name: name.replace("-", "_"))
+    add("--level", required=True, type=float, help="a least precision, or a most for the others")
+    add("--positive", metavar="LABEL", help="the label to flag, if the labels are not 0/1")
+    _add_range(command)
 
     summary = "Fit a decision stump, and bound its error on the test rows."
     add = _on_file(commands, "transduce", _commands.transduce, summary).add_argument

@@ -7,7 +7,7 @@ import importlib.util
 import json
 import sys
 from argparse import Namespace
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,7 @@ from pacbound import _checks as checks
 from pacbound import plot
 from pacbound._extras import optional
 from pacbound._files import replacing
+from pacbound._results import printable
 from pacbound.cli import _inputs
 
 
@@ -31,57 +32,87 @@ def _save(draw: Callable[[], Any], path: Path | None) -> None:
         optional("matplotlib.pyplot").close(figure)
 
 
-def _show(result: Any, notes: list[str], arguments: Namespace) -> None:
+def _tell(notes: Sequence[str]) -> None:
+    for note in notes:
+        print(printable(note), file=sys.stderr)
+
+
+def _show(result: Any, notes: Sequence[str], arguments: Namespace, report: str = "") -> None:
     """The report opens with what was read; with --json the notes go to standard error."""
     if arguments.json:
         print(json.dumps(result.to_dict()))
-        print(*notes, sep="\n", end="\n" if notes else "", file=sys.stderr)
+        _tell(notes)
     else:
-        opening, *rest = repr(result).split("\n")
-        print(opening, *notes, *rest, sep="\n")
+        opening, *rest = (report or repr(result)).split("\n")
+        print(*map(printable, [opening, *notes, *rest]), sep="\n")
 
 
-def _loss_options(arguments: Namespace) -> dict[str, Any]:
-    return {
-        "delta": arguments.delta,
-        "scores": arguments.scores,
-        "loss_range": arguments.loss_range,
-    }
+def _options(arguments: Namespace, *names: str) -> dict[str, Any]:
+    """The sample carries the direction, the range and the groups."""
+    given = {name: getattr(arguments, name) for name in ("delta", *names)}
+    return given | ({"rng": arguments.seed} if "seed" in arguments else {})
 
 
 def certify(arguments: Namespace) -> None:
-    losses, notes = _inputs.losses(arguments)
-    options = {"method": arguments.method, "rng": arguments.seed, "workers": arguments.workers}
-    result = pacbound.certify(losses, **options, **_loss_options(arguments))
-    _show(result, notes, arguments)
+    sample = _inputs.sample(arguments)
+    result = pacbound.certify(sample, **_options(arguments, "method", "largest_group", "workers"))
+    _show(result, sample.notes, arguments)
     _save(lambda: plot.certificate(result), arguments.plot)
 
 
 def compare(arguments: Namespace) -> None:
-    losses, notes = _inputs.losses(arguments)
-    options = {"rng": arguments.seed, "workers": arguments.workers, **_loss_options(arguments)}
-    result = pacbound.compare(losses, simultaneous=not arguments.full_delta, **options)
-    _show(result, notes, arguments)
+    sample, options = _inputs.sample(arguments), _options(arguments, "workers")
+    result = pacbound.compare(sample, simultaneous=not arguments.full_delta, **options)
+    _show(result, sample.notes, arguments)
     _save(lambda: plot.bounds(result), arguments.plot)
 
 
 def select(arguments: Namespace) -> None:
-    losses, notes = _inputs.losses(arguments)
+    sample = _inputs.sample(arguments)
     models = arguments.models and [label.strip() for label in arguments.models.split(",")]
-    options = {"rng": arguments.seed, "workers": arguments.workers, **_loss_options(arguments)}
-    result = pacbound.select(
-        losses, models, rule=arguments.rule, minimisers=arguments.minimisers, **options
-    )
-    _show(result, notes, arguments)
+    result = pacbound.select(sample, models, **_options(arguments, "rule", "minimisers", "workers"))
+    _show(result, sample.notes, arguments)
     _save(lambda: plot.chaining(result), arguments.plot)
 
 
 def best_set(arguments: Namespace) -> None:
-    losses, notes = _inputs.losses(arguments)
-    options = {"intervals": arguments.intervals, "workers": arguments.workers}
-    result = pacbound.best_set(losses, **options, **_loss_options(arguments))
-    _show(result, notes, arguments)
+    sample = _inputs.sample(arguments)
+    options = _options(arguments, "intervals", "largest_group", "workers")
+    _show(result := pacbound.best_set(sample, **options), sample.notes, arguments)
     _save(lambda: plot.leaderboard(result), arguments.plot)
+
+
+def rank(arguments: Namespace) -> None:
+    if arguments.json and arguments.format != "text":
+        raise ValueError("--json and --format cannot both be given")
+    sample, options = _inputs.sample(arguments), _options(arguments, "largest_group", "workers")
+    result = pacbound.rank(sample, certify_leader=True, **options)
+    if arguments.format == "text":
+        _show(result, sample.notes, arguments, result.to_text())
+    elif arguments.format == "markdown":
+        print(result.to_markdown())
+        _tell(sample.notes)
+    else:
+        print(result.to_csv(), end="")
+        _tell([f"Read {result.reading}.", *sample.notes, result.statement])
+    _save(lambda: plot.ranks(result), arguments.plot)
+
+
+def difference(arguments: Namespace) -> None:
+    sample = _inputs.sample(arguments, only=arguments.pair)
+    if sample.shape[1] != 2:
+        raise ValueError("--pair needs both its models, and one was dropped for its gaps")
+    result = pacbound.difference(sample[0], sample[1], **_options(arguments, "largest_group"))
+    _show(result, sample.notes, arguments)
+    _save(lambda: plot.difference(result), arguments.plot)
+
+
+def threshold(arguments: Namespace) -> None:
+    values, y, positive, notes = _inputs.scored_data(arguments)
+    options = _options(arguments, "control", "level", "loss_range")
+    result = pacbound.certify_threshold(values, y, positive=positive, **options)
+    _show(result, notes, arguments)
+    _save(lambda: plot.threshold(result), arguments.plot)
 
 
 def _labelled_rows(is_blank: np.ndarray, arguments: Namespace, notes: list[str]) -> np.ndarray:
@@ -102,21 +133,21 @@ def _labelled_rows(is_blank: np.ndarray, arguments: Namespace, notes: list[str])
 
 
 def transduce(arguments: Namespace) -> None:
-    columns, labels, notes = _inputs.labelled_data(arguments)
+    columns, labels, positive, notes = _inputs.labelled_data(arguments)
     is_blank = labels == ""
     labelled = _labelled_rows(is_blank, arguments, notes)
     members: Any = columns
-    positive, seen = (
-        arguments.positive and _inputs.as_label(arguments.positive),
-        np.unique(labels[~is_blank]).tolist(),
-    )
-    if positive is not None and positive not in seen:
-        raise ValueError(f"--positive is {positive!r}, but the labels are {seen[:10]}")
+    if len(seen := np.unique(labels[~is_blank]).tolist()) == 1 and is_blank.any():
+        raise ValueError(
+            f"the target holds only {seen[0]!r} and blanks. Blanks mark the test rows; if they "
+            "stand for the other label, write that label in"
+        )
     if not arguments.predictions:
         if positive is None and len(seen) > 2:
             raise ValueError(
                 f"stumps tell two labels apart, and the target has {len(seen)}: {seen[:10]}; "
-                "--positive LABEL sets one against the rest"
+                "--positive LABEL sets one against the rest, and only"
+                " an empty target marks a test row"
             )
         positive = positive or max(seen, default="")
         members = pacbound.classes.Stumps(columns, workers=arguments.workers)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import csv
 import os
 import pickle
 from collections.abc import Callable, Mapping, Sequence
@@ -14,6 +13,7 @@ import numpy as np
 from pacbound import _checks as checks
 from pacbound._extras import new_axes, optional
 from pacbound._files import replacing
+from pacbound._pages import csv_text
 from pacbound._results import Result
 from pacbound.experiments._tables import Row, grouped
 
@@ -78,15 +78,10 @@ class Results(Result):
 
     def to_csv(self, path: str | os.PathLike[str]) -> None:
         """Writes the table. Text that a spreadsheet would take for a formula gets a leading '."""
-
-        def inert(value: Any) -> Any:
-            is_formula = isinstance(value, str) and value.startswith(tuple("=+-@\t\r"))
-            return f"'{value}" if is_formula else value
-
         names = self._columns()
-        with replacing(path) as draft, draft.open("w", newline="", encoding="utf-8") as file:
-            lines: list[Any] = [names, *([row.get(name) for name in names] for row in self.table)]
-            csv.writer(file).writerows(map(inert, line) for line in lines)
+        lines: list[Any] = [names, *([row.get(name) for name in names] for row in self.table)]
+        with replacing(path) as draft:
+            draft.write_text(csv_text(lines), encoding="utf-8", newline="")
 
     def plot(self, *, ax: Any = None) -> Any:
         if self._draw is None:

@@ -37,12 +37,16 @@ class Hypotheses:
     ) -> Hypotheses:
         sample = read_input(losses, y, positive, prior, units, workers, **clusters)
         if isinstance(sample, LossSample):
-            family = MatrixFamily(sample.losses, sample.log_prior, None, workers, sample.sizes)
-            return cls(sample, [family])
+            return cls.of_losses(sample)
         if prior is not None:
             raise ValueError("prior needs a loss matrix; a class has the uniform prior")
         members = sample.classes.members
         return cls(sample, [ClassFamily(each, sample.y, workers) for each in members])
+
+    @classmethod
+    def of_losses(cls, sample: LossSample) -> Hypotheses:
+        family = MatrixFamily(sample.losses, sample.log_prior, None, sample.workers, sample.sizes)
+        return cls(sample, [family])
 
     def assuming(self, *assumptions: str) -> Hypotheses:
         return replace(self, assumptions=assumptions)

@@ -84,7 +84,7 @@ def localized_divergence(
     )
     level = budget.spend("every posterior")
     bound = bounds.localized_divergence(kl, moment, level, beta=beta, lam=lam)
-    claim = sample.claim().of("independent examples").fixing(beta=beta, lam=lam)
+    claim = sample.claim().independent().fixing(beta=beta, lam=lam)
     subject = "the divergence from"
     if form == "draw":
         claim, subject = claim.over("the one draw"), "the drawn hypothesis's log-ratio to"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from pacbound import bounds
 from pacbound._engine import gaffke_limit
 from pacbound._inference.certificates._unbounded import TAIL_METHODS, Tail
 from pacbound._inference.core import Budget, Guarantee, Units, phi_grid
-from pacbound._inference.data import LocalLosses, LossSample
+from pacbound._inference.data import LocalLosses, LossSample, Sample
 from pacbound._results import rounded_down, rounded_up
 from pacbound._rounding import up
 
@@ -87,7 +87,9 @@ def mean_interval(
     budget, tail = Budget(delta), None
     checks.check_choice(side, "side", ("both", *SIGNS))
     checks.check_choice(method, "method", ("gaffke", *TAIL_METHODS))
-    checks.check_length(values := checks.as_floats(x, "x"), "x", None, "")
+    values = checks.as_floats(x, "x")
+    values = values[:, 0] if isinstance(x, Sample) and values.shape[1] == 1 else values
+    checks.check_length(values, "x", None, "")
     if moment is None:
         checks.warn_unused("without moment=", method=method == "truncation", order=order != 2)
         checks.warn_unused("with method='gaffke'", lam=lam is not None and method == "gaffke")
@@ -95,10 +97,14 @@ def mean_interval(
     else:
         checks.warn_unused("with moment=", loss_range=not np.array_equal(loss_range, (0, 1)))
         units, tail = Units.unlimited(False), Tail.of(moment, order, method)
-    sample = LossSample.read(values, units, name="x")
+    if isinstance(x, Sample):  # a mean has no direction
+        sample = LossSample.read(replace(x, scores=False), units, name="x")
+        units, values = sample.units, sample.clusters.means(values) if sample.clusters else values
+    else:
+        sample = LossSample.read(values, units, name="x")
     claim = sample.values_claim("values", any_values=method == "gaffke")
     if method != "gaffke":
-        claim = claim.of("independent examples").fixing(lam=lam)
+        claim = claim.independent().fixing(lam=lam)
     if tail is not None:
         tail.check(sample.losses.local(), np.abs, assertion := tail.assertion("|x|"))
         claim = claim.assuming(assertion)

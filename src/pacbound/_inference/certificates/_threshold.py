@@ -18,6 +18,7 @@ from pacbound._inference.data import LossSample
 from pacbound._results import report
 
 RANKS = 64
+CURVE_POINTS = 400
 GUARANTEES = {
     "false_positive_rate": "a true false-positive rate of at most",
     "miss_rate": "a true miss rate of at most",
@@ -49,6 +50,7 @@ class Threshold(Guarantee):
     statement: str
     reading: str
     assumptions: tuple[str, ...]
+    _curves: dict[str, np.ndarray]
 
     def predict(self, values: ArrayLike) -> np.ndarray:
         """Whether each value is flagged."""
@@ -97,6 +99,25 @@ def _share(events: np.ndarray) -> float | None:
     return float(events.mean()) if len(events) else None
 
 
+def _curves(values: np.ndarray, y: np.ndarray, on_labels: bool) -> dict[str, np.ndarray]:
+    """The sample's rates at a few hundred thresholds, for the figure."""
+    order = np.argsort(values)
+    cuts = np.unique(values[order[np.linspace(0, len(values) - 1, CURVE_POINTS).astype(int)]])
+    below = np.searchsorted(values[order], cuts, "right")
+    flagged, total = len(values) - below, y.sum() - np.cumsum(y[order])[below - 1]
+    with np.errstate(invalid="ignore", divide="ignore"):
+        mean = np.where(flagged > 0, total / flagged, np.nan)
+        if not on_labels:
+            return {"threshold": cuts, "risk": mean, "flagged": flagged / len(values)}
+        return {
+            "threshold": cuts,
+            "precision": mean,
+            "recall": total / y.sum(),
+            "miss_rate": 1 - total / y.sum(),
+            "false_positive_rate": (flagged - total) / (len(y) - y.sum()),
+        }
+
+
 def _on_labels(
     values: np.ndarray, ones: np.ndarray, control: str, level: float, budget: Budget
 ) -> tuple[float, dict[str, Any]]:
@@ -112,6 +133,7 @@ def _on_labels(
         threshold = math.nextafter(-mirrored, -math.inf)
     flags = values > threshold
     return threshold, {
+        "_curves": _curves(values, ones, True),
         "recall": _share(flags[ones]),
         "miss_rate": _share(~flags[ones]),
         "precision": _share(ones[flags]),
@@ -126,7 +148,8 @@ def _on_losses(
     delta = budget.spend("each rank of the grid", among=RANKS)
     threshold = _lowest_safe(values, losses, (level - units.low) / units.width, delta, False)
     risk = _share(losses[values > threshold])
-    return threshold, {"risk": None if risk is None else units.loss(risk)}
+    curves = _curves(values, units.low + units.width * losses, False)
+    return threshold, {"risk": None if risk is None else units.loss(risk), "_curves": curves}
 
 
 def certify_threshold(

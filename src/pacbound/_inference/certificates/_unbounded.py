@@ -115,10 +115,10 @@ def certify_unbounded(
     budget, tail = Budget(delta), Tail.of(moment, order, method)
     sample = LossSample.read(losses, Units.unlimited(scores), prior=prior)
     matrix = sample.losses.local()
-    assertion = tail.assertion("max(-score, 0)" if scores else "max(loss, 0)")
+    assertion = tail.assertion("max(-score, 0)" if sample.units.scores else "max(loss, 0)")
     tail.check(matrix, lambda loss: np.maximum(loss, 0), assertion)
     found = tail.best(matrix, sample.log_prior, budget, lam)
-    claim = sample.claim().of("independent examples").fixing(lam=lam)
+    claim = sample.claim().independent().fixing(lam=lam)
     claim = claim.assuming(f"{assertion} for every hypothesis")
     bound, vacuous = min(found.bound, tail.norm), found.bound >= tail.norm
     return Certificate(

@@ -69,6 +69,10 @@ class Claim:
     def of(self, examples: str) -> Claim:
         return replace(self, examples=examples)
 
+    def independent(self) -> Claim:
+        """For a bound that does not need its rows to share one law."""
+        return self.of(self.examples.replace("i.i.d.", "independent"))
+
     def given(self, *premises: str) -> Claim:
         return replace(self, premises=self.premises + premises)
 

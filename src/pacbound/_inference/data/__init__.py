@@ -1,5 +1,6 @@
 """The one way in for data.
 
+_sample        Sample: values with what their file said about them
 _loss_sample   LossSample: checked values, range, direction, names and prior, from any input
 _class_sample  the same for hypothesis classes with their labels
 _clusters      examples that come in clusters
@@ -13,6 +14,7 @@ from pacbound._inference.data._class_sample import Classes, ClassSample, read_cl
 from pacbound._inference.data._loss_sample import LossSample, read_distribution, read_log_prior
 from pacbound._inference.data._losses import BinaryLosses, LocalLosses, Losses, RealLosses
 from pacbound._inference.data._profiles import Evidence, Profiles
+from pacbound._inference.data._sample import Sample, check_same_examples, units_of
 
 __all__ = [
     "BinaryLosses",
@@ -24,8 +26,11 @@ __all__ = [
     "Losses",
     "Profiles",
     "RealLosses",
+    "Sample",
+    "check_same_examples",
     "read_classes",
     "read_distribution",
     "read_input",
     "read_log_prior",
+    "units_of",
 ]

@@ -53,6 +53,10 @@ class Clusters:
         """What each row counts for in a risk, where they differ."""
         return None if self.largest is None else self.counts / self.largest
 
+    def means(self, values: np.ndarray) -> np.ndarray:
+        means = np.bincount(self.codes, values) / self.counts
+        return np.clip(means, values.min(), values.max())
+
     def rows(self, losses: Losses) -> RealLosses:
         matrix, order = losses.local(), np.argsort(self.codes, kind="stable")
         starts = np.cumsum(self.counts) - self.counts

@@ -13,6 +13,7 @@ from pacbound._inference.core import Claim, Units
 from pacbound._inference.data._clusters import Clusters
 from pacbound._inference.data._losses import BinaryLosses, Losses, read_block
 from pacbound._inference.data._remote import RemoteLosses
+from pacbound._inference.data._sample import Sample, units_of
 from pacbound._threads import check_workers
 
 
@@ -59,6 +60,7 @@ class LossSample:
     has_prior: bool
     workers: int | None
     clusters: Clusters | None
+    assumptions: tuple[str, ...] = ()
     is_list = False
 
     @classmethod
@@ -74,13 +76,21 @@ class LossSample:
         name: str = "losses",
     ) -> LossSample:
         check_workers(workers)
-        losses, names = _read_losses(values, units, name, workers), _names.column_names(values)
+        units, names = units_of(values, units), _names.column_names(values)
+        assumptions: tuple[str, ...] = ()
+        if isinstance(values, Sample):
+            if values.groups is not None and groups is not None:
+                raise TypeError(f"{name} was read with its groups, so groups= cannot be given too")
+            groups = values.groups if groups is None else groups
+            values, assumptions = values.values, values.assumptions
+        losses = _read_losses(values, units, name, workers)
         log_prior = read_log_prior(prior, names, losses.m)
         rows = _names.row_labels(values)
         _names.check_rows(values, name, groups, "groups")
         if (clusters := Clusters.read(groups, largest_group, losses.n)) is not None:
             losses = clusters.rows(losses)
-        return cls(losses, units, names, rows, log_prior, prior is not None, workers, clusters)
+        has_prior = prior is not None
+        return cls(losses, units, names, rows, log_prior, has_prior, workers, clusters, assumptions)
 
     @property
     def n(self) -> int:
@@ -106,8 +116,12 @@ class LossSample:
     def read_beside(self, values: Any, name: str) -> Losses:
         """Other losses of the same hypotheses on the same examples, in the same units."""
         _names.compare_rows(self.rows, "losses", _names.row_labels(values), name)
+        if units_of(values, self.units) != self.units:
+            raise ValueError(f"{name} must have the direction and the range of losses")
         ordered = _names.aligned_columns(values, self.names, name)
         ours, theirs = self.losses, _read_losses(ordered, self.units, name, self.workers)
+        if self.clusters is not None and theirs.n == len(self.clusters.codes):
+            theirs = self.clusters.rows(theirs)
         if (theirs.n, theirs.m) != (ours.n, ours.m):
             raise ValueError(
                 f"{name} is {theirs.n} x {theirs.m}, but losses is {ours.n} x {ours.m}"
@@ -126,7 +140,8 @@ class LossSample:
     def values_claim(self, noun: str | None = None, any_values: bool = False) -> Claim:
         """Only the sample says that values are 0/1. A bound on `any_values` does not rely on it."""
         binary = self.losses.binary and not any_values
-        claim, values = Claim(self.units), self.units.describe(binary, noun)
+        claim = Claim(self.units).assuming(*self.assumptions)
+        values = self.units.describe(binary, noun)
         if binary:
             return claim.assuming(f"{values} on every example, as on these")
         claim = claim.given(values) if self.units.is_limited else claim

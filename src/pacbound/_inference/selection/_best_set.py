@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from pacbound import _checks as checks
 from pacbound._inference.core import Budget, Guarantee, Units
-from pacbound._inference.data import LocalLosses, LossSample
+from pacbound._inference.data import LocalLosses, LossSample, units_of
 from pacbound._inference.selection._paired import Paired
 from pacbound._results import rounded_down, rounded_up, table
 
@@ -118,7 +118,7 @@ def best_set(
     columns that these prove worse than the leader: the set and the regret bound are then larger.
     The other options are as in `certify`.
     """
-    budget, units = Budget(delta), Units.of(loss_range, scores)
+    budget, units = Budget(delta), units_of(losses, Units.of(loss_range, scores))
     intervals = checks.check_flag(intervals, "intervals")
     sample = LossSample.read(
         losses, units, groups=groups, largest_group=largest_group, workers=workers

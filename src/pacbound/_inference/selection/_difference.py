@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 from numpy.typing import ArrayLike
 
 from pacbound import _names
 from pacbound._engine import gaffke_limit
 from pacbound._inference.core import Budget, Guarantee, Units
-from pacbound._inference.data import LossSample
+from pacbound._inference.data import LossSample, Sample, check_same_examples, units_of
 from pacbound._results import report, rounded_down, rounded_up
 
 
@@ -17,25 +18,34 @@ from pacbound._results import report, rounded_down, rounded_up
 class Difference(Guarantee):
     """The true mean of a less that of b lies from `lower` to `upper`, in the input's units.
 
-    `better` is "a" or "b" if the interval proves one of them better, and otherwise None.
+    `better` is "a" or "b" if the interval proves one of them better, and otherwise None. `names`
+    are those of the two, if both came with one.
     """
 
     estimate: float
     lower: float
     upper: float
     better: str | None
+    names: list[Any] | None
     delta: float
     statement: str
     reading: str
     assumptions: tuple[str, ...]
 
     def __repr__(self) -> str:
+        a, b = self.names or "ab"
         rows = {
+            "a": self.names and a,
+            "b": self.names and b,
             "a less b": self.estimate,
             "interval": f"[{rounded_down(self.lower)}, {rounded_up(self.upper)}]",
-            "proved better": self.better or "neither",
+            "proved better": {"a": a, "b": b, None: "neither"}[self.better],
         }
         return report(f"Read {self.reading}.", rows, self.statement)
+
+
+def _name(values: Any) -> Any:
+    return (_names.column_names(values) or [getattr(values, "name", None)])[0]
 
 
 def difference(
@@ -55,6 +65,15 @@ def difference(
     """
     budget, units = Budget(delta), Units.of(loss_range, scores)
     _names.check_rows(a, "a", b, "b")
+    check_same_examples(a, "a", b, "b")
+    units, samples = units_of(a, units_of(b, units)), [x for x in (a, b) if isinstance(x, Sample)]
+    if any(units_of(x, units) != units for x in samples):
+        raise ValueError("a and b were read with different ranges")
+    if carried := [x.groups for x in samples if x.groups is not None]:
+        if groups is not None or carried[0] != carried[-1]:
+            raise ValueError("a and b must have one set of groups")
+        a, b = (replace(x, groups=None) if isinstance(x, Sample) else x for x in (a, b))
+        groups = carried[0]
     first, second = (
         LossSample.read(x, units, groups=groups, largest_group=largest_group, name=name)
         for name, x in (("a", a), ("b", b))
@@ -62,7 +81,12 @@ def difference(
     shapes = [(sample.losses.n, sample.losses.m) for sample in (first, second)]
     if shapes[0] != shapes[1] or shapes[0][1] != 1:
         raise ValueError(f"a and b must be one column each, of one length, but are {shapes}")
-    pair = replace(first, losses=first.losses.local().beside([second.losses.local()]))
+    pair = replace(
+        first,
+        losses=first.losses.local().beside([second.losses.local()]),
+        assumptions=tuple(dict.fromkeys(first.assumptions + second.assumptions)),
+    )
+    names = [_name(a), _name(b)]
     columns, sign = pair.losses.local(), -1 if units.scores else 1
     gaps = sign * (columns.column(0) - columns.column(1))
     level = budget.spend("each end", among=2)
@@ -79,5 +103,6 @@ def difference(
         lower=lower,
         upper=upper,
         better=None if lower <= 0 <= upper else "a" if sign * upper < 0 else "b",
+        names=None if None in names else names,
         reading=pair.reading,
     )

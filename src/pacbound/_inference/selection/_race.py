@@ -13,7 +13,7 @@ from pacbound import _checks as checks
 from pacbound import _core, _names, kernels
 from pacbound._engine import padded_columns, pair_sums
 from pacbound._inference.core import Budget, Claim, Units, describe_choice
-from pacbound._inference.data import LossSample, RealLosses
+from pacbound._inference.data import LossSample, RealLosses, Sample, units_of
 from pacbound._memory import allocate
 from pacbound._results import Result, plain, report, rounded_up
 from pacbound._rounding import MEAN_OF_TERMS, bisect
@@ -68,6 +68,7 @@ class Race(Result):
             self._wealth[:, np.arange(m), np.arange(m)] = -np.inf
         self._active, self._totals, self._seen = np.arange(m), np.zeros(m), np.zeros(m, np.int64)
         self._variance = 1e-12
+        self._assumptions = ["that the examples come in random order, and none twice"]
 
     def __getstate__(self) -> dict[str, Any]:
         return {"version": FORMAT_VERSION, "state": vars(self)}
@@ -105,6 +106,11 @@ class Race(Result):
         return int(self._seen.sum())
 
     @property
+    def examples_seen(self) -> np.ndarray:
+        """How many examples each model was given."""
+        return self._seen.copy()
+
+    @property
     def empirical_risks(self) -> np.ndarray | None:
         """Every model's mean loss on the examples that it was given."""
         if not self.n_examples:
@@ -125,7 +131,7 @@ class Race(Result):
 
     @property
     def assumptions(self) -> tuple[str, ...]:
-        return ("that the examples come in random order, and none twice",)
+        return tuple(self._assumptions)
 
     def _log_goal(self) -> float:
         """The sum of a model's wealths at which it is dropped, rounded up."""
@@ -167,7 +173,10 @@ class Race(Result):
                 f"batch has {matrix.shape[1]} columns, but {width} models are active; it needs one "
                 "for each of race.active"
             )
-        sample = LossSample.read(matrix, self._units, workers=self._workers, name="batch")
+        if units_of(batch, self._units) != self._units:
+            raise ValueError("batch was read with another direction or range than the race has")
+        given = batch if isinstance(batch, Sample) else matrix
+        sample = LossSample.read(given, self._units, workers=self._workers, name="batch")
         return sample.losses.local().as_real()
 
     def _pooled_rival(self, losses: RealLosses) -> tuple[np.ndarray, float]:
@@ -192,6 +201,8 @@ class Race(Result):
             pair_sums(_core.LOG_LINEAR, -bet, losses.padded, rivals, out, self._workers)
         if self._names is None and names and len(set(names)) == len(self._totals):
             self._names = names
+        if isinstance(batch, Sample):
+            self._assumptions += [a for a in batch.assumptions if a not in self._assumptions]
         self._wealth[:, active[:, None], [0] if self._pooled else active] += gains
         self._totals[active] += losses.sums
         self._seen[active] += losses.n

@@ -8,13 +8,25 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pacbound import _core, kernels
+from pacbound import _checks as checks
+from pacbound import _core, _pages, kernels
+from pacbound._extras import optional
+from pacbound._inference.certificates import Hypotheses
 from pacbound._inference.core import Budget, Guarantee, Units
-from pacbound._inference.data import LossSample
+from pacbound._inference.data import LossSample, units_of
 from pacbound._inference.selection._paired import Paired
-from pacbound._results import table
+from pacbound._results import printable, rounded_up, table
 
 MOST_SHOWN = 30
+PARTS = {"the ranks and the regret": 3, "the leader's own bound": 1}
+
+
+def _on_leader(units: Units, bound: float | None, regret: float) -> str:
+    within = f"is within {rounded_up(regret)} of the best"
+    if bound is None:
+        return within
+    side = "at least" if units.scores else "at most"
+    return f"has a true {units.measure} of {side} {units.bound_text(bound)} and {within}"
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -22,7 +34,8 @@ class Ranking(Guarantee):
     """Each column's true rank lies from `best_rank` to `worst_rank`, where 1 is the best.
 
     `means` are the columns' sample means as they were given, and `empirical_risks` the same as
-    losses. `leader` is the position of the best of them.
+    losses. `leader` is the position of the best of them, and its true risk exceeds the least by at
+    most `regret_bound`. With `certify_leader=True`, that risk is at most `bound`.
     """
 
     best_rank: np.ndarray
@@ -30,26 +43,78 @@ class Ranking(Guarantee):
     means: np.ndarray
     empirical_risks: np.ndarray
     leader: int
+    regret_bound: float
+    bound: float | None
     names: list[Any] | None
     delta: float
     statement: str
     reading: str
     assumptions: tuple[str, ...]
 
+    def _name(self, column: int) -> str:
+        return str(self.names[column]) if self.names else f"column {column}"
+
+    def _table(self) -> dict[str, list[Any]]:
+        order = np.argsort(self.empirical_risks, kind="stable")
+        order = np.r_[self.leader, order[order != self.leader]]
+        return {
+            "model": list(map(self._name, order)),
+            self._units.measure: self.means[order].tolist(),
+            "best_rank": self.best_rank[order].tolist(),
+            "worst_rank": self.worst_rank[order].tolist(),
+            "can_be_best": (self.best_rank[order] == 1).tolist(),
+        }
+
+    def to_pandas(self) -> Any:
+        """The table: a row for each model, from the leader down."""
+        return optional("pandas").DataFrame(self._table())
+
+    def to_csv(self) -> str:
+        """The table as text, with no name that a spreadsheet would run as a formula."""
+        columns = self._table()
+        columns["model"] = list(map(printable, columns["model"]))
+        return _pages.csv_text([columns, *zip(*columns.values(), strict=True)], "\n")
+
+    def _cells(self) -> list[list[str]]:
+        rows = [["model", self._units.measure, "true rank", "can be the best"]]
+        for name, mean, best, worst, is_kept in zip(*self._table().values(), strict=True):
+            ranks = f"{best} to {worst}" if best < worst else str(best)
+            rows.append([name, f"{mean:.{self._units.digits}g}", ranks, "yes" if is_kept else "no"])
+        return rows
+
+    def _summary(self) -> str:
+        leader = printable(self._name(self.leader))
+        return f"The leader, {leader}, {_on_leader(self._units, self.bound, self.regret_bound)}."
+
+    def to_markdown(self) -> str:
+        """The table and what it guarantees, to paste into a page."""
+        closing = map(_pages.markdown_text, [self._summary(), self.statement])
+        return "\n\n".join([_pages.markdown_table(self._cells()), *closing])
+
+    def to_text(self, *, top: int | None = None) -> str:
+        """The report, with every model or the `top` ones."""
+        shown = len(self.means) if top is None else checks.check_count(top, "top")
+        lines = table(self._cells()[: shown + 1], len(self.means) - shown)
+        return "\n".join([f"Read {self.reading}.", *lines, self._summary(), self.statement])
+
     def __repr__(self) -> str:
-        rows = [["true rank", f"empirical {self._units.measure}", "model"]]
-        for j in np.argsort(self.empirical_risks, kind="stable")[:MOST_SHOWN]:
-            ranks = f"{self.best_rank[j]} to {self.worst_rank[j]}"
-            name = str(self.names[j]) if self.names else f"column {j}"
-            rows.append([ranks, self._units.value_text(self.empirical_risks[j]), name])
-        lines = table(rows, len(self.means) - MOST_SHOWN)
-        return "\n".join([f"Read {self.reading}.", *lines, self.statement])
+        return self.to_text(top=MOST_SHOWN)
+
+
+def _rank_limits(paired: Paired, level: float, workers: int | None) -> tuple[np.ndarray, ...]:
+    m = paired.losses.m
+    words = kernels.pack(paired.victories(level).T, workers=workers).words.copy()
+    _core.close_order(words, np.empty_like(words[0]))
+    victors, places = kernels.BitMatrix._wrap(words, m), np.argsort(paired.order)
+    best = 1 + victors.column_counts(workers=workers)
+    return best[places], m - victors.matvec(np.ones(m), workers=workers).astype(np.int64)[places]
 
 
 def rank(
     losses: Any,
     *,
     delta: float = 0.05,
+    certify_leader: bool = False,
     groups: ArrayLike | None = None,
     largest_group: int | None = None,
     scores: bool = False,
@@ -59,26 +124,36 @@ def rank(
     """Bounds every column's rank by true risk, with probability 1 - delta for all at once.
 
     Each pair gets a paired test, and a column that beats another also beats all that the other
-    does. Ties in true risk count as broken in any one fixed way. The options are as in `certify`.
+    does. Ties in true risk count as broken in any one fixed way. The same tests bound the leader's
+    regret. `certify_leader=True` gives a quarter of delta to `certify`'s bound on the leader, as
+    the command line does. The other options are as in `certify`.
     """
-    budget, units = Budget(delta), Units.of(loss_range, scores)
+    budget, units = Budget(delta), units_of(losses, Units.of(loss_range, scores))
     sample = LossSample.read(
         losses, units, groups=groups, largest_group=largest_group, workers=workers
     )
     paired, m = Paired.of(sample.losses.local(), sample.sizes), sample.losses.m
-    level = budget.spend("each test that could reverse a pair", among=max(m * (m - 1) // 2, 1))
-    words = kernels.pack(paired.victories(min(level, 0.5)).T, workers=workers).words.copy()
-    _core.close_order(words, np.empty_like(words[0]))
-    victors, places = kernels.BitMatrix._wrap(words, m), np.argsort(paired.order)
-    risks, leader = sample.risks, int(paired.order[0])
+    risks, leader, for_ranks, bound = sample.risks, int(paired.order[0]), budget, None
+    if checks.check_flag(certify_leader, "certify_leader"):
+        for_ranks, for_leader = budget.split(list(PARTS), list(PARTS.values()))
+        certificate = Hypotheses.of_losses(sample).certify("auto", for_leader)
+        leader, bound = certificate.index or 0, certificate.bound
+    level = for_ranks.spend("each pair", among=max(m * (m - 1) // 2, 1))
+    best, worst = _rank_limits(paired, min(level, 0.5), workers)
+    regret = units.width * paired.regret(leader, np.flatnonzero(best == 1), min(level, 0.5))
+    holds = "every model's true rank lies in its interval, and the leader "
+    holds += _on_leader(units, bound, regret)
     return Ranking(
-        **sample.claim().that(budget, "every model's true rank lies in its interval"),
-        best_rank=1 + victors.column_counts(workers=workers)[places],
-        worst_rank=m - victors.matvec(np.ones(m), workers=workers).astype(np.int64)[places],
+        **sample.claim().that(budget, holds),
+        best_rank=best,
+        worst_rank=worst,
         means=units.directed(risks),
         empirical_risks=risks,
         empirical_score=units.score(float(risks[leader])),
         leader=leader,
+        regret_bound=regret,
+        bound=bound,
+        score_bound=None if bound is None else units.score_bound(bound),
         names=sample.names,
         reading=sample.reading,
     )

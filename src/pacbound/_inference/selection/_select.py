@@ -195,11 +195,7 @@ def select(
     sample = read_input(losses, y, positive, prior, Units.of(loss_range, scores), workers)
     families = _families(sample, models, penalty, training_losses)
     temperatures, grid = _temperatures(beta, sample.n), lambda_grid(sample.n)
-    claim = (
-        sample.claim()
-        .of("independent examples")
-        .fixing(families=models, penalty=penalty, beta=beta)
-    )
+    claim = sample.claim().independent().fixing(families=models, penalty=penalty, beta=beta)
     level = budget.spend(
         "every candidate's complexity, at each lambda", share=HALF, among=len(grid)
     )

@@ -1,0 +1,102 @@
+"""`Sample`: values that carry what their source said about them."""
+
+from __future__ import annotations
+
+import numbers
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from pacbound import _checks as checks
+from pacbound._inference.core import Units
+from pacbound._results import Result, listing
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Sample(Result):
+    """What `read` returns. It goes wherever losses go, and takes these along.
+
+    values: (examples, models), as in the file, with repeats averaged.
+    names, examples, groups: the models' names, the examples' ids and their clusters, or None.
+    scores, loss_range: whether higher is better, and the limits if they were stated.
+    notes: what the reader decided. assumptions: what every bound on this sample then rests on.
+
+    `sample["a"]` and `sample[["a", "b"]]` keep only those models; an integer is a position.
+    """
+
+    values: Any
+    names: list[Any] | None = None
+    examples: list[Any] | None = None
+    groups: list[Any] | None = None
+    scores: bool = False
+    loss_range: tuple[float, float] | None = None
+    notes: tuple[str, ...] = ()
+    assumptions: tuple[str, ...] = ()
+    _is_directed: bool = False  # the source, or a filled gap, has settled `scores`
+    _extremes: tuple[float, float] | None = None  # of the values before they were averaged
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.values.shape
+
+    @property
+    def columns(self) -> list[Any] | None:
+        """The names again, where a DataFrame has them."""
+        return self.names
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.array(self.values, dtype, copy=copy)
+
+    def _position(self, model: Any) -> int:
+        if isinstance(model, numbers.Integral):
+            return int(checks.as_indices([int(model)], "the model", self.shape[1])[0])
+        if (count := (self.names or []).count(model)) != 1:
+            known = f"the names are {listing(self.names)}" if self.names else "none has a name"
+            raise ValueError(f"{count or 'no'} models are named {model!r}; {known}")
+        return (self.names or []).index(model)
+
+    def __getitem__(self, models: Any) -> Sample:
+        wanted = models if isinstance(models, list | np.ndarray) else [models]
+        columns = list(map(self._position, wanted))
+        names = self.names and [self.names[j] for j in columns]
+        return replace(self, values=np.asarray(self.values)[:, columns], names=names)
+
+    __iter__ = None  # indexing picks models, and a loop would be taken to go over examples
+
+    def __repr__(self) -> str:
+        better = "scores, higher" if self.scores else "losses, lower"
+        clusters = "" if self.groups is None else f" in {len(set(self.groups)):,} clusters"
+        size = f"{self.shape[0]:,} examples{clusters} x {self.shape[1]:,} models"
+        assumed = (f"A bound on it assumes {assumption}." for assumption in self.assumptions)
+        return "\n".join([f"A sample of {size}; {better} is better.", *self.notes, *assumed])
+
+
+def units_of(values: Any, given: Units) -> Units:
+    """The caller's units, completed by those that a Sample carries."""
+    if not isinstance(values, Sample):
+        return given
+    if given.scores and not values.scores and values._is_directed:
+        raise ValueError("scores=True, but the sample was read as losses; give it to read instead")
+    units = replace(given, scores=given.scores or values.scores)
+    if values.loss_range is not None and given.is_limited:
+        carried = Units.of(values.loss_range, units.scores)
+        if not given.is_unit and carried != units:
+            raise ValueError(
+                f"loss_range is {given.range_text}, but the sample was read with "
+                f"{carried.range_text}; give it to read instead"
+            )
+        units = carried
+    for value in values._extremes or ():
+        inside = f"lie in loss_range, {units.range_text}"
+        checks.require(units.low <= value <= units.high, value, "each repeat", inside)
+    return units
+
+
+def check_same_examples(first: Any, first_name: str, second: Any, second_name: str) -> None:
+    ids = [x.examples for x in (first, second) if isinstance(x, Sample) and x.examples is not None]
+    if len(ids) == 2 and ids[0] != ids[1]:
+        raise ValueError(
+            f"{first_name} and {second_name} do not hold the same examples in the same order; read "
+            "their files in one call, which joins them"
+        )

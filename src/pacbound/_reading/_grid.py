@@ -1,0 +1,223 @@
+"""Joins results into a matrix, averages the repeats and settles the gaps."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from pacbound._inference.core import Units
+from pacbound._inference.data import Sample
+from pacbound._memory import reserve
+from pacbound._reading._cells import Words, tidy
+from pacbound._reading._options import GAP_CHOICES, Options
+from pacbound._results import listing
+
+
+@dataclass
+class Results:
+    """Rows of values, each for one example, with NaN for a gap. An example may have several.
+
+    With `models`, a row is one model's and has one value; otherwise it has one for each of `names`.
+    `place(row, column)` says where a value stands in its file.
+    """
+
+    values: np.ndarray
+    examples: Words | None
+    place: Callable[[int, int], str]
+    models: Words | None = None
+    names: list[Any] | None = None
+    groups: Words | None = None
+    scores: bool | None = None
+    notes: list[str] = field(default_factory=list)
+    assumptions: list[str] = field(default_factory=list)
+
+
+def _by_text(parts: list[Words]) -> Words:
+    """The id 7 in one file is the id "7" in another."""
+
+    def text(label: Any) -> Any:
+        return tuple(map(str, label)) if isinstance(label, tuple) else str(label)
+
+    words = Words.joined(parts)
+    if len(parts) == 1 or len({type(part.labels[0]) for part in parts} - {tuple}) == 1:
+        return words
+    return words.renamed(list(map(text, words.labels)))
+
+
+def stacked(parts: list[Any]) -> Results:
+    """Several files' results, each with `models` and `examples`."""
+    ends = np.cumsum([len(part.values) for part in parts])
+
+    def place(row: int, column: int) -> str:
+        at = int(np.searchsorted(ends, row, "right"))
+        return parts[at].place(row - ends[at] + len(parts[at].values), column)
+
+    return Results(
+        np.concatenate([part.values for part in parts]),
+        _by_text([part.examples for part in parts]),
+        place,
+        models=Words.joined([part.models for part in parts]),
+        groups=parts[0].groups and _by_text([part.groups for part in parts]),
+        notes=list(dict.fromkeys(note for part in parts for note in part.notes)),
+        assumptions=list(dict.fromkeys(text for part in parts for text in part.assumptions)),
+    )
+
+
+def _extremes(results: Results, options: Options) -> tuple[float, float, bool]:
+    """The least and the greatest value, checked against the range, and whether any is blank."""
+    values, limits = results.values, options.limits
+    low, high = float(values.min()), float(values.max())
+    if has_blanks := low != low:
+        low, high = float(np.fmin.reduce(values, None)), float(np.fmax.reduce(values, None))
+    if limits and (low < limits.low or high > limits.high):
+        row, column = np.argwhere((values < limits.low) | (values > limits.high))[0]
+        raise ValueError(
+            f"{results.place(row, column)} is {str(values[row, column]).removesuffix('.0')}, "
+            f"outside the loss range {limits.range_text}; check that it is a result, or give "
+            f"{options.name('loss_range')} the limits that were known in advance"
+        )
+    return low, high, has_blanks
+
+
+def _clusters(results: Results) -> np.ndarray | None:
+    """One for each example."""
+    groups, examples = results.groups, results.examples
+    if groups is None or examples is None:
+        return groups.codes if groups else None
+    codes = np.empty(len(examples.labels), np.intp)
+    codes[examples.codes] = groups.codes
+    for row in np.flatnonzero(codes[examples.codes] != groups.codes)[:1]:
+        other = groups.labels[codes[examples.codes[row]]]
+        raise ValueError(
+            f"{results.place(row, 0)}: the example {examples[row]!r} is in the group "
+            f"{groups[row]!r} here, and in {other!r} elsewhere"
+        )
+    return codes
+
+
+def _averaged(results: Results, values: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+    """The matrix, with NaN where a result or one of its repeats is missing; and the counts."""
+    examples, models = results.examples, results.models
+    if examples is None or (models is None and not examples.repeats):
+        return values, None
+    n = len(examples.labels)
+    if models is None:
+        order, counts = np.argsort(examples.codes, kind="stable"), np.bincount(examples.codes)
+        return np.add.reduceat(values[order], counts.cumsum() - counts) / counts[:, None], counts
+    m = len(models.labels)
+    reserve(24 * n * m, f"a table of {n:,} examples x {m:,} models", "check what names them")
+    cells = models.codes * n + examples.codes
+    counts = np.bincount(cells, minlength=n * m)
+    with np.errstate(invalid="ignore"):
+        return (np.bincount(cells, values[:, 0], n * m) / counts).reshape(m, n).T, counts
+
+
+def _repeats_note(results: Results, counts: np.ndarray) -> str:
+    least, most = counts[counts > 0].min(), counts.max()
+    each = f"{least} to {most}" if least < most else str(most)
+    return (
+        f"Repeated results of one example were averaged: {len(results.values):,} rows, with {each} "
+        "for each example and model."
+    )
+
+
+def _refusal(results: Results, gaps: np.ndarray, names: Any, options: Options) -> ValueError:
+    row, column = np.unravel_index(gaps.argmax(), gaps.shape)
+    if len(blank := np.argwhere(np.isnan(results.values))):
+        first = f"{results.place(*blank[0])} is empty or NaN"
+    else:
+        example = results.examples and results.examples.labels[row]
+        first = f"the model {names[column]!r} has no result for the example {example!r}"
+    worst, models, examples = (options.spell(missing=choice) for choice in GAP_CHOICES[1:])
+    return ValueError(
+        f"{first}; {gaps.sum():,} of the {gaps.size:,} results {'is' if gaps.sum() == 1 else 'are'}"
+        f" missing. Pass {worst} to count a gap as the worst value, {models} to lose "
+        f"{gaps.any(axis=0).sum():,} of {gaps.shape[1]:,} models, or {examples} to lose "
+        f"{gaps.any(axis=1).sum():,} of {gaps.shape[0]:,} examples"
+    )
+
+
+def _picked(labels: Sequence[Any] | None, kept: np.ndarray | None) -> Any:
+    return labels if labels is None or kept is None else [labels[at] for at in kept]
+
+
+def _dropping(
+    results: Results, gaps: np.ndarray, names: Any, options: Options
+) -> tuple[np.ndarray | None, np.ndarray | None]:
+    """The rows or the columns that remain."""
+    if options.missing == "refuse":
+        raise _refusal(results, gaps, names, options)
+    what = options.missing.removeprefix("drop-")
+    is_lost = np.asarray(gaps.any(axis=int(what == "examples")))
+    if is_lost.all():
+        raise ValueError(f"all the {what} have gaps, so {options.missing} leaves none")
+    lost = f"{is_lost.sum():,} of {len(is_lost):,} {what}"
+    labels = names if what == "models" else results.examples and results.examples.labels
+    which = f": {listing(_picked(labels, np.flatnonzero(is_lost)), 5)}" if labels else ""
+    results.notes.append(f"{lost} were dropped for their gaps{which}.")
+    results.assumptions.append(f"that the gaps which dropped {lost} are unrelated to the results")
+    kept = np.flatnonzero(~is_lost)
+    return (kept, None) if what == "examples" else (None, kept)
+
+
+def _only(values: np.ndarray, names: Any, wanted: Sequence[str]) -> tuple[np.ndarray, Any]:
+    """By name, by name in another letter case, or by number from 1."""
+    folded = {str(name).casefold(): name for name in names or ()}
+
+    def find(name: str) -> Any:
+        if name in (names or ()) or len(folded) < len(names or ()):
+            return name
+        is_number = name.isdecimal() and 1 <= int(name) <= values.shape[1]
+        return folded.get(tidy(name).casefold(), int(name) - 1 if is_number else name)
+
+    chosen = Sample(values=values, names=names)[list(map(find, wanted))]
+    return chosen.values, chosen.names
+
+
+def as_sample(results: Results, options: Options) -> Sample:
+    if None not in (options.scores, results.scores) and options.scores != results.scores:
+        better = "higher" if results.scores else "lower"
+        raise ValueError(
+            f"the logs say that {better} is better; leave {options.name('scores')} out"
+        )
+    stated = options.scores if results.scores is None else results.scores
+    names = results.models.labels if results.models else results.names
+    low, high, has_gaps = _extremes(results, options)
+    values, limits, clusters = results.values, options.limits, _clusters(results)
+    filled, worst = 0, np.nan
+    if options.missing == "worst" and (has_gaps or results.models):
+        worst = (limits or Units()).low if stated else (limits or Units()).high
+        filled = int((is_blank := np.isnan(values)).sum())
+        values = np.where(is_blank, worst, values)
+    values, counts = _averaged(results, values)
+    if is_averaged := counts is not None and counts.max() > 1:
+        results.notes.append(_repeats_note(results, counts))  # type: ignore[arg-type]
+        np.clip(values, np.fmin(low, worst), np.fmax(high, worst), out=values)  # against rounding
+    if options.only:
+        values, names = _only(values, names, options.only)
+    rows, columns = None, None
+    if (has_gaps or results.models) and (gaps := np.isnan(values)).any():
+        if options.missing == "worst":
+            filled, values = filled + int(gaps.sum()), np.where(gaps, worst, values)
+        else:
+            rows, columns = _dropping(results, gaps, names, options)
+            values = values[rows] if columns is None else values[:, columns]
+    if filled:
+        results.notes.append(f"{filled:,} missing result(s) count as the worst value, {worst:g}.")
+        limits = limits or Units()
+    groups = _picked(results.groups.labels, clusters) if results.groups else None
+    return Sample(
+        values=values,
+        names=_picked(names, columns),
+        examples=_picked(results.examples.labels, rows) if results.examples else None,
+        groups=_picked(groups, rows),
+        scores=bool(stated),
+        loss_range=(limits.low, limits.high) if limits else None,
+        notes=tuple(results.notes),
+        assumptions=tuple(results.assumptions),
+        _is_directed=bool(filled) or stated is not None,
+        _extremes=(low, high) if is_averaged and low == low else None,
+    )
