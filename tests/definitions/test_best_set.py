@@ -123,6 +123,21 @@ def test_ranks(rng, shape, real):
     np.testing.assert_allclose(pb.rank(1 - 1.0 * x, scores=True).means, 1 - x.mean(0))
 
 
+@pytest.mark.parametrize("real", [False, True])
+@pytest.mark.parametrize("certify_leader", [False, True])
+def test_what_a_ranking_says_of_its_leader(rng, real, certify_leader):
+    x = correlated(rng, 150, 20, real) * 1.0
+    found = pb.rank(x, certify_leader=certify_leader)
+    alone = pb.rank(x, delta=DELTA * (0.75 if certify_leader else 1))
+    np.testing.assert_array_equal(found.worst_rank, alone.worst_rank)
+    level, leader = DELTA / 8 / 19 if certify_leader else DELTA / 190, x.mean(0).argmin()
+    rivals = [k for k in np.flatnonzero(found.best_rank == 1) if k != leader]
+    regret = max(naive.gaffke_upper(x[:, leader] - x[:, k], level) for k in rivals)
+    assert found.regret_bound == pytest.approx(regret, abs=1e-8)
+    assert found.bound == (pb.certify(x, delta=DELTA / 8).bound if certify_leader else None)
+    assert found.budget.spent == DELTA
+
+
 def test_one_difference_in_the_units_given(rng):
     a, b = rng.random((2, 50)) ** [[1], [3]]
     lower, upper = -naive.gaffke_upper(b - a, DELTA / 2), naive.gaffke_upper(a - b, DELTA / 2)

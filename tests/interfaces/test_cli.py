@@ -1,3 +1,4 @@
+import io
 import json
 
 import numpy as np
@@ -165,7 +166,7 @@ def test_transduce_on_predicted_labels(run, rng):
     assert (found["name"], found["predictions"]) == ("good", y[found["test"]].tolist())
 
 
-@pytest.mark.parametrize("name", ["certify", "compare", "select", "best-set", "transduce"])
+@pytest.mark.parametrize("name", ["certify", "compare", "select", "best-set", "rank", "transduce"])
 def test_figures(run, labelled, tmp_path, name):
     given = (
         (labelled.to_csv, "--target", "Kind")
@@ -184,3 +185,102 @@ def test_figures_go_on_the_axes_given():
         pb.plot.leaderboard(pb.best_set(np.tile([0, 1, 0], (30, 1)), intervals=True), ax=ax) is ax
     )
     assert [len(line.get_xdata()) for line in ax.lines] == [2, 1]
+
+
+def test_new_figures_show_their_results(rng):
+    from matplotlib.figure import Figure
+
+    losses = rng.random((400, 3)) < [0.5, 0.1, 0.12]
+    ranking, race = pb.rank(losses), pb.Race(3)
+    bars = pb.plot.ranks(ranking, ax=Figure().subplots()).patches
+    assert [round(bar.get_x() + bar.get_width() - 0.3) for bar in bars] == [2, 2, 3]
+    for batch in np.split(losses, 8):
+        race.update(batch[:, race.active])
+    bars = pb.plot.race(race, ax=Figure().subplots()).patches
+    assert sorted(bar.get_width() for bar in bars) == sorted(race.examples_seen)
+    values = rng.random(500)
+    y = rng.random(500) < values
+    cut = pb.certify_threshold(values, y, control="false_positive_rate", level=0.2)
+    cuts, rates = pb.plot.threshold(cut, ax=Figure().subplots()).lines[0].get_data()
+    np.testing.assert_allclose(rates, (values[~y, None] > cuts).mean(axis=0))
+
+
+@pytest.fixture
+def results(rng):
+    names = ["=cmd|x", "*a* <b>\x1b[2J\nc", "plain_name"]
+    wide = pd.DataFrame(rng.random((200, 3)) < [0.8, 0.75, 0.3], columns=names)
+    return wide, wide.rename_axis("task").reset_index().melt("task", var_name="model").to_csv
+
+
+LONG = ["--model", "model", "--example", "task", "--value", "value"]
+
+
+def test_the_ranking_is_one_table_in_every_format(run, results):
+    wide, write = results
+    assert " ".join(LONG) in run("rank", write)
+    expected = pb.rank(wide, scores=True, certify_leader=True)
+    assert run("rank", write, *LONG, "--scores", "--json") == expected.to_dict()
+    text, markdown, sheet = (
+        run("rank", write, *LONG, "--scores", "--format", form)
+        for form in ("text", "markdown", "csv")
+    )
+    assert "\x1b" not in text + markdown + sheet + repr(expected) + repr(pb.best_set(wide))
+    assert text.splitlines()[-1] == expected.statement
+    table = pd.read_csv(io.StringIO(sheet))
+    pd.testing.assert_frame_equal(table.iloc[:, 1:], expected.to_pandas().iloc[:, 1:])
+    assert "'=cmd|x" in table.model.tolist()
+    rows = markdown.splitlines()[2:5]
+    assert rows[2] == f"| plain_name | {wide.plain_name.mean():.4f} | 3 | no |"
+    assert {row.split(" | ")[0][2:] for row in rows[:2]} == {
+        r"=cmd\|x",
+        r"\*a\* \<b\>\\x1b\[2J\\nc",
+    }
+
+
+def test_a_difference_ignores_the_other_models_gaps(run, results, tmp_path):
+    wide = results[0].astype(float).set_axis(list("abc"), axis=1)
+    wide.loc[3, "b"] = np.nan
+    options = ["--pair", "C", "a", "--scores", "--plot", tmp_path / "d.png", "--json"]
+    expected = pb.difference(wide.c, wide.a, scores=True).to_dict()
+    assert run("difference", wide.to_csv, *options) == expected
+    assert "missing" in run("difference", wide.to_csv, "--pair", "a", "b")
+    assert "the names are 'a', 'b', 'c'" in run("difference", wide.to_csv, "--pair", "a", "z")
+
+
+def test_threshold(run, rng, tmp_path):
+    frame = pd.DataFrame({"id": range(900), "p": rng.random(900)})
+    frame["y"] = rng.random(900) < frame.p
+    options = ["--score", "p", "--target", "y", "--control", "miss-rate", "--level", 0.1]
+    expected = pb.certify_threshold(frame.p, frame.y, control="miss_rate", level=0.1).to_dict()
+    plot = ["--plot", tmp_path / "t.png"]
+    assert run("threshold", frame.to_csv, *options, *plot, "--json") == expected
+    words = frame.assign(y=np.where(frame.y, "spam", "ham")).to_csv
+    assert "--positive" in run("threshold", words, *options)
+    assert run("threshold", words, *options, "--positive", "spam", "--json") == expected
+    assert "no new example" in run("threshold", pd.concat([frame, frame]).to_csv, *options)
+
+
+@pytest.mark.parametrize("names", [("+", "-"), ("EU", "NA"), ("full", "null"), ("é", "x")])
+def test_only_an_empty_target_is_blank(run, labelled, names):
+    labelled["Kind"] = np.where(labelled["size"] > 0.5, *names)
+    labelled.loc[::2, "Kind"] = labelled.Kind.str.normalize("NFD")
+    found = run("transduce", labelled.to_csv, "--target", "Kind", "--json")
+    assert (len(found["test"]), set(found["predictions"])) == (200, set(names))
+    labelled.loc[labelled["size"] <= 0.5, "Kind"] = ""
+    assert "and blanks" in run("transduce", labelled.to_csv, "--target", "Kind")
+
+
+def test_true_is_one(run, rng):
+    y = rng.integers(2, size=200)
+    frame = pd.DataFrame({"m1": y == 1, "m2": y ^ (rng.random(200) < 0.3), "target": y})
+    found = run("transduce", frame.to_csv, "--target", "target", "--predictions", "--json")
+    assert (found["name"], found["empirical_risk"]) == ("m1", 0)
+
+
+def test_features_keep_their_precision_and_their_size(run, rng):
+    order = rng.permutation(4000)
+    frame = pd.DataFrame({"time": 2**60 + order, "word": order // 2, "y": order > 1777})
+    frame["word"] = "w" + (frame.word % 1999).astype(str)
+    report = run("transduce", frame.to_csv, "--target", "y")
+    assert "1,048 0/1 features, for the commonest of its 1,999 values" in report
+    assert "training error    0\n" in report

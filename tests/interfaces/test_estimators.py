@@ -127,3 +127,52 @@ def test_loss_matrix(data):
     )
     line = LinearRegression().fit([[0], [1]], [0, 1])
     np.testing.assert_allclose(estimators.loss_matrix([line], [[3]], [1], loss="squared"), [[4]])
+
+
+@pytest.fixture
+def halves(rng):
+    X = rng.normal(size=(400, 3))
+    y = np.array(["a", "b", "c"])[np.digitize(X[:, 0] + rng.normal(size=400), [-0.5, 0.5])]
+    return (X[:200], y[:200]), (X[200:], y[200:])
+
+
+def test_the_candidates_of_a_search(halves):
+    train, (X, y) = halves
+    search = GridSearchCV(LogisticRegression(), {"C": [1e-4, 1], "fit_intercept": [True]})
+    for given in (search, clone(search).fit(*train)):
+        found = pb.estimators.loss_matrix(given, X, y, train=train)
+        assert list(found) == ["C=0.0001, fit_intercept=True", "C=1, fit_intercept=True"]
+        expected = LogisticRegression(C=1e-4).fit(*train).predict(X) != y
+        np.testing.assert_array_equal(found.iloc[:, 0], expected)
+    drawn = RandomizedSearchCV(LogisticRegression(), {"C": np.arange(1, 50)}, n_iter=3)
+    found = pb.estimators.loss_matrix(drawn.fit(*train), X, y, train=train)
+    assert list(found) == [f"C={each['C']}" for each in drawn.cv_results_["params"]]
+    for scores in (drawn, drawn.cv_results_):
+        with pytest.raises(ValueError, match="cross-validation scores cannot be certified"):
+            pb.estimators.loss_matrix(scores, X, y)
+    with pytest.raises(ValueError, match="the same rows"):
+        pb.estimators.loss_matrix(search, train[0][::-2], train[1][::-2], train=train)
+
+
+def test_losses_on_probabilities_and_costs(halves):
+    train, (X, y) = halves
+    model, truth = LogisticRegression().fit(*train), np.searchsorted(["a", "b", "c"], y)
+    chances, guess = model.predict_proba(X), np.searchsorted(model.classes_, model.predict(X))
+
+    def losses(**options):
+        return pb.estimators.loss_matrix([model], X, y, **options)[:, 0]
+
+    own = np.maximum(chances[np.arange(200), truth], 0.2)
+    np.testing.assert_allclose(losses(loss="log", clip=0.2), np.log(own) / np.log(0.2))
+    assert losses(loss="log", clip=0.2).max() == 1
+    costs = np.array([[0, 0.1, 1], [0.2, 0, 0.3], [0.7, 0.4, 0]])
+    named = pd.DataFrame(costs, list("abc"), list("abc")).iloc[::-1, [1, 0, 2]]
+    np.testing.assert_array_equal(losses(loss=named), costs[truth, guess])
+    expected = np.sum(costs[truth] * chances, axis=1)
+    np.testing.assert_allclose(losses(loss=costs, probabilities=True), expected)
+    own = losses(loss=lambda y, p: 1 - p.max(axis=1), probabilities=True)
+    np.testing.assert_array_equal(own, 1 - chances.max(axis=1))
+    with pytest.warns(UserWarning, match=r"loss_range=\(0, 5\)"):
+        losses(loss=5 * costs)
+    with pytest.raises(ValueError, match="the cost matrix is"):
+        losses(loss=costs[:2, :2])

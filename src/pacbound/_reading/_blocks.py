@@ -19,7 +19,9 @@ import numpy as np
 from pacbound._reading._cells import Words, as_numbers, tidy
 from pacbound._reading._layout import Layout, split_lines
 from pacbound._reading._table import Block
+from pacbound._threads import map_tiles
 
+BLANKS = ["", "NA", "NaN", "nan"]
 FEW_COLUMNS = 150  # pandas pays for every column of every block
 
 
@@ -47,12 +49,27 @@ def _narrowed(values: np.ndarray) -> np.ndarray:
     return values
 
 
+def _are_distinct(cells: list[str]) -> bool:
+    """Sorting the hashes takes a fraction of a hash table's time. A collision only costs time."""
+    hashes = np.sort(np.fromiter(map(hash, cells), np.int64, len(cells)))
+    return not np.any(hashes[1:] == hashes[:-1])
+
+
+def _tidy_series(cells: Any, block: bytes) -> Any:
+    if not block.isascii():
+        return cells.map(tidy).astype(cells.dtype)
+    return cells.str.strip() if any(space in block for space in b' \t"\v\f') else cells
+
+
 class Parser:
     def __init__(self, layout: Layout, numeric: list[int], pandas: Any) -> None:
         self._layout, self._numeric, self._pandas = layout, numeric, pandas
+        self._needs_declaring = False
         self.text_columns = sorted({*range(layout.width)} - {*numeric})
 
     def parse(self, block: bytes, lines_above: Callable[[], int]) -> Parsed:
+        if b"\0" in block:
+            raise UnicodeError("it holds NUL characters")
         if self._pandas is not None:
             with contextlib.suppress(ValueError, OverflowError):
                 if (parsed := self._quickly(block)) is not None:
@@ -93,9 +110,8 @@ class Parser:
 
     def _numbers(self, cells: np.ndarray) -> np.ndarray:
         flat = cells.ravel().tolist()
-        if self._layout.decimal != "," and len(set(flat[:200])) > 20 and "_" not in "".join(flat):
-            with contextlib.suppress(ValueError):
-                return cells.astype(float)
+        if len(set(flat[:200])) > 20:  # too many to gain by converting each once
+            return as_numbers(flat, self._layout.decimal).reshape(cells.shape)
         words = Words.of(flat)
         values = _narrowed(as_numbers(words.labels, self._layout.decimal))
         return values[words.codes].reshape(cells.shape)
@@ -125,20 +141,34 @@ class Parser:
         numbers = self._numbers(table[:, self._numeric] if text else table).T
         return Parsed(len(rows), numbers, text, empty, stray), places
 
-    def _frame(self, block: bytes, text: list[int], **options: Any) -> Any:
+    def _frame(self, block: bytes, **options: Any) -> Any:
         if tuple(map(int, self._pandas.__version__.split(".")[:2])) < (3, 1):
             options["float_precision"] = "round_trip"
         return self._pandas.read_csv(
             io.BytesIO(block),
             sep=self._layout.delimiter,
             header=None,
-            dtype=dict.fromkeys(text, str),
             decimal=self._layout.decimal or ".",
             keep_default_na=False,
-            skipinitialspace=True,
+            skipinitialspace=b" " in block,
             low_memory=False,
             **options,
         )
+
+    def _columns(self, block: bytes, text: list[int]) -> list[Any]:
+        """Declaring blanks or text slows pandas, so that waits until a block needs it."""
+        infer = self._pandas.api.types.infer_dtype
+        if not self._needs_declaring:
+            columns = [column for _, column in self._frame(block, na_filter=False).items()]
+            kinds = [infer(column) == "string" for column in columns]
+            if [j for j, is_text in enumerate(kinds) if is_text] == text:
+                return columns
+            self._needs_declaring = True
+        blanks = {j: BLANKS for j in range(self._layout.cells) if j not in text}
+        frame = self._frame(block, na_values=blanks)
+        if any(infer(frame[j]) != "string" for j in text if j in frame):
+            frame = self._frame(block, na_values=blanks, dtype=dict.fromkeys(text, str))
+        return [column for _, column in frame.items()]
 
     def _series_numbers(self, column: Any) -> np.ndarray:
         if column.dtype.kind in "biuf":
@@ -153,17 +183,16 @@ class Parser:
             return self._as_one_column(block)
         if layout.cells > 20 * FEW_COLUMNS:
             return None
-        blanks = {j: ["", "NA", "NaN", "nan"] for j in range(layout.cells) if j not in text}
-        columns = [column for _, column in self._frame(block, text, na_values=blanks).items()]
+        columns = self._columns(block, text)
         rows, used = len(columns[0]), slice(layout.margin, layout.margin + layout.width)
         if len(columns) != layout.cells or (
             b'"' in block and rows != block.count(b"\n") + (not block.endswith(b"\n"))
         ):
             return None
-        are_ascii = block.isascii()
         for j in text:
-            cells = columns[j].fillna("")
-            columns[j] = cells.str.strip() if are_ascii else cells.map(tidy).astype(cells.dtype)
+            columns[j] = _tidy_series(
+                columns[j].fillna("") if columns[j].hasnans else columns[j], block
+            )
 
         def is_blank(j: int) -> Any:
             return columns[j] == "" if j in text else columns[j].isna()
@@ -190,23 +219,29 @@ class Parser:
             )
             if len(text) != leading or rest.count(delimiter) != count - 1 or not is_plain:
                 return None
-        flat = b"\n".join([row[-1] for row in rows] + [b""]).replace(delimiter, b"\n")
-        blanks = ["", "NA", "NaN", "nan"]
-        frame = self._frame(flat, [], na_values=blanks, names=[0], skip_blank_lines=False)
-        numbers = self._series_numbers(frame[0]).reshape(len(rows), count)
+        flat = delimiter.join([row[-1] for row in rows] + [b""])
+        values = np.frombuffer(flat, np.uint8)[::2] - np.uint8(ord("0"))  # if all are one digit
+        if len(flat) != 2 * len(rows) * count or values.max(initial=0) > 9:
+            options = {"na_values": BLANKS, "names": [0], "skip_blank_lines": False}
+            values = self._series_numbers(self._frame(flat.replace(delimiter, b"\n"), **options)[0])
+        numbers = values.reshape(len(rows), count)
         if numbers.dtype.kind == "f" and np.isnan(numbers).all(axis=1).any():
             return None
         labels = [[tidy(row[j].strip(b'"').decode()) for row in rows] for j in range(leading)]
         return Parsed(len(rows), numbers.T, labels)
 
-    def words(self, parts: list[Parsed]) -> dict[int, Words]:
-        found = {}
-        for at, column in enumerate(self.text_columns):
+    def words(self, parts: list[Parsed], workers: int | None) -> dict[int, Words]:
+        def gather(at: int) -> Words:
             pieces = [part.text[at] for part in parts]
             if all(isinstance(piece, list) for piece in pieces):
-                found[column] = Words.joined(list(map(Words.of, pieces)))
-            else:
-                series = [self._pandas.Series(piece, dtype=str) for piece in pieces]
-                codes, labels = self._pandas.concat(series).factorize()
-                found[column] = Words(codes, labels.to_numpy().tolist())
-        return found
+                return Words.joined(list(map(Words.of, pieces)))
+            series = [self._pandas.Series(piece, dtype=str) for piece in pieces]
+            column = self._pandas.concat(series, ignore_index=True)
+            could_be_ids = len(column) and (column == column.iloc[0]).sum() == 1
+            if could_be_ids and _are_distinct(cells := column.to_numpy().tolist()):
+                return Words(np.arange(len(cells)), cells)
+            codes, labels = column.factorize()
+            return Words(codes, labels.to_numpy().tolist())
+
+        found = map_tiles(gather, range(len(self.text_columns)), workers)
+        return dict(zip(self.text_columns, found, strict=True))

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -39,7 +40,10 @@ def is_number(value: float | None) -> bool:
     return value is not None and not math.isnan(value)
 
 
-def as_numbers(cells: Iterable[str], decimal: str) -> np.ndarray:
+def as_numbers(cells: Sequence[str], decimal: str) -> np.ndarray:
+    if decimal != "," and "_" not in "".join(cells):
+        with contextlib.suppress(ValueError):
+            return np.fromiter(map(float, cells), float, len(cells))
     values = (number(cell, decimal) for cell in cells)
     return np.array([math.inf if value is None else value for value in values], float)
 

@@ -14,6 +14,7 @@ from pacbound._memory import reserve
 from pacbound._reading._cells import Words, tidy
 from pacbound._reading._options import GAP_CHOICES, Options
 from pacbound._results import listing
+from pacbound._threads import map_tiles, spans
 
 
 @dataclass
@@ -49,6 +50,8 @@ def _by_text(parts: list[Words]) -> Words:
 
 def stacked(parts: list[Any]) -> Results:
     """Several files' results, each with `models` and `examples`."""
+    if len(parts) == 1:
+        return parts[0]
     ends = np.cumsum([len(part.values) for part in parts])
 
     def place(row: int, column: int) -> str:
@@ -66,12 +69,19 @@ def stacked(parts: list[Any]) -> Results:
     )
 
 
+def _ends(values: np.ndarray) -> tuple[float, float, bool]:
+    if np.isnan(low := values.min()):
+        return np.fmin.reduce(values), np.fmax.reduce(values), True
+    return low, values.max(), False
+
+
 def _extremes(results: Results, options: Options) -> tuple[float, float, bool]:
     """The least and the greatest value, checked against the range, and whether any is blank."""
     values, limits = results.values, options.limits
-    low, high = float(values.min()), float(values.max())
-    if has_blanks := low != low:
-        low, high = float(np.fmin.reduce(values, None)), float(np.fmax.reduce(values, None))
+    flat = values.ravel("K")
+    ends = map_tiles(lambda span: _ends(flat[span]), spans(len(flat), 1 << 18), options.workers)
+    lows, highs, blanks = np.transpose(ends)
+    low, high, has_blanks = float(np.fmin.reduce(lows)), float(np.fmax.reduce(highs)), blanks.any()
     if limits and (low < limits.low or high > limits.high):
         row, column = np.argwhere((values < limits.low) | (values > limits.high))[0]
         raise ValueError(
@@ -79,7 +89,7 @@ def _extremes(results: Results, options: Options) -> tuple[float, float, bool]:
             f"outside the loss range {limits.range_text}; check that it is a result, or give "
             f"{options.name('loss_range')} the limits that were known in advance"
         )
-    return low, high, has_blanks
+    return low, high, bool(has_blanks)
 
 
 def _clusters(results: Results) -> np.ndarray | None:
@@ -110,9 +120,9 @@ def _averaged(results: Results, values: np.ndarray) -> tuple[np.ndarray, np.ndar
     m = len(models.labels)
     reserve(24 * n * m, f"a table of {n:,} examples x {m:,} models", "check what names them")
     cells = models.codes * n + examples.codes
-    counts = np.bincount(cells, minlength=n * m)
+    counts, totals = np.bincount(cells, minlength=n * m), np.bincount(cells, values[:, 0], n * m)
     with np.errstate(invalid="ignore"):
-        return (np.bincount(cells, values[:, 0], n * m) / counts).reshape(m, n).T, counts
+        return np.divide(totals, counts, out=totals).reshape(m, n).T, counts
 
 
 def _repeats_note(results: Results, counts: np.ndarray) -> str:

@@ -19,7 +19,7 @@ from pacbound._reading._options import GAP_CHOICES, Options
 from pacbound._reading._progress import progress
 from pacbound._reading._runs import Run, log_results
 from pacbound._reading._table import Table
-from pacbound._reading._text import as_utf8, text_table
+from pacbound._reading._text import as_utf8, decoding, text_table
 from pacbound._reading._wide import wide_results
 from pacbound._results import listing
 from pacbound._threads import check_workers
@@ -40,7 +40,8 @@ def _open_records(path: Path, options: Options) -> Table | Run | None:
     if found := _lm_eval.SAMPLES_NAME.fullmatch(path.name):
         with _as_documented(path, "lm-evaluation-harness"):
             return _lm_eval.lm_eval_run(path, found[1], found[2], options)
-    data = as_utf8(str(path), path.read_bytes(), options)
+    with decoding(path, options):
+        data = as_utf8(path, options)[:]
     if path.suffix.lower() != ".json":
         lines = progress(str(path), items=data.splitlines())
         return _frames.records_table(str(path), json_lines(path, lines))
@@ -66,7 +67,8 @@ def _open(path: Path, options: Options) -> Table | Run | None:
         return _frames.parquet_table(path)
     if suffix == ".npy":
         return _frames.array_table(path)
-    return text_table(str(path), as_utf8(str(path), path.read_bytes(), options), options)
+    with decoding(path, options):
+        return text_table(str(path), as_utf8(path, options), options)
 
 
 def _checked(table: Table) -> Table:

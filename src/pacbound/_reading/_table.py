@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import math
 import re
 from collections.abc import Callable, Sequence
@@ -20,6 +19,11 @@ DRESSED_NUMBER = re.compile(r"[-+($€£ ]*\d[\d.,'\s]*[%$€£)]?")
 
 # Consecutive rows of the numeric columns, a column at a time.
 Block = np.ndarray | list[np.ndarray]
+
+
+def _as_slice(positions: list[int]) -> slice | list[int]:
+    is_run = positions == list(range(positions[0], positions[0] + len(positions)))
+    return slice(positions[0], positions[-1] + 1) if is_run else positions
 
 
 @dataclass
@@ -48,7 +52,7 @@ class Table:
     def __post_init__(self) -> None:
         self.width = len(self.numeric) + len(self.words)
         self._slots = {column: slot for slot, column in enumerate(self.numeric)}
-        self.keys = functools.cache(self._keys)
+        self._keys: dict[int, Words] = {}
 
     def name(self, column: int) -> str:
         return str(self.names[column]) if self.names else ""
@@ -95,6 +99,8 @@ class Table:
     def matrix(self, columns: Sequence[int]) -> np.ndarray:
         """NaN where a cell is blank, and infinite where it is text."""
         out = allocate((len(columns), self.n_rows), np.float64)
+        if self.blocks and isinstance(first := self.blocks[0], np.ndarray) and np.isfortran(first):
+            out = out.reshape(out.shape[::-1]).T  # as the blocks lie, so that none is transposed
         places = [at for at, j in enumerate(columns) if j in self._slots]
         slots = [self._slots[columns[at]] for at in places]
         ends = np.cumsum([0, *(len(block[0]) for block in self.blocks if slots)])
@@ -105,13 +111,25 @@ class Table:
                 for place, slot in zip(places, slots, strict=True):
                     rows[place] = block[slot]
             else:
-                rows[places] = block[slots]
+                rows[_as_slice(places)] = block[_as_slice(slots)]
 
         map_tiles(fill, range(len(ends) - 1), self.workers)
         for at, j in enumerate(columns):
             if j not in self._slots:
                 out[at] = as_numbers(self.words[j].labels, self.decimal)[self.words[j].codes]
         return out.T
+
+    def with_text(self, columns: Sequence[int]) -> list[int]:
+        """Those that are kept as words, or have a cell that is no finite number."""
+        has_text = np.zeros(len(self.numeric), bool)
+        for block in self.blocks:
+            if isinstance(block, list):
+                has_text |= np.array(
+                    [x.dtype.kind == "f" and np.isinf(x).any() for x in block], bool
+                )
+            elif block.dtype.kind == "f":
+                has_text |= np.isinf(block).any(axis=1)
+        return [j for j in columns if j not in self._slots or has_text[self._slots[j]]]
 
     def column(self, column: int) -> np.ndarray:
         return self.matrix([column])[:, 0]
@@ -129,8 +147,13 @@ class Table:
         text = sum(value is None and not DRESSED_NUMBER.fullmatch(cell) for cell, value in filled)
         return 2 * text > len(filled)
 
-    def _keys(self, column: int) -> Words:
+    def keys(self, column: int) -> Words:
         """A column as ids: integers if all its cells are whole numbers, and otherwise text."""
+        if column not in self._keys:
+            self._keys[column] = self._as_keys(column)
+        return self._keys[column]
+
+    def _as_keys(self, column: int) -> Words:
         if column in self._slots or not self.is_text(column):
             values = self.column(column)
             if np.all((np.abs(values) < 2**53) & (values == np.floor(values))):

@@ -4,20 +4,23 @@ from __future__ import annotations
 
 import bisect
 import codecs
+import contextlib
 import csv
 import functools
 import importlib
 import importlib.util
 import itertools
+import mmap
 import re
+from collections.abc import Iterator
+from pathlib import Path
 
-import numpy as np
-
-from pacbound._reading._blocks import OpenQuoteError, Parsed, Parser
+from pacbound._reading._blocks import FEW_COLUMNS, OpenQuoteError, Parsed, Parser
 from pacbound._reading._cells import Words, tidy
 from pacbound._reading._layout import Layout, decimal_mark, find_delimiter, split_lines
 from pacbound._reading._options import Options
 from pacbound._reading._progress import progress
+from pacbound._reading._roles import ID_NAME
 from pacbound._reading._table import Table
 from pacbound._threads import map_tiles
 
@@ -28,29 +31,41 @@ LINE_END = re.compile(rb"\r\n?|\n")
 SEPARATOR_HINT = re.compile(rb'"?sep=(.)"?(?=[\r\n])', re.IGNORECASE)  # Excel's own convention
 
 
-def as_utf8(source: str, data: bytes, options: Options) -> bytes:
-    advice = options.name("encoding")
+Text = bytes | mmap.mmap  # in UTF-8
+
+
+@contextlib.contextmanager
+def decoding(path: Path, options: Options) -> Iterator[None]:
     try:
-        if not (codecs.lookup(options.encoding).name.startswith("utf-8") and data.isascii()):
-            data = data.decode(options.encoding).removeprefix("\ufeff").encode()
-    except (UnicodeError, LookupError) as error:
-        raise ValueError(f"{source} cannot be read as text ({error}); name its {advice}") from None
-    if b"\0" in data:
-        raise ValueError(f"{source} is not text, or needs another {advice}")
-    return data
+        yield
+    except UnicodeError as error:
+        advice = options.name("encoding")
+        raise ValueError(f"{path} cannot be read as text ({error}); name its {advice}") from None
 
 
-def _after_lines(data: bytes, count: int, start: int = 0) -> int:
+def as_utf8(path: Path, options: Options) -> Text:
+    """A large file in UTF-8 is mapped, and decoded a block at a time."""
+    try:
+        is_utf8 = codecs.lookup(options.encoding).name.startswith("utf-8")
+    except LookupError as error:
+        raise UnicodeError(error) from None
+    with path.open("rb") as file:
+        if is_utf8 and path.stat().st_size > LARGE_BYTES:
+            return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        return file.read().decode(options.encoding).encode()
+
+
+def _after_lines(data: Text, count: int, start: int = 0) -> int:
     for _ in range(count):
         start = end.end() if (end := LINE_END.search(data, start)) else len(data)
     return start
 
 
-def _after_line(data: bytes, position: int) -> int:
+def _after_line(data: Text, position: int) -> int:
     return data.find(b"\n", position) + 1 or len(data)
 
 
-def _head(data: bytes, start: int) -> str:
+def _head(data: Text, start: int) -> str:
     end = start
     for _ in range(HEAD_LINES):
         end = _after_line(data, end)
@@ -58,22 +73,22 @@ def _head(data: bytes, start: int) -> str:
     return data[start : _outside_quotes(data, start, end - 1)].decode()
 
 
-def _outside_quotes(data: bytes, start: int, position: int) -> int:
+def _outside_quotes(data: Text, start: int, position: int) -> int:
     """The first line end from `position` after an even number of quotes, if one is near."""
     end = plain = _after_line(data, position)
-    quotes = data.count(b'"', start, end) if data.find(b'"', start, end) >= 0 else 0
+    quotes = text.count(b'"') if b'"' in (text := data[start:end]) else 0
     while quotes % 2:
         if (quote := data.find(b'"', end, plain + BLOCK_BYTES)) < 0:
             return plain
         following = _after_line(data, quote)
-        quotes, end = quotes + data.count(b'"', end, following), following
+        quotes, end = quotes + data[end:following].count(b'"'), following
     return end
 
 
 class _Body:
     """The rows below the header."""
 
-    def __init__(self, data: bytes, start: int, layout: Layout, workers: int | None) -> None:
+    def __init__(self, data: Text, start: int, layout: Layout, workers: int | None) -> None:
         self._data, self._layout, self._workers, self._cuts = data, layout, workers, [start]
         while (last := self._cuts[-1]) < len(data):
             self._cuts.append(_outside_quotes(data, last, last + BLOCK_BYTES))
@@ -106,8 +121,10 @@ class _Body:
                 raise
             del self._cuts[1:-1]  # a quote inside a cell misled the count
             return self.parse(numeric)
+        if isinstance(self._data, mmap.mmap):
+            self._data.madvise(mmap.MADV_DONTNEED)  # only a message reads it again
         self.starts = [0, *itertools.accumulate(part.rows for part in parts)]
-        return parts, parser.words(parts) if parts else {}
+        return parts, parser.words(parts, self._workers) if parts else {}
 
     def respell(self, columns: list[int]) -> dict[int, Words]:
         return self.parse(sorted({*range(self._layout.width)} - {*columns}))[1]
@@ -119,12 +136,14 @@ class _Body:
         return self._lines_above(block) + lines[row - self.starts[block]]
 
 
-def _find_layout(source: str, data: bytes, options: Options) -> Layout:
+def _find_layout(source: str, data: Text, top: int, options: Options) -> Layout:
     delimiter = {"tab": "\t", "\\t": "\t"}.get(options.delimiter or "", options.delimiter)
     skipped = max(options.skip_rows, 0)
-    if hint := SEPARATOR_HINT.match(data):
+    if hint := SEPARATOR_HINT.match(data, top):
         delimiter, skipped = delimiter or hint[1].decode(), max(skipped, 1)
-    text = "\n" * skipped + _head(data, _after_lines(data, skipped))
+    text = "\n" * skipped + _head(data, _after_lines(data, skipped, top))
+    if "\0" in text:
+        raise UnicodeError("it holds NUL characters")
     try:
         return Layout(source, text, delimiter or find_delimiter(text), options)
     except (csv.Error, TypeError) as error:
@@ -135,21 +154,15 @@ def _find_layout(source: str, data: bytes, options: Options) -> Layout:
 
 def _late_decimal_mark(table: Table, options: Options) -> str:
     """For a file whose first rows hold only whole numbers."""
-    has_text = np.zeros(len(table.numeric), bool)
-    for block in table.blocks:
-        if isinstance(block, list):
-            has_text |= [x.dtype.kind == "f" and np.isinf(x).any() for x in block]
-        elif block.dtype.kind == "f":
-            has_text |= np.isinf(block).any(axis=1)
-    if not has_text.any():
+    if not (suspects := table.with_text(table.numeric)):
         return ""
-    columns = table.respell(np.array(table.numeric)[has_text].tolist())
+    columns = table.respell(suspects)
     cells = (cell for words in columns.values() for cell in words.labels)
     return decimal_mark(table.source, cells, options)
 
 
 def _table(
-    data: bytes, start: int, layout: Layout, names: list[str] | None, workers: int | None
+    data: Text, start: int, layout: Layout, names: list[str] | None, workers: int | None
 ) -> Table:
     body = _Body(data, start, layout, workers)
     parts, words = body.parse(layout.numeric)
@@ -173,17 +186,17 @@ def _table(
     )
 
 
-def text_table(source: str, data: bytes, options: Options) -> Table:
-    """`data` is UTF-8."""
+def text_table(source: str, data: Text, options: Options) -> Table:
     csv.field_size_limit(max(csv.field_size_limit(), len(data) + 1))
-    data = data if b"\n" in data else data.replace(b"\r", b"\n")
-    layout = _find_layout(source, data, options)
+    data = data if data.find(b"\n", 0) >= 0 else data[:].replace(b"\r", b"\n")
+    top = len(codecs.BOM_UTF8) * (data[:3] == codecs.BOM_UTF8)
+    layout = _find_layout(source, data, top, options)
     titles = layout.titles()
     line, cells = layout.rows[titles]
     if len(cells) != layout.width:
         raise layout.ragged(line, len(cells))
     notes = [f"Row {line} was skipped as a title." for line, _ in layout.rows[:titles]]
-    start, names = _after_lines(data, line - 1), None
+    start, names = _after_lines(data, line - 1, top), None
     if layout.has_header(titles) if options.header is None else options.header:
         reader = csv.reader(
             split_lines(_head(data, start), layout.delimiter),
@@ -192,6 +205,8 @@ def text_table(source: str, data: bytes, options: Options) -> Table:
         )
         next(reader)
         start, names = _after_lines(data, reader.line_num, start), list(map(tidy, cells))
+        if layout.width > FEW_COLUMNS and ID_NAME.fullmatch(names[0]):
+            layout.numeric = [j for j in layout.numeric if j]  # the rest may then be all digits
     else:
         notes.append(f"There is no header: row {line} was read as data.")
     table = _table(data, start, layout, names, options.workers)

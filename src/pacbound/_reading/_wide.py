@@ -19,9 +19,8 @@ SUMMARY_NAME = re.compile(r"(grand )?total|sum|mean|average|avg", re.IGNORECASE)
 def numbers(table: Table, columns: Sequence[int], options: Options) -> np.ndarray:
     """NaN where a cell is blank. Text is refused."""
     values = table.matrix(columns)
-    with np.errstate(invalid="ignore", over="ignore"):
-        is_suspect = not np.isfinite(values.sum())
-    for row, at in np.argwhere(np.isinf(values))[:1] if is_suspect else ():
+    may_hold_text = table.with_text(columns)
+    for row, at in np.argwhere(np.isinf(values))[:1] if may_hold_text else ():
         see = ", ".join(map(options.name, ("ignore", "example", "decimal")))
         cell = table.cell(row, columns[at])[:80]
         raise ValueError(

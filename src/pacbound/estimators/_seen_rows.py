@@ -78,6 +78,18 @@ def _repeat_the_neighbours(stored: np.ndarray, X: Any) -> bool:
     return len(shared) == min(len(held), len(found)) and rare >= COINCIDENCES
 
 
+def shares_rows(first: Any, second: Any) -> bool:
+    """Whether a set of training rows holds the rows to judge by, or is held by them."""
+    if sparse.issparse(first) or sparse.issparse(second):
+        return first is second
+    hashed = ([hash(tuple(map(str, row))) % 2**52 for row in _as_rows(X)] for X in (first, second))
+    return _repeat_the_neighbours(*(np.array(rows, float)[:, None] for rows in hashed))
+
+
+def _as_rows(X: Any) -> list[list[Any]]:
+    return np.asarray(X, object).reshape(len(X), -1).tolist()
+
+
 def has_seen(model: Any, X: Any) -> bool:
     explained: set[tuple[int, float] | None] = set()
     for part, features in itertools.islice(_parts(model, X), MOST_MEMBERS):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,7 +19,7 @@ from pacbound._inference.selection._paired import Paired
 from pacbound._results import printable, rounded_up, table
 
 MOST_SHOWN = 30
-PARTS = {"the ranks and the regret": 3, "the leader's own bound": 1}
+PARTS = {"the ranks": 6, "the regret": 1, "the leader's own bound": 1}
 
 
 def _on_leader(units: Units, bound: float | None, regret: float) -> str:
@@ -77,9 +78,11 @@ class Ranking(Guarantee):
 
     def _cells(self) -> list[list[str]]:
         rows = [["model", self._units.measure, "true rank", "can be the best"]]
+        largest = float(np.abs(self.means).max()) or 0.5
+        decimals = max(self._units.digits - math.ceil(math.log10(largest)), 0)
         for name, mean, best, worst, is_kept in zip(*self._table().values(), strict=True):
             ranks = f"{best} to {worst}" if best < worst else str(best)
-            rows.append([name, f"{mean:.{self._units.digits}g}", ranks, "yes" if is_kept else "no"])
+            rows.append([name, f"{mean:.{decimals}f}", ranks, "yes" if is_kept else "no"])
         return rows
 
     def _summary(self) -> str:
@@ -94,7 +97,8 @@ class Ranking(Guarantee):
     def to_text(self, *, top: int | None = None) -> str:
         """The report, with every model or the `top` ones."""
         shown = len(self.means) if top is None else checks.check_count(top, "top")
-        lines = table(self._cells()[: shown + 1], len(self.means) - shown)
+        rows = [[*cells, name] for name, *cells in self._cells()[: shown + 1]]  # names can be long
+        lines = table(rows, len(self.means) - shown)
         return "\n".join([f"Read {self.reading}.", *lines, self._summary(), self.statement])
 
     def __repr__(self) -> str:
@@ -125,8 +129,8 @@ def rank(
 
     Each pair gets a paired test, and a column that beats another also beats all that the other
     does. Ties in true risk count as broken in any one fixed way. The same tests bound the leader's
-    regret. `certify_leader=True` gives a quarter of delta to `certify`'s bound on the leader, as
-    the command line does. The other options are as in `certify`.
+    regret. `certify_leader=True` gives an eighth of delta to `certify`'s bound on the leader, and
+    another to a sharper regret, as the command line does. The other options are as in `certify`.
     """
     budget, units = Budget(delta), units_of(losses, Units.of(loss_range, scores))
     sample = LossSample.read(
@@ -135,12 +139,16 @@ def rank(
     paired, m = Paired.of(sample.losses.local(), sample.sizes), sample.losses.m
     risks, leader, for_ranks, bound = sample.risks, int(paired.order[0]), budget, None
     if checks.check_flag(certify_leader, "certify_leader"):
-        for_ranks, for_leader = budget.split(list(PARTS), list(PARTS.values()))
+        for_ranks, for_regret, for_leader = budget.split(list(PARTS), list(PARTS.values()))
         certificate = Hypotheses.of_losses(sample).certify("auto", for_leader)
         leader, bound = certificate.index or 0, certificate.bound
-    level = for_ranks.spend("each pair", among=max(m * (m - 1) // 2, 1))
-    best, worst = _rank_limits(paired, min(level, 0.5), workers)
-    regret = units.width * paired.regret(leader, np.flatnonzero(best == 1), min(level, 0.5))
+    level = min(for_ranks.spend("each pair", among=max(m * (m - 1) // 2, 1)), 0.5)
+    best, worst = _rank_limits(paired, level, workers)
+    if certify_leader:  # the best model's rivals are fewer than the pairs
+        level = max(
+            level, for_regret.spend("each rival against the true best", among=max(m - 1, 1))
+        )
+    regret = units.width * paired.regret(leader, np.flatnonzero(best == 1), level)
     holds = "every model's true rank lies in its interval, and the leader "
     holds += _on_leader(units, bound, regret)
     return Ranking(
