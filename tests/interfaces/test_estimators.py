@@ -1,7 +1,10 @@
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn import datasets, ensemble
+from sklearn.base import clone
 from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
@@ -140,18 +143,18 @@ def test_the_candidates_of_a_search(halves):
     train, (X, y) = halves
     search = GridSearchCV(LogisticRegression(), {"C": [1e-4, 1], "fit_intercept": [True]})
     for given in (search, clone(search).fit(*train)):
-        found = pb.estimators.loss_matrix(given, X, y, train=train)
+        found = estimators.loss_matrix(given, X, y, train=train)
         assert list(found) == ["C=0.0001, fit_intercept=True", "C=1, fit_intercept=True"]
         expected = LogisticRegression(C=1e-4).fit(*train).predict(X) != y
         np.testing.assert_array_equal(found.iloc[:, 0], expected)
     drawn = RandomizedSearchCV(LogisticRegression(), {"C": np.arange(1, 50)}, n_iter=3)
-    found = pb.estimators.loss_matrix(drawn.fit(*train), X, y, train=train)
+    found = estimators.loss_matrix(drawn.fit(*train), X, y, train=train)
     assert list(found) == [f"C={each['C']}" for each in drawn.cv_results_["params"]]
     for scores in (drawn, drawn.cv_results_):
         with pytest.raises(ValueError, match="cross-validation scores cannot be certified"):
-            pb.estimators.loss_matrix(scores, X, y)
+            estimators.loss_matrix(scores, X, y)
     with pytest.raises(ValueError, match="the same rows"):
-        pb.estimators.loss_matrix(search, train[0][::-2], train[1][::-2], train=train)
+        estimators.loss_matrix(search, train[0][::-2], train[1][::-2], train=train)
 
 
 def test_losses_on_probabilities_and_costs(halves):
@@ -160,7 +163,7 @@ def test_losses_on_probabilities_and_costs(halves):
     chances, guess = model.predict_proba(X), np.searchsorted(model.classes_, model.predict(X))
 
     def losses(**options):
-        return pb.estimators.loss_matrix([model], X, y, **options)[:, 0]
+        return estimators.loss_matrix([model], X, y, **options)[:, 0]
 
     own = np.maximum(chances[np.arange(200), truth], 0.2)
     np.testing.assert_allclose(losses(loss="log", clip=0.2), np.log(own) / np.log(0.2))

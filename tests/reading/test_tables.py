@@ -81,6 +81,12 @@ def test_a_long_table_gets_its_options(read, long, wide, model, transpose):
     np.testing.assert_array_equal(read(text, model=model).values, wide)
 
 
+def test_metrics_are_not_repeats(long):
+    both = pd.concat([long.assign(metric="accuracy"), long.assign(metric="f1")], ignore_index=True)
+    with pytest.raises(ValueError, match="'accuracy', 'f1'; keep the rows of one"):
+        pb.read(both, **LONG)
+
+
 def test_results_are_never_joined_by_position(tmp_path, read, long, wide):
     with pytest.raises(ValueError, match="long table"):
         read(long[["model", "ok"]].to_csv(index=False))

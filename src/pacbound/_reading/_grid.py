@@ -43,9 +43,8 @@ def _by_text(parts: list[Words]) -> Words:
         return tuple(map(str, label)) if isinstance(label, tuple) else str(label)
 
     words = Words.joined(parts)
-    if len(parts) == 1 or len({type(part.labels[0]) for part in parts} - {tuple}) == 1:
-        return words
-    return words.renamed(list(map(text, words.labels)))
+    merged = words.renamed(list(map(text, words.labels)))
+    return merged if len(merged.labels) < len(words.labels) else words
 
 
 def stacked(parts: list[Any]) -> Results:

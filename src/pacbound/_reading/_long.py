@@ -52,6 +52,7 @@ class _Part:
                 f"{table.source} needs a column that names the examples, since results are never "
                 f"joined by position; give it as {options.name('example')}"
             )
+        roles.refuse_metrics(self._keys)
         if len({*taken, *self._keys}) < len(taken) + len(self._keys):
             raise ValueError("the model, the example, the value and the group need a column each")
 

@@ -10,6 +10,7 @@ import numpy as np
 from pacbound._reading._cells import Words
 from pacbound._reading._options import Options
 from pacbound._reading._table import Table
+from pacbound._results import listing
 
 THINGS = "doc|example|sample|instance|item|task|question|problem|prompt|row|image|test|case"
 
@@ -29,6 +30,7 @@ ID_NAME = _names(
 ROW_COUNTER = _names(r"|#|unnamed: 0|row( (id|no\.?|number))?|index|level \d")
 REPEAT = _names("(epoch|trial|repeat|repetition|rep|attempt|seed|run|rollout)( (id|idx|index|no))?")
 SCOPE = _names("(task|subject|dataset|benchmark|category|split|subset|topic)( name)?")
+METRIC = _names("(metric|scorer|filter|measure)( name)?")
 MODEL = _names("(model|agent|system|method|llm|algorithm|estimator|classifier)( (id|name))?")
 VALUE = _names("value|score|loss|error|correct|is correct|passed|pass|resolved|acc|accuracy|reward")
 
@@ -77,6 +79,8 @@ class Roles:
         table, name = self.table, self.table.name(column)
         is_named = table.names is not None and ID_NAME.fullmatch(name) is not None
         if column in table.index or SURE_ID.fullmatch(name):
+            return True
+        if self._options.transpose and MODEL.fullmatch(name):
             return True
         if table.is_text(column):
             return is_named or not table.keys(column).repeats
@@ -160,6 +164,18 @@ class Roles:
 
     def examples(self, keys: list[int]) -> Words:
         return Words.zipped(list(map(self.table.filled_keys, keys)))
+
+    def refuse_metrics(self, keys: list[int]) -> None:
+        """Rows that differ in what was measured are not repeats."""
+        table = self.table
+        for j in (j for j in self._free if j in table.words and METRIC.fullmatch(table.name(j))):
+            if len((metrics := table.keys(j)).labels) > 1:
+                examples = self.examples(keys)
+                if len(Words.zipped([examples, metrics]).labels) > len(examples.labels):
+                    raise ValueError(
+                        f"{table.source} has several kinds of result for an example, in "
+                        f"{table.title(j)}: {listing(metrics.labels)}; keep the rows of one"
+                    )
 
     def long_options(self) -> dict[str, object] | None:
         """The options for a table that has a row for each model and example, if this is one."""

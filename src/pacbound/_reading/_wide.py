@@ -108,6 +108,8 @@ def wide_results(table: Table, options: Options) -> Results:
         results.notes = table.notes
         return results
     keys = roles.key_columns()
+    if keys:
+        roles.refuse_metrics(keys)
     for j in (j for j in roles.ids if j in table.words):
         if SUMMARY_NAME.fullmatch(label := table.words[j][-1]):
             _refuse_summary(table.source, f"row {table.line(table.n_rows - 1)}", label)
