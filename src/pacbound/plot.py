@@ -238,8 +238,8 @@ def threshold(result: Threshold, *, ax: Any = None) -> Any:
     title = "Nothing can be guaranteed"
     if not result.vacuous:
         ax.axvline(result.threshold, color=MUTED, linewidth=0.8)
-        title = f"Flagging the values above {result.threshold:.6g} meets the level"
-    ax.set(xlabel="threshold", title=f"{title}, at delta = {result.delta:g}")
+        title = f"Threshold {result.threshold:.6g}"
+    ax.set(xlabel="threshold", title=f"{title} at delta = {result.delta:g}")
     ax.legend(fontsize=8)
     return ax
 

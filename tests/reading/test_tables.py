@@ -126,6 +126,12 @@ def test_gaps(long, wide, scores):
         assert "gaps" in sample.assumptions[0]
 
 
+def test_a_gap_from_a_misspelt_name_says_so(long):
+    long.loc[3, "model"] = "A"
+    with pytest.raises(ValueError, match="are 'a' and 'A' meant to be the same"):
+        pb.read(long, **LONG)
+
+
 def test_a_blank_repeat_is_a_gap(read):
     text = "model,task,ok\na,x,1\na,x,\na,y,1\n"
     with pytest.raises(ValueError, match=r"row 3, column 3 \('ok'\) is empty"):
@@ -173,7 +179,7 @@ def test_an_index_is_never_data(tmp_path, wide):
     assert "('hard')" in " ".join(sample.notes)
 
 
-@pytest.mark.parametrize("name", ["llama-index", "gpt_no", "sample", "run"])
+@pytest.mark.parametrize("name", ["llama-index", "gpt_no", "bert_id", "sample", "run"])
 def test_a_model_may_have_the_name_of_an_id(read, rng, name):
     table = pd.DataFrame(rng.integers(1, 11, (30, 2)), columns=[name, "other"])
     assert read(table.to_csv(index=False)).names == [name, "other"]

@@ -50,7 +50,7 @@ def as_numbers(cells: Sequence[str], decimal: str) -> np.ndarray:
 
 def tidy(cell: str) -> str:
     """One spelling for text that prints alike."""
-    return unicodedata.normalize("NFC", cell.strip())
+    return unicodedata.normalize("NFC", cell.strip().replace("\N{NO-BREAK SPACE}", " "))
 
 
 def label_key(cell: str, decimal: str = "") -> str:

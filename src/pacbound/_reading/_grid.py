@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -133,6 +134,15 @@ def _repeats_note(results: Results, counts: np.ndarray) -> str:
     )
 
 
+def _lookalikes(labels: Sequence[Any]) -> str:
+    seen: dict[str, Any] = {}
+    for label in labels:
+        bare = "".join(unicodedata.normalize("NFKC", str(label)).casefold().split()).rstrip(".")
+        if (first := seen.setdefault(bare, label)) != label:
+            return f" (are {first!r} and {label!r} meant to be the same?)"
+    return ""
+
+
 def _refusal(results: Results, gaps: np.ndarray, names: Any, options: Options) -> ValueError:
     row, column = np.unravel_index(gaps.argmax(), gaps.shape)
     if len(blank := np.argwhere(np.isnan(results.values))):
@@ -140,6 +150,8 @@ def _refusal(results: Results, gaps: np.ndarray, names: Any, options: Options) -
     else:
         example = results.examples and results.examples.labels[row]
         first = f"the model {names[column]!r} has no result for the example {example!r}"
+    for labels in (names, results.examples.labels if results.examples else None):
+        first += _lookalikes(labels or ())
     worst, models, examples = (options.spell(missing=choice) for choice in GAP_CHOICES[1:])
     return ValueError(
         f"{first}; {gaps.sum():,} of the {gaps.size:,} results {'is' if gaps.sum() == 1 else 'are'}"

@@ -44,16 +44,16 @@ def _usual_width(rows: list[Row]) -> int:
 
 
 def find_delimiter(text: str) -> str:
-    """The one that splits most rows alike, and then the one that leaves the most numbers."""
+    """The one that splits the rows most alike, and then the one that leaves the most numbers."""
 
-    def merit(delimiter: str) -> tuple[int, float]:
+    def merit(delimiter: str) -> tuple[float, float]:
         rows = list(itertools.islice(_rows(text, delimiter), 60))
         if (width := _usual_width(rows)) < 2:
             return 0, 0
         alike = [cells for _, cells in rows if len(cells) == width]
         cells = [cell for row in alike[-5:] for cell in row[:20]]
         numbers = sum(is_number(number(cell)) or is_number(number(cell, ",")) for cell in cells)
-        return len(alike), numbers / len(cells)
+        return len(alike) / len(rows), numbers / len(cells)
 
     merits = {delimiter: merit(delimiter) for delimiter in DELIMITERS if delimiter in text}
     if any(alike for alike, _ in merits.values()):

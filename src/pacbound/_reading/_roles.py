@@ -21,7 +21,7 @@ def _names(pattern: str) -> re.Pattern[str]:
 
 
 # Names that no model has, and then those that one could have, such as llama-index.
-SURE_NAMES = rf"(.*[_\s.])?id|({THINGS}) (id|idx|index|no\.?|nr\.?|number)|qid|uid|uuid"
+SURE_NAMES = rf"id|({THINGS}) (id|idx|index|no\.?|nr\.?|number)|qid|uid|uuid"
 SURE_ID = _names(SURE_NAMES)
 ID_NAME = _names(
     rf"|#|unnamed: 0|{SURE_NAMES}|(.*[_\s.-])?(id|idx|index|key|no\.?|nr\.?|number)"
@@ -78,15 +78,15 @@ class Roles:
     def _is_id(self, column: int, by_counting: bool) -> bool:
         table, name = self.table, self.table.name(column)
         is_named = table.names is not None and ID_NAME.fullmatch(name) is not None
-        if column in table.index or SURE_ID.fullmatch(name):
-            return True
-        if self._options.transpose and MODEL.fullmatch(name):
+        if column in table.index or (self._options.transpose and MODEL.fullmatch(name)):
             return True
         if table.is_text(column):
             return is_named or not table.keys(column).repeats
         if not is_named and not by_counting:
             return False
         values = table.column(column)
+        if SURE_ID.fullmatch(name) and not np.any((values > 0) & (values < 1)):
+            return True
         if len(values) <= 2:
             return is_named and len(set(values.tolist())) == len(values)
         if values[1] - values[0] == 1 and np.all(np.diff(values) == 1):

@@ -93,6 +93,13 @@ def _transposed(roles: Roles, values: np.ndarray, options: Options) -> Results:
     return Results(values.T, examples, lambda at, row: table.place(row, columns[at]), names=names)
 
 
+def _examples(roles: Roles, keys: list[int]) -> Words | None:
+    """One row may lack its id. Several might be repeats, as under a spreadsheet's merged cell."""
+    if len(keys) == 1 and not (ids := roles.table.keys(keys[0])).repeats:
+        return ids
+    return roles.examples(keys) if keys else None
+
+
 def wide_results(table: Table, options: Options) -> Results:
     group = [] if options.group is None else [table.find(options.group, options.name("group"))]
     chosen = [table.find(name, options.name("value")) for name in options.value]
@@ -118,7 +125,7 @@ def wide_results(table: Table, options: Options) -> Results:
         table.notes.append(f"If its rows are the models, as that name suggests, pass {advice}.")
     results = Results(
         values,
-        roles.examples(keys) if keys else None,
+        _examples(roles, keys),
         lambda row, at: table.place(row, columns[at]),
         names=table.names and [table.names[j] for j in columns],
         groups=table.filled_keys(group[0]) if group else None,
