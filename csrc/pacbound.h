@@ -39,6 +39,20 @@ typedef struct {
     ptrdiff_t columns, stride;
 } pb_bits;
 
+/* Points under cuts that are numbered feature by feature, from the lowest threshold up. A last cut,
+ * numbered `cuts`, always holds. With labels = 1 the cost is that of a 1, and a 0 is free. */
+enum { PB_SETS = 8, PB_READ_AHEAD = 8 /* entries past a row's end */ };
+typedef struct {
+    ptrdiff_t cuts, labels;
+    const int32_t *firsts;  /* for each cut, the first of its feature */
+    const int32_t *entries; /* from rows[i]: point i's highest cut on each feature, falling; then -1 */
+    const int64_t *rows;
+    const int32_t *points; /* from lists[a]: the points that have a among their entries */
+    const int64_t *lists;
+    const double *cost;  /* (points, labels) */
+    const uint8_t *sets; /* a bit for each set that holds the point; bit 0 is always set */
+} pb_cuts;
+
 typedef struct {
     const char *name;
 
@@ -73,6 +87,12 @@ typedef struct {
     void (*tilt)(const double *a, ptrdiff_t n, double c, double *b, double sums[2]);
     void (*rotate)(const double *b, ptrdiff_t n, const double t[PB_NODES], double re[PB_NODES],
                    double im[PB_NODES]);
+
+    /* Both use (complement, cuts + 1, the cut holds or fails, set). The first gives the least cost
+     * of a stump there, or with `soft` minus the log of the mean of exp(-cost). The second adds to
+     * each point the sum of exp(level - cost) over the stumps and leaves that give it a 1. */
+    int (*stump_costs)(const pb_cuts *cuts, int soft, double *out);
+    int (*stump_marginals)(const pb_cuts *cuts, const double *levels, double *ones);
 } pb_backend;
 
 /* dispatch.c */

@@ -143,3 +143,12 @@ class Protocol:
 
     def argmin(self, cost):
         return self._rule(np.argmin(cost @ self.table))
+
+
+def tree_value(holds, cost, depth, least):
+    """The recursion itself. `holds` is (points, cuts), and `cost` (points, labels)."""
+    if depth == 0 or not len(cost):
+        return least(cost.sum(axis=0))
+    sides = ((cut, ~cut) for cut in holds.T)
+    values = [sum(tree_value(holds[s], cost[s], depth - 1, least) for s in two) for two in sides]
+    return least(np.array(values))

@@ -5,6 +5,7 @@
 #include "min_plus.h"
 #include "pack.h"
 #include "pair_sums.h"
+#include "stumps.h"
 #include "sum_exp.h"
 #include "tilted.h"
 
@@ -13,4 +14,5 @@
     .sum_exp_float = sum_exp_float, .logsumexp_lanes = logsumexp_lanes,                     \
     .gibbs_sums = gibbs_sums, .panel_width = TILE_COLUMNS, .min_plus = min_plus,            \
     .close_small = close_small, .pair_sums = pair_sums, .kl_inverse = kl_inverse,           \
-    .tilt = tilt, .rotate = rotate
+    .tilt = tilt, .rotate = rotate, .stump_costs = stump_costs,                             \
+    .stump_marginals = stump_marginals

@@ -75,3 +75,15 @@ def gaffke(
     log_level: float | None,
     out: ndarray,
 ) -> None: ...
+def stumps(
+    firsts: ndarray,
+    entries: ndarray,
+    rows: ndarray,
+    points: ndarray,
+    lists: ndarray,
+    cost: ndarray,
+    sets: ndarray,
+    table: ndarray,
+    soft: bool,
+    ones: ndarray | None = None,
+) -> None: ...

@@ -29,6 +29,15 @@ cdef extern from "pacbound.h" nogil:
         const int32_t *wrong
         const int32_t *right
         ptrdiff_t n_wrong, n_right, size
+    ctypedef struct pb_cuts:
+        ptrdiff_t cuts, labels
+        const int32_t *firsts
+        const int32_t *entries
+        const int64_t *rows
+        const int32_t *points
+        const int64_t *lists
+        const double *cost
+        const uint8_t *sets
     ctypedef struct pb_backend:
         const char *name
         int (*pack_bytes)(const uint8_t *, ptrdiff_t, ptrdiff_t, ptrdiff_t, uint64_t *,
@@ -45,6 +54,8 @@ cdef extern from "pacbound.h" nogil:
         void (*pair_sums)(pb_pair_term, double, const double *, ptrdiff_t, const double *,
                           ptrdiff_t, ptrdiff_t, double *, ptrdiff_t) nogil
         void (*kl_inverse)(const double *, const double *, ptrdiff_t, int, double *) nogil
+        int (*stump_costs)(const pb_cuts *, int, double *) nogil
+        int (*stump_marginals)(const pb_cuts *, const double *, double *) nogil
 
     const pb_backend *pb_active
     const pb_sum pb_empty_sum
@@ -448,3 +459,21 @@ cdef double kl_root(double q, double c, int upper) noexcept nogil:
     cdef double root
     pb_active.kl_inverse(&q, &c, 1, upper, &root)
     return root
+
+
+# The last two levels of a tree.
+
+def stumps(const int32_t[::1] firsts, const int32_t[::1] entries, const int64_t[::1] rows,
+           const int32_t[::1] points, const int64_t[::1] lists, const double[:, ::1] cost,
+           const uint8_t[::1] sets, double[:, :, :, ::1] table, bint soft, double[::1] ones=None):
+    """Fills the table with costs; or given `ones`, reads it as levels and adds to the marginals."""
+    cdef pb_cuts cuts = pb_cuts(firsts.shape[0] - 1, cost.shape[1], &firsts[0], &entries[0],
+                                &rows[0], &points[0], &lists[0], &cost[0, 0], &sets[0])
+    cdef int status
+    with nogil:
+        if ones is None:
+            status = pb_active.stump_costs(&cuts, soft, &table[0, 0, 0, 0])
+        else:
+            status = pb_active.stump_marginals(&cuts, &table[0, 0, 0, 0], &ones[0])
+    if status != PB_OK:
+        raise MemoryError

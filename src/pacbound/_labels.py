@@ -118,6 +118,12 @@ def label_codes(*arrays: np.ndarray) -> tuple[list[np.ndarray], int]:
     return [np.searchsorted(labels, array) for array in arrays], len(labels)
 
 
+def vocabulary(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct labels, and each entry's place among them."""
+    _, firsts, codes = np.unique(label_codes(labels)[0][0], return_index=True, return_inverse=True)
+    return labels[firsts], codes
+
+
 def row_slots(codes: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     """Each entry's slot in its row, and for each row the codes in its slots, rising; -1 is none.
 

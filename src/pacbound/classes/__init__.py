@@ -13,6 +13,7 @@ from pacbound.classes._identities import check
 from pacbound.classes._intervals import IntervalRule, Intervals
 from pacbound.classes._listed import ListedClass
 from pacbound.classes._protocol import HypothesisClass, Rule
+from pacbound.classes._trees import TreeRule, Trees
 
 __all__ = [
     "ConjunctionRule",
@@ -26,6 +27,8 @@ __all__ = [
     "StumpRule",
     "Stumps",
     "Thresholds",
+    "TreeRule",
+    "Trees",
     "check",
     "growth_function",
     "sauer_bound",

@@ -62,7 +62,7 @@ def _gives(cls: Any, points: np.ndarray, labeling: tuple[bool, ...]) -> bool:
 
 def shatters(cls: Any, points: ArrayLike | None = None) -> bool:
     """Whether the class gives every labeling to its points, or to those at the given positions."""
-    if points is None and hasattr(cls, "n_dichotomies"):
+    if points is None and getattr(cls, "n_dichotomies", None):
         return bool(cls.n_dichotomies == 2**cls.n_points)
     chosen = checks.as_indices(
         np.arange(cls.n_points) if points is None else points, "points", cls.n_points
@@ -90,7 +90,7 @@ def growth_function(cls: Any, n: int) -> int:
     checks.require(checks.check_count(n, "n", 0) <= cls.n_points, n, "n", "not exceed n_points")
     if hasattr(cls, "_growth"):
         return cls._growth(int(n))
-    if n == cls.n_points and hasattr(cls, "n_dichotomies"):
+    if n == cls.n_points and getattr(cls, "n_dichotomies", None):
         return int(cls.n_dichotomies)
     bits, most = _dichotomies(cls), 0
     ceiling = min(_ceiling(cls, int(n)), bits.shape[1])

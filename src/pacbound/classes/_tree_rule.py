@@ -1,0 +1,97 @@
+"""One decision tree, without the splits that change nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pacbound._results import Result, printable
+from pacbound.classes import _features
+from pacbound.classes._protocol import Rule
+
+
+@dataclass(frozen=True)
+class Node(Result):
+    """`above` takes the points whose `feature` is at least `threshold`. A leaf is a label's code."""
+
+    feature: int
+    threshold: Any
+    above: Node | int
+    below: Node | int
+
+
+def pruned(cuts: Sequence[tuple[int, Any]], leaves: Sequence[int | None]) -> Node | int:
+    """From a complete tree, given level by level. A leaf of None may predict anything."""
+
+    def build(at: int, floors: dict[int, Any], ceilings: dict[int, Any]) -> Node | int | None:
+        if at >= len(cuts):
+            return leaves[at - len(cuts)]
+        feature, threshold = cuts[at]
+        if threshold <= floors.get(feature, -np.inf):
+            return build(2 * at + 1, floors, ceilings)
+        if threshold >= ceilings.get(feature, np.inf):
+            return build(2 * at + 2, floors, ceilings)
+        above = build(2 * at + 1, floors | {feature: threshold}, ceilings)
+        below = build(2 * at + 2, floors, ceilings | {feature: threshold})
+        if above is None or below is None:
+            return below if above is None else above
+        return _joined(feature, threshold, above, below)
+
+    return build(0, {}, {}) or 0
+
+
+def _joined(feature: int, threshold: Any, above: Node | int, below: Node | int) -> Node | int:
+    if above == below:
+        return above
+    if isinstance(above, Node) and above.feature == feature and above.below == below:
+        return above
+    if isinstance(below, Node) and below.feature == feature and below.above == above:
+        return below
+    return Node(feature, threshold, above, below)
+
+
+def leaf_codes(node: Node | int, features: Sequence[np.ndarray], rows: np.ndarray) -> np.ndarray:
+    if not isinstance(node, Node):
+        return np.full(len(rows), node)
+    codes = np.empty(len(rows), int)
+    is_above = _features.at_least(features[node.feature][rows], node.threshold)
+    codes[is_above] = leaf_codes(node.above, features, rows[is_above])
+    codes[~is_above] = leaf_codes(node.below, features, rows[~is_above])
+    return codes
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class TreeRule(Rule):
+    """A leaf with the code k predicts `classes[k]`, which are False and True unless given."""
+
+    root: Node | int
+    classes: np.ndarray
+    feature_names: tuple[str, ...]
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        features = _features.new_points(X, self._columns, len(self.feature_names))
+        return self.classes[leaf_codes(self.root, features, np.arange(len(features[0])))]
+
+    def _label(self, code: int) -> str:
+        return str(code) if self.classes.dtype == bool else printable(self.classes[code])
+
+    def _lines(self, node: Node) -> Iterator[str]:
+        name = printable(self.feature_names[node.feature])
+        for head, child in (
+            (f"if {name} >= {node.threshold!r}:", node.above),
+            ("else:", node.below),
+        ):
+            if isinstance(child, Node):
+                yield head
+                yield from ("  " + line for line in self._lines(child))
+            else:
+                yield f"{head} {self._label(child)}"
+
+    def __repr__(self) -> str:
+        if isinstance(self.root, Node):
+            return "\n".join(self._lines(self.root))
+        return f"always {self._label(self.root)}"

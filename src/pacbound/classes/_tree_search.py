@@ -1,0 +1,353 @@
+"""The recursion over a tree's nodes. The last two levels are in csrc/generic/stumps.h.
+
+The *value* of a set of points is the least cost of a tree on it; or, if soft, minus the log of the
+mean of exp(-cost) over the trees. Side 0 of a cut is where it holds.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from tqdm import tqdm
+
+from pacbound import _core, kernels
+from pacbound._memory import allocate, reserve
+from pacbound._threads import map_tiles, spans
+
+SETS = 8  # lanes of the kernel: all the points, and seven cuts
+READ_AHEAD = 8  # entries that the kernel loads past a row's end
+NEGLIGIBLE = 45.0  # nats; a branch that is so unlikely adds nothing to a marginal
+THREADS_FROM = 2e-4  # seconds in one call of the kernel
+
+
+class Cuts:
+    """Points as the kernel reads them. `ranks[f, i]` counts the cuts of feature f that hold on i."""
+
+    def __init__(self, ranks: np.ndarray, sizes: Sequence[int]) -> None:
+        self.ranks, self.count, n = ranks, int(sum(sizes)), ranks.shape[1]
+        self.features = np.repeat(np.arange(len(sizes)), sizes)
+        starts = np.cumsum([0, *sizes], dtype=np.int32)
+        self.firsts = np.append(starts[self.features], starts[-1])
+        self.steps = np.arange(self.count) - self.firsts[:-1]
+        self.blocks = spans(self.count, SETS - 1)
+        reserve(16 * (len(sizes) + 2) * n, "the index of the points by their cuts")
+        table = np.full((n, len(sizes) + 2), -1, np.int32)
+        table[:, 0], table[:, -2:0:-1] = self.count, (starts[:-1, None] - 1 + ranks).T
+        is_entry = np.ones(table.shape, bool)
+        is_entry[:, -2:0:-1] = ranks.T > 0
+        lengths = is_entry.sum(axis=1)
+        self.entries = np.pad(table[is_entry], (0, READ_AHEAD))
+        self.rows = np.cumsum(lengths) - lengths
+        # Points with equally many entries follow each other, so that the kernel's loop is predicted.
+        orders, counts, later = [], [], lengths - 2
+        by_length = np.argsort(lengths.astype(np.min_scalar_type(len(sizes) + 2)), kind="stable")
+        for row, size in zip(ranks, sizes, strict=True):
+            tally, later = np.bincount(row, minlength=size + 1), later - (row > 0)
+            keys = later.astype(np.min_scalar_type(len(sizes)))[by_length], row[by_length]
+            orders.append(by_length[np.lexsort(keys)[tally[0] :]])
+            counts.append(tally[1:])
+        points = np.concatenate([*orders, by_length], dtype=np.int32)
+        self.everything = Subset(points, np.cumsum(np.concatenate([[0], *counts, [n]])))
+        self.pairs = float(np.sum((lengths - 1.0) ** 2)) / 2
+        self._sets: dict[int, np.ndarray] = {}
+
+    @property
+    def is_swept(self) -> np.ndarray:
+        """For two cuts, whether the second is computed under the first, and not the other way."""
+        blocks = np.arange(self.count) // (SETS - 1)
+        return blocks[:, None] <= blocks
+
+    def holds(self, cut: int) -> np.ndarray:
+        return self.ranks[self.features[cut]] > self.steps[cut]
+
+    def sets(self, block: int) -> np.ndarray:
+        if block not in self._sets:
+            bits = np.ones(self.ranks.shape[1], np.uint8)
+            for lane, cut in enumerate(range(self.count)[self.blocks[block]], 1):
+                bits += self.holds(cut) * np.uint8(1 << lane)
+            self._sets[block] = bits
+        return self._sets[block]
+
+    def calls(self, depth: int) -> float:
+        """Of the kernel, in one search."""
+        if depth < 3:
+            return 1
+        return (len(self.blocks) + (depth > 3)) / (1 + (depth > 3)) * math.exp(min((depth - 3) * math.log(2 * self.count), 600))
+
+    def seconds(self, depth: int) -> float:
+        """Roughly, for the best tree on one core."""
+        share = 0.5 ** max(depth - 3, 0)
+        return self.calls(depth) * (2e-9 * self.pairs * share + 6e-9 * self.count**2 + 5e-5)
+
+
+@dataclass(frozen=True)
+class Subset:
+    """For each cut, from `lists[cut]` on, the points on which it is its feature's highest."""
+
+    points: np.ndarray
+    lists: np.ndarray
+
+    @property
+    def members(self) -> np.ndarray:
+        return self.points[self.lists[-2] :]
+
+    def where(self, mask: np.ndarray) -> Subset:
+        kept = np.flatnonzero(mask.take(self.points))
+        return Subset(self.points.take(kept), np.searchsorted(kept, self.lists))
+
+
+class _Stopped(Exception):
+    """Another thread has failed, or has met Ctrl-C."""
+
+
+class Search:
+    """One query. `cost` is (points, labels); with one column it is the cost of a 1."""
+
+    def __init__(
+        self, cuts: Cuts, cost: np.ndarray, soft: bool, depth: int, workers: int | None
+    ) -> None:
+        self._cuts, self._cost, self._soft, self._depth = cuts, cost, soft, depth
+        is_small = cuts.seconds(3) < THREADS_FROM * len(cuts.blocks)
+        self._workers, self._is_stopped = 1 if is_small else workers, False
+        self._costly = (
+            cuts.everything.where(cost.any(axis=1)) if not cost.all() else cuts.everything
+        )
+        self._bar: Any = None
+        if cuts.seconds(depth) > 0.2:
+            self._bar = tqdm(desc="trees", unit=" sweeps", delay=2, leave=False, disable=None)
+
+    def __enter__(self) -> Search:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._bar is not None:
+            self._bar.close()
+
+    def _expect(self, passes: int) -> None:
+        if self._bar is not None:
+            self._bar.total = round(passes * self._cuts.calls(self._depth))
+
+    def _map(self, task: Callable[[int], Any], tiles: Sequence[int]) -> list[Any]:
+        causes: list[BaseException] = []
+
+        def watched(tile: int) -> Any:
+            try:
+                return task(tile)
+            except _Stopped:
+                raise
+            except BaseException as error:  # the other threads may be deep in their own tiles
+                self._is_stopped = True
+                causes.append(error)
+                raise
+
+        try:
+            return map_tiles(watched, tiles, self._workers)
+        except _Stopped:
+            if causes:
+                raise causes[0] from None
+            raise
+
+    def _sweep(self, subset: Subset, block: int, table: np.ndarray, ones: Any = None) -> None:
+        if self._is_stopped:
+            raise _Stopped
+        cuts = self._cuts
+        layout = cuts.firsts, cuts.entries, cuts.rows, subset.points, subset.lists
+        _core.stumps(*layout, self._cost, cuts.sets(block), table, self._soft, ones)
+        if self._bar is not None:
+            self._bar.update()
+
+    def _stumps(self, subset: Subset, block: int) -> np.ndarray:
+        """The values at depth 1, by side of the block's cut, next cut, its side, and lane."""
+        self._sweep(subset, block, table := np.empty((2, self._cuts.count + 1, 2, SETS)))
+        return table
+
+    def _least(self, values: np.ndarray, axis: int) -> np.ndarray:
+        if not self._soft:
+            return values.min(axis=axis)
+        return math.log(values.shape[axis]) - kernels.logsumexp(-values, axis=axis, workers=1)
+
+    def _of_depth_two(self, table: np.ndarray) -> np.ndarray:
+        """By lane and side."""
+        return self._least(table[:, :-1, 0] + table[:, :-1, 1], 1).T
+
+    def _labels(self, costs: np.ndarray) -> np.ndarray:
+        """With two labels, the cost of a 0 joins that of a 1."""
+        return costs if costs.shape[-1] > 1 else np.concatenate([0 * costs, costs], axis=-1)
+
+    def _cell_costs(self, subset: Subset) -> np.ndarray:
+        """By cut, side and label."""
+        cuts, members = self._cuts, subset.members
+        cost, holding = self._cost[members], []
+        for row, size in zip(cuts.ranks, np.bincount(cuts.features), strict=False):
+            bins = np.transpose([np.bincount(row[members], label, size + 1) for label in cost.T])
+            holding.append(np.cumsum(bins[:0:-1], axis=0)[::-1])
+        inside = np.concatenate(holding)
+        return self._labels(np.stack([inside, cost.sum(axis=0) - inside], axis=1))
+
+    def _sides(self, subset: Subset, cut: int) -> tuple[Subset, Subset]:
+        holds = self._cuts.holds(cut)
+        return subset.where(holds), subset.where(~holds)
+
+    def _by_lane(self, values: np.ndarray, block: int) -> np.ndarray:
+        span = self._cuts.blocks[block]
+        return values[1 : 1 + span.stop - span.start]
+
+    def _grandchildren(self, subset: Subset) -> np.ndarray:
+        """The values at depth 2 under two cuts, by cut, side, cut and side. Their order does not
+        matter, so only half are computed."""
+        cuts = self._cuts
+        values = allocate((cuts.count, 2, cuts.count, 2), np.float64)
+
+        def by_cut(cut: int) -> None:
+            for side, part in enumerate(self._sides(subset, cut)):
+                for block in range(cut // (SETS - 1), len(cuts.blocks)):
+                    found = self._of_depth_two(self._stumps(part, block))
+                    values[cut, side, cuts.blocks[block]] = self._by_lane(found, block)
+
+        self._map(by_cut, range(cuts.count))
+        return np.where(cuts.is_swept[:, None, :, None], values, values.transpose(2, 3, 0, 1))
+
+    def _children(self, subset: Subset, depth: int) -> np.ndarray:
+        """The value of each side of each cut, for the trees that are one level less deep."""
+        cuts = self._cuts
+
+        def by_block(block: int) -> np.ndarray:
+            return self._by_lane(self._of_depth_two(self._stumps(subset, block)), block)
+
+        def by_cut(cut: int) -> list[float]:
+            return [self._value(side, depth - 1) for side in self._sides(subset, cut)]
+
+        if not len(subset.points):
+            return np.zeros((cuts.count, 2))
+        if depth == 1:
+            return self._least(self._cell_costs(subset), 2)
+        if depth == 2:
+            return self._stumps(subset, 0)[0, :-1, :, 0]
+        if depth == 3:
+            return np.concatenate(self._map(by_block, range(len(cuts.blocks))))
+        if depth == 4:
+            return self._least(self._grandchildren(subset).sum(axis=3), 2)
+        return np.array(self._map(by_cut, range(cuts.count)))
+
+    def _value(self, subset: Subset, depth: int) -> float:
+        return float(self._least(self._children(subset, depth).sum(axis=1), 0))
+
+    def value(self) -> float:
+        self._expect(1)
+        return self._value(self._costly, self._depth)
+
+    def tree(self, rng: np.random.Generator | None = None) -> tuple[list[int], list[int | None]]:
+        """The cuts level by level and the leaves' labels, of the best tree or of a draw.
+
+        In the best tree, a leaf for which every label is as good has the label None.
+        """
+
+        def pick(values: np.ndarray) -> int:
+            return int(
+                values.argmin() if rng is None else kernels.gibbs_draws(values, 1.0, rng=rng)
+            )
+
+        self._expect(1)
+        level, chosen = [self._costly], []
+        for depth in range(self._depth, 0, -1):
+            cuts = [pick(self._children(subset, depth).sum(axis=1)) for subset in level]
+            level = [side for each in zip(level, cuts, strict=True) for side in self._sides(*each)]
+            chosen += cuts
+        leaves = [self._labels(self._cost[subset.members].sum(axis=0)) for subset in level]
+        return chosen, [pick(costs) if self._soft or np.ptp(costs) else None for costs in leaves]
+
+    def _log_chances(self, values: np.ndarray, axis: int = 0) -> np.ndarray:
+        least = np.expand_dims(self._least(values, axis), axis)
+        return least - values - math.log(values.shape[axis])
+
+    def _add_stumps(
+        self, subset: Subset, block: int, logs: np.ndarray, ones: np.ndarray, table: Any = None
+    ) -> None:
+        """Adds the chances of a 1 from the trees of depth 2, on sets that are reached with these
+        log probabilities, by side and lane."""
+        if logs.max() > -NEGLIGIBLE:
+            table = self._stumps(subset, block) if table is None else table
+            pairs = table[:, :-1]
+            pairs += (logs[:, None] + self._log_chances(pairs.sum(axis=2), 1))[:, :, None]
+            pairs -= math.log(4 * self._cuts.count)
+            self._sweep(subset, block, table, ones)
+
+    def _in_lanes(self, logs: np.ndarray, block: int) -> np.ndarray:
+        """From a value for each cut and side."""
+        own, lanes = logs[self._cuts.blocks[block]], np.full((2, SETS), -np.inf)
+        lanes[:, 1 : 1 + len(own)] = own.T
+        return lanes
+
+    def _summed(self, add: Callable[[int, np.ndarray], None], count: int) -> np.ndarray:
+        def part(tile: int) -> np.ndarray:
+            add(tile, ones := np.zeros(len(self._cost)))
+            return ones
+
+        batches = (range(count)[span] for span in spans(count, 16))  # few vectors are held at once
+        return sum((np.sum(self._map(part, batch), axis=0) for batch in batches), np.zeros(1))
+
+    def _ones_of_three(self, subset: Subset) -> np.ndarray:
+        cuts, blocks = self._cuts, range(len(self._cuts.blocks))
+        tables = allocate((len(blocks), 2, cuts.count + 1, 2, SETS), np.float64)
+
+        def values(block: int) -> np.ndarray:
+            self._sweep(subset, block, tables[block])
+            return self._by_lane(self._of_depth_two(tables[block]), block).sum(axis=1)
+
+        logs = self._log_chances(np.concatenate(self._map(values, blocks)))[:, None]
+
+        def add(block: int, ones: np.ndarray) -> None:
+            self._add_stumps(subset, block, self._in_lanes(logs, block), ones, tables[block])
+
+        return self._summed(add, len(blocks))
+
+    def _ones_of_four(self, subset: Subset) -> np.ndarray:
+        cuts, below = self._cuts, self._grandchildren(subset).sum(axis=3)
+        first = self._log_chances(self._least(below, 2).sum(axis=1))
+        logs = np.stack([first[:, None, None] + self._log_chances(below, 2)] * 2, axis=3)
+        mirrored = np.where(cuts.is_swept.T[:, None, :, None], -np.inf, logs.transpose(2, 3, 0, 1))
+        logs = np.logaddexp(logs, mirrored)
+
+        def add(cut: int, ones: np.ndarray) -> None:
+            for side, part in enumerate(self._sides(subset, cut)):
+                for block in range(cut // (SETS - 1), len(cuts.blocks)):
+                    self._add_stumps(part, block, self._in_lanes(logs[cut, side], block), ones)
+
+        return self._summed(add, cuts.count)
+
+    def _ones(self, subset: Subset, depth: int) -> np.ndarray:
+        """The chances of a 1 at the points of a node, and 0 elsewhere."""
+        if depth in (3, 4):
+            return self._ones_of_three(subset) if depth == 3 else self._ones_of_four(subset)
+        logs = self._log_chances(self._children(subset, depth).sum(axis=1))
+
+        def add(cut: int, ones: np.ndarray) -> None:
+            for side in self._sides(subset, cut) if logs[cut] > -NEGLIGIBLE else ():
+                ones += math.exp(logs[cut]) * self._ones(side, depth - 1)
+
+        return self._summed(add, self._cuts.count)
+
+    def _stump_ones(self) -> np.ndarray:
+        cuts, costs = self._cuts, self._cell_costs(self._costly)
+        chances = np.exp(self._log_chances(self._least(costs, 2).sum(axis=1)))
+        holds, fails = chances * np.exp(self._log_chances(costs, 2)[:, :, 1].T)
+        ones = np.full(len(self._cost), fails.sum())
+        for feature in np.unique(cuts.features):
+            gains = np.cumsum([0, *(holds - fails)[cuts.features == feature]])
+            ones += gains[cuts.ranks[feature]]
+        return ones
+
+    def marginals(self) -> np.ndarray:
+        self._expect(2 if self._depth == 3 else 3)
+        if self._depth == 1:
+            ones = self._stump_ones()
+        elif self._depth == 2:
+            (logs := np.full((2, SETS), -np.inf))[0, 0] = 0
+            self._add_stumps(self._cuts.everything, 0, logs, ones := np.zeros(len(self._cost)))
+        else:
+            ones = self._ones(self._cuts.everything, self._depth)
+        return np.clip(ones, 0, 1)

@@ -1,0 +1,126 @@
+import itertools
+
+import naive
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import special, stats
+
+from pacbound import classes, kernels
+from pacbound.classes import _tree_search
+
+
+def soft_least(values):
+    return np.log(len(values)) - special.logsumexp(-values)
+
+
+def random_trees(rng, depth, cuts, n=30):
+    """Tied points, a feature without cuts, and cuts beyond the points."""
+    X = rng.integers(6, size=(n, 4)) * (rng.random((n, 4)) < 0.8)
+    pairs = rng.permutation(list(itertools.product((0, 2, 3), range(7))))[:cuts]
+    pairs = pairs[np.lexsort(pairs.T[::-1])]
+    grid = [pairs[pairs[:, 0] == feature, 1] for feature in range(4)]
+    return X, classes.Trees(X, depth, grid=grid), X[:, pairs[:, 0]] >= pairs[:, 1]
+
+
+@pytest.mark.parametrize(("depth", "cuts"), [(1, 12), (2, 11), (3, 1), (3, 9), (4, 3), (4, 8), (5, 2)])
+def test_against_the_recursion(rng, backend, depth, cuts):
+    X, trees, holds = random_trees(rng, depth, cuts)
+    for size in (0.3, 40):
+        cost = size * rng.normal(size=len(X)) * (rng.random(len(X)) < 0.8)
+        both = np.column_stack([0 * cost, cost])
+        expected = -naive.tree_value(holds, both, depth, soft_least)
+        assert trees.log_partition(cost) == pytest.approx(expected, abs=1e-12 * abs(cost).sum())
+        best = trees.argmin(cost)
+        assert cost @ best.labels == pytest.approx(naive.tree_value(holds, both, depth, np.min))
+        np.testing.assert_array_equal(best.predict(X), best.labels)
+        steps = 1e-5 * np.eye(len(X))[:8]
+        slopes = [trees.log_partition(cost - s) - trees.log_partition(cost + s) for s in steps]
+        np.testing.assert_allclose(trees.marginals(cost)[:8], np.divide(slopes, 2e-5), atol=1e-6)
+    costs = rng.normal(size=(len(X), 4)) * (rng.random((len(X), 4)) < 0.5)
+    found = costs[np.arange(len(X)), trees.cheapest_tree(costs, range(4)).labels].sum()
+    assert found == pytest.approx(naive.tree_value(holds, costs, depth, np.min))
+
+
+@pytest.mark.parametrize(("depth", "cuts"), [(1, 9), (2, 9), (3, 2), (3, 3)])
+def test_against_every_tree(rng, backend, depth, cuts):
+    _, trees, _ = random_trees(rng, depth, cuts, n=12)
+    table = trees.predictions().unpack()
+    twin = naive.Protocol(table)
+    assert (table.shape[1], trees.log_size) == (trees.n_members, pytest.approx(twin.log_size))
+    for size in (0, 1, 150, 1e4):
+        cost = size * rng.normal(size=12)
+        assert trees.log_partition(cost) == pytest.approx(twin.log_partition(cost), 1e-12, 1e-10)
+        np.testing.assert_allclose(trees.marginals(cost), twin.marginals(cost), atol=1e-9)
+    classes.check(trees)
+
+
+def test_the_square_labelled_by_xor():
+    trees, y = (
+        classes.Trees([[0, 0], [0, 1], [1, 0], [1, 1]], 2, grid=[0.5]),
+        np.array([0, 1, 1, 0]),
+    )
+    assert (trees.n_members, trees.n_dichotomies, np.sum(trees.errors(y) == 0)) == (128, 16, 2)
+    assert trees.log_partition(1 - 2 * y) == pytest.approx(0.254622, abs=1e-6)
+    expected = np.where(y, 0.629340, 0.370660)
+    np.testing.assert_allclose(trees.marginals(1 - 2 * y), expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("depth", [1, 2, 3])
+def test_draws_are_exact(rng, depth):
+    trees = classes.Trees([[0, 0], [1, 2], [2, 1], [2, 2]], depth, grid=[[1, 2], [2]])
+    cost, table = rng.normal(size=4) / 2, trees.predictions().unpack()
+    expected = np.bincount(2 ** np.arange(4) @ table, naive.gibbs(cost @ table, 1), 16)
+    drawn = [2 ** np.arange(4) @ trees.sample(cost, rng=rng).labels for _ in range(1000)]
+    counts = np.bincount(drawn, minlength=16)[expected > 0]
+    assert stats.chisquare(counts, 1000 * expected[expected > 0]).pvalue > 1e-3
+
+
+@pytest.mark.parametrize("depth", [3, 4])
+def test_any_number_of_workers(rng, monkeypatch, depth):
+    monkeypatch.setattr(_tree_search, "THREADS_FROM", 0)
+    X, cost = rng.random((200, 3)), rng.normal(size=200)
+    one, three = (classes.Trees(X, depth, bins=6, workers=workers) for workers in (1, 3))
+    assert one.log_partition(cost) == three.log_partition(cost)
+    np.testing.assert_array_equal(one.marginals(cost), three.marginals(cost))
+    assert one.sample(cost, rng=0).root == three.sample(cost, rng=0).root
+
+
+def test_a_rule_reads_as_a_small_tree(rng):
+    X = pd.DataFrame(rng.integers(4, size=(300, 2)), columns=["age", "size"])
+    y = np.where(X["age"] >= 2, np.where(X["size"] >= 1, "big", "flat"), "young")
+    rule = classes.Trees(X, 2).best_tree(y)
+    assert repr(rule) == "if age >= 2.0:\n  if size >= 1.0: big\n  else: flat\nelse: young"
+    assert repr(classes.Trees(X, 4).best_tree(X["size"] >= 3)) == "if size >= 3.0: 1\nelse: 0"
+    np.testing.assert_array_equal(rule.predict(X[["size", "age"]]), y)
+    assert rule.to_dict()["root"]["feature"] == 0
+
+
+def test_pruning_changes_no_prediction(rng):
+    from pacbound.classes._tree_rule import leaf_codes, pruned
+
+    points = np.array(list(itertools.product(range(4), repeat=2)))
+    for _ in range(200):
+        cuts, leaves = rng.integers([2, 4], size=(7, 2)).tolist(), rng.integers(2, size=8)
+        at = np.zeros(16, int)
+        for _ in range(3):
+            feature, threshold = np.array(cuts)[at].T
+            at = 2 * at + 1 + (points[np.arange(16), feature] < threshold)
+        found = leaf_codes(pruned(cuts, leaves.tolist()), points.T, np.arange(16))
+        np.testing.assert_array_equal(found, leaves[at - 7])
+
+
+def test_cuts_at_quantiles_are_sample_values(rng):
+    X = np.column_stack([2**62 + np.arange(40), np.arange(40) > 37, np.ones(40, int)])
+    trees = classes.Trees(X, 2, bins=4)
+    assert (trees.n_cuts, trees.fixed_in_advance) == (4, False)
+    assert trees.best_tree(np.arange(40) >= 10).root.threshold == 2**62 + 10
+    assert trees.compression == (3, pytest.approx(np.log(120.0**3 * 16)))
+    assert repr(classes.Trees([1, 1], 3).argmin([-1, -1])) == "always 1"
+
+
+def test_too_much_work_is_refused_at_once(rng):
+    with pytest.raises(kernels.TooLargeError, match=r"about .* hours; a level less"):
+        classes.Trees(rng.random((1000, 10)), 6)
+    with pytest.raises(kernels.TooLargeError, match=r"10\^20 members"):
+        classes.Trees(rng.random((1000, 10)), 3).predictions()
