@@ -41,7 +41,7 @@ typedef struct {
 
 /* Points under cuts that are numbered feature by feature, from the lowest threshold up. A last cut,
  * numbered `cuts`, always holds. With labels = 1 the cost is that of a 1, and a 0 is free. */
-enum { PB_SETS = 8, PB_READ_AHEAD = 8 /* entries past a row's end */ };
+enum { PB_SETS = 16, PB_READ_AHEAD = 8 /* entries past a row's end */ };
 typedef struct {
     ptrdiff_t cuts, labels;
     const int32_t *firsts;  /* for each cut, the first of its feature */
@@ -50,7 +50,7 @@ typedef struct {
     const int32_t *points; /* from lists[a]: the points that have a among their entries */
     const int64_t *lists;
     const double *cost;  /* (points, labels) */
-    const uint8_t *sets; /* a bit for each set that holds the point; bit 0 is always set */
+    const uint16_t *sets; /* a bit for each set that holds the point; bit 0 is always set */
 } pb_cuts;
 
 typedef struct {

@@ -1,6 +1,6 @@
-/* Every stump under every cut, on sixteen sets of points at once: the last two levels of a tree.
+/* Every stump under every cut, on 32 sets of points at once: the last two levels of a tree.
  *
- * Each of the eight lanes holds a set, and lane 0 holds all the points, so that a subtraction gives
+ * Each of the 16 lanes holds a set, and lane 0 holds all the points, so that a subtraction gives
  * the complements. A cut `a` sweeps down a feature while its points enter a histogram of the other
  * cuts. Summed along each feature, that is the cost x[b] of the points on which a and b both hold,
  * and the four cells of the pair follow from it. It has one row, so it stays in the nearest cache.
@@ -25,40 +25,45 @@ static sweep open_sweep(const pb_cuts c) {
     sweep s = {0};
     s.step = c.labels * PB_SETS;
     ptrdiff_t length = (c.cuts + 1) * s.step;
-    s.memory = aligned_alloc(64, (256 * PB_SETS + 8 * length) * sizeof(double));
+    s.memory = aligned_alloc(64, (256 * 8 + 8 * length) * sizeof(double));
     if (!s.memory) return s;
-    s.in_set = s.memory, s.histogram = s.in_set + 256 * PB_SETS;
+    s.in_set = s.memory, s.histogram = s.in_set + 256 * 8;
     s.row = s.histogram + length, s.singles = s.row + length;
     s.slopes = s.singles + length, s.sums = s.slopes + 4 * length;
-    for (int i = 0; i < 256 * PB_SETS; i++) s.in_set[i] = (i / PB_SETS) >> (i % PB_SETS) & 1;
+    for (int i = 0; i < 256 * 8; i++) s.in_set[i] = (i / 8) >> (i % 8) & 1;
     return s;
+}
+
+/* The bits from `at` on, as zeros and ones. */
+PB_INLINE vd in_sets(const sweep s, ptrdiff_t bits, int at) {
+    return vd_load(s.in_set + (bits >> (at & 8) & 255) * 8 + at % 8);
 }
 
 PB_INLINE void add_to(double *total, vd term) { vd_store(total, vd_load(total) + term); }
 
 /* Adds `sign` times one label's cost of the points listed under cut a, for their entries from
- * `lowest` on. Where a load must wait for the addresses of earlier stores, as under the mitigations
- * of many virtual machines, fetching a batch and then eight entries at a time is thrice as fast. */
+ * `lowest` on. Loads that follow a store to an unknown address are slow, so points are fetched a
+ * batch at a time, and entries eight at a time. */
 PB_INLINE void enter_label(const pb_cuts c, const sweep s, ptrdiff_t a, int32_t lowest,
                            double sign, ptrdiff_t label, ptrdiff_t labels) {
     const int32_t *point = c.points + c.lists[a], *end = c.points + c.lists[a + 1];
     double *histogram = s.histogram + label * PB_SETS;
     vd total[SET_VECTORS] = {0};
     while (point < end) {
-        struct { const int32_t *entries; const double *in_set; double cost; } batch[BATCH];
+        struct { const int32_t *entries; ptrdiff_t sets; double cost; } batch[BATCH];
         int size = 0;
         for (; point < end && size < BATCH; point++) {
             ptrdiff_t i = *point;
             double cost = sign * c.cost[i * labels + label];
             if (labels > 1 && cost == 0) continue;
             __builtin_prefetch(batch[size].entries = c.entries + c.rows[i] + 1);
-            batch[size].in_set = s.in_set + c.sets[i] * PB_SETS;
+            batch[size].sets = c.sets[i];
             batch[size++].cost = cost;
         }
         for (int j = 0; j < size; j++) {
             vd weight[SET_VECTORS];
             EACH_VECTOR total[at / LANES] += weight[at / LANES] =
-                batch[j].cost * vd_load(batch[j].in_set + at);
+                batch[j].cost * in_sets(s, batch[j].sets, at);
             for (const int32_t *entry = batch[j].entries;; entry += PB_READ_AHEAD) {
                 ptrdiff_t b[PB_READ_AHEAD];
                 PB_UNROLL for (int k = 0; k < PB_READ_AHEAD; k++) b[k] = entry[k];
@@ -242,7 +247,7 @@ PB_INLINE void collect(const pb_cuts c, const sweep s, ptrdiff_t a, const double
             own[v] += vd_load(slopes + b * PB_SETS + at);
             everywhere += other[v] += vd_load(slopes + length + b * PB_SETS + at);
         }
-        vd in_lane_0 = vd_total(everywhere) * vd_load(s.in_set + PB_SETS);
+        vd in_lane_0 = vd_total(everywhere) * in_sets(s, 1, 0);
         EACH_VECTOR vd_store(s.sums + b * PB_SETS + at,
                              own[at / LANES] - other[at / LANES] + (at ? vd_set(0) : in_lane_0));
     }
@@ -254,7 +259,7 @@ PB_INLINE void collect(const pb_cuts c, const sweep s, ptrdiff_t a, const double
             vd gains[SET_VECTORS] = {0}, total = vd_set(0);
             for (const int32_t *entry = c.entries + c.rows[i]; (b = *entry) >= 0; entry++)
                 EACH_VECTOR gains[at / LANES] += vd_load(s.sums + b * PB_SETS + at);
-            EACH_VECTOR total += gains[at / LANES] * vd_load(s.in_set + c.sets[i] * PB_SETS + at);
+            EACH_VECTOR total += gains[at / LANES] * in_sets(s, c.sets[i], at);
             gained[j] = ones[i] + vd_total(total) * EXP_UNSCALE;
         }
         for (int j = 0; j < size; j++) ones[c.points[first + j]] = gained[j];

@@ -7,7 +7,7 @@ Two-dimensional arguments may be slices, as long as their last axis is contiguou
 import os
 
 from libc.math cimport INFINITY, log
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint64_t
 
 cdef extern from "pacbound.h" nogil:
     enum:
@@ -37,7 +37,7 @@ cdef extern from "pacbound.h" nogil:
         const int32_t *points
         const int64_t *lists
         const double *cost
-        const uint8_t *sets
+        const uint16_t *sets
     ctypedef struct pb_backend:
         const char *name
         int (*pack_bytes)(const uint8_t *, ptrdiff_t, ptrdiff_t, ptrdiff_t, uint64_t *,
@@ -465,7 +465,7 @@ cdef double kl_root(double q, double c, int upper) noexcept nogil:
 
 def stumps(const int32_t[::1] firsts, const int32_t[::1] entries, const int64_t[::1] rows,
            const int32_t[::1] points, const int64_t[::1] lists, const double[:, ::1] cost,
-           const uint8_t[::1] sets, double[:, :, :, ::1] table, bint soft, double[::1] ones=None):
+           const uint16_t[::1] sets, double[:, :, :, ::1] table, bint soft, double[::1] ones=None):
     """Fills the table with costs; or given `ones`, reads it as levels and adds to the marginals."""
     cdef pb_cuts cuts = pb_cuts(firsts.shape[0] - 1, cost.shape[1], &firsts[0], &entries[0],
                                 &rows[0], &points[0], &lists[0], &cost[0, 0], &sets[0])

@@ -23,7 +23,7 @@ def random_trees(rng, depth, cuts, n=30):
     return X, classes.Trees(X, depth, grid=grid), X[:, pairs[:, 0]] >= pairs[:, 1]
 
 
-@pytest.mark.parametrize(("depth", "cuts"), [(1, 12), (2, 11), (3, 1), (3, 9), (4, 3), (4, 8), (5, 2)])
+@pytest.mark.parametrize(("depth", "cuts"), [(1, 12), (2, 11), (3, 1), (3, 17), (4, 3), (5, 2)])
 def test_against_the_recursion(rng, backend, depth, cuts):
     X, trees, holds = random_trees(rng, depth, cuts)
     for size in (0.3, 40):
@@ -55,6 +55,20 @@ def test_against_every_tree(rng, backend, depth, cuts):
     classes.check(trees)
 
 
+def test_deep_trees_on_several_blocks_of_cuts(rng):
+    """One level of the recursion, on top of depth 3."""
+    X, trees, holds = random_trees(rng, 4, 18, n=60)
+    grid = [[t for f, t in trees._thresholds if f == feature] for feature in range(4)]
+    below, cost = classes.Trees(X, 3, grid=grid), rng.normal(size=60)
+    sides = np.stack([holds.T, ~holds.T], axis=1)
+    logs = np.array([sum(below.log_partition(cost * side) for side in two) for two in sides])
+    ones = [sum(below.marginals(cost * side) * side for side in two) for two in sides]
+    least = min(sum(cost @ (below.argmin(cost * side).labels & side) for side in two) for two in sides)
+    assert trees.log_partition(cost) == pytest.approx(-soft_least(-logs), abs=1e-11)
+    np.testing.assert_allclose(trees.marginals(cost), special.softmax(logs) @ ones, atol=1e-11)
+    assert cost @ trees.argmin(cost).labels == pytest.approx(least)
+
+
 def test_the_square_labelled_by_xor():
     trees, y = (
         classes.Trees([[0, 0], [0, 1], [1, 0], [1, 1]], 2, grid=[0.5]),
@@ -80,7 +94,7 @@ def test_draws_are_exact(rng, depth):
 def test_any_number_of_workers(rng, monkeypatch, depth):
     monkeypatch.setattr(_tree_search, "THREADS_FROM", 0)
     X, cost = rng.random((200, 3)), rng.normal(size=200)
-    one, three = (classes.Trees(X, depth, bins=6, workers=workers) for workers in (1, 3))
+    one, three = (classes.Trees(X, depth, bins=8, workers=workers) for workers in (1, 3))
     assert one.log_partition(cost) == three.log_partition(cost)
     np.testing.assert_array_equal(one.marginals(cost), three.marginals(cost))
     assert one.sample(cost, rng=0).root == three.sample(cost, rng=0).root

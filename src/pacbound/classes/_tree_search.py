@@ -18,7 +18,7 @@ from pacbound import _core, kernels
 from pacbound._memory import allocate, reserve
 from pacbound._threads import map_tiles, spans
 
-SETS = 8  # lanes of the kernel: all the points, and seven cuts
+SETS = 16  # lanes of the kernel: all the points, and the others a cut each
 READ_AHEAD = 8  # entries that the kernel loads past a row's end
 NEGLIGIBLE = 45.0  # nats; a branch that is so unlikely adds nothing to a marginal
 THREADS_FROM = 2e-4  # seconds in one call of the kernel
@@ -66,9 +66,9 @@ class Cuts:
 
     def sets(self, block: int) -> np.ndarray:
         if block not in self._sets:
-            bits = np.ones(self.ranks.shape[1], np.uint8)
+            bits = np.ones(self.ranks.shape[1], np.uint16)
             for lane, cut in enumerate(range(self.count)[self.blocks[block]], 1):
-                bits += self.holds(cut) * np.uint8(1 << lane)
+                bits += self.holds(cut) * np.uint16(1 << lane)
             self._sets[block] = bits
         return self._sets[block]
 
@@ -81,7 +81,7 @@ class Cuts:
     def seconds(self, depth: int) -> float:
         """Roughly, for the best tree on one core."""
         share = 0.5 ** max(depth - 3, 0)
-        return self.calls(depth) * (2e-9 * self.pairs * share + 6e-9 * self.count**2 + 5e-5)
+        return self.calls(depth) * (3e-9 * self.pairs * share + 1.2e-8 * self.count**2 + 5e-5)
 
 
 @dataclass(frozen=True)
