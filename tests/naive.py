@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from fractions import Fraction
 
 import mpmath
 import numpy as np
@@ -152,3 +153,20 @@ def tree_value(holds, cost, depth, least):
     sides = ((cut, ~cut) for cut in holds.T)
     values = [sum(tree_value(holds[s], cost[s], depth - 1, least) for s in two) for two in sides]
     return least(np.array(values))
+
+
+def rectangle_labelings(X):
+    spans = [[(x >= low) & (x <= high) for low in x for high in x] for x in X.T]
+    return {tuple(a & b) for a in spans[0] for b in spans[1]} | {(False,) * len(X)}
+
+
+def half_plane_labelings(X):
+    """Sorts exactly along a direction on either side of each normal to a pair of points."""
+    points = [(Fraction(x), Fraction(y)) for x, y in np.asarray(X).tolist()]
+    found = {(False,) * len(points), (True,) * len(points)}
+    for (px, py), (qx, qy) in itertools.permutations(set(points), 2):
+        for tilt in (1, -1):
+            dx, dy = qx - px, qy - py
+            keys = [(dx * y - dy * x, tilt * (dx * x + dy * y)) for x, y in points]
+            found |= {tuple(key >= cut for key in keys) for cut in keys}
+    return found

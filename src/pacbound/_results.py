@@ -42,6 +42,10 @@ def rounded_down(bound: float, digits: int = DIGITS) -> str:
     return f"{0.0 - float(rounded_up(-bound, digits)):.{max(digits, 6)}g}"
 
 
+class Lines(str):
+    """Text whose line breaks are its own layout, such as a tree."""
+
+
 def printable(name: object) -> str:
     """A user's text on one line, with what a terminal would obey written out."""
     if (text := str(name)).isprintable():
@@ -58,7 +62,11 @@ def report(title: str, rows: Mapping[str, object], *closing: str) -> str:
     """A title, aligned rows (those that are None left out), and closing lines."""
     width = max(map(len, rows), default=0)
     shown = {k: f"{v:.4g}" if isinstance(v, float) else v for k, v in rows.items() if v is not None}
-    lines = (printable(f"  {k:<{width}}  {v}") for k, v in shown.items())
+    lines = (
+        printable(f"  {'' if at else name:<{width}}  {line}")
+        for name, value in shown.items()
+        for at, line in enumerate(value.split("\n") if isinstance(value, Lines) else [value])
+    )
     return "\n".join([title, *lines, *closing])
 
 

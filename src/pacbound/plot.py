@@ -64,7 +64,7 @@ def certificate(result: Certificate, *, ax: Any = None) -> Any:
     _draw_bounds(ax, [result], [result.method])
     chosen = describe_choice(result.index, result.name, result.rule)
     lines = [
-        *([f"Chosen: {printable(chosen)[:90]}"] if chosen else []),
+        *([f"Chosen: {printable(' '.join(chosen.split()))[:90]}"] if chosen else []),
         *textwrap.wrap(result.statement, 95),
     ]
     ax.set_title("\n".join(lines), loc="left", fontsize=9, parse_math=False)

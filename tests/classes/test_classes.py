@@ -21,6 +21,8 @@ KINDS = {
     ),
     "two conjuncts": (2, classes.Conjunctions, naive.conjunction_labelings),
     "three conjuncts": (3, classes.Conjunctions, naive.conjunction_labelings),
+    "rectangles": (2, classes.Rectangles, naive.rectangle_labelings),
+    "half-planes": (2, classes.HalfPlanes, naive.half_plane_labelings),
 }
 
 
@@ -60,7 +62,9 @@ def test_members_are_the_distinct_dichotomies(rng, kind):
         assert_protocol(cls, X, rng)
 
 
-@pytest.mark.parametrize(("kind", "size"), list(zip(KINDS, [4, 34, 16, 32, 26, 126], strict=True)))
+@pytest.mark.parametrize(
+    ("kind", "size"), list(zip(list(KINDS)[:-1], [4, 34, 16, 32, 26, 126, 226], strict=True))
+)
 def test_a_grid_counts_every_member_whatever_the_sample(rng, kind, size):
     features, make, _ = KINDS[kind]
     for _ in range(10):
@@ -113,6 +117,37 @@ def test_close_or_extreme_features_are_separable(x):
     for make in (classes.Thresholds, classes.Stumps, classes.Intervals):
         assert make(x).argmin([1, -1]).predict(x).tolist() == [False, True]
     assert math.isfinite(classes.Thresholds(x).argmin([1, -1]).threshold)
+
+
+@pytest.mark.parametrize(
+    "place",
+    [
+        lambda X: X / 10,
+        lambda X: 0.1 + X / 3,
+        lambda X: 2**61 + X.astype(int) * 3**19,
+        lambda X: X * [1e300, 1e-300] + [1e-200, 0],
+        lambda X: (X - 3) * 5e307,
+        lambda X: np.column_stack([X[:, 0] / 7, 3 * X[:, 0] / 7]),
+    ],
+)
+def test_orientations_are_exact(rng, place):
+    """Points that are collinear on paper, and as floats may be or not."""
+    for _ in range(8):
+        X = place(rng.integers(7, size=(12, 2)).astype(float))
+        cls = classes.HalfPlanes(X)
+        table = cls.predictions().unpack()
+        assert naive.distinct(table) == naive.half_plane_labelings(X)
+        assert cls.n_members == len(naive.distinct(table))
+        for index in range(0, cls.n_members, 5):
+            np.testing.assert_array_equal(cls.rule(index).predict(X), table[:, index])
+
+
+def test_planar_classes_in_general_position(rng):
+    X = rng.random((300, 2))
+    assert classes.HalfPlanes(X).n_dichotomies == 300 * 299 + 2
+    assert classes.vc_dimension(classes.HalfPlanes(X[:12])) == 3
+    assert classes.vc_dimension(classes.Rectangles(X[:12])) == 4
+    assert repr(classes.Rectangles(X, grid=[0.5]).argmin(X[:, 0] - 0.5)) == "1 if x[0] < 0.5"
 
 
 def test_signed_zeros_tie():
@@ -197,7 +232,8 @@ def test_bad_input(call, message):
 def test_growth_against_every_subset(rng, kind):
     features, make, _ = KINDS[kind]
     for grid in (None, GRID) * 5:
-        cls = make(tied_points(rng, features), grid=grid)
+        options = {} if kind == "half-planes" else {"grid": grid}
+        cls = make(tied_points(rng, features), **options)
         table, points = cls.predictions().unpack(), range(cls.n_points)
         subsets = [list(s) for size in points for s in itertools.combinations(points, size + 1)]
         counts = [len(naive.distinct(table[subset])) for subset in subsets]

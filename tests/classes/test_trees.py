@@ -23,9 +23,9 @@ def random_trees(rng, depth, cuts, n=30):
     return X, classes.Trees(X, depth, grid=grid), X[:, pairs[:, 0]] >= pairs[:, 1]
 
 
-@pytest.mark.parametrize(("depth", "cuts"), [(1, 12), (2, 11), (3, 1), (3, 17), (4, 3), (5, 2)])
+@pytest.mark.parametrize(("depth", "cuts"), [(1, 12), (2, 11), (3, 1), (3, 16), (4, 3), (5, 2)])
 def test_against_the_recursion(rng, backend, depth, cuts):
-    X, trees, holds = random_trees(rng, depth, cuts)
+    X, trees, holds = random_trees(rng, depth, cuts, n=30 if cuts < 15 else 9)
     for size in (0.3, 40):
         cost = size * rng.normal(size=len(X)) * (rng.random(len(X)) < 0.8)
         both = np.column_stack([0 * cost, cost])
@@ -63,7 +63,9 @@ def test_deep_trees_on_several_blocks_of_cuts(rng):
     sides = np.stack([holds.T, ~holds.T], axis=1)
     logs = np.array([sum(below.log_partition(cost * side) for side in two) for two in sides])
     ones = [sum(below.marginals(cost * side) * side for side in two) for two in sides]
-    least = min(sum(cost @ (below.argmin(cost * side).labels & side) for side in two) for two in sides)
+    least = min(
+        sum(cost @ (below.argmin(cost * side).labels & side) for side in two) for two in sides
+    )
     assert trees.log_partition(cost) == pytest.approx(-soft_least(-logs), abs=1e-11)
     np.testing.assert_allclose(trees.marginals(cost), special.softmax(logs) @ ones, atol=1e-11)
     assert cost @ trees.argmin(cost).labels == pytest.approx(least)

@@ -54,3 +54,9 @@ def test_variance_bounds_and_expectations():
         0.2 * bounds.phi(scale, 1), 3, 100, lam=100 * scale
     ) == pytest.approx(laplace)
     assert oracle.catoni_unbiased(0.2, 3, 100, lam=40) == pytest.approx(0.11 / scale)
+
+
+def test_the_rate_under_polynomial_entropy():
+    assert oracle.entropy_rate(1000, kappa=1, q=0.5) == pytest.approx(0.01)
+    with pytest.raises(ValueError, match="q must"):
+        oracle.entropy_rate(1000, kappa=1, q=1)

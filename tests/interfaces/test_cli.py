@@ -284,3 +284,14 @@ def test_features_keep_their_precision_and_their_size(run, rng):
     report = run("transduce", frame.to_csv, "--target", "y")
     assert "1,048 0/1 features, for the commonest of its 1,999 values" in report
     assert "training error    0\n" in report
+
+
+@pytest.mark.parametrize("labels", [2, 3])
+def test_transduce_with_a_tree(run, rng, labels):
+    frame = pd.DataFrame(rng.integers(4, size=(600, 2)), columns=["u", "v"])
+    frame["y"] = np.array(list("abc"))[(frame.u > 1) * (1 + (frame.v > 0)) % labels]
+    found = run("transduce", frame.to_csv, "--target", "y", "--depth", 2, "--json")
+    assert found["predictions"] == frame.y[found["test"]].tolist()
+    trees, labelled = pb.classes.Trees(frame[["u", "v"]], 2), ~frame.index.isin(found["test"])
+    y = frame.y if labels > 2 else frame.y == "b"
+    assert found["bound"] == pb.transduce(trees, y, labelled=labelled).bound

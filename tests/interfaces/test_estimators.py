@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 from sklearn import datasets, ensemble
 from sklearn.base import clone
 from sklearn.linear_model import LinearRegression, LogisticRegression
@@ -16,6 +17,7 @@ from pacbound import bounds, certify, estimators, vote
 @parametrize_with_checks(
     [
         estimators.CertifiedThresholdClassifier(),
+        estimators.CertifiedTreeClassifier(),
         estimators.BoundWeightedVote(ensemble.RandomForestClassifier(8, random_state=0)),
         estimators.TruncatedRegressor(particles=100),
     ]
@@ -179,3 +181,17 @@ def test_losses_on_probabilities_and_costs(halves):
         losses(loss=5 * costs)
     with pytest.raises(ValueError, match="the cost matrix is"):
         losses(loss=costs[:2, :2])
+
+
+@pytest.mark.parametrize("labels", [2, 3])
+def test_a_tree_pays_for_its_cuts_labels_and_depth(rng, labels):
+    X = pd.DataFrame(rng.random((2000, 2)), columns=["u", "v"])
+    codes = (X.u > 0.5) * (1 + (X.v > 0.3)) % labels
+    y = np.array(["a", "b", "c"])[np.where(rng.random(2000) < 0.1, 0, codes)]
+    model = estimators.CertifiedTreeClassifier(bins=8, random_state=0).fit(X, y)
+    aside, rest = np.split(np.random.RandomState(0).permutation(2000), [100])
+    assert model.rule_.root.threshold in X.iloc[aside].to_numpy()
+    errors = np.sum(model.predict(X.iloc[rest]) != y[rest])
+    expected = stats.beta.isf(0.05 / 3 / (14**3 * labels**4), errors + 1, 1900 - errors)
+    assert (model.depth_, model.bound_) == (2, pytest.approx(expected))
+    assert "\n" + " " * 18 + "else:" in repr(model.certificate_)

@@ -19,7 +19,7 @@ STORED = Path(__file__).parents[1] / "stored" / "experiment-v1"
 
 
 @pytest.mark.parametrize(
-    "name", ["toy", "fast-rates", "selection", "improvement", "widths", "least-squares"]
+    "name", ["toy", "fast-rates", "selection", "improvement", "widths", "least-squares", "trees"]
 )
 def test_each_experiment_gives_a_table_and_a_figure(name):
     results = experiments.run(experiments.named(name, sizes=[60, 200], replications=2), **HERE)
@@ -138,3 +138,43 @@ def test_a_stopped_run_resumes_to_the_same_table(tmp_path, stop, workers):
         == experiments.run(design, **HERE).rows
     )
     assert (tmp_path / "figure.png").exists()
+
+
+@pytest.mark.parametrize(
+    "make", [classes.HalfPlanes, classes.Rectangles, lambda X: classes.Trees(X, 3)]
+)
+def test_risks_on_the_square_are_exact(rng, make):
+    law = experiments.BoxLaw((((0.1, 0.4), (0.2, 0.9)), ((0.5, 1.0), (0.0, 0.3))), 0.1)
+    members, (X, y) = make(rng.random((12, 2))), law.sample(200_000, rng)
+    for _ in range(5):
+        rule = members.sample(np.zeros(12), rng=rng)
+        assert 0.1 + law.excess_risk(rule) == pytest.approx(
+            np.mean(rule.predict(X) != y), abs=0.005
+        )
+
+
+def test_the_toy_bounds_are_for_thresholds_only():
+    def row(**options):
+        design = experiments.toy(sizes=[200], replications=2, **options)
+        return experiments.run(design, workers=1, progress=False).table[0]
+
+    assert row()["test_errors"] <= row()["certified"] < row()["localized_bound"]
+    assert "vc_bound" not in row(make_class=classes.Intervals)
+    assert "vc_bound" not in row(law=experiments.IntervalLaw(noise=0.2))
+
+
+def test_improvement_without_a_step_is_no_result():
+    design = experiments.improvement(sizes=[30], replications=2)
+    results = experiments.run(design, workers=1, progress=False)
+    assert [row["estimator"] for row in results.rows if "excess_test_error" in row] == [
+        "empirical minimiser"
+    ] * 2
+    assert "no step at N = 30" in results.plot().get_title()
+
+
+def test_the_classes_grow_with_their_dimension():
+    results = experiments.run(experiments.vc_dimension(sizes=[30], replications=2), **HERE)
+    counts = [10 ** row["log10_dichotomies"] for row in results.table]
+    assert counts[:3] == pytest.approx([31, 30 * 31 / 2 + 1, 30 * 29 + 2])
+    assert counts == sorted(counts)
+    assert len(results.plot(ax=Figure().subplots()).child_axes) == 3

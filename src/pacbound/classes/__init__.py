@@ -9,20 +9,27 @@ from pacbound.classes._conjunctions import ConjunctionRule, Conjunctions
 from pacbound.classes._cuts import StumpRule, Stumps, Thresholds
 from pacbound.classes._finite import Finite
 from pacbound.classes._growth import growth_function, sauer_bound, shatters, vc_dimension
+from pacbound.classes._half_planes import HalfPlaneRule, HalfPlanes
 from pacbound.classes._identities import check
 from pacbound.classes._intervals import IntervalRule, Intervals
 from pacbound.classes._listed import ListedClass
 from pacbound.classes._protocol import HypothesisClass, Rule
-from pacbound.classes._trees import TreeRule, Trees
+from pacbound.classes._rectangles import RectangleRule, Rectangles
+from pacbound.classes._tree_rule import TreeRule
+from pacbound.classes._trees import Trees, quantile_grid
 
 __all__ = [
     "ConjunctionRule",
     "Conjunctions",
     "Finite",
+    "HalfPlaneRule",
+    "HalfPlanes",
     "HypothesisClass",
     "IntervalRule",
     "Intervals",
     "ListedClass",
+    "RectangleRule",
+    "Rectangles",
     "Rule",
     "StumpRule",
     "Stumps",
@@ -31,6 +38,7 @@ __all__ = [
     "Trees",
     "check",
     "growth_function",
+    "quantile_grid",
     "sauer_bound",
     "shatters",
     "vc_dimension",

@@ -11,15 +11,8 @@ import numpy as np
 from pacbound import kernels
 from pacbound._engine import distinct_columns
 
-MEMBERS = (
-    "n_points",
-    "log_size",
-    "fixed_in_advance",
-    "log_partition",
-    "marginals",
-    "sample",
-    "argmin",
-)
+MEMBERS = ("n_points", "log_size", "fixed_in_advance", "argmin")
+GIBBS_MEMBERS = ("log_partition", "marginals", "sample")  # all or none
 SLACK = 1e-6  # relative: far above rounding, and far below any mistake
 COLD = 1e5  # times a cost of norm 1, this leaves the minimisers alone in the partition function
 DRAWS, SURPRISE = 8, 20.0  # right draws are this surprising, in nats, once in 10^8 checks
@@ -49,6 +42,9 @@ class _Probe:
         self.require(is_log, "log_size must be finite and at least 0", log_size)
         is_flag = isinstance(fixed, numbers.Integral | np.bool_)
         self.require(is_flag, "fixed_in_advance must be True or False", repr(fixed))
+
+    def normalisation(self) -> None:
+        size, log_size = self.cls.n_points, self.cls.log_size
         at_zero = self.cls.log_partition(np.zeros(size))
         identity = "log_partition must be 0 at zero cost, as the log of a mean and not of a sum"
         self.require(abs(at_zero) <= SLACK * (1 + log_size), identity, at_zero)
@@ -67,6 +63,18 @@ class _Probe:
             "log_partition gives argmin's rule a prior weight of at least exp(-log_size)",
             f"exp({log_share:.6g}) with log_size {self.cls.log_size:.6g}",
         )
+
+    def minimisers(self, costs: np.ndarray) -> int:
+        """Each must be the best of them at its own cost. Returns the number of dichotomies."""
+        rules = list(map(self.cls.argmin, costs))
+        for cost, rule in zip(costs, rules, strict=True):
+            excess = self.energy(rule, cost) - min(self.energy(other, cost) for other in rules)
+            identity = "argmin must give a rule of least energy"
+            self.require(excess <= SLACK, identity, f"one that another beats by {excess:.6g}")
+        count = len({np.asarray(rule.labels, bool).tobytes() for rule in rules})
+        identity = f"log_size must count the {count} members that it has shown"
+        self.require(math.log(count) <= self.cls.log_size + SLACK, identity, self.cls.log_size)
+        return count
 
     def marginals(self, cost: np.ndarray, direction: np.ndarray) -> None:
         """The partition function is convex, so its slope lies between those of two chords."""
@@ -125,18 +133,20 @@ def check(cls: Any) -> None:
     `certify`, `select` and `transduce` do so for a class that is not the library's. Passing does
     not prove the class right, and nothing can show whether it was fixed in advance.
     """
-    if missing := [name for name in MEMBERS if not hasattr(cls, name)]:
+    has_gibbs = any(hasattr(cls, name) for name in GIBBS_MEMBERS)
+    if missing := [name for name in MEMBERS + GIBBS_MEMBERS * has_gibbs if not hasattr(cls, name)]:
         raise TypeError(f"{cls!r} is no hypothesis class: it lacks {', '.join(missing)}")
     probe = _Probe(cls)
     probe.attributes()
     costs = probe.rng.normal(size=(4, cls.n_points)) / math.sqrt(cls.n_points)
-    for cost in costs:
-        probe.minimiser(cost)
-    probe.marginals(3 * costs[0], costs[1])
-    probe.draws(costs[2])
+    if has_gibbs:
+        probe.normalisation()
+        for cost in costs:
+            probe.minimiser(cost)
+        probe.marginals(3 * costs[0], costs[1])
+        probe.draws(costs[2])
     can_list = cls.log_size + math.log(cls.n_points) <= math.log(MOST_LISTED_BITS)
-    if can_list and hasattr(cls, "predictions"):
+    if has_gibbs and can_list and hasattr(cls, "predictions"):
         probe.counts(probe.listing(costs[3]))
     else:
-        rules = (cls.argmin(sign * cost) for cost in costs for sign in (1, -1))
-        probe.counts(len({np.asarray(rule.labels, bool).tobytes() for rule in rules}))
+        probe.counts(probe.minimisers(np.concatenate([costs, -costs])))

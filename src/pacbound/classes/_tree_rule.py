@@ -16,7 +16,7 @@ from pacbound.classes._protocol import Rule
 
 @dataclass(frozen=True)
 class Node(Result):
-    """`above` takes the points whose `feature` is at least `threshold`. A leaf is a label's code."""
+    """`above` takes the points whose `feature` is at least `threshold`. A leaf is a code."""
 
     feature: int
     threshold: Any

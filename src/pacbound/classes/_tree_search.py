@@ -25,7 +25,7 @@ THREADS_FROM = 2e-4  # seconds in one call of the kernel
 
 
 class Cuts:
-    """Points as the kernel reads them. `ranks[f, i]` counts the cuts of feature f that hold on i."""
+    """Points as the kernel reads them. `ranks[f, i]` counts feature f's cuts that hold on i."""
 
     def __init__(self, ranks: np.ndarray, sizes: Sequence[int]) -> None:
         self.ranks, self.count, n = ranks, int(sum(sizes)), ranks.shape[1]
@@ -42,7 +42,7 @@ class Cuts:
         lengths = is_entry.sum(axis=1)
         self.entries = np.pad(table[is_entry], (0, READ_AHEAD))
         self.rows = np.cumsum(lengths) - lengths
-        # Points with equally many entries follow each other, so that the kernel's loop is predicted.
+        # Points with equally many entries are adjacent, so that the kernel's loop is predicted.
         orders, counts, later = [], [], lengths - 2
         by_length = np.argsort(lengths.astype(np.min_scalar_type(len(sizes) + 2)), kind="stable")
         for row, size in zip(ranks, sizes, strict=True):
@@ -76,7 +76,11 @@ class Cuts:
         """Of the kernel, in one search."""
         if depth < 3:
             return 1
-        return (len(self.blocks) + (depth > 3)) / (1 + (depth > 3)) * math.exp(min((depth - 3) * math.log(2 * self.count), 600))
+        return (
+            (len(self.blocks) + (depth > 3))
+            / (1 + (depth > 3))
+            * math.exp(min((depth - 3) * math.log(2 * self.count), 600))
+        )
 
     def seconds(self, depth: int) -> float:
         """Roughly, for the best tree on one core."""
@@ -114,7 +118,9 @@ class Search:
         is_small = cuts.seconds(3) < THREADS_FROM * len(cuts.blocks)
         self._workers, self._is_stopped = 1 if is_small else workers, False
         self._costly = (
-            cuts.everything.where(cost.any(axis=1)) if not cost.all() else cuts.everything
+            cuts.everything.where(np.asarray(cost.any(axis=1)))
+            if not cost.all()
+            else cuts.everything
         )
         self._bar: Any = None
         if cuts.seconds(depth) > 0.2:

@@ -20,15 +20,26 @@ from pacbound.classes._tree_search import Cuts, Search
 
 DEFAULT_BINS = 32
 MOST_SECONDS, MOST_SECONDS_IF_DEEP, DEEP = 86_400, 600, 5
-MOST_LISTED_BITS = 1 << 26
+MOST_LISTED_BITS, MOST_COUNTED_BITS = 1 << 30, 1 << 24
 
 
-def quantile_cuts(values: np.ndarray, bins: int) -> np.ndarray:
+def _quantile_cuts(values: np.ndarray, bins: int) -> np.ndarray:
     """At most bins - 1 of the values themselves; the next one up where a quantile is the least."""
     ordered = np.sort(values)
     places = np.arange(1, min(bins, len(values))) * len(values) // min(bins, len(values))
     places = np.maximum(places, np.searchsorted(ordered, ordered[0], "right"))
     return np.unique(ordered[places[places < len(values)]])
+
+
+def quantile_grid(X: ArrayLike, bins: int = DEFAULT_BINS) -> list[np.ndarray]:
+    """A `grid=` at each feature's quantiles. It is fixed in advance for other points than these."""
+    rows, exact = _features.by_feature(X, "X", None, None)
+    return _quantile_grid([exact.get(feature, row) for feature, row in enumerate(rows)], bins)
+
+
+def _quantile_grid(features: list[np.ndarray], bins: int) -> list[np.ndarray]:
+    grids = [_quantile_cuts(values, checks.check_count(bins, "bins", 2)) for values in features]
+    return grids if any(map(len, grids)) else [features[0][:1], *grids[1:]]
 
 
 class Trees(OnPoints):
@@ -56,10 +67,7 @@ class Trees(OnPoints):
         self._names = tuple(_features.feature_names(self._column_names, len(rows)))
         self.n_points, self.fixed_in_advance = rows.shape[1], grid is not None
         if grid is None:
-            bins = DEFAULT_BINS if bins is None else checks.check_count(bins, "bins", 2)
-            grids = [quantile_cuts(values, bins) for values in self._values]
-            if not any(map(len, grids)):
-                grids[0] = self._values[0][:1]
+            grids = _quantile_grid(self._values, DEFAULT_BINS if bins is None else bins)
         elif bins is not None:
             raise TypeError("give grid= or bins=, not both")
         else:
@@ -74,8 +82,8 @@ class Trees(OnPoints):
         if seconds > (MOST_SECONDS if self.depth < DEEP else MOST_SECONDS_IF_DEEP):
             raise kernels.TooLargeError(
                 f"one search of depth {self.depth} on {self.n_cuts:,} cuts would take about "
-                f"{seconds / 3600:.2g} hours; a level less divides that by {self.n_cuts:,} or more, "
-                "or take fewer cuts or features"
+                f"{seconds / 3600:.2g} hours; a level less divides that by about "
+                f"{self.n_cuts:,}, or take fewer cuts or features"
             )
         self.log_size = self.log_size_for(2)
 
@@ -144,13 +152,12 @@ class Trees(OnPoints):
         classes, codes = _labels.vocabulary(labels)
         return self.cheapest_tree(-1.0 * (codes[:, None] == np.arange(len(classes))), classes)
 
-    @property
-    def _can_list(self) -> bool:
-        return self.log_size + math.log(self.n_points) <= math.log(MOST_LISTED_BITS)
+    def _fits(self, bits: int) -> bool:
+        return self.log_size + math.log(self.n_points) <= math.log(bits)
 
     def predictions(self) -> kernels.BitMatrix:
         """A (points, members) matrix, for a very small class."""
-        if not self._can_list:
+        if not self._fits(MOST_LISTED_BITS):
             raise kernels.TooLargeError(
                 f"{self!r} has about 10^{self.log_size / math.log(10):.0f} members, too many to "
                 "list; argmin, log_partition, marginals and sample do not list them"
@@ -170,5 +177,5 @@ class Trees(OnPoints):
 
     @functools.cached_property
     def n_dichotomies(self) -> int | None:
-        """The exact number of labelings of the points; None if the members are too many to list."""
-        return len(distinct_columns(self.predictions())) if self._can_list else None
+        """The exact number of labelings of the points; None if the members are too many."""
+        return len(distinct_columns(self.predictions())) if self._fits(MOST_COUNTED_BITS) else None

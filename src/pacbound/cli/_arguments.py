@@ -13,7 +13,9 @@ from pacbound.cli import _commands
 
 TABLES = "CSV or other delimited text, .jsonl, .parquet, .xlsx or .npy"
 CONTROLS = ["false_positive_rate", "miss_rate", "precision", "risk"]
-EXPERIMENTS = "toy, fast-rates, selection, improvement, widths or least-squares"
+EXPERIMENTS = (
+    "toy, fast-rates, selection, improvement, widths, least-squares, vc-dimension or trees"
+)
 
 
 class _Parser(argparse.ArgumentParser):
@@ -146,13 +148,15 @@ def parser() -> argparse.ArgumentParser:
     add("--positive", metavar="LABEL", help="the label to flag, if the labels are not 0/1")
     _add_range(command)
 
-    summary = "Fit a decision stump, and bound its error on the test rows."
+    summary = "Fit a decision stump or tree, and bound its error on the test rows."
     add = _on_file(commands, "transduce", _commands.transduce, summary).add_argument
     add("--target", required=True, metavar="COLUMN", help="the labels; blank ones mark test rows")
     add("--test-fraction", type=float, metavar="F", help="of a fully labelled file (0.5)")
     add("--seed", type=int, default=0, help="for the random split (0)")
     add("--method", default="vc", choices=list(transduction.METHODS))
     add("--positive", metavar="LABEL", help="this label against all the others")
+    add("--depth", type=int, metavar="D", help="fit the best tree of this depth, not a stump")
+    add("--bins", type=int, metavar="N", help="quantiles of each feature, for a tree (32)")
     add("--predictions", action="store_true", help="the other columns are models' predicted labels")
 
     add = _replicated(

@@ -142,11 +142,19 @@ def transduce(arguments: Namespace) -> None:
             f"the target holds only {seen[0]!r} and blanks. Blanks mark the test rows; if they "
             "stand for the other label, write that label in"
         )
-    if not arguments.predictions:
+    if arguments.depth is None and arguments.bins is not None:
+        raise ValueError("--bins goes with --depth")
+    if arguments.depth is not None:
+        if arguments.predictions:
+            raise ValueError("--depth and --predictions cannot both be given")
+        positive = positive or (max(seen, default="") if len(seen) <= 2 else None)
+        options = {"bins": arguments.bins, "workers": arguments.workers}
+        members = pacbound.classes.Trees(columns, arguments.depth, **options)
+    elif not arguments.predictions:
         if positive is None and len(seen) > 2:
             raise ValueError(
                 f"stumps tell two labels apart, and the target has {len(seen)}: {seen[:10]}; "
-                "--positive LABEL sets one against the rest, and only"
+                "--depth takes them all, --positive LABEL sets one against the rest, and only"
                 " an empty target marks a test row"
             )
         positive = positive or max(seen, default="")

@@ -11,6 +11,7 @@ optional("sklearn")
 from pacbound.estimators._classifiers import (  # noqa: E402
     BoundWeightedVote,
     CertifiedThresholdClassifier,
+    CertifiedTreeClassifier,
 )
 from pacbound.estimators._ensembles import certify_ensemble  # noqa: E402
 from pacbound.estimators._losses import loss_matrix  # noqa: E402
@@ -19,6 +20,7 @@ from pacbound.estimators._regressor import TruncatedRegressor  # noqa: E402
 __all__ = [
     "BoundWeightedVote",
     "CertifiedThresholdClassifier",
+    "CertifiedTreeClassifier",
     "TruncatedRegressor",
     "certify_ensemble",
     "loss_matrix",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,13 +10,15 @@ from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.ensemble import BaggingClassifier, RandomForestClassifier
 from sklearn.pipeline import make_pipeline
+from sklearn.utils import _safe_indexing, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from pacbound import _checks as checks
 from pacbound._inference import votes
 from pacbound._inference.certificates import Hypotheses
 from pacbound._inference.core import Budget, Units
-from pacbound.classes import Stumps
+from pacbound.classes import Stumps, Trees, quantile_grid
 from pacbound.estimators._ensembles import NO_EARLIER_LEARNING, out_of_bag_ballots
 from pacbound.estimators._losses import check_examples
 from pacbound.estimators._members import member_votes, sees_left_out_rows
@@ -67,6 +70,62 @@ class CertifiedThresholdClassifier(ClassifierMixin, BaseEstimator):
         check_examples(X)
         holds = self.rule_.predict(_unrounded(X, validate_data(self, X, reset=False)))
         return np.where(holds, self.classes_[-1], self.classes_[0]).astype(self.classes_.dtype)
+
+
+class CertifiedTreeClassifier(ClassifierMixin, BaseEstimator):
+    """The best decision tree of the depth that has the least bound, on any number of classes.
+
+    A random slice of the rows, a twentieth if they are many, gives each feature its `bins`
+    quantiles. The other rows choose the tree and certify it, and the depths share delta. After
+    `fit`, `rule_` is the tree, `depth_` the depth it was chosen from, and `bound_` the bound of
+    `certificate_`. Refitting until the bound looks good voids it.
+    """
+
+    def __init__(
+        self,
+        max_depth: int = 3,
+        *,
+        bins: int = 32,
+        delta: float = 0.05,
+        random_state: Any = None,
+        workers: int | None = None,
+    ) -> None:
+        self.max_depth = max_depth
+        self.bins = bins
+        self.delta = delta
+        self.random_state = random_state
+        self.workers = workers
+
+    def fit(self, X: Any, y: Any) -> CertifiedTreeClassifier:
+        check_examples(X, y)
+        features, y = validate_data(self, X, y, ensure_min_samples=2)
+        check_classification_targets(y)
+        self.classes_, n = np.unique(y), len(y)
+        bins = checks.check_count(self.bins, "bins", 2)
+        table = X if hasattr(self, "feature_names_in_") else _unrounded(X, features)
+        order = check_random_state(self.random_state).permutation(n)
+        aside, rest = np.split(order, [max(n // 20, min(bins, n // 5), 1)])
+        grid, points = (
+            quantile_grid(_safe_indexing(table, aside), bins),
+            _safe_indexing(table, rest),
+        )
+        depths = range(checks.check_count(self.max_depth, "max_depth"), 0, -1)  # deepest may refuse
+        trees = [Trees(points, depth, grid=grid, workers=self.workers) for depth in depths][::-1]
+        seen, positions = np.unique(y[rest], return_inverse=True)
+        hypotheses = Hypotheses.read(trees, Units(), y=positions)
+        hypotheses = hypotheses.assuming(*[TWO_CLASSES] * (len(seen) <= 2), NO_EARLIER_LEARNING)
+        found: Any = hypotheses.certify("auto", Budget(self.delta))
+        codes = np.minimum(found.rule.classes.astype(int), len(seen) - 1)
+        labels = seen[np.minimum(found.rule.labels.astype(int), len(seen) - 1)]
+        self.rule_ = replace(found.rule, classes=seen[codes], labels=labels)
+        self.certificate_ = replace(found, rule=self.rule_)
+        self.depth_, self.bound_ = found.model + 1, found.bound
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        check_examples(X)
+        return self.rule_.predict(_unrounded(X, validate_data(self, X, reset=False)))
 
 
 class BoundWeightedVote(ClassifierMixin, BaseEstimator):

@@ -9,15 +9,18 @@ Worker processes import the calling script, so guard it with `if __name__ == "__
 from typing import Any
 
 from pacbound import _checks
+from pacbound.experiments._classes import trees, vc_dimension
 from pacbound.experiments._coverage import coverage, exact_failure_rate
 from pacbound.experiments._design import Experiment, Results
 from pacbound.experiments._laws import IntervalLaw, Law, LinearLaw, MarginLaw
+from pacbound.experiments._plane_laws import BoxLaw
 from pacbound.experiments._rates import fast_rates, least_squares, toy
 from pacbound.experiments._runner import execute as _execute
 from pacbound.experiments._selection import improvement, selection, widths
 from pacbound.experiments._trials import Check, Trial
 
 __all__ = [
+    "BoxLaw",
     "Check",
     "Experiment",
     "IntervalLaw",
@@ -35,6 +38,8 @@ __all__ = [
     "run",
     "selection",
     "toy",
+    "trees",
+    "vc_dimension",
     "widths",
 ]
 
@@ -45,6 +50,8 @@ _NAMED: dict[str, Any] = {
     "improvement": improvement,
     "widths": widths,
     "least-squares": least_squares,
+    "vc-dimension": vc_dimension,
+    "trees": trees,
 }
 
 

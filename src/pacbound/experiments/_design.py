@@ -91,12 +91,28 @@ class Results(Result):
 
 
 def draw_lines(
-    table: list[Row], ax: Any, by: str, value: str, *, title: str, label: str, scale: str = "log"
+    table: list[Row],
+    ax: Any,
+    by: str,
+    value: str,
+    *,
+    title: str,
+    label: str,
+    scale: str = "log",
+    on_top: str | None = None,
 ) -> None:
-    """`value` against n, with a line for each entry of the column `by`."""
+    """`value` against n, a line for each entry of the column `by`; one may be dashed `on_top`."""
     for (name,), rows in grouped(table, by).items():
+        rows = [row for row in rows if row.get(value) is not None]
+        style = (
+            {"linestyle": "--", "color": "black", "zorder": 9, "marker": ""}
+            if name == on_top
+            else {}
+        )
         errors = [row.get("standard_error") or 0 for row in rows]
         sizes, values = [row["n"] for row in rows], [row[value] for row in rows]
-        ax.errorbar(sizes, values, errors, marker="o", markersize=4, label=str(name))
+        ax.errorbar(
+            sizes, values, errors, **{"marker": "o", "markersize": 4, "label": str(name)} | style
+        )
     ax.set(xscale="log", yscale=scale, xlabel="examples N", ylabel=label, title=title)
     ax.legend(fontsize=8)

@@ -10,6 +10,7 @@ import numpy as np
 
 from pacbound import _checks as checks
 from pacbound import bounds, regression
+from pacbound._inference.transduction import transduce
 from pacbound.classes import Thresholds
 from pacbound.experiments._design import Experiment, draw_lines
 from pacbound.experiments._laws import IntervalLaw, Law, LinearLaw, MarginLaw
@@ -28,28 +29,35 @@ def fewer_when_large(settings: list[Row], most: int, points: float) -> list[int]
 def _toy(setting: Row, rng: np.random.Generator, law: Law, make_class: Any, delta: float) -> Row:
     n = setting["n"]
     x, y = law.sample(2 * n, rng)
-    cost = np.concatenate([1 - 2.0 * y[:n], np.zeros(n)])
-    errors = np.count_nonzero(make_class(x).argmin(cost).labels[n:] != y[n:])
-    plain, local = (bounds.toy_example(n, delta, localized=flag) for flag in (False, True))
-    return {
-        "test_errors": errors,
-        "vc_bound": plain,
-        "localized_bound": local,
-        "above_localized": errors > local,
-    }
+    found = transduce(make_class(x), y[:n], labelled=np.arange(n), delta=delta)
+    errors = np.count_nonzero(found.predictions != y[n:])
+    row: Row = {"test_errors": errors, "certified": round(found.bound * n)}
+    is_noise_free = isinstance(law, IntervalLaw) and not law.noise
+    if make_class is Thresholds and is_noise_free and [high for _, high in law.intervals] == [1]:  # type: ignore[attr-defined]
+        plain, local = (bounds.toy_example(n, delta, localized=flag) for flag in (False, True))
+        row |= {"vc_bound": plain, "localized_bound": local, "above_localized": errors > local}
+    return row
 
 
 def _draw_toy(table: list[Row], ax: Any) -> None:
-    sizes = [row["n"] for row in table]
     labels = {
-        "vc_bound": "VC bound",
-        "localized_bound": "localized bound",
+        "vc_bound": "the talk's VC bound",
+        "localized_bound": "the talk's localized bound",
+        "certified": "certified by transduce",
         "test_errors": "realised (mean)",
     }
     for column, label in labels.items():
-        ax.plot(sizes, [row[column] for row in table], marker="o", label=label)
+        if rows := [row for row in table if row.get(column) is not None]:
+            ax.plot(
+                *zip(*((row["n"], row[column]) for row in rows), strict=True),
+                marker="o",
+                label=label,
+            )
     ax.set(xscale="log", xlabel="labelled points N", ylabel="errors on N test points")
-    ax.set_title("Noise-free thresholds: localization removes the log N")
+    is_toy = any(row.get("vc_bound") is not None for row in table)
+    ax.set_title(
+        "Noise-free thresholds: localization removes the log N" if is_toy else "Test errors"
+    )
     ax.legend()
 
 
@@ -61,7 +69,7 @@ def toy(
     make_class: Callable[[np.ndarray], Any] = Thresholds,
     delta: float = 0.05,
 ) -> Experiment:
-    """The empirical minimiser's test errors, against the bounds for noise-free thresholds."""
+    """The minimiser's test errors and their bound; for noise-free thresholds, the talk's too."""
     settings: list[Row] = [{"n": n} for n in checked_sizes(sizes)]
     return Experiment(
         name="toy",

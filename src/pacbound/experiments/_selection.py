@@ -36,6 +36,7 @@ def _selection(
     trained = [members.argmin(1 - 2.0 * y[:cut]) for members in make_classes(x[:cut])]
     held_out = int(np.argmin([np.sum(rule.predict(x[cut:]) != y[cut:]) for rule in trained]))
     oracle = int(np.argmin([law.excess_risk(rule) for rule in minimisers]))
+    lowest = int(np.argmin([np.count_nonzero(rule.labels != y) for rule in minimisers]))
     chained = select(classes, y=y, delta=delta, rng=rng)
     unhedged = select(classes, y=y, delta=delta, hedge=False, rng=rng)
     structural = certify(classes, y=y, delta=delta, method="occam")
@@ -45,6 +46,7 @@ def _selection(
         "oracle's choice": (oracle, minimisers[oracle]),
         "hold-out, then refit": (held_out, minimisers[held_out]),
         "structural risk minimisation": (structural.model, structural.rule),
+        "empirical minimiser": (lowest, minimisers[lowest]),
     }
     return [
         {"procedure": name, "excess_risk": law.excess_risk(rule), "k": model + 1}
@@ -75,7 +77,12 @@ def selection(
         else replications,
         parameters={"law": law, "make_classes": make_classes, "delta": checks.check_delta(delta)},
         draw=functools.partial(
-            draw_lines, by="procedure", value="excess_risk", title=title, label="mean excess risk"
+            draw_lines,
+            by="procedure",
+            value="excess_risk",
+            title=title,
+            label="mean excess risk",
+            on_top="oracle's choice",
         ),
     )
 
@@ -96,14 +103,23 @@ def _improvement(
         "empirical minimiser": (minimiser, 0),
     }
     floor = np.mean(best != y[n:])
-    return [
-        {
-            "estimator": name,
-            "excess_test_error": np.mean(np.abs(1.0 * ones - y[n:])) - floor,
-            "steps": steps,
-        }
-        for name, (ones, steps) in chances_of_one.items()
-    ]
+    rows: list[Row] = []
+    for name, (ones, steps) in chances_of_one.items():
+        excess = {"excess_test_error": np.mean(np.abs(1.0 * ones - y[n:])) - floor}
+        # Without a step the posterior is still the prior, and is no result of the method.
+        rows.append(
+            {"estimator": name, **(excess if steps or ones is minimiser else {}), "steps": steps}
+        )
+    return rows
+
+
+def _draw_improvement(table: list[Row], ax: Any) -> None:
+    idle = [row for row in table if row["estimator"] != "empirical minimiser" and not row["steps"]]
+    title, label = "Successive improvement", "test error above the best member's"
+    if idle:
+        title += f" (no step at N = {', '.join(dict.fromkeys(str(row['n']) for row in idle))})"
+    shown = [row for row in table if row not in idle]
+    draw_lines(shown, ax, "estimator", "excess_test_error", title=title, label=label)
 
 
 def improvement(
@@ -116,7 +132,6 @@ def improvement(
 ) -> Experiment:
     """Successive improvement against the empirical minimiser, on thresholds with label noise."""
     settings: list[Row] = [{"n": n} for n in checked_sizes(sizes)]
-    title, label = "Successive improvement", "test error above the best member's"
     return Experiment(
         name="improvement",
         replicate=_improvement,
@@ -127,9 +142,7 @@ def improvement(
             "make_class": make_class,
             "delta": checks.check_delta(delta),
         },
-        draw=functools.partial(
-            draw_lines, by="estimator", value="excess_test_error", title=title, label=label
-        ),
+        draw=_draw_improvement,
     )
 
 

@@ -16,6 +16,7 @@ from pacbound.oracle._expectations import (
 )
 from pacbound.oracle._rates import (
     adaptive_rate,
+    entropy_rate,
     excess_squared_risk,
     fixed_design_rate,
     least_squares_rate,
@@ -33,6 +34,7 @@ __all__ = [
     "catoni_2007_in_expectation",
     "catoni_in_expectation",
     "catoni_unbiased",
+    "entropy_rate",
     "excess_squared_risk",
     "fixed_design_rate",
     "improvement_guarantee",

@@ -111,6 +111,16 @@ def adaptive_rate(
     return np.maximum(slow, 2 * constant * fast)
 
 
+@formula(kappa=EXPONENT, q=(lambda x: (x > 0) & (x < 1), "lie strictly between 0 and 1"))
+def entropy_rate(n: Numbers, *, kappa: Numbers, q: Numbers) -> Numbers:
+    """n^(-kappa/(2 kappa - 1 + q)): the order of successive improvement's excess risk.
+
+    The log covering number at radius u must be at most a constant times u^-q, and the margin
+    exponent `kappa`. Audibert's talk gives no explicit constant, and this has none.
+    """
+    return n ** (-kappa / (2 * kappa - 1 + q))
+
+
 def excess_squared_risk(
     coefficients: ArrayLike, best: ArrayLike, second_moments: ArrayLike
 ) -> float:

@@ -41,7 +41,7 @@ class Hypotheses:
         if prior is not None:
             raise ValueError("prior needs a loss matrix; a class has the uniform prior")
         members = sample.classes.members
-        return cls(sample, [ClassFamily(each, sample.y, workers) for each in members])
+        return cls(sample, [ClassFamily.of(each, sample) for each in members])
 
     @classmethod
     def of_losses(cls, sample: LossSample) -> Hypotheses:

@@ -24,6 +24,7 @@ class Method:
     uniform_prior: bool = False
     shuffles: bool = False
     any_values: bool = False  # holds whatever the values, and for clusters of any sizes
+    needs_gibbs: bool = True
     from_sample: bool = False  # for a class built from the sample's own points
 
     def obstacle(self, family: Family) -> str | None:
@@ -35,6 +36,8 @@ class Method:
             )
         if family.fixed_in_advance and self.from_sample:
             return "is for a class built from the sample's own points"
+        if self.needs_gibbs and not family.has_gibbs:
+            return "needs more of the class than its best member; method='auto' does not"
         if family.sizes is not None and not self.any_values:
             return "does not take largest_group=; 'gaffke' does"
         if self.binary and not family.binary:
@@ -48,12 +51,12 @@ class Method:
 
 
 METHODS = {
-    "occam": Method(_union.occam, ("pick",)),
+    "occam": Method(_union.occam, ("pick",), needs_gibbs=False),
     "localized_union": Method(_union.localized_union, needs_matrix=True, uniform_prior=True),
     "half_sample": Method(
         half_sample, needs_matrix=True, binary=True, uniform_prior=True, shuffles=True
     ),
-    "compression": Method(_union.compression, from_sample=True),
+    "compression": Method(_union.compression, from_sample=True, needs_gibbs=False),
     "seeger": Method(without_parameter("seeger"), ("form",)),
     "maurer": Method(without_parameter("maurer"), ("form",)),
     "mcallester": Method(without_parameter("mcallester"), ("form",)),

@@ -103,7 +103,7 @@ def compression(family: ClassFamily, request: Request) -> Outcome:
             f"{family.cls!r} is not fixed in advance and has no `compression` scheme, so no "
             "inductive bound holds; use transduce, or a grid fixed without looking at the sample"
         )
-    size, log_descriptions = family.cls.compression
+    size, log_descriptions = family.compression
     pick = family.minimiser()
     errors, others = int(pick.losses.sums[0]), family.n - size
     bound, delta = 1.0, request.budget.spend("every description of a rule by sample points")

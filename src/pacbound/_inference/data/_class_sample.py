@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -27,6 +27,17 @@ class Classes:
     def n_points(self) -> int:
         return self.members[0].n_points
 
+    def many_labels(self, labels: np.ndarray, positive: object) -> np.ndarray | None:
+        """The distinct labels, if there are more than two and these classes can take them."""
+        if positive is not None or not all(isinstance(x, classes.Trees) for x in self.members):
+            return None
+        vocabulary = _labels.vocabulary(labels)[0]
+        return vocabulary if len(vocabulary) > 2 else None
+
+    def assuming_only(self, vocabulary: np.ndarray) -> Classes:
+        only = f"no other labels than the {len(vocabulary)} that were seen"
+        return replace(self, assumptions=(*self.assumptions, only))
+
     def __str__(self) -> str:
         return repr(self.members[0]) if len(self.members) == 1 else f"{len(self.members)} classes"
 
@@ -35,7 +46,7 @@ def read_classes(given: Any) -> Classes | None:
     """None for anything but a class or a list of them. A caller's own class is checked."""
     is_list = isinstance(given, list | tuple)
     members = list(given) if is_list else [given]
-    if not members or not callable(getattr(members[0], "log_partition", None)):
+    if not members or not any(hasattr(members[0], x) for x in ("log_partition", "log_size")):
         return None
     own = [member for member in members if not type(member).__module__.startswith("pacbound.")]
     for member in own:
@@ -64,6 +75,7 @@ class ClassSample:
     positive: object
     prior: Any
     workers: int | None
+    n_labels: int = 2  # with more, `y` is not boolean
     units = Units()
     names = None
 
@@ -109,7 +121,12 @@ def read_input(
         raise TypeError("a hypothesis class needs the labels, y=")
     if units != Units() or any(value is not None for value in clusters.values()):
         raise ValueError("scores, loss_range and groups need a loss matrix, and not a class")
-    ones = _labels.as_binary_labels(y, positive)
-    checks.check_length(ones, "y", found.n_points, "point of the class")
+    checks.check_length(
+        labels := _labels.as_labels(y, "y"), "y", found.n_points, "point of the class"
+    )
     _names.compare_rows(found.rows, "the points", _names.row_labels(y), "y")
+    if (vocabulary := found.many_labels(labels, positive)) is not None:
+        found = found.assuming_only(vocabulary)
+        return ClassSample(found, labels, None, prior, check_workers(workers), len(vocabulary))
+    ones = _labels.as_binary_labels(labels, positive)
     return ClassSample(found, ones, positive, prior, check_workers(workers))

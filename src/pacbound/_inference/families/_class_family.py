@@ -9,7 +9,14 @@ import numpy as np
 
 from pacbound import kernels
 from pacbound._engine import two_point_variance
-from pacbound._inference.data import BinaryLosses, Evidence, LocalLosses, Losses, Profiles
+from pacbound._inference.data import (
+    BinaryLosses,
+    ClassSample,
+    Evidence,
+    LocalLosses,
+    Losses,
+    Profiles,
+)
 from pacbound._inference.families._family import ClassPosterior, Family, Picks
 from pacbound._inference.families._matrix_family import MatrixFamily
 from pacbound.classes import ListedClass, Rule
@@ -30,7 +37,21 @@ class ClassFamily(Family):
         self.n, self.log_size = len(y), float(cls.log_size)
         self.fixed_in_advance = bool(cls.fixed_in_advance)
         self.lists_members = isinstance(cls, ListedClass)
-        self._signs = 1 - 2.0 * self.y
+        self.has_gibbs = hasattr(cls, "log_partition")
+
+    @staticmethod
+    def of(cls: Any, sample: ClassSample) -> ClassFamily:
+        if sample.n_labels > 2:
+            return _ManyLabels(cls, sample.y, sample.n_labels)
+        return ClassFamily(cls, sample.y, sample.workers)
+
+    @functools.cached_property
+    def _signs(self) -> np.ndarray:
+        return 1 - 2.0 * self.y
+
+    @property
+    def compression(self) -> tuple[int, float]:
+        return self.cls.compression
 
     def _log_partition(self, loss_cost: np.ndarray) -> float:
         return float(self.cls.log_partition(loss_cost * self._signs) - loss_cost[self.y].sum())
@@ -82,6 +103,24 @@ class ClassFamily(Family):
                 f"this needs a class that lists its members, which {self.cls!r} cannot"
             )
         return MatrixFamily(_ClassLosses(self, self._workers), workers=self._workers)
+
+
+class _ManyLabels(ClassFamily):
+    """Trees whose leaves hold any of more than two labels."""
+
+    def __init__(self, trees: Any, y: np.ndarray, labels: int) -> None:
+        super().__init__(trees, y, None)
+        self.log_size, self.has_gibbs = trees.log_size_for(labels), False
+
+    @property
+    def compression(self) -> tuple[int, float]:
+        size, log_descriptions = self.cls.compression
+        return size, log_descriptions + self.log_size - self.cls.log_size
+
+    def minimiser(self) -> Picks:
+        rule = self.cls.best_tree(self.y)
+        losses = BinaryLosses(kernels.pack((rule.labels != self.y)[:, None]))
+        return Picks(losses, losses.risks, [None], [rule])
 
 
 class _ClassLosses(Losses):

@@ -50,6 +50,7 @@ class Family(GibbsLaws):
     log_prior: np.ndarray | None = None  # None is uniform
     sizes: np.ndarray | None = None  # of the clusters, where the rows count by them
     fixed_in_advance = True
+    has_gibbs = True  # otherwise it gives its minimiser and no more
     lists_members = True  # cheaply enough for `as_matrix` to be a default
 
     @abstractmethod

@@ -59,6 +59,11 @@ class ClassFamilies(Families):
     def __init__(self, sample: ClassSample) -> None:
         members = sample.classes.members
         for member in members:
+            if not ClassFamily.of(member, sample).has_gibbs:
+                raise ValueError(
+                    f"select needs Gibbs laws, which {member!r} does not give on these labels; "
+                    "certify chooses among a list of classes too"
+                )
             if not member.fixed_in_advance:
                 raise ValueError(
                     f"select needs hypotheses fixed in advance, but {member!r} was built from the "

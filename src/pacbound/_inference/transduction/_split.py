@@ -12,6 +12,7 @@ from pacbound import _labels, _names, kernels
 from pacbound._engine import distinct_columns, first_equal_columns, one_hot
 from pacbound._inference.core import Budget, Claim
 from pacbound._inference.data import Classes, read_classes, read_distribution, read_log_prior
+from pacbound._inference.transduction._many_labels import OneHotTrees
 from pacbound._inference.transduction._pool import Pool
 from pacbound._inference.transduction._weighted import WeightedColumns
 from pacbound._threads import check_workers
@@ -153,10 +154,17 @@ class Split:
         if prior is not None:
             weights = read_distribution(prior, "prior", None, len(weights), "class")
         points, test, labels = _parts(y, labelled, classes.n_points, classes.rows)
-        ones, vocabulary, claim = _two_labels(labels, positive)
         places = np.flatnonzero(weights).tolist()
+        members, slots = [classes.members[at] for at in places], None
+        if (vocabulary := classes.many_labels(labels, positive)) is None:
+            ones, vocabulary, claim = _two_labels(labels, positive)
+        else:
+            classes, claim = classes.assuming_only(vocabulary), CLAIM
+            members = [OneHotTrees(trees, vocabulary) for trees in members]
+            slots = np.broadcast_to(np.arange(len(vocabulary)), (classes.n_points, len(vocabulary)))
+            ones = (labels == vocabulary[:, None]).ravel()
         return cls(
-            [Pool(classes.members[at], points, test, ones, vocabulary) for at in places],
+            [Pool(each, points, test, ones, vocabulary, slots) for each in members],
             claim.assuming(*classes.assumptions).fixing(prior=prior),
             str(classes),
             weights[places].tolist(),

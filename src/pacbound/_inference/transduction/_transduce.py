@@ -134,6 +134,12 @@ def transduce(
             f"method {method!r} needs equal halves, but there are {n} labelled and {n_test} test "
             "points; the others take any split"
         )
+    for pool in pools if method not in ("vc", "combined") else ():
+        if not hasattr(pool.cls, "log_partition"):
+            raise ValueError(
+                f"method {method!r} needs Gibbs laws, which {pool.cls!r} does not give; 'combined' "
+                "needs only the best member"
+            )
     pools[0].warn_unless_random()
     outcomes = list(map(METHODS[method], pools, split.budgets(budget)))
     best = min(range(len(pools)), key=lambda i: (outcomes[i].bound, outcomes[i].risk))
@@ -153,7 +159,7 @@ def transduce(
         reading=split.reading,
         index=index,
         name=split.names[index] if split.names and index is not None else None,
-        rule=outcome.rule if split.columns is None else None,
+        rule=getattr(outcome.rule, "tree", outcome.rule) if split.columns is None else None,
         model=None if split.places is None else split.places[best],
         labels=pool.vocabulary,
         probabilities=None if outcome.marginals is None else pool.probabilities(outcome.marginals),

@@ -1,0 +1,206 @@
+"""Half-planes through points of the plane, with every orientation decided exactly.
+
+A line that separates the points can be turned until it meets a point p on the positive side and,
+next along it, a point q on the other. So the dichotomies, but for the two constant ones, are the
+pairs of a pivot p and a direction in which p sees a point.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pacbound import kernels
+from pacbound._engine import allocate_words
+from pacbound._memory import reserve
+from pacbound._threads import map_tiles
+from pacbound.classes import _features
+from pacbound.classes._listed import ListedClass
+from pacbound.classes._protocol import Rule
+
+DOUBT = 1e-14  # relative; a slope or a cross product in floats is nearer than this to the truth
+EXACT_SLOPE_BITS = 25  # the quotients of such integers are equal as floats only if they are equal
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class HalfPlaneRule(Rule):
+    """Predicts 1 to the left of the line from `start` to `end`, and on it up to `start`.
+
+    A `constant` rule has no line.
+    """
+
+    start: tuple[Any, Any] | None
+    end: tuple[Any, Any] | None
+    constant: bool | None
+    feature_names: tuple[str, ...]
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        x, y = _features.new_points(X, self._columns, 2)
+        if self.start is None or self.end is None:
+            return np.full(len(x), self.constant)
+        (px, py), (qx, qy) = self.start, self.end
+        with np.errstate(all="ignore"):
+            fx, fy = x.astype(float), y.astype(float)
+            cross = (float(qx) - px) * (fy - py) - (float(qy) - py) * (fx - px)
+            size = (abs(qx) + abs(px)) * (abs(fy) + abs(py)) + (abs(qy) + abs(py)) * (
+                abs(fx) + abs(px)
+            )
+            flags, doubtful = cross > 0, ~(np.abs(cross) > DOUBT * size + 1e-300)
+        px, py, qx, qy = map(Fraction, (px, py, qx, qy))
+        for i in np.flatnonzero(doubtful):
+            dx, dy = Fraction(x.item(i)) - px, Fraction(y.item(i)) - py
+            exact = (qx - px) * dy - (qy - py) * dx
+            flags[i] = exact > 0 if exact else (qx - px) * dx + (qy - py) * dy <= 0
+        return flags
+
+    def __repr__(self) -> str:
+        if self.constant is not None:
+            return f"always {int(self.constant)}"
+        point = ", ".join(self.feature_names)
+        return f"1 if ({point}) is to the left of the line from {self.start} to {self.end}"
+
+
+def _as_integers(values: list[Any]) -> np.ndarray:
+    """Scaled and shifted, which keeps every orientation."""
+    fractions = list(map(Fraction, values))
+    scale, least = max(value.denominator for value in fractions), min(fractions)
+    return np.array([int((value - least) * scale) for value in fractions], object)
+
+
+@dataclass(frozen=True)
+class _Turn:
+    """The other points by the angle of their line through a pivot. A point is *ahead* if it is
+    above the pivot, or level and to its right. `ahead` and `behind` have the last place of each
+    line that holds such a point."""
+
+    order: np.ndarray
+    ahead: np.ndarray
+    behind: np.ndarray
+
+
+class HalfPlanes(ListedClass):
+    """The distinct dichotomies that half-planes give to points with two features.
+
+    There are N(N - 1) + 2 in general position, and fewer with collinear or repeated points.
+    Building takes O(N^2 log N), and a query O(N^2), with a few bytes for each member.
+    """
+
+    def __init__(self, X: ArrayLike, *, workers: int | None = None) -> None:
+        rows, exact = _features.by_feature(X, "X", 2, workers)
+        self._take_names(X)
+        self._names = tuple(_features.feature_names(self._column_names, 2))
+        # By y and then x, so that the points ahead of a pivot are those after it.
+        _, firsts, places = np.unique(
+            rows[::-1].T + 0, axis=0, return_index=True, return_inverse=True
+        )
+        self._places, count = places.ravel(), len(firsts)
+        self._points = [exact.get(axis, row)[firsts].tolist() for axis, row in enumerate(rows)]
+        self._dtype = np.min_scalar_type(count)
+        reserve(2 * self._dtype.itemsize * count**2, f"the half-planes of {count:,} points")
+        self._integers = list(map(_as_integers, self._points))
+        self._bits = max(int(axis.max()).bit_length() for axis in self._integers)
+        self._floats = np.array(self._integers if self._bits <= 53 else self._points, float)
+        self._has_floats = self._bits <= 53 or (
+            self._bits < 400
+            and self._floats.tolist() == self._points
+            and abs(self._floats).max() < 1e300
+        )
+        self._turns = map_tiles(self._turn, range(count if count > 1 else 0), workers)
+        sizes = [len(turn.ahead) + len(turn.behind) for turn in self._turns]
+        super().__init__(rows.shape[1], [*sizes, 2], False, workers)
+        self.n_dichotomies = self.n_members
+
+    def _exact_slopes(self, pivot: int, others: np.ndarray) -> np.ndarray:
+        """Rising integers. Two unequal slopes differ by more than the last of these bits."""
+        dx, dy = (axis[others] - axis[pivot] for axis in self._integers)
+        level = -1 << 3 * self._bits + 1
+        return np.where(dy == 0, level, (-dx << 2 * self._bits) // np.where(dy == 0, 1, dy))
+
+    def _turn(self, pivot: int) -> _Turn:
+        others = np.delete(np.arange(self._floats.shape[1]), pivot)
+        slopes = np.zeros(len(others))
+        if self._has_floats:
+            dx, dy = self._floats[:, others] - self._floats[:, [pivot]]
+            slopes = np.divide(-dx, dy, out=np.full(len(dx), -1e300), where=dy != 0)
+        order, slopes = others[at := np.argsort(slopes)], slopes[at]
+        is_last = np.append(slopes[1:] != slopes[:-1], True)
+        is_near = np.diff(slopes) <= DOUBT * np.abs(slopes[1:])
+        if self._bits > EXACT_SLOPE_BITS and is_near.any():
+            doubtful = np.flatnonzero(np.append(is_near, False) | np.append(False, is_near))
+            keys = self._exact_slopes(pivot, order[doubtful])
+            order[doubtful], keys = order[doubtful][at := np.argsort(keys, kind="stable")], keys[at]
+            is_last[doubtful] = np.append(keys[1:] != keys[:-1], True)
+        ends = np.flatnonzero(is_last)
+        ahead = np.diff(np.cumsum(order > pivot)[ends], prepend=0)
+        behind = np.diff(ends, prepend=-1) - ahead
+        return _Turn(*(x.astype(self._dtype) for x in (order, ends[ahead > 0], ends[behind > 0])))
+
+    @property
+    def compression(self) -> tuple[int, float]:
+        """How many sample points describe a member, and the logarithm of the descriptions."""
+        return 2, math.log(self.n_points * (self.n_points - 1) + 2)
+
+    def _growth_ceiling(self, size: int) -> int:
+        return size * (size - 1) + 2
+
+    def _energies(self, block: int, cost: np.ndarray) -> np.ndarray:
+        if block == len(self._turns):
+            return np.array([0.0, cost.sum()])
+        turn, merged = self._turns[block], np.bincount(self._places, cost)
+        signed = merged.copy()
+        signed[:block] *= -1
+        passed = np.cumsum(signed.take(turn.order))
+        ahead, behind = merged[block:].sum(), merged[: block + 1].sum()  # with the pivot
+        return np.concatenate([ahead - passed.take(turn.ahead), behind + passed.take(turn.behind)])
+
+    def _ones(self, block: int, weights: np.ndarray) -> np.ndarray:
+        if block == len(self._turns):
+            return np.full(self.n_points, weights[1])
+        turn = self._turns[block]
+        ahead, behind = np.split(weights, [len(turn.ahead)])
+        steps = np.zeros(len(turn.order) + 1)
+        steps[1:][turn.ahead] = ahead
+        steps[1:][turn.behind] -= behind
+        passed, ones = np.cumsum(steps[:-1]), np.full(len(steps), weights.sum())
+        ones[turn.order] = np.where(turn.order > block, behind.sum() + passed, ahead.sum() - passed)
+        return ones[self._places]
+
+    def _labels(self, pivot: int, members: Any) -> np.ndarray:
+        """(points, members)."""
+        turn = self._turns[pivot]
+        ends, place = (
+            np.append(turn.ahead, turn.behind)[members],
+            np.zeros(len(turn.order) + 1, int),
+        )
+        place[turn.order] = np.arange(len(turn.order))
+        same_way = (self._places[:, None] > pivot) == (np.asarray(members) < len(turn.ahead))
+        return (same_way == (place[self._places, None] > ends)) | (self._places[:, None] == pivot)
+
+    def _rule(self, index: int) -> HalfPlaneRule:
+        pivot = int(np.searchsorted(self._offsets, index, "right")) - 1
+        member, names = index - int(self._offsets[pivot]), self._names
+        if pivot == len(self._turns):
+            labels = np.full(self.n_points, bool(member))
+            return HalfPlaneRule(
+                labels, index, None, None, bool(member), names, _columns=self._column_names
+            )
+        turn = self._turns[pivot]
+        line = turn.order[: int(np.append(turn.ahead, turn.behind)[member]) + 1]
+        seen = line[(line > pivot) == (member < len(turn.ahead))][-1]
+        start, end = ((self._points[0][at], self._points[1][at]) for at in (pivot, seen))
+        labels = self._labels(pivot, [member])[:, 0]
+        return HalfPlaneRule(labels, index, start, end, None, names, _columns=self._column_names)
+
+    def predictions(self) -> kernels.BitMatrix:
+        """A (points, members) matrix, in the order of `errors`."""
+        words = allocate_words(self.n_points, self.n_members)
+        for pivot in range(len(self._turns)):
+            start, stop = self._offsets[pivot : pivot + 2]
+            words[start:stop] = kernels.pack(self._labels(pivot, np.arange(stop - start))).words
+        words[-2:] = kernels.pack(np.tile([False, True], (self.n_points, 1))).words
+        return kernels.BitMatrix._wrap(words, self.n_points)

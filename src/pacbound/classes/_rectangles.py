@@ -1,0 +1,250 @@
+"""Rectangles with sides along two features.
+
+The cuts part the plane into cells. A *band* is a run of rows of cells, and within a band a
+rectangle is an interval of columns, so running sums along the band serve all of them at once.
+"""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pacbound import kernels
+from pacbound._threads import check_workers, map_tiles, spans
+from pacbound.classes import _features
+from pacbound.classes._growth import sauer_bound
+from pacbound.classes._protocol import OnPoints, Rule, checked_cost, error_cost
+
+MOST_STEPS = 1 << 31  # rows x rows x columns
+MOST_LISTED_BITS = 1 << 30
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class RectangleRule(Rule):
+    """Predicts 1 where each feature is from its low to its high, which counts only if `closed`."""
+
+    lows: tuple[Any, ...]
+    highs: tuple[Any, ...]
+    closed: bool
+    feature_names: tuple[str, ...]
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        points, side = _features.new_points(X, self._columns, 2), "left" if self.closed else "right"
+        inside = [
+            _features.at_least(x, low) & (_features.search(np.array([high]), x, side) == 0)  # type: ignore[arg-type]
+            for x, low, high in zip(points, self.lows, self.highs, strict=True)
+        ]
+        return inside[0] & inside[1]
+
+    def __repr__(self) -> str:
+        if math.inf in self.lows:
+            return "always 0"
+        conditions = [
+            f"{low!r} <= " * (low > -math.inf)
+            + name
+            + f" {'<=' if self.closed else '<'} {high!r}" * (high < math.inf)
+            for name, low, high in zip(self.feature_names, self.lows, self.highs, strict=True)
+            if (low, high) != (-math.inf, math.inf)
+        ]
+        return f"1 if {' and '.join(conditions)}" if conditions else "always 1"
+
+
+def _next_true(flags: np.ndarray) -> np.ndarray:
+    """Along the last axis, the first true place from each on; the length if there is none."""
+    places = np.where(flags, np.arange(flags.shape[-1]), flags.shape[-1])
+    return np.minimum.accumulate(places[..., ::-1], axis=-1)[..., ::-1]
+
+
+def _least_ends(occupied: np.ndarray) -> np.ndarray:
+    """For the bands from row 0, and each first column: the least last column of a rectangle that
+    has a point on all four sides. Any later column with a point in the band will do too."""
+    in_band, following = np.logical_or.accumulate(occupied), _next_true(occupied)
+    return np.where(in_band, np.maximum(following[0], following), occupied.shape[1])
+
+
+class Rectangles(OnPoints):
+    """The rectangles on two features, and the rule that is always 0.
+
+    With `grid`, as in `Stumps`, they are low <= x < high on each feature, with infinite ends too.
+    Otherwise the members are the points' distinct dichotomies, each as its smallest rectangle.
+    With g cuts a feature, a query costs O(N + g^3).
+    """
+
+    def __init__(self, X: ArrayLike, *, grid: Any = None, workers: int | None = None) -> None:
+        rows, exact = _features.by_feature(X, "X", 2, workers)
+        values = [exact.get(feature, row) for feature, row in enumerate(rows)]
+        self._take_names(X)
+        self._names = tuple(_features.feature_names(self._column_names, 2))
+        self.n_points, self.fixed_in_advance = rows.shape[1], grid is not None
+        self._workers = check_workers(workers)
+        if grid is None:
+            distinct = list(map(np.unique, values))
+            cuts, self._lows = [x[1:] for x in distinct], [x.tolist() for x in distinct]
+            self._highs = self._lows
+        else:
+            cuts = _features.as_grids(grid, 2, self._column_names)
+            self._lows = [[-math.inf, *x.tolist()] for x in cuts]
+            self._highs = [[*x.tolist(), math.inf] for x in cuts]
+        self._shape = height, width = len(cuts[0]) + 1, len(cuts[1]) + 1
+        if height * height * width > MOST_STEPS:
+            raise kernels.TooLargeError(
+                f"Rectangles would take {height:,} x {height:,} x {width:,} steps a query, and the "
+                f"limit is {MOST_STEPS:,}; pass a coarser grid=, fixed without looking at them"
+            )
+        self._ranks = [_features.search(*pair, "right") for pair in zip(cuts, values, strict=True)]
+        self._cells = np.ravel_multi_index(self._ranks, self._shape)
+        self._occupied = self._table(None) > 0
+        on_grid = math.comb(height + 1, 2) * math.comb(width + 1, 2) + 1
+        self.n_members = on_grid if self.fixed_in_advance else self.n_dichotomies
+        self.log_size = math.log(self.n_members)
+
+    def __repr__(self) -> str:
+        members = "members fixed in advance" if self.fixed_in_advance else "distinct dichotomies"
+        return f"Rectangles({self.n_points:,} points, {self.n_members:,} {members})"
+
+    def _table(self, cost: np.ndarray | None) -> np.ndarray:
+        return np.bincount(self._cells, cost, math.prod(self._shape)).reshape(self._shape)
+
+    def _by_first_row(self, task: Callable[[int], Any], rows: slice = slice(None)) -> list[Any]:
+        is_large = math.prod(self._shape) > 1 << 13
+        return map_tiles(task, range(self._shape[0])[rows], self._workers if is_large else 1)
+
+    @functools.cached_property
+    def n_dichotomies(self) -> int:
+        """The exact number of distinct labelings of the points."""
+
+        def count(first: int) -> int:
+            in_band = np.logical_or.accumulate(occupied := self._occupied[first:])
+            later = np.pad(np.cumsum(in_band[:, ::-1], axis=1)[:, ::-1], ((0, 0), (0, 1)))
+            return int(np.take_along_axis(later, _least_ends(occupied), 1).sum())
+
+        return 1 + sum(self._by_first_row(count))
+
+    @property
+    def compression(self) -> tuple[int, float]:
+        """How many sample points describe a member, and the logarithm of the descriptions."""
+        return 4, math.log(self.n_points**4 + 1)
+
+    def _growth_ceiling(self, size: int) -> int:
+        return sauer_bound(size, 4)
+
+    def _halves(self, table: np.ndarray, occupied: np.ndarray) -> tuple[np.ndarray, ...]:
+        """By band from row 0 and by column: minus a rectangle's energy is `opening` at its first
+        column plus `closing` at its last, which is `least` or later."""
+        cells = np.cumsum(table, axis=0)
+        closing = -np.cumsum(cells, axis=1)
+        opening = np.pad(-closing[:, :-1], ((0, 0), (1, 0)))
+        if self.fixed_in_advance:
+            return opening, closing, np.broadcast_to(np.arange(table.shape[1]), table.shape)
+        closing[~np.logical_or.accumulate(occupied)] = -np.inf
+        return opening, closing, _least_ends(occupied)
+
+    def _from_each_column(
+        self, table: np.ndarray, first: int, combine: np.ufunc, step: int = 1
+    ) -> np.ndarray:
+        """Combines the rectangles that start at each column; with step -1, that end there."""
+        halves = self._halves(table[first:, ::step], self._occupied[first:, ::step])
+        opening, closing, least = halves
+        later = np.full((len(closing), closing.shape[1] + 1), -np.inf)
+        combine.accumulate(closing[:, ::-1], axis=1, out=later[:, -2::-1])
+        return (opening + np.take_along_axis(later, least, 1))[:, ::step]
+
+    def _by_row(self, table: np.ndarray, soft: bool) -> np.ndarray:
+        """For each first row, and then for the empty rule."""
+
+        def total(first: int) -> float:
+            found = self._from_each_column(table, first, np.logaddexp if soft else np.maximum)
+            return kernels.logsumexp(found, workers=1) if soft else found.max()
+
+        return np.array([*self._by_first_row(total), 0])
+
+    def log_partition(self, cost: ArrayLike) -> float:
+        """The logarithm of the mean of exp(-E), for E(h) = sum_i cost[i] h(x_i)."""
+        table = self._table(checked_cost(cost, self.n_points))
+        return kernels.logsumexp(self._by_row(table, True)) - self.log_size
+
+    def marginals(self, cost: ArrayLike) -> np.ndarray:
+        """For each point, the Gibbs probability of predicting 1."""
+        table = self._table(checked_cost(cost, self.n_points))
+        log_total, ones = kernels.logsumexp(self._by_row(table, True)), np.zeros(self._shape)
+
+        def covered(first: int) -> np.ndarray:
+            starts, ends = (
+                np.exp(
+                    np.minimum(
+                        self._from_each_column(table, first, np.logaddexp, step) - log_total, 0
+                    )
+                )
+                for step in (1, -1)
+            )
+            by_band = np.cumsum(starts - ends, axis=1) + ends
+            return np.cumsum(by_band[::-1], axis=0)[::-1]
+
+        for rows in spans(len(ones), 16):  # bounds the tables held at once
+            for part in self._by_first_row(covered, rows):
+                ones[-len(part) :] += part
+        return np.clip(ones.ravel()[self._cells], 0, 1)
+
+    def _pick(self, cost: ArrayLike, rng: np.random.Generator | None) -> RectangleRule:
+        def pick(logs: np.ndarray) -> int:
+            if rng is None:
+                return int(logs.argmax())
+            live = np.flatnonzero(logs > -np.inf)
+            return int(live[kernels.gibbs_draws(-logs.ravel()[live], 1.0, rng=rng)])
+
+        table, soft = self._table(checked_cost(cost, self.n_points)), rng is not None
+        if (first := pick(self._by_row(table, soft))) == len(table):
+            return self._rule(None)
+        starts = self._from_each_column(table, first, np.logaddexp if soft else np.maximum)
+        band, start = divmod(pick(starts), table.shape[1])
+        _, closing, least = (x[band] for x in self._halves(table[first:], self._occupied[first:]))
+        end = least[start] + pick(closing[least[start] :])
+        return self._rule(((first, first + band), (start, end)))
+
+    def _rule(self, spans_of_cells: tuple[tuple[int, int], ...] | None) -> RectangleRule:
+        labels, lows, highs = np.full(self.n_points, spans_of_cells is not None), [], []
+        for axis, (low, high) in enumerate(spans_of_cells or ()):
+            labels &= (self._ranks[axis] >= low) & (self._ranks[axis] <= high)
+            lows.append(self._lows[axis][low])
+            highs.append(self._highs[axis][high])
+        low_ends, high_ends = (tuple(x or [math.inf] * 2) for x in (lows, highs))
+        closed, names = not self.fixed_in_advance, self._column_names
+        return RectangleRule(labels, None, low_ends, high_ends, closed, self._names, _columns=names)
+
+    def sample(self, cost: ArrayLike, *, rng: Any = None) -> RectangleRule:
+        """An exact draw from the law proportional to exp(-E)."""
+        return self._pick(cost, np.random.default_rng(rng))
+
+    def argmin(self, cost: ArrayLike) -> RectangleRule:
+        """A rectangle of least energy."""
+        return self._pick(cost, None)
+
+    def predictions(self) -> kernels.BitMatrix:
+        """A (points, members) matrix, for a small class."""
+        if self.n_members * self.n_points > MOST_LISTED_BITS:
+            raise kernels.TooLargeError(
+                f"{self!r} is too large to list; argmin and log_partition do not list the members"
+            )
+        (rows, columns), places = self._ranks, np.arange(self._shape[1])
+        blocks = [kernels.pack(np.zeros((self.n_points, 1), bool))]
+        for first in range(self._shape[0]):
+            _, closing, least = self._halves(np.zeros(self._shape)[first:], self._occupied[first:])
+            band, start, end = np.nonzero((places >= least[..., None]) & (closing == 0)[:, None])
+            inside = (rows[:, None] >= first) & (rows[:, None] <= first + band)
+            blocks.append(
+                kernels.pack(inside & (columns[:, None] >= start) & (columns[:, None] <= end))
+            )
+        return kernels.BitMatrix.from_chunks(blocks, axis=1)
+
+    def errors(
+        self, y: ArrayLike, *, labelled: ArrayLike | None = None, positive: object = None
+    ) -> np.ndarray:
+        """Each member's number of errors, in the order of `predictions`."""
+        cost, ones = error_cost(y, labelled, positive, self.n_points, self._row_labels)
+        return np.round(cost @ self.predictions()).astype(np.int64) + ones

@@ -1,0 +1,130 @@
+"""Experiments on the classes themselves: their sizes, and the choice of a tree's depth."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from pacbound import _checks as checks
+from pacbound._inference.certificates import certify
+from pacbound._inference.selection import select
+from pacbound.classes import HalfPlanes, Intervals, Rectangles, Thresholds, Trees
+from pacbound.experiments._design import Experiment, draw_lines
+from pacbound.experiments._laws import IntervalLaw, Law
+from pacbound.experiments._plane_laws import BoxLaw
+from pacbound.experiments._rates import checked_sizes, fewer_when_large
+from pacbound.experiments._tables import Row
+
+NOISE = 0.1
+CHEQUERS = (((0.0, 0.5), (0.0, 0.5)), ((0.5, 1.0), (0.5, 1.0)))
+# Each class holds the best rule of its law.
+CLASSES: dict[str, tuple[Callable[[np.ndarray], Any], Any]] = {
+    "thresholds": (Thresholds, IntervalLaw(noise=NOISE)),
+    "intervals": (Intervals, IntervalLaw(((0.25, 0.75),), NOISE)),
+    "half-planes": (HalfPlanes, BoxLaw((((0.5, 1.0), (0.0, 1.0)),), NOISE)),
+    "rectangles": (Rectangles, BoxLaw((((0.15, 0.85), (0.15, 0.85)),), NOISE)),
+    "trees of depth 2": (lambda X: Trees(X, 2, bins=len(X)), BoxLaw(CHEQUERS, NOISE)),
+}
+STAIRS = BoxLaw(
+    (((0.0, 0.25), (0.0, 0.75)), ((0.25, 0.75), (0.0, 0.375)), ((0.75, 1.0), (0.625, 1.0))), 0.2
+)
+
+
+def _vc_dimension(setting: Row, rng: np.random.Generator, delta: float) -> Row:
+    make_class, law = CLASSES[setting["class"]]
+    x, y = law.sample(setting["n"], rng)
+    members = make_class(x)
+    certificate, count = certify(members, y=y, delta=delta), members.n_dichotomies
+    return {
+        "log10_dichotomies": math.log10(count or min(members.n_members, 2 ** len(x))),
+        "excess_risk": (excess := law.excess_risk(certificate.rule)),
+        "bound_less_best_risk": certificate.bound - NOISE,
+        "coverage": NOISE + excess <= certificate.bound,
+    }
+
+
+def _draw_vc_dimension(table: list[Row], ax: Any) -> None:
+    panels = [
+        ("log10_dichotomies", "log10 of the dichotomies\n(for trees, an upper bound)", "linear"),
+        ("excess_risk", "the minimiser's\nexcess risk", "log"),
+        ("bound_less_best_risk", "its certificate,\nless the best risk", "log"),
+    ]
+    ax.set_axis_off()
+    plain = [{name: row[name] for name in row if name != "standard_error"} for row in table]
+    for at, (value, title, scale) in enumerate(panels):
+        panel = ax.inset_axes([0.36 * at, 0, 0.28, 1])
+        draw_lines(plain, panel, "class", value, title=title, label="", scale=scale)
+        panel.get_legend().set_visible(at == 0)
+        panel.title.set_fontsize(10)
+
+
+def vc_dimension(
+    *,
+    sizes: Sequence[int] = (25, 50, 100, 200, 400),
+    replications: int | None = None,
+    delta: float = 0.05,
+) -> Experiment:
+    """Dichotomies, excess risk and bounds against N, for five classes built from their points."""
+    settings: list[Row] = [
+        {"class": name, "n": n} for name in CLASSES for n in checked_sizes(sizes)
+    ]
+    return Experiment(
+        name="vc-dimension",
+        replicate=_vc_dimension,
+        settings=settings,
+        replications=fewer_when_large(settings, 60, 1e4) if replications is None else replications,
+        parameters={"delta": checks.check_delta(delta)},
+        draw=_draw_vc_dimension,
+    )
+
+
+def _trees(setting: Row, rng: np.random.Generator, law: Law, depth: int, delta: float) -> list[Row]:
+    X, y = law.sample(setting["n"], rng)
+    classes = [Trees(X, level + 1, grid=np.arange(1, 8) / 8) for level in range(depth)]
+    options: dict[str, Any] = {"y": y, "delta": delta}
+    results: dict[str, Any] = {
+        "select, Catoni's rule": select(classes, rng=rng, **options),
+        "select, minimax": select(classes, rule="minimax", minimisers=True, rng=rng, **options),
+        "structural risk minimisation": certify(classes, method="occam", **options),
+    }
+    choices = {name: (result.model + 1, result.rule) for name, result in results.items()}
+    choices["empirical minimiser"] = depth, classes[-1].argmin(1 - 2.0 * y)
+    return [
+        {"procedure": name, "excess_risk": law.excess_risk(rule), "depth": level}
+        for name, (level, rule) in choices.items()
+    ]
+
+
+def trees(
+    *,
+    sizes: Sequence[int] = (100, 300, 1000, 3000),
+    replications: int | None = None,
+    law: Law = STAIRS,
+    max_depth: int = 4,
+    delta: float = 0.05,
+) -> Experiment:
+    """The choice of a depth by `select`'s two rules, by the least bound and by the least error.
+
+    The cuts are the multiples of 1/8, and the default law's best tree has depth 3.
+    """
+    settings: list[Row] = [{"n": n} for n in checked_sizes(sizes)]
+    depth = checks.check_count(max_depth, "max_depth")
+    return Experiment(
+        name="trees",
+        replicate=_trees,
+        settings=settings,
+        replications=fewer_when_large(settings, 10, 3e4) if replications is None else replications,
+        parameters={"law": law, "depth": depth, "delta": checks.check_delta(delta)},
+        draw=functools.partial(
+            draw_lines,
+            by="procedure",
+            value="excess_risk",
+            title="Choosing a tree's depth",
+            scale="linear",
+            label="mean excess risk",
+        ),
+    )
