@@ -14,7 +14,7 @@ import pandas as pd
 
 import pacbound as pb
 from benchmarks import THREADS
-from benchmarks.__main__ import best_times
+from benchmarks.timing import best_times
 
 LONG = {"model": "model", "example": "task", "value": "passed"}
 PEAK = (

@@ -43,11 +43,11 @@ typedef struct {
  * numbered `cuts`, always holds. With labels = 1 the cost is that of a 1, and a 0 is free. */
 enum { PB_SETS = 16, PB_READ_AHEAD = 8 /* entries past a row's end */ };
 typedef struct {
-    ptrdiff_t cuts, labels;
+    ptrdiff_t cuts, labels, chunks;
     const int32_t *firsts;  /* for each cut, the first of its feature */
     const int32_t *entries; /* from rows[i]: point i's highest cut on each feature, falling; then -1 */
     const int64_t *rows;
-    const int32_t *points; /* from lists[a]: the points that have a among their entries */
+    const int32_t *points; /* from lists[a * chunks + k]: chunk k's points that have the entry a */
     const int64_t *lists;
     const double *cost;  /* (points, labels) */
     const uint16_t *sets; /* a bit for each set that holds the point; bit 0 is always set */

@@ -16,7 +16,7 @@
 #define EACH_VECTOR PB_UNROLL for (int at = 0; at < PB_SETS; at += LANES)
 
 typedef struct {
-    double *memory, *in_set, *histogram, *row, *singles, *slopes, *sums;
+    double *memory, *in_set, *histogram, *row, *singles, *slopes, *sums, *tallies;
     ptrdiff_t step; /* doubles for each cut */
 } sweep;
 
@@ -25,11 +25,13 @@ static sweep open_sweep(const pb_cuts c) {
     sweep s = {0};
     s.step = c.labels * PB_SETS;
     ptrdiff_t length = (c.cuts + 1) * s.step;
-    s.memory = aligned_alloc(64, (256 * 8 + 8 * length) * sizeof(double));
+    ptrdiff_t tallied = c.chunks > 1 && c.labels == 1 ? (c.cuts + 1) * length : 0;
+    s.memory = aligned_alloc(64, (256 * 8 + 8 * length + tallied) * sizeof(double));
     if (!s.memory) return s;
     s.in_set = s.memory, s.histogram = s.in_set + 256 * 8;
     s.row = s.histogram + length, s.singles = s.row + length;
     s.slopes = s.singles + length, s.sums = s.slopes + 4 * length;
+    if (tallied) s.tallies = memset(s.sums + length, 0, tallied * sizeof(double));
     for (int i = 0; i < 256 * 8; i++) s.in_set[i] = (i / 8) >> (i % 8) & 1;
     return s;
 }
@@ -44,10 +46,11 @@ PB_INLINE void add_to(double *total, vd term) { vd_store(total, vd_load(total) +
 /* Adds `sign` times one label's cost of the points listed under cut a, for their entries from
  * `lowest` on. Loads that follow a store to an unknown address are slow, so points are fetched a
  * batch at a time, and entries eight at a time. */
-PB_INLINE void enter_label(const pb_cuts c, const sweep s, ptrdiff_t a, int32_t lowest,
-                           double sign, ptrdiff_t label, ptrdiff_t labels) {
-    const int32_t *point = c.points + c.lists[a], *end = c.points + c.lists[a + 1];
-    double *histogram = s.histogram + label * PB_SETS;
+PB_INLINE void enter_label(const pb_cuts c, const sweep s, ptrdiff_t a, const int64_t *list,
+                           ptrdiff_t chunks, int32_t lowest, double sign, ptrdiff_t label,
+                           ptrdiff_t labels, double *row) {
+    const int32_t *point = c.points + list[0], *end = c.points + list[chunks];
+    double *histogram = row + label * PB_SETS;
     vd total[SET_VECTORS] = {0};
     while (point < end) {
         struct { const int32_t *entries; ptrdiff_t sets; double cost; } batch[BATCH];
@@ -79,9 +82,32 @@ PB_INLINE void enter_label(const pb_cuts c, const sweep s, ptrdiff_t a, int32_t 
     if (a < lowest) EACH_VECTOR add_to(histogram + a * labels * PB_SETS + at, total[at / LANES]);
 }
 
+/* A least value serves both cuts of a pair, so with `half` only later features are entered. */
+PB_INLINE int32_t lowest_entry(const pb_cuts c, ptrdiff_t a, int half) {
+    ptrdiff_t b = a;
+    while (half && a < c.cuts && c.firsts[b] == c.firsts[a]) b++;
+    return b > a ? b : 0;
+}
+
+/* Many points are visited a chunk at a time, while it is in the cache, for a tally under each cut. */
+static void tally(const pb_cuts c, const sweep s, int half) {
+    for (ptrdiff_t chunk = 0; s.tallies && chunk < c.chunks; chunk++)
+        for (ptrdiff_t a = 0; a <= c.cuts; a++)
+            enter_label(c, s, a, c.lists + a * c.chunks + chunk, 1, lowest_entry(c, a, half), 1, 0, 1,
+                        s.tallies + a * (c.cuts + 1) * PB_SETS);
+}
+
 static void enter_points(const pb_cuts c, const sweep s, ptrdiff_t a, int32_t lowest, double sign) {
-    if (c.labels == 1) enter_label(c, s, a, lowest, sign, 0, 1);
-    else for (ptrdiff_t k = 0; k < c.labels; k++) enter_label(c, s, a, lowest, sign, k, c.labels);
+    const int64_t *list = c.lists + a * c.chunks;
+    ptrdiff_t length = (c.cuts + 1) * PB_SETS;
+    if (s.tallies)
+        for (ptrdiff_t at = 0; at < length; at += LANES)
+            add_to(s.histogram + at, sign * vd_load(s.tallies + a * length + at));
+    else if (c.labels == 1)
+        enter_label(c, s, a, list, c.chunks, lowest, sign, 0, 1, s.histogram);
+    else
+        for (ptrdiff_t k = 0; k < c.labels; k++)
+            enter_label(c, s, a, list, c.chunks, lowest, sign, k, c.labels, s.histogram);
 }
 
 PB_INLINE void sum_row(const pb_cuts c, const sweep s, ptrdiff_t lowest, double *row) {
@@ -188,12 +214,12 @@ static int stump_costs(const pb_cuts *given, int soft, double *out) {
     if (!s.memory) return PB_NO_MEMORY;
     ptrdiff_t cuts = c.cuts, half = 2 * (cuts + 1) * PB_SETS;
     for (ptrdiff_t i = 0; i < 2 * half; i++) out[i] = INFINITY;
+    tally(c, s, !soft);
     for (ptrdiff_t a = cuts, later = 0; a >= 0; a--) {
-        /* A least value serves both cuts of a pair, so half of the pairs will do. */
         int32_t lowest = soft || a == cuts ? 0 : c.firsts[a];
         if (a == cuts || c.firsts[a] != c.firsts[a + 1]) {
             memset(s.histogram + lowest * s.step, 0, (cuts + 1 - lowest) * s.step * sizeof(double));
-            later = soft || a == cuts ? 0 : a + 1;
+            later = lowest_entry(c, a, !soft);
         }
         enter_points(c, s, a, later, 1);
         sum_row(c, s, lowest, a == cuts ? s.singles : s.row);
@@ -251,8 +277,9 @@ PB_INLINE void collect(const pb_cuts c, const sweep s, ptrdiff_t a, const double
         EACH_VECTOR vd_store(s.sums + b * PB_SETS + at,
                              own[at / LANES] - other[at / LANES] + (at ? vd_set(0) : in_lane_0));
     }
-    for (int64_t first = c.lists[a]; first < c.lists[a + 1]; first += BATCH) {
-        int size = c.lists[a + 1] - first < BATCH ? c.lists[a + 1] - first : BATCH;
+    int64_t end = c.lists[(a + 1) * c.chunks];
+    for (int64_t first = c.lists[a * c.chunks]; first < end; first += BATCH) {
+        int size = end - first < BATCH ? end - first : BATCH;
         double gained[BATCH];
         for (int j = 0; j < size; j++) {
             ptrdiff_t i = c.points[first + j], b;
@@ -274,6 +301,7 @@ static int stump_marginals(const pb_cuts *given, const double *levels, double *o
     double *always = s.slopes + 2 * length;
     memset(always, 0, 2 * length * sizeof(double));
     memset(s.histogram, 0, length * sizeof(double));
+    tally(c, s, 0);
     enter_points(c, s, cuts, 0, 1);
     sum_row(c, s, 0, s.singles);
     /* The sweep now runs upward, as a point gains from the cuts up to its highest. */

@@ -30,7 +30,7 @@ cdef extern from "pacbound.h" nogil:
         const int32_t *right
         ptrdiff_t n_wrong, n_right, size
     ctypedef struct pb_cuts:
-        ptrdiff_t cuts, labels
+        ptrdiff_t cuts, labels, chunks
         const int32_t *firsts
         const int32_t *entries
         const int64_t *rows
@@ -467,8 +467,10 @@ def stumps(const int32_t[::1] firsts, const int32_t[::1] entries, const int64_t[
            const int32_t[::1] points, const int64_t[::1] lists, const double[:, ::1] cost,
            const uint16_t[::1] sets, double[:, :, :, ::1] table, bint soft, double[::1] ones=None):
     """Fills the table with costs; or given `ones`, reads it as levels and adds to the marginals."""
-    cdef pb_cuts cuts = pb_cuts(firsts.shape[0] - 1, cost.shape[1], &firsts[0], &entries[0],
-                                &rows[0], &points[0], &lists[0], &cost[0, 0], &sets[0])
+    cdef Py_ssize_t chunks = (lists.shape[0] - 1) // firsts.shape[0]
+    cdef pb_cuts cuts = pb_cuts(firsts.shape[0] - 1, cost.shape[1], chunks,
+                                &firsts[0], &entries[0], &rows[0],
+                                &points[0], &lists[0], &cost[0, 0], &sets[0])
     cdef int status
     with nogil:
         if ones is None:

@@ -209,6 +209,45 @@ static void check_gaffke(ptrdiff_t n) {
     release();
 }
 
+/* Two features with k cuts each, and the sets drawn at random. */
+static void check_stumps(ptrdiff_t n, int k) {
+    int cuts = 2 * k, *rank = NEW(int, 2 * n);
+    int32_t *firsts = NEW(int32_t, cuts + 1), *entries = NEW(int32_t, 4 * n + PB_READ_AHEAD);
+    int32_t *points = NEW(int32_t, 3 * n);
+    int64_t *rows = NEW(int64_t, n), *lists = NEW(int64_t, cuts + 2), used = 0;
+    uint16_t *sets = NEW(uint16_t, n);
+    double *cost = uniforms(n, 2), *ones = NEW(double, n), *expected = NEW(double, n);
+    double *least = NEW(double, 4 * (cuts + 1) * PB_SETS), *soft = NEW(double, 4 * (cuts + 1) * PB_SETS);
+    FOR(i, n) {
+        cost[i] -= 1, sets[i] = next() >> 40 | 1, rows[i] = used, entries[used++] = cuts;
+        for (int f = 1; f >= 0; f--)
+            if ((rank[2 * i + f] = (next() >> 40) % (k + 1))) entries[used++] = f * k + rank[2 * i + f] - 1;
+        entries[used++] = -1;
+    }
+    FOR(a, cuts + 1) {
+        firsts[a] = a / k * k, lists[a + 1] = lists[a];
+        FOR(i, n) if (a == cuts || rank[2 * i + a / k] == a % k + 1) points[lists[a + 1]++] = i;
+    }
+    pb_cuts c = {cuts, 1, 1, firsts, entries, rows, points, lists, cost, sets};
+    CHECK(!pb_active->stump_costs(&c, 0, least) && !pb_active->stump_costs(&c, 1, soft));
+#define HOLDS(i, a) (rank[2 * (i) + (a) / k] > (a) % k)
+#define INSIDE(i) ((sets[i] >> lane & 1) != complement && HOLDS(i, a) != side)
+    FOR(complement, 2) FOR(a, cuts) FOR(side, 2) FOR(lane, PB_SETS) {
+        ptrdiff_t at = ((complement * (cuts + 1) + a) * 2 + side) * PB_SETS + lane;
+        double best = 0, mean = 0;
+        FOR(b, cuts) FOR(leaves, 4) {
+            double energy = 0;
+            FOR(i, n) if (INSIDE(i) && leaves >> HOLDS(i, b) & 1) energy += cost[i];
+            best = fmin(best, energy), mean += exp(-energy) / (4 * cuts);
+            FOR(i, n) if (INSIDE(i) && leaves >> HOLDS(i, b) & 1) expected[i] += exp(least[at] - energy);
+        }
+        CHECK(fabs(least[at] - best) < 1e-12 && fabs(soft[at] + log(mean)) < 1e-12);
+    }
+    CHECK(pb_active->stump_marginals(&c, least, ones) == PB_OK);
+    FOR(i, n) CHECK(fabs(ones[i] / expected[i] - 1) < 1e-10);
+    release();
+}
+
 int main(int argc, char **argv) {
     for (int rank = 0; pb_supported(rank); rank++) {
         pb_active = pb_supported(rank);
@@ -224,6 +263,7 @@ int main(int argc, char **argv) {
         EACH(n, 32, 768, 800) check_pairs(n);
         EACH(n, 1, 7, 64, 131) check_kl_inverse(n);
         EACH(n, 1, 7, 31, 32, 500, 1501) check_gaffke(n);
+        EACH(n, 1, 9, 70) EACH(k, 1, 3) check_stumps(n, k);
         printf("%s ", pb_active->name);
     }
     CHECK(argc < 2 || !strcmp(pb_supported(0)->name, argv[1]));

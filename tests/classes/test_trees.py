@@ -7,7 +7,7 @@ import pytest
 from scipy import special, stats
 
 from pacbound import classes, kernels
-from pacbound.classes import _tree_search
+from pacbound.classes import _tree_cuts, _tree_search
 
 
 def soft_least(values):
@@ -69,6 +69,18 @@ def test_deep_trees_on_several_blocks_of_cuts(rng):
     assert trees.log_partition(cost) == pytest.approx(-soft_least(-logs), abs=1e-11)
     np.testing.assert_allclose(trees.marginals(cost), special.softmax(logs) @ ones, atol=1e-11)
     assert cost @ trees.argmin(cost).labels == pytest.approx(least)
+
+
+@pytest.mark.parametrize("depth", [2, 3, 4])
+def test_many_points_go_by_chunks(rng, backend, monkeypatch, depth):
+    X, cost, y = rng.random((90, 3)), rng.normal(size=90), rng.integers(3, size=90)
+    whole = classes.Trees(X, depth, bins=7)
+    monkeypatch.setattr(_tree_cuts, "CHUNK", 16)
+    chunked = classes.Trees(X, depth, bins=7)
+    assert chunked.log_partition(cost) == pytest.approx(whole.log_partition(cost), abs=1e-12)
+    np.testing.assert_allclose(chunked.marginals(cost), whole.marginals(cost), atol=1e-12)
+    assert cost @ chunked.argmin(cost).labels == pytest.approx(cost @ whole.argmin(cost).labels)
+    assert chunked.best_tree(y).root == whole.best_tree(y).root
 
 
 def test_the_square_labelled_by_xor():

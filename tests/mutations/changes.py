@@ -23,6 +23,7 @@ SELECTION, VOTES = "tests/definitions/test_selection.py", "tests/definitions/tes
 TRANSDUCTION = "tests/definitions/test_transduction.py"
 GAFFKE, RACE = "tests/definitions/test_gaffke_and_clusters.py", "tests/definitions/test_race.py"
 WIN_SHARE, THRESHOLD = "tests/definitions/test_win_share.py", "tests/definitions/test_threshold.py"
+CLASSES = "tests/definitions/test_classes_bounds.py"
 SEEN_ROWS = "tests/interfaces/test_seen_rows.py"
 GIBBS_BOUNDS = "seeger maurer mcallester pinsker refined_pinsker bennett lambda catoni"
 ALL_VOTES = "first_order tandem chebyshev_cantelli c_bound_tandem disagreement c_bound"
@@ -77,6 +78,18 @@ CHANGES = [
     Change("conjunctions: no descriptions", "classes/_conjunctions.py",
            "math.log((self.n_points + 1) ** len(self._shape) + 1)", "0.0",
            METHOD + "compression", "compression"),
+    Change("trees: no descriptions", "classes/_trees.py",
+           "nodes * math.log(len(self._names) * self.n_points)", "0.0", CLASSES, "compression"),
+    Change("trees: the cuts unpaid", "classes/_trees.py", "math.log(self.n_cuts)", "0.0", CLASSES,
+           "CertifiedTreeClassifier"),
+    Change("trees: the labels unpaid", "classes/_trees.py", "math.log(labels)", "math.log(2)",
+           CLASSES),
+    Change("trees: the cuts learnt from the rows that certify", "estimators/_classifiers.py",
+           "_safe_indexing(table, aside)", "table", "tests/interfaces/test_estimators.py -k pays"),
+    Change("rectangles: no descriptions", "classes/_rectangles.py",
+           "math.log(self.n_points**4 + 1)", "0.0", CLASSES, "compression"),
+    Change("half-planes: no descriptions", "classes/_half_planes.py",
+           "math.log(self.n_points * (self.n_points - 1) + 2)", "0.0", CLASSES, "compression"),
     Change("certify: a list unpaid", CERTIFY + "_certify.py", "Request(part,",
            "Request(Budget(budget.delta),", METHOD + "list_of_classes", "occam"),
     Change("compare: the methods unpaid", CERTIFY + "_compare.py",

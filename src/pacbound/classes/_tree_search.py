@@ -8,100 +8,18 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from tqdm import tqdm
 
 from pacbound import _core, kernels
-from pacbound._memory import allocate, reserve
+from pacbound._memory import allocate
 from pacbound._threads import map_tiles, spans
+from pacbound.classes._tree_cuts import SETS, Cuts, Subset
 
-SETS = 16  # lanes of the kernel: all the points, and the others a cut each
-READ_AHEAD = 8  # entries that the kernel loads past a row's end
 NEGLIGIBLE = 45.0  # nats; a branch that is so unlikely adds nothing to a marginal
 THREADS_FROM = 2e-4  # seconds in one call of the kernel
-
-
-class Cuts:
-    """Points as the kernel reads them. `ranks[f, i]` counts feature f's cuts that hold on i."""
-
-    def __init__(self, ranks: np.ndarray, sizes: Sequence[int]) -> None:
-        self.ranks, self.count, n = ranks, int(sum(sizes)), ranks.shape[1]
-        self.features = np.repeat(np.arange(len(sizes)), sizes)
-        starts = np.cumsum([0, *sizes], dtype=np.int32)
-        self.firsts = np.append(starts[self.features], starts[-1])
-        self.steps = np.arange(self.count) - self.firsts[:-1]
-        self.blocks = spans(self.count, SETS - 1)
-        reserve(16 * (len(sizes) + 2) * n, "the index of the points by their cuts")
-        table = np.full((n, len(sizes) + 2), -1, np.int32)
-        table[:, 0], table[:, -2:0:-1] = self.count, (starts[:-1, None] - 1 + ranks).T
-        is_entry = np.ones(table.shape, bool)
-        is_entry[:, -2:0:-1] = ranks.T > 0
-        lengths = is_entry.sum(axis=1)
-        self.entries = np.pad(table[is_entry], (0, READ_AHEAD))
-        self.rows = np.cumsum(lengths) - lengths
-        # Points with equally many entries are adjacent, so that the kernel's loop is predicted.
-        orders, counts, later = [], [], lengths - 2
-        by_length = np.argsort(lengths.astype(np.min_scalar_type(len(sizes) + 2)), kind="stable")
-        for row, size in zip(ranks, sizes, strict=True):
-            tally, later = np.bincount(row, minlength=size + 1), later - (row > 0)
-            keys = later.astype(np.min_scalar_type(len(sizes)))[by_length], row[by_length]
-            orders.append(by_length[np.lexsort(keys)[tally[0] :]])
-            counts.append(tally[1:])
-        points = np.concatenate([*orders, by_length], dtype=np.int32)
-        self.everything = Subset(points, np.cumsum(np.concatenate([[0], *counts, [n]])))
-        self.pairs = float(np.sum((lengths - 1.0) ** 2)) / 2
-        self._sets: dict[int, np.ndarray] = {}
-
-    @property
-    def is_swept(self) -> np.ndarray:
-        """For two cuts, whether the second is computed under the first, and not the other way."""
-        blocks = np.arange(self.count) // (SETS - 1)
-        return blocks[:, None] <= blocks
-
-    def holds(self, cut: int) -> np.ndarray:
-        return self.ranks[self.features[cut]] > self.steps[cut]
-
-    def sets(self, block: int) -> np.ndarray:
-        if block not in self._sets:
-            bits = np.ones(self.ranks.shape[1], np.uint16)
-            for lane, cut in enumerate(range(self.count)[self.blocks[block]], 1):
-                bits += self.holds(cut) * np.uint16(1 << lane)
-            self._sets[block] = bits
-        return self._sets[block]
-
-    def calls(self, depth: int) -> float:
-        """Of the kernel, in one search."""
-        if depth < 3:
-            return 1
-        return (
-            (len(self.blocks) + (depth > 3))
-            / (1 + (depth > 3))
-            * math.exp(min((depth - 3) * math.log(2 * self.count), 600))
-        )
-
-    def seconds(self, depth: int) -> float:
-        """Roughly, for the best tree on one core."""
-        share = 0.5 ** max(depth - 3, 0)
-        return self.calls(depth) * (3e-9 * self.pairs * share + 1.2e-8 * self.count**2 + 5e-5)
-
-
-@dataclass(frozen=True)
-class Subset:
-    """For each cut, from `lists[cut]` on, the points on which it is its feature's highest."""
-
-    points: np.ndarray
-    lists: np.ndarray
-
-    @property
-    def members(self) -> np.ndarray:
-        return self.points[self.lists[-2] :]
-
-    def where(self, mask: np.ndarray) -> Subset:
-        kept = np.flatnonzero(mask.take(self.points))
-        return Subset(self.points.take(kept), np.searchsorted(kept, self.lists))
 
 
 class _Stopped(Exception):

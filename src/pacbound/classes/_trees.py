@@ -15,8 +15,9 @@ from pacbound._engine import distinct_columns
 from pacbound._threads import check_workers
 from pacbound.classes import _features
 from pacbound.classes._protocol import OnPoints, checked_cost, error_cost
+from pacbound.classes._tree_cuts import Cuts
 from pacbound.classes._tree_rule import TreeRule, leaf_codes, pruned
-from pacbound.classes._tree_search import Cuts, Search
+from pacbound.classes._tree_search import Search
 
 DEFAULT_BINS = 32
 MOST_SECONDS, MOST_SECONDS_IF_DEEP, DEEP = 86_400, 600, 5

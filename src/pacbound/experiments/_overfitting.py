@@ -18,7 +18,7 @@ from pacbound import vote
 from pacbound._inference import certificates, transduction
 from pacbound._inference.certificates import TAIL_METHODS
 from pacbound._inference.votes import METHODS as VOTE_METHODS
-from pacbound.classes import Conjunctions, Finite, Intervals, Stumps
+from pacbound.classes import Conjunctions, Finite, HalfPlanes, Intervals, Rectangles, Stumps, Trees
 from pacbound.experiments._trials import Check, Generator, Trial, against
 from pacbound.kernels import BitMatrix
 
@@ -85,6 +85,9 @@ def _certify_checks() -> Iterator[tuple[str, str, Callable[[Generator, float], T
     yield row("compression", "stumps on noise", _on_noise(100, 20, Stumps))
     yield row("compression", "intervals on noise", _on_noise(100, 1, lambda x: Intervals(x, 4)))
     yield row("compression", "conjunctions on noise", _on_noise(40, 3, Conjunctions))
+    yield row("compression", "trees on noise", _on_noise(60, 5, lambda X: Trees(X, 3, bins=6)))
+    yield row("compression", "rectangles on noise", _on_noise(40, 2, Rectangles))
+    yield row("compression", "half-planes on noise", _on_noise(40, 2, HalfPlanes))
 
 
 def _unbounded(method: str, rng: Generator, delta: float) -> Trial:
@@ -171,6 +174,9 @@ def _estimated(problem: str, rng: Generator, delta: float) -> Trial:
     if problem == "stumps on noise":
         stump = estimators.CertifiedThresholdClassifier(delta=delta)
         return against(stump.fit(X[:100], y[:100]).bound_, CHANCE)
+    if problem == "trees on noise":
+        tree = estimators.CertifiedTreeClassifier(2, bins=4, delta=delta, random_state=seed)
+        return against(tree.fit(X[:100], y[:100]).bound_, CHANCE)
     forest = ensemble.RandomForestClassifier(5, max_features=1, random_state=seed)
     if problem == "a forest on noise":
         weighted = estimators.BoundWeightedVote(forest, method="first_order", delta=delta)
@@ -187,6 +193,7 @@ def _estimated(problem: str, rng: Generator, delta: float) -> Trial:
 
 _ESTIMATORS = {
     "stumps on noise": "CertifiedThresholdClassifier",
+    "trees on noise": "CertifiedTreeClassifier",
     "a forest on noise": "BoundWeightedVote",
     "a held-out forest": "certify_ensemble",
     "bagged neighbours": "certify_ensemble",
