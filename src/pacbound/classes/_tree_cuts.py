@@ -18,7 +18,7 @@ CHUNK, MOST_TALLIED_CUTS = 1 << 14, 400  # points that fit a cache; cuts whose t
 
 @dataclass(frozen=True)
 class Subset:
-    """For each cut and each chunk, from `lists` on, the points where it is its feature's highest."""
+    """By cut and chunk, from `lists` on, the points where the cut is its feature's highest."""
 
     points: np.ndarray
     lists: np.ndarray
