@@ -11,7 +11,6 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from tqdm import tqdm
 
 from pacbound import _core, kernels
 from pacbound._memory import allocate
@@ -42,6 +41,8 @@ class Search:
         )
         self._bar: Any = None
         if cuts.seconds(depth) > 0.2:
+            from tqdm import tqdm  # here, so that importing pacbound stays light
+
             self._bar = tqdm(desc="trees", unit=" sweeps", delay=2, leave=False, disable=None)
 
     def __enter__(self) -> Search:
