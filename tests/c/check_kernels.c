@@ -229,7 +229,8 @@ static void check_stumps(ptrdiff_t n, int k) {
         FOR(i, n) if (a == cuts || rank[2 * i + a / k] == a % k + 1) points[lists[a + 1]++] = i;
     }
     pb_cuts c = {cuts, 1, 1, firsts, entries, rows, points, lists, cost, sets};
-    CHECK(!pb_active->stump_costs(&c, 0, least) && !pb_active->stump_costs(&c, 1, soft));
+    CHECK(pb_active->stump_costs(&c, 0, least) == PB_OK);
+    CHECK(pb_active->stump_costs(&c, 1, soft) == PB_OK);
 #define HOLDS(i, a) (rank[2 * (i) + (a) / k] > (a) % k)
 #define INSIDE(i) ((sets[i] >> lane & 1) != complement && HOLDS(i, a) != side)
     FOR(complement, 2) FOR(a, cuts) FOR(side, 2) FOR(lane, PB_SETS) {
