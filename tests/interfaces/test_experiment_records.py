@@ -228,8 +228,8 @@ def test_dying_workers_cost_one_line_and_the_run_resumes(tmp_path):
 
     (tmp_path / "dying.py").write_text(DYING)
     failed = command("2")
-    (message,) = failed.stderr.splitlines()
-    assert (failed.returncode, "workers keep dying" in message) == (2, True)
+    assert len(failed.stderr.splitlines()) == 1, failed.stderr
+    assert (failed.returncode, "workers keep dying" in failed.stderr) == (2, True)
     (tmp_path / "mended").touch()
     assert command("1").returncode == 0
     assert len(list(tmp_path.glob("*/toy/replications/*.json"))) == 4

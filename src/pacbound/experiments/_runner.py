@@ -58,6 +58,7 @@ def _on_cluster(
         distributed = optional("distributed")
     except ImportError as error:
         raise ImportError(f"{error}; with one worker, an experiment runs without it") from None
+    is_local = client is None and scheduler is None
     with contextlib.ExitStack() as stack:
         if client is None:
             cluster = scheduler or stack.enter_context(
@@ -80,6 +81,9 @@ def _on_cluster(
             try:
                 rows = future.result()
             except distributed.KilledWorker:
+                if is_local:  # so that the cluster does not close while a worker restarts
+                    with contextlib.suppress(TimeoutError):
+                        client.wait_for_workers(workers, timeout=30)
                 at, number = keys[future.key]
                 raise ChildProcessError(
                     f"workers keep dying, perhaps for lack of memory, at replication {number} of "
