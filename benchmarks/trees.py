@@ -12,21 +12,14 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 from sklearn.model_selection import train_test_split
 from sklearn.tree import DecisionTreeClassifier
 
+from benchmarks.studies import features_and_target
 from benchmarks.timing import best_times
 from pacbound import bounds, classes, estimators, kernels
 
 PEER_SECONDS, RUNS = 30, 3
-
-
-def load(path: str) -> tuple[np.ndarray, np.ndarray]:
-    table = pd.read_csv(path)
-    text = table.select_dtypes(exclude="number").columns
-    table[text] = table[text].apply(lambda column: column.astype("category").cat.codes)
-    return table.iloc[:, :-1].to_numpy(float), table.iloc[:, -1].to_numpy(int)
 
 
 def speed(path: str, bins: str, depth: str) -> None:
@@ -34,7 +27,7 @@ def speed(path: str, bins: str, depth: str) -> None:
     from pycontree import ConTree
     from pystreed import STreeDClassifier
 
-    (X, y), levels = load(path), int(depth)
+    (X, y), levels = features_and_target(path), int(depth)
     grid = classes.quantile_grid(X, int(bins))
     holds = np.hstack([x[:, None] >= cuts for x, cuts in zip(X.T, grid, strict=True)]) * 1
     ranks = np.transpose([cuts.searchsorted(x, "right") for x, cuts in zip(X.T, grid, strict=True)])
@@ -83,7 +76,9 @@ def study(*paths: str) -> None:
     for path in paths:
         found = []
         for seed in range(RUNS):
-            X, X_test, y, y_test = train_test_split(*load(path), test_size=0.2, random_state=seed)
+            X, X_test, y, y_test = train_test_split(
+                *features_and_target(path), test_size=0.2, random_state=seed
+            )
             ours = estimators.CertifiedTreeClassifier(random_state=seed).fit(X, y)
             models = [(ours, ours.bound_), _cart(X, y, 3, seed), _cart(X, y, None, seed)]
             found.append([(1 - model.score(X_test, y_test), bound) for model, bound in models])

@@ -16,6 +16,10 @@ def column_names(table: Any) -> list[Any] | None:
     return None if (columns := getattr(table, "columns", None)) is None else list(columns)
 
 
+def column_title(names: Names, column: int) -> str:
+    return str(names[column]) if names else f"column {column}"
+
+
 def row_labels(values: Any) -> Any:
     """A pandas index, or None."""
     index = getattr(values, "index", None)

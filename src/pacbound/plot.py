@@ -16,6 +16,7 @@ from pacbound._inference.certificates import Certificate, Comparison, Hypotheses
 from pacbound._inference.core import Units, describe_choice
 from pacbound._inference.selection import BestSet, Difference, Race, Ranking, Selection
 from pacbound._inference.transduction import Transduction
+from pacbound._names import column_title
 from pacbound._results import printable, rounded_down, rounded_up
 from pacbound.bounds import seeger
 
@@ -140,7 +141,7 @@ def leaderboard(result: BestSet, *, top: int = 40, ax: Any = None) -> Any:
     ax.plot(observed[kept], places[kept], "o", color=BOUND, label="can still be the best")
     ax.plot(observed[~kept], places[~kept], "x", color="0.45", label="ruled out")
     names = result.column_names
-    _label_rows(ax, [str(names[j]) if names else f"column {j}" for j in ranked])
+    _label_rows(ax, [column_title(names, j) for j in ranked])
     ax.tick_params(axis="y", labelsize=7)
     total = len(result.empirical_risks)
     ax.set(
@@ -157,7 +158,7 @@ def _best_first(risks: np.ndarray, top: int) -> np.ndarray:
 
 def _model_rows(ax: Any, names: Any, columns: np.ndarray, values: list[str]) -> None:
     """Names on the left, and a value for each on the right."""
-    _label_rows(ax, [str(names[j]) if names else f"column {j}" for j in columns])
+    _label_rows(ax, [column_title(names, j) for j in columns])
     (right := ax.secondary_yaxis("right")).set_yticks(range(len(columns)), values)
     for side in (ax, right):
         side.tick_params(axis="y", labelsize=7, length=0)

@@ -57,7 +57,7 @@ def inspect_run(
     for key in ("seed", "max_connections", "max_retries", "timeout"):  # they make no other model
         settings.pop(key, None)
     settings["solver"] = spec.get("solver")
-    run = Run(str(path), spec["model"], task, settings, list(attempts.values()), "input")
+    run = Run(spec["model"], task, settings, list(attempts.values()), "input")
     if attempts and (status := log.get("status", "started")) != "success":
         run.notes.append(f"The run in {path.name} did not finish: its status is {status!r}.")
         groups = {entry.id: entry.group for entry in run.entries}

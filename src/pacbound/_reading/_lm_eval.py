@@ -62,7 +62,7 @@ def lm_eval_run(path: Path, task: str, time: str, options: Options) -> Run:
             f"{path} has several lines for an example, and does not say which filter gave which; "
             "lm-evaluation-harness does so from version 0.4.6"
         )
-    run = Run(str(path), path.resolve().parent.name, task, {}, entries, "doc_hash")
+    run = Run(path.resolve().parent.name, task, {}, entries, "doc_hash")
     if (beside := next(path.parent.glob(f"*_{time}.json"), None)) is None:
         run.settings = {"time": time}
         run.notes.append(f"{path.name} has no results file, so its folder names the model.")

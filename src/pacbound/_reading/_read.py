@@ -164,7 +164,7 @@ def read_sample(source: Any, options: Options) -> Sample:
         source = source.to_pandas()
     if hasattr(source, "iloc"):
         frame = source.to_frame() if source.ndim == 1 else source
-        found, is_single = [_frames.frame_table("the DataFrame", frame)], True
+        found = [_frames.frame_table("the DataFrame", frame)]
     else:
         given = [source] if isinstance(source, str | os.PathLike) else source
         paths: list[Any] = list(given) if hasattr(given, "__iter__") else []
@@ -175,10 +175,9 @@ def read_sample(source: Any, options: Options) -> Sample:
         if len(paths) == 1 and (sample := _stored_matrix(paths[0], options)) is not None:
             return sample
         found, notes = _open_all(paths, options)
-        is_single = len(found) == 1
     if isinstance(found[0], Run):
         results = log_results(found, options)  # type: ignore[arg-type]
-    elif is_single and options.model is None:
+    elif len(found) == 1 and options.model is None:
         results = wide_results(_checked(found[0]), options)
     else:
         results = long_results(list(map(_checked, found)), options)

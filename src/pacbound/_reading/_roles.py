@@ -95,12 +95,12 @@ class Roles:
 
     def _stands_out(self, column: int, values: np.ndarray) -> bool:
         """Whether whole numbers cannot be a model's, beside the other columns and the range."""
+        if values.max() <= 1:
+            return False
         table, limits = self.table, self._options.limits
         others = [j for j in self._free if j != column and not ID_NAME.fullmatch(table.name(j))]
         beside = table.matrix(others[-3:])
         largest = max(beside[np.isfinite(beside)].max(initial=1), limits.high if limits else 1)
-        if values.max() <= 1:
-            return False
         if ROW_COUNTER.fullmatch(table.name(column)) or re.fullmatch(r"\w+", table.name(column)):
             return bool(values.max() > largest) or not table.keys(column).repeats
         return bool(values.max() > 2 * largest) or (

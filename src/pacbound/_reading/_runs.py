@@ -36,7 +36,6 @@ class Entry:
 class Run:
     """`settings` tell apart the runs that give their models one name."""
 
-    source: str
     model: str
     task: str
     settings: dict[str, Any]
@@ -113,9 +112,10 @@ def _number(entry: Entry, metric: Metric) -> float:
 
 
 def _results(run: Run, name: str, metric: Metric, options: Options) -> Results:
-    # lm-evaluation-harness writes a line for each filter.
-    entries = [e for e in run.entries if not e.values or metric[1:] in {m[1:] for m in e.values}]
-    entries = entries if run.content == "doc_hash" and entries else run.entries
+    entries = run.entries
+    if run.content == "doc_hash":  # lm-evaluation-harness writes a line for each filter
+        own = [e for e in entries if not e.values or metric[1:] in {m[1:] for m in e.values}]
+        entries = own or entries
     for entry in (entry for entry in entries if options.group and entry.group is None):
         raise ValueError(
             f"{entry.place} has no field {options.group!r}; {options.name('group')} takes 'task' "

@@ -52,10 +52,13 @@ def _refuse_repeated_text(roles: Roles, options: Options) -> None:
             )
 
 
-def _refuse_summary(source: str, what: str, label: object) -> None:
+def _refuse_summary(table: Table, label: object, column: int | None = None) -> None:
+    """For a column's label, or else the last row's. Finding that row's line costs a parse."""
     if isinstance(label, str) and SUMMARY_NAME.fullmatch(label):
+        what = f"row {table.line(table.n_rows - 1)}" if column is None else f"column {column + 1}"
         raise ValueError(
-            f"{source}: {what} ({label!r}) looks like a summary of the others; remove or rename it"
+            f"{table.source}: {what} ({label!r}) looks like a summary of the others; remove or "
+            "rename it"
         )
 
 
@@ -86,10 +89,10 @@ def _transposed(roles: Roles, values: np.ndarray, options: Options) -> Results:
             roles.ids, key=lambda j: (bool(MODEL.fullmatch(table.name(j))), table.is_text(j))
         )
         names = table.spelled([naming])[0].tolist()
-        _refuse_summary(table.source, f"row {table.line(table.n_rows - 1)}", names[-1])
+        _refuse_summary(table, names[-1])
     if table.names:
         examples = Words.of([table.names[j] for j in columns])
-        _refuse_summary(table.source, f"column {columns[-1] + 1}", table.names[columns[-1]])
+        _refuse_summary(table, table.names[columns[-1]], columns[-1])
     return Results(values.T, examples, lambda at, row: table.place(row, columns[at]), names=names)
 
 
@@ -118,8 +121,7 @@ def wide_results(table: Table, options: Options) -> Results:
     if keys:
         roles.refuse_metrics(keys)
     for j in (j for j in roles.ids if j in table.words):
-        if SUMMARY_NAME.fullmatch(label := table.words[j][-1]):
-            _refuse_summary(table.source, f"row {table.line(table.n_rows - 1)}", label)
+        _refuse_summary(table, table.words[j][-1])
     if any(MODEL.fullmatch(table.name(j)) for j in keys):
         advice = options.spell(transpose=True)
         table.notes.append(f"If its rows are the models, as that name suggests, pass {advice}.")

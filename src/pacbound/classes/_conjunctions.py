@@ -48,8 +48,7 @@ class Conjunctions(ListedClass):
     """
 
     def __init__(self, X: ArrayLike, *, grid: Any = None) -> None:
-        rows, exact = _features.by_feature(X, "X", None, None)
-        values = [exact.get(feature, row) for feature, row in enumerate(rows)]
+        values = _features.exact_features(X, None, None)
         self._take_names(X)
         if len(values) not in (2, 3):
             raise ValueError(f"X must have 2 or 3 features, not {len(values)}")
@@ -72,7 +71,7 @@ class Conjunctions(ListedClass):
         ]
         self._cells = np.ravel_multi_index(self._ranks, self._shape)
         self._members = np.flatnonzero(self._is_member(distinct=grid is None))
-        super().__init__(rows.shape[1], [len(self._members)], grid is not None, None)
+        super().__init__(len(values[0]), [len(self._members)], grid is not None, None)
 
     def _sums_above(self, cost: np.ndarray | None) -> np.ndarray:
         table = np.bincount(self._cells, cost, math.prod(self._shape)).reshape(self._shape)

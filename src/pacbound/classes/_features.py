@@ -66,6 +66,12 @@ def by_feature(
     return rows, exact
 
 
+def exact_features(X: Any, features: int | None, workers: int | None) -> list[np.ndarray]:
+    """A private vector of each feature's values, none of them rounded."""
+    rows, exact = by_feature(X, "X", features, workers)
+    return [exact.get(feature, row) for feature, row in enumerate(rows)]
+
+
 def new_points(X: Any, names: _names.Names, features: int) -> list[np.ndarray]:
     """A vector for each of the features that a rule was built on."""
     table = _names.aligned_columns(X, names, "X", extra=True)

@@ -10,13 +10,13 @@ import numpy as np
 
 from pacbound import kernels
 from pacbound._engine import distinct_columns
+from pacbound.classes._protocol import MOST_LISTED_BITS
 
 MEMBERS = ("n_points", "log_size", "fixed_in_advance", "argmin")
 GIBBS_MEMBERS = ("log_partition", "marginals", "sample")  # all or none
 SLACK = 1e-6  # relative: far above rounding, and far below any mistake
 COLD = 1e5  # times a cost of norm 1, this leaves the minimisers alone in the partition function
 DRAWS, SURPRISE = 8, 20.0  # right draws are this surprising, in nats, once in 10^8 checks
-MOST_LISTED_BITS = 1 << 30
 
 
 class _Probe:

@@ -13,6 +13,8 @@ from pacbound import _checks as checks
 from pacbound import _labels, _names
 from pacbound._results import Result
 
+MOST_LISTED_BITS = 1 << 30
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Rule(Result, ABC):
@@ -67,6 +69,22 @@ class OnPoints:
 
     def _take_names(self, table: Any) -> None:
         self._column_names, self._row_labels = _names.column_names(table), _names.row_labels(table)
+
+
+class ListedIfSmall(OnPoints, ABC):
+    """A class that answers without listing its members, and lists them only on request."""
+
+    n_points: int
+
+    @abstractmethod
+    def predictions(self) -> Any: ...
+
+    def errors(
+        self, y: ArrayLike, *, labelled: ArrayLike | None = None, positive: object = None
+    ) -> np.ndarray:
+        """Each member's number of errors, in the order of `predictions`."""
+        cost, ones = error_cost(y, labelled, positive, self.n_points, self._row_labels)
+        return np.round(cost @ self.predictions()).astype(np.int64) + ones
 
 
 def checked_cost(cost: ArrayLike, n_points: int) -> np.ndarray:

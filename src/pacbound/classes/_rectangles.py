@@ -19,10 +19,9 @@ from pacbound import kernels
 from pacbound._threads import check_workers, map_tiles, spans
 from pacbound.classes import _features
 from pacbound.classes._growth import sauer_bound
-from pacbound.classes._protocol import OnPoints, Rule, checked_cost, error_cost
+from pacbound.classes._protocol import MOST_LISTED_BITS, ListedIfSmall, Rule, checked_cost
 
 MOST_STEPS = 1 << 31  # rows x rows x columns
-MOST_LISTED_BITS = 1 << 30
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -68,7 +67,7 @@ def _least_ends(occupied: np.ndarray) -> np.ndarray:
     return np.where(in_band, np.maximum(following[0], following), occupied.shape[1])
 
 
-class Rectangles(OnPoints):
+class Rectangles(ListedIfSmall):
     """The rectangles on two features, and the rule that is always 0.
 
     With `grid`, as in `Stumps`, they are low <= x < high on each feature, with infinite ends too.
@@ -77,11 +76,10 @@ class Rectangles(OnPoints):
     """
 
     def __init__(self, X: ArrayLike, *, grid: Any = None, workers: int | None = None) -> None:
-        rows, exact = _features.by_feature(X, "X", 2, workers)
-        values = [exact.get(feature, row) for feature, row in enumerate(rows)]
+        values = _features.exact_features(X, 2, workers)
         self._take_names(X)
         self._names = tuple(_features.feature_names(self._column_names, 2))
-        self.n_points, self.fixed_in_advance = rows.shape[1], grid is not None
+        self.n_points, self.fixed_in_advance = len(values[0]), grid is not None
         self._workers = check_workers(workers)
         if grid is None:
             distinct = list(map(np.unique, values))
@@ -241,10 +239,3 @@ class Rectangles(OnPoints):
                 kernels.pack(inside & (columns[:, None] >= start) & (columns[:, None] <= end))
             )
         return kernels.BitMatrix.from_chunks(blocks, axis=1)
-
-    def errors(
-        self, y: ArrayLike, *, labelled: ArrayLike | None = None, positive: object = None
-    ) -> np.ndarray:
-        """Each member's number of errors, in the order of `predictions`."""
-        cost, ones = error_cost(y, labelled, positive, self.n_points, self._row_labels)
-        return np.round(cost @ self.predictions()).astype(np.int64) + ones

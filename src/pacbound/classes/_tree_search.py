@@ -6,6 +6,7 @@ mean of exp(-cost) over the trees. Side 0 of a cut is where it holds.
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -34,16 +35,17 @@ class Search:
         self._cuts, self._cost, self._soft, self._depth = cuts, cost, soft, depth
         is_small = cuts.seconds(3) < THREADS_FROM * len(cuts.blocks)
         self._workers, self._is_stopped = 1 if is_small else workers, False
-        self._costly = (
-            cuts.everything.where(np.asarray(cost.any(axis=1)))
-            if not cost.all()
-            else cuts.everything
-        )
         self._bar: Any = None
         if cuts.seconds(depth) > 0.2:
             from tqdm import tqdm  # here, so that importing pacbound stays light
 
             self._bar = tqdm(desc="trees", unit=" sweeps", delay=2, leave=False, disable=None)
+
+    @functools.cached_property
+    def _costly(self) -> Subset:
+        """The points that can change a value. Marginals are for all the points."""
+        everything = self._cuts.everything
+        return everything if self._cost.all() else everything.where(np.any(self._cost, axis=1))
 
     def __enter__(self) -> Search:
         return self

@@ -14,14 +14,14 @@ from pacbound import _labels, _names, kernels
 from pacbound._engine import distinct_columns
 from pacbound._threads import check_workers
 from pacbound.classes import _features
-from pacbound.classes._protocol import OnPoints, checked_cost, error_cost
+from pacbound.classes._protocol import MOST_LISTED_BITS, ListedIfSmall, checked_cost
 from pacbound.classes._tree_cuts import Cuts
 from pacbound.classes._tree_rule import TreeRule, leaf_codes, pruned
 from pacbound.classes._tree_search import Search
 
 DEFAULT_BINS = 32
 MOST_SECONDS, MOST_SECONDS_IF_DEEP, DEEP = 86_400, 600, 5
-MOST_LISTED_BITS, MOST_COUNTED_BITS = 1 << 30, 1 << 24
+MOST_COUNTED_BITS = 1 << 24
 
 
 def _quantile_cuts(values: np.ndarray, bins: int) -> np.ndarray:
@@ -34,8 +34,7 @@ def _quantile_cuts(values: np.ndarray, bins: int) -> np.ndarray:
 
 def quantile_grid(X: ArrayLike, bins: int = DEFAULT_BINS) -> list[np.ndarray]:
     """A `grid=` at each feature's quantiles. It is fixed in advance for other points than these."""
-    rows, exact = _features.by_feature(X, "X", None, None)
-    return _quantile_grid([exact.get(feature, row) for feature, row in enumerate(rows)], bins)
+    return _quantile_grid(_features.exact_features(X, None, None), bins)
 
 
 def _quantile_grid(features: list[np.ndarray], bins: int) -> list[np.ndarray]:
@@ -43,7 +42,7 @@ def _quantile_grid(features: list[np.ndarray], bins: int) -> list[np.ndarray]:
     return grids if any(map(len, grids)) else [features[0][:1], *grids[1:]]
 
 
-class Trees(OnPoints):
+class Trees(ListedIfSmall):
     """Every complete tree of a depth: a cut x[f] >= t at each inner node, and a label at each leaf.
 
     Trees that agree count apart, and a shallower tree is one whose leaves repeat. The cuts are
@@ -62,20 +61,19 @@ class Trees(OnPoints):
         workers: int | None = None,
     ) -> None:
         self.depth, self._workers = checks.check_count(depth, "depth"), check_workers(workers)
-        rows, exact = _features.by_feature(X, "X", None, workers)
-        self._values = [exact.get(feature, row) for feature, row in enumerate(rows)]
+        self._values = _features.exact_features(X, None, workers)
         self._take_names(X)
-        self._names = tuple(_features.feature_names(self._column_names, len(rows)))
-        self.n_points, self.fixed_in_advance = rows.shape[1], grid is not None
+        self._names = tuple(_features.feature_names(self._column_names, len(self._values)))
+        self.n_points, self.fixed_in_advance = len(self._values[0]), grid is not None
         if grid is None:
             grids = _quantile_grid(self._values, DEFAULT_BINS if bins is None else bins)
         elif bins is not None:
             raise TypeError("give grid= or bins=, not both")
         else:
-            grids = _features.as_grids(grid, len(rows), self._column_names)
+            grids = _features.as_grids(grid, len(self._values), self._column_names)
         self._thresholds = [(f, t) for f, cuts in enumerate(grids) for t in cuts.tolist()]
         sizes = list(map(len, grids))
-        ranks = np.empty(rows.shape, np.min_scalar_type(max(sizes)))
+        ranks = np.empty((len(grids), self.n_points), np.min_scalar_type(max(sizes)))
         for feature, cuts in enumerate(grids):
             ranks[feature] = _features.search(cuts, self._values[feature], "right")
         self._cuts, self.n_cuts = Cuts(ranks, sizes), sum(sizes)
@@ -168,13 +166,6 @@ class Trees(OnPoints):
         for _ in range(self.depth):
             trees = np.where(holds, trees[:, None], trees).reshape(-1, self.n_points)
         return kernels.pack(trees.T)
-
-    def errors(
-        self, y: ArrayLike, *, labelled: ArrayLike | None = None, positive: object = None
-    ) -> np.ndarray:
-        """Each member's number of errors, in the order of `predictions`."""
-        cost, ones = error_cost(y, labelled, positive, self.n_points, self._row_labels)
-        return np.round(cost @ self.predictions()).astype(np.int64) + ones
 
     @functools.cached_property
     def n_dichotomies(self) -> int | None:

@@ -12,7 +12,6 @@ from pacbound._reading import GAP_CHOICES
 from pacbound.cli import _commands
 
 TABLES = "CSV or other delimited text, .jsonl, .parquet, .xlsx or .npy"
-CONTROLS = ["false_positive_rate", "miss_rate", "precision", "risk"]
 EXPERIMENTS = (
     "toy, fast-rates, selection, improvement, widths, least-squares, vc-dimension or trees"
 )
@@ -143,7 +142,12 @@ def parser() -> argparse.ArgumentParser:
     add = (command := _on_file(commands, "threshold", _commands.threshold, summary)).add_argument
     add("--score", required=True, metavar="COLUMN", help="higher values are flagged")
     add("--target", required=True, metavar="COLUMN", help="the labels; for risk, the losses")
-    add("--control", required=True, choices=CONTROLS, type=lambda name: name.replace("-", "_"))
+    add(
+        "--control",
+        required=True,
+        choices=list(certificates.GUARANTEES),
+        type=lambda name: name.replace("-", "_"),
+    )
     add("--level", required=True, type=float, help="a least precision, or a most for the others")
     add("--positive", metavar="LABEL", help="the label to flag, if the labels are not 0/1")
     _add_range(command)

@@ -101,6 +101,11 @@ def _indicators(table: Table, column: int, name: str) -> tuple[np.ndarray, list[
     return words.codes[:, None] == kept, [f"({name} is {words.labels[code]})" for code in kept]
 
 
+def _note_empty_rows(table: Table) -> None:
+    if table.empty_rows:
+        table.notes.append(f"{len(table.empty_rows):,} row(s) of empty cells were skipped.")
+
+
 def labelled_data(arguments: Namespace) -> tuple[Named, np.ndarray, str | None, list[str]]:
     """Features, or with --predictions labels; the target; the positive label; and notes."""
     table = read_table(arguments.file, options := _options(arguments))
@@ -120,8 +125,7 @@ def labelled_data(arguments: Namespace) -> tuple[Named, np.ndarray, str | None, 
         else:
             blocks.append(_numbers(table, j))
             names.append(name)
-    if table.empty_rows:
-        table.notes.append(f"{len(table.empty_rows):,} row(s) of empty cells were skipped.")
+    _note_empty_rows(table)
     positive = _positive(arguments, labels, spellings)
     return Named(np.column_stack(blocks), names), labels, positive, table.notes
 
@@ -136,8 +140,7 @@ def scored_data(arguments: Namespace) -> tuple[np.ndarray, np.ndarray, str | Non
             f"{table.source}: {roles.describe_repeat(keys[-1])}, and a repeat is no new example; "
             "keep one row for each"
         )
-    if table.empty_rows:
-        table.notes.append(f"{len(table.empty_rows):,} row(s) of empty cells were skipped.")
+    _note_empty_rows(table)
     if arguments.control == "risk":
         return _numbers(table, score), _numbers(table, target), arguments.positive, table.notes
     (labels,), spellings = _labels(table, [target])

@@ -26,6 +26,13 @@ from pacbound.estimators._members import member_votes, sees_left_out_rows
 TWO_CLASSES = "no other classes than the two at most that were seen"
 
 
+def _validated(classifier: Any, X: Any, y: Any, **options: Any) -> tuple[np.ndarray, np.ndarray]:
+    check_examples(X, y)
+    features, labels = validate_data(classifier, X, y, **options)
+    check_classification_targets(labels)
+    return features, labels
+
+
 def _unrounded(X: Any, validated: np.ndarray) -> Any:
     """scikit-learn casts a table to one dtype, which may round a column of large integers."""
     return X if np.abs(validated).max() >= 2**53 else validated
@@ -49,9 +56,7 @@ class CertifiedThresholdClassifier(ClassifierMixin, BaseEstimator):
         return tags
 
     def fit(self, X: Any, y: Any) -> CertifiedThresholdClassifier:
-        check_examples(X, y)
-        features, y = validate_data(self, X, y)
-        check_classification_targets(y)
+        features, y = _validated(self, X, y)
         self.classes_, positions = np.unique(y, return_inverse=True)
         if len(self.classes_) > 2:
             raise ValueError(
@@ -97,9 +102,7 @@ class CertifiedTreeClassifier(ClassifierMixin, BaseEstimator):
         self.workers = workers
 
     def fit(self, X: Any, y: Any) -> CertifiedTreeClassifier:
-        check_examples(X, y)
-        features, y = validate_data(self, X, y, ensure_min_samples=2)
-        check_classification_targets(y)
+        features, y = _validated(self, X, y, ensure_min_samples=2)
         self.classes_, n = np.unique(y), len(y)
         bins = checks.check_count(self.bins, "bins", 2)
         table = X if hasattr(self, "feature_names_in_") else _unrounded(X, features)
@@ -151,9 +154,7 @@ class BoundWeightedVote(ClassifierMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any) -> BoundWeightedVote:
-        check_examples(X, y)
-        X, y = validate_data(self, X, y, ensure_min_samples=2)
-        check_classification_targets(y)
+        X, y = _validated(self, X, y, ensure_min_samples=2)
         model = RandomForestClassifier() if self.estimator is None else clone(self.estimator)
         if self.random_state is not None:
             model.set_params(random_state=self.random_state)

@@ -51,7 +51,7 @@ def named_models(models: Any, train: Any, X: Any) -> tuple[list[Any] | None, Ite
         return (list(models), models.values()) if isinstance(models, Mapping) else (None, models)
     if not isinstance(train, tuple | list) or len(train) != 2:
         raise TypeError("train must be the pair (X_train, y_train)")
-    if train[0] is X or shares_rows(train[0], X):
+    if shares_rows(train[0], X):
         raise ValueError("train and X hold the same rows, and a model cannot be judged on those")
     candidates = _candidates(models)
     fitted = (

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import itertools
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -70,24 +70,29 @@ def _midpoints(tree: Any, X: Any) -> Iterator[tuple[int, float] | None]:
             yield int(nodes.feature[node]), float(threshold)
 
 
-def _repeat_the_neighbours(stored: np.ndarray, X: Any) -> bool:
-    """Whether either set of rows holds the other."""
-    held, found = (Counter(map(bytes, np.ascontiguousarray(rows, float))) for rows in (stored, X))
+def _one_holds_the_other(first: Iterable[Hashable], second: Iterable[Hashable]) -> bool:
+    """For two sets of rows, beyond what chance would give."""
+    held, found = Counter(first), Counter(second)
     shared = held.keys() & found.keys()
     rare = max(sum(counts[row] == 1 for row in shared) for counts in (held, found))
     return len(shared) == min(len(held), len(found)) and rare >= COINCIDENCES
 
 
+def _repeat_the_neighbours(stored: np.ndarray, X: Any) -> bool:
+    return _one_holds_the_other(*(map(bytes, np.ascontiguousarray(x, float)) for x in (stored, X)))
+
+
+def _row_hashes(X: Any) -> Iterator[int]:
+    """Of rows that may hold text."""
+    rows = np.asarray(X, object).reshape(len(X), -1).tolist()
+    return (hash(tuple(map(str, row))) for row in rows)
+
+
 def shares_rows(first: Any, second: Any) -> bool:
     """Whether a set of training rows holds the rows to judge by, or is held by them."""
-    if sparse.issparse(first) or sparse.issparse(second):
+    if first is second or sparse.issparse(first) or sparse.issparse(second):
         return first is second
-    hashed = ([hash(tuple(map(str, row))) % 2**52 for row in _as_rows(X)] for X in (first, second))
-    return _repeat_the_neighbours(*(np.array(rows, float)[:, None] for rows in hashed))
-
-
-def _as_rows(X: Any) -> list[list[Any]]:
-    return np.asarray(X, object).reshape(len(X), -1).tolist()
+    return _one_holds_the_other(_row_hashes(first), _row_hashes(second))
 
 
 def has_seen(model: Any, X: Any) -> bool:

@@ -21,10 +21,11 @@ from pacbound._inference.certificates._compare import Comparison, compare
 from pacbound._inference.certificates._divergence import Divergence, localized_divergence
 from pacbound._inference.certificates._means import MeanInterval, mean_interval
 from pacbound._inference.certificates._methods import METHODS
-from pacbound._inference.certificates._threshold import Threshold, certify_threshold
+from pacbound._inference.certificates._threshold import GUARANTEES, Threshold, certify_threshold
 from pacbound._inference.certificates._unbounded import TAIL_METHODS, certify_unbounded
 
 __all__ = [
+    "GUARANTEES",
     "METHODS",
     "TAIL_METHODS",
     "Certificate",

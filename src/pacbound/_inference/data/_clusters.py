@@ -35,13 +35,12 @@ class Clusters:
             return None
         labels = _labels.as_labels(groups, "groups")
         checks.check_length(labels, "groups", n, "example")
-        _, codes, counts = np.unique(
-            _labels.label_codes(labels)[0][0], return_inverse=True, return_counts=True
-        )
+        distinct, codes = _labels.vocabulary(labels)
+        counts = np.bincount(codes)
         if largest is not None and counts.max() > (
             largest := checks.check_count(largest, "largest_group")
         ):
-            label = labels.item(int(np.argmax(codes == counts.argmax())))
+            label = distinct.item(int(counts.argmax()))
             raise ValueError(
                 f"cluster {label!r} has {counts.max()} examples, and largest_group is {largest}; "
                 "that limit must be known in advance, not read off the sample"

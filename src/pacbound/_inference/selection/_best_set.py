@@ -11,8 +11,9 @@ from numpy.typing import ArrayLike
 
 from pacbound import _checks as checks
 from pacbound._inference.core import Budget, Guarantee, Units
-from pacbound._inference.data import LocalLosses, LossSample, units_of
+from pacbound._inference.data import LocalLosses, LossSample
 from pacbound._inference.selection._paired import Paired
+from pacbound._names import column_title
 from pacbound._results import rounded_down, rounded_up, table
 
 MOST_SHOWN = 30
@@ -79,16 +80,13 @@ class BestSet(Guarantee):
         lower, upper = _intervals(paired, column, self._position(k), level, self._width)
         return float(lower[0]), float(upper[0])
 
-    def _name(self, column: int) -> str:
-        return str(self.column_names[column]) if self.column_names else f"column {column}"
-
     def _row(self, column: int) -> list[str]:
         cells = [self._units.value_text(self.empirical_risks[column])]
         if self.lower is not None and self.upper is not None:
             low, high = self.lower[column], self.upper[column]
             low, high = (-high, -low) if self._units.scores else (low, high)
             cells.append(f"less the leader's [{rounded_down(low)}, {rounded_up(high)}]")
-        return [*cells, self._name(column)]
+        return [*cells, column_title(self.column_names, column)]
 
     def __repr__(self) -> str:
         ranked = self.indices[np.argsort(self.empirical_risks[self.indices], kind="stable")]
@@ -118,12 +116,13 @@ def best_set(
     columns that these prove worse than the leader: the set and the regret bound are then larger.
     The other options are as in `certify`.
     """
-    budget, units = Budget(delta), units_of(losses, Units.of(loss_range, scores))
+    budget, units = Budget(delta), Units.of(loss_range, scores)
     intervals = checks.check_flag(intervals, "intervals")
     sample = LossSample.read(
         losses, units, groups=groups, largest_group=largest_group, workers=workers
     )
-    paired, m = Paired.of(sample.losses.local(), sample.sizes), sample.losses.m
+    units, m = sample.units, sample.losses.m
+    paired = Paired.of(sample.losses.local(), sample.sizes)
     leader, lower, upper = int(paired.order[0]), None, None
     if intervals:
         lower, upper = _intervals(

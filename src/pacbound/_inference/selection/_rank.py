@@ -14,8 +14,9 @@ from pacbound import _core, _pages, kernels
 from pacbound._extras import optional
 from pacbound._inference.certificates import Hypotheses
 from pacbound._inference.core import Budget, Guarantee, Units
-from pacbound._inference.data import LossSample, units_of
+from pacbound._inference.data import LossSample
 from pacbound._inference.selection._paired import Paired
+from pacbound._names import column_title
 from pacbound._results import printable, rounded_up, table
 
 MOST_SHOWN = 30
@@ -52,14 +53,11 @@ class Ranking(Guarantee):
     reading: str
     assumptions: tuple[str, ...]
 
-    def _name(self, column: int) -> str:
-        return str(self.names[column]) if self.names else f"column {column}"
-
     def _table(self) -> dict[str, list[Any]]:
         order = np.argsort(self.empirical_risks, kind="stable")
         order = np.r_[self.leader, order[order != self.leader]]
         return {
-            "model": list(map(self._name, order)),
+            "model": [column_title(self.names, j) for j in order],
             self._units.measure: self.means[order].tolist(),
             "best_rank": self.best_rank[order].tolist(),
             "worst_rank": self.worst_rank[order].tolist(),
@@ -86,7 +84,7 @@ class Ranking(Guarantee):
         return rows
 
     def _summary(self) -> str:
-        leader = printable(self._name(self.leader))
+        leader = printable(column_title(self.names, self.leader))
         return f"The leader, {leader}, {_on_leader(self._units, self.bound, self.regret_bound)}."
 
     def to_markdown(self) -> str:
@@ -132,11 +130,12 @@ def rank(
     regret. `certify_leader=True` gives an eighth of delta to `certify`'s bound on the leader, and
     another to a sharper regret, as the command line does. The other options are as in `certify`.
     """
-    budget, units = Budget(delta), units_of(losses, Units.of(loss_range, scores))
+    budget, units = Budget(delta), Units.of(loss_range, scores)
     sample = LossSample.read(
         losses, units, groups=groups, largest_group=largest_group, workers=workers
     )
-    paired, m = Paired.of(sample.losses.local(), sample.sizes), sample.losses.m
+    units, m = sample.units, sample.losses.m
+    paired = Paired.of(sample.losses.local(), sample.sizes)
     risks, leader, for_ranks, bound = sample.risks, int(paired.order[0]), budget, None
     if checks.check_flag(certify_leader, "certify_leader"):
         for_ranks, for_regret, for_leader = budget.split(list(PARTS), list(PARTS.values()))
