@@ -38,7 +38,7 @@ def _pairs(arguments: Any) -> dict[str, Any]:
 
 
 def _entry(place: str, line: dict[str, Any], task: str, options: Options) -> Entry:
-    # Before version 0.4.6 a line did not list its metrics, nor name its filter.
+    # In old versions a line did not list its metrics, nor name its filter.
     listed = line.get("metrics") or [key for key in line if key not in ("doc_id", "target")]
     kept = [line["filter"]] if "filter" in line else []
     values = {
@@ -60,7 +60,7 @@ def lm_eval_run(path: Path, task: str, time: str, options: Options) -> Run:
     if max(ids.values()) > 1 and any(len(metric) == 1 for metric in entries[0].values):
         raise ValueError(
             f"{path} has several lines for an example, and does not say which filter gave which; "
-            "lm-evaluation-harness does so from version 0.4.6"
+            "lm-evaluation-harness 0.4.7 and later do"
         )
     run = Run(path.resolve().parent.name, task, {}, entries, "doc_hash")
     if (beside := next(path.parent.glob(f"*_{time}.json"), None)) is None:
