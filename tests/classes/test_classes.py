@@ -3,9 +3,11 @@ import math
 
 import naive
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 
+import pacbound as pb
 from pacbound import classes, kernels
 from pacbound.classes import _cuts
 
@@ -192,6 +194,11 @@ def test_rules_are_readable():
     assert repr(classes.Stumps([[0, 5], [0, 7]]).argmin([-1, 1])) == "1 if x[1] < 7.0"
     assert repr(classes.Intervals([1, 2, 3]).argmin([1, -1, 1])) == "1 if 2.0 <= x < 3.0"
     assert repr(classes.Thresholds([1]).argmin([1])) == "always 0"
+
+
+def test_a_line_break_in_a_name_adds_no_line_to_a_report():
+    X = pd.DataFrame({"a\nbound 0": [1.0, 2, 3, 4]})
+    assert "1 if a\\nbound 0 >= 3.0" in repr(pb.certify(classes.Stumps(X), y=[0, 0, 1, 1]))
 
 
 def test_growth_and_shattering(rng):

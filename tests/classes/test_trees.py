@@ -114,6 +114,13 @@ def test_any_number_of_workers(rng, monkeypatch, depth):
     assert one.sample(cost, rng=0).root == three.sample(cost, rng=0).root
 
 
+def test_marginals_do_not_depend_on_which_tables_are_kept(rng, monkeypatch):
+    trees, cost = classes.Trees(rng.random((60, 2)), 4, bins=4), rng.normal(size=60)
+    expected = trees.marginals(cost)
+    monkeypatch.setattr(_tree_search, "MOST_KEPT_BYTES", 20_000)
+    np.testing.assert_array_equal(trees.marginals(cost), expected)
+
+
 def test_a_rule_reads_as_a_small_tree(rng):
     X = pd.DataFrame(rng.integers(4, size=(300, 2)), columns=["age", "size"])
     y = np.where(X["age"] >= 2, np.where(X["size"] >= 1, "big", "flat"), "young")

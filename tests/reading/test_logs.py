@@ -73,6 +73,20 @@ def test_runs_are_repeats_only_under_the_same_settings(tmp_path):
     assert sample.values.T.tolist() == [[0.5, 0], [1, 1]]
 
 
+@pytest.mark.parametrize("setting", ["minimax_api_key", "HF_TOKEN", "header", "max_retries"])
+def test_secrets_and_plumbing_stay_out_of_names(tmp_path, setting):
+    for run in (1, 2):
+        lm_eval(tmp_path, "a", run, {"t": [1, 0]}, arguments=f"{setting}={run}")
+    assert pb.read(tmp_path).names == ["a"]
+
+
+@pytest.mark.parametrize("setting", ["max_tokens", "tokenizer", "add_bos_token", "max_length"])
+def test_settings_that_change_the_model_tell_runs_apart(tmp_path, setting):
+    for run in (1, 2):
+        lm_eval(tmp_path, "a", run, {"t": [1, 0]}, arguments=f"{setting}={run}")
+    assert pb.read(tmp_path).names == [f"a ({setting}=1)", f"a ({setting}=2)"]
+
+
 def test_a_metric_may_be_a_loss(tmp_path):
     lm_eval(tmp_path, "a", 1, {"t": [1, 0]}, higher=False)
     assert pb.read(tmp_path).scores is False

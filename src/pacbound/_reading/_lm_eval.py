@@ -18,8 +18,11 @@ from pacbound._reading._runs import Entry, Run, group_of
 TIME = r"(\d{4}-\d\d-\d\dT[\d.-]+)"
 SAMPLES_NAME = re.compile(rf"samples_(.+)_{TIME}\.jsonl")
 RESULTS_NAME = re.compile(rf".+_{TIME}\.json")
-# They do not change the model, or are secret.
-PLUMBING = re.compile(r".*(key|token|secret|password|auth|url|device|batch|concurr|retries).*")
+# They do not change the model, or are secret. max_tokens, tokenizer and add_bos_token do change it.
+PLUMBING = re.compile(
+    r"key|(?<![be]os_)token(?!s|izer$)|secret|password|auth|header|url|device|batch|concurr|retries",
+    re.IGNORECASE,
+)
 
 
 def is_results(path: Path) -> bool:
@@ -34,7 +37,7 @@ def samples_beside(results: Path) -> list[Path]:
 def _pairs(arguments: Any) -> dict[str, Any]:
     if isinstance(arguments, str):
         arguments = dict(pair.partition("=")[::2] for pair in arguments.split(",") if pair)
-    return {k: v for k, v in (arguments or {}).items() if "max" in k or not PLUMBING.fullmatch(k)}
+    return {k: v for k, v in (arguments or {}).items() if not PLUMBING.search(k)}
 
 
 def _entry(place: str, line: dict[str, Any], task: str, options: Options) -> Entry:

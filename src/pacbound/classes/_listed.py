@@ -21,14 +21,18 @@ Value = TypeVar("Value")
 
 
 class ListedClass(OnPoints, ABC):
-    """A subclass gives the energies and marginals of each block, and builds one member's rule."""
+    """The whole protocol, for members that come in consecutive blocks of the given sizes.
+
+    A subclass writes `_energies`, `_ones`, `_rule` and `predictions`. These names are kept from
+    release to release; the underscore says that they are to be written, and not called.
+    """
 
     def __init__(
         self,
         n_points: int,
         block_sizes: Sequence[int],
         fixed_in_advance: bool,
-        workers: int | None,
+        workers: int | None = None,
     ) -> None:
         self._offsets = np.cumsum([0, *block_sizes])
         self._workers = check_workers(workers)
@@ -39,14 +43,15 @@ class ListedClass(OnPoints, ABC):
 
     @abstractmethod
     def _energies(self, block: int, cost: np.ndarray) -> np.ndarray:
-        """A new float64 array."""
+        """The energy of each of the block's members, as a new float64 array."""
 
     @abstractmethod
     def _ones(self, block: int, weights: np.ndarray) -> np.ndarray:
         """For each point, the total weight of the block's members that predict 1."""
 
     @abstractmethod
-    def _rule(self, index: int) -> Rule: ...
+    def _rule(self, index: int) -> Rule:
+        """The member at this position, counted across the blocks."""
 
     @abstractmethod
     def predictions(self) -> kernels.BitMatrix:

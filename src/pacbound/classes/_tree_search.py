@@ -20,6 +20,7 @@ from pacbound.classes._tree_cuts import SETS, Cuts, Subset
 
 NEGLIGIBLE = 45.0  # nats; a branch that is so unlikely adds nothing to a marginal
 THREADS_FROM = 2e-4  # seconds in one call of the kernel
+MOST_KEPT_BYTES = 1 << 26  # of tables that marginals would otherwise compute twice
 
 
 class _Stopped(Exception):
@@ -123,16 +124,19 @@ class Search:
         span = self._cuts.blocks[block]
         return values[1 : 1 + span.stop - span.start]
 
-    def _grandchildren(self, subset: Subset) -> np.ndarray:
+    def _grandchildren(self, subset: Subset, kept: dict[Any, Any] | None = None) -> np.ndarray:
         """The values at depth 2 under two cuts, by cut, side, cut and side. Their order does not
-        matter, so only half are computed."""
+        matter, so only half are computed. `kept` takes as many of the tables as there is room for.
+        """
         cuts = self._cuts
         values = allocate((cuts.count, 2, cuts.count, 2), np.float64)
 
         def by_cut(cut: int) -> None:
             for side, part in enumerate(self._sides(subset, cut)):
                 for block in range(cut // (SETS - 1), len(cuts.blocks)):
-                    found = self._of_depth_two(self._stumps(part, block))
+                    found = self._of_depth_two(table := self._stumps(part, block))
+                    if kept is not None and len(kept) * table.nbytes < MOST_KEPT_BYTES:
+                        kept[cut, side, block] = table
                     values[cut, side, cuts.blocks[block]] = self._by_lane(found, block)
 
         self._map(by_cut, range(cuts.count))
@@ -233,7 +237,8 @@ class Search:
         return self._summed(add, len(blocks))
 
     def _ones_of_four(self, subset: Subset) -> np.ndarray:
-        cuts, below = self._cuts, self._grandchildren(subset).sum(axis=3)
+        kept: dict[Any, Any] = {}
+        cuts, below = self._cuts, self._grandchildren(subset, kept).sum(axis=3)
         first = self._log_chances(self._least(below, 2).sum(axis=1))
         logs = np.stack([first[:, None, None] + self._log_chances(below, 2)] * 2, axis=3)
         mirrored = np.where(cuts.is_swept.T[:, None, :, None], -np.inf, logs.transpose(2, 3, 0, 1))
@@ -242,7 +247,8 @@ class Search:
         def add(cut: int, ones: np.ndarray) -> None:
             for side, part in enumerate(self._sides(subset, cut)):
                 for block in range(cut // (SETS - 1), len(cuts.blocks)):
-                    self._add_stumps(part, block, self._in_lanes(logs[cut, side], block), ones)
+                    lanes = self._in_lanes(logs[cut, side], block)
+                    self._add_stumps(part, block, lanes, ones, kept.pop((cut, side, block), None))
 
         return self._summed(add, cuts.count)
 

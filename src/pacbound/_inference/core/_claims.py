@@ -10,6 +10,7 @@ from typing import Any
 from pacbound._inference.core._budget import Budget
 from pacbound._inference.core._units import Units
 from pacbound._results import Lines, Result, rounded_up
+from pacbound.classes import TreeRule
 
 SUBJECTS = {
     "hypothesis": "the chosen hypothesis",
@@ -35,7 +36,7 @@ class Guarantee(Result):
 
 def describe_choice(index: int | None, name: Any, rule: Any) -> str | None:
     if rule is not None:
-        return Lines(repr(rule))
+        return Lines(repr(rule)) if isinstance(rule, TreeRule) else repr(rule)
     if index is None:
         return None
     return f"column {index}" if name is None else f"{name} (column {index})"
