@@ -60,6 +60,12 @@ def _draw_vc_dimension(table: list[Row], ax: Any) -> None:
         draw_lines(plain, panel, "class", value, title=title, label="", scale=scale)
         panel.get_legend().set_visible(at == 0)
         panel.title.set_fontsize(10)
+        sizes = sorted({row["n"] for row in table})
+        panel.set_xticks(sizes, map(str, sizes))
+        panel.set_xticks([], minor=True)
+        panel.yaxis.set_major_formatter("{x:g}")
+        if scale == "log":
+            panel.yaxis.set_minor_formatter(lambda y, _: f"{y:g}" * (f"{y:.0e}"[0] in "25"))
 
 
 def vc_dimension(
