@@ -28,21 +28,47 @@ int pb_hamming(pb_bits a, pb_bits b, ptrdiff_t words, int upper, int32_t *out,
     return PB_OK;
 }
 
+enum { SQUARE = 32 };
+
+PB_INLINE void transpose_square(const int32_t *from, ptrdiff_t stride, int32_t (*square)[SQUARE]) {
+    typedef int32_t four __attribute__((vector_size(16), aligned(4), may_alias));
+    for (int i = 0; i < SQUARE; i += 4)
+        PB_UNROLL for (int j = 0; j < SQUARE; j += 4) {
+            four x[4];
+            PB_UNROLL for (int k = 0; k < 4; k++) x[k] = *(const four *)(from + (i + k) * stride + j);
+            PB_UNROLL for (int stage = 0; stage < 2; stage++) {
+                four a = x[0], b = x[1], c = x[2], d = x[3];
+                x[0] = (four){a[0], c[0], a[1], c[1]}, x[1] = (four){a[2], c[2], a[3], c[3]};
+                x[2] = (four){b[0], d[0], b[1], d[1]}, x[3] = (four){b[2], d[2], b[3], d[3]};
+            }
+            PB_UNROLL for (int k = 0; k < 4; k++) *(four *)(square[j + k] + i) = x[k];
+        }
+}
+
 /* Writes the transpose of a block; if from == to, its upper triangle over its lower. */
 void pb_mirror(const int32_t *from, int32_t *to, ptrdiff_t stride, ptrdiff_t rows,
                ptrdiff_t columns) {
-    enum { SIDE = 32 };
-    int32_t square[SIDE][SIDE];
-    for (ptrdiff_t left = 0; left < columns; left += SIDE)
-        for (ptrdiff_t top = 0; top < (from == to ? left + 1 : rows); top += SIDE) {
-            ptrdiff_t height = pb_min(SIDE, rows - top), width = pb_min(SIDE, columns - left);
+    int32_t square[SQUARE][SQUARE];
+    for (ptrdiff_t left = 0; left < columns; left += SQUARE)
+        for (ptrdiff_t top = 0; top < (from == to ? left + 1 : rows); top += SQUARE) {
+            ptrdiff_t height = pb_min(SQUARE, rows - top), width = pb_min(SQUARE, columns - left);
+            const int32_t *source = from + top * stride + left;
+            int32_t *target = to + left * stride + top;
             int diagonal = from == to && top == left;
-            for (ptrdiff_t i = 0; i < height; i++)
-                for (ptrdiff_t j = diagonal ? i : 0; j < width; j++)
-                    square[j][i] = from[(top + i) * stride + left + j];
-            for (ptrdiff_t j = 0; j < width; j++)
-                memcpy(to + (left + j) * stride + top, square[j],
-                       (diagonal ? j : height) * sizeof *to);
+            if (height < SQUARE || width < SQUARE || diagonal) {
+                for (ptrdiff_t j = 0; j < width; j++)
+                    for (ptrdiff_t i = 0; i < (diagonal ? j : height); i++)
+                        target[j * stride + i] = source[i * stride + j];
+                continue;
+            }
+            transpose_square(source, stride, square);
+            for (ptrdiff_t j = 0; j < SQUARE; j++) {
+                memcpy(target + j * stride, square[j], sizeof *square);
+                for (int line = 0; line < 128; line += 64) { /* the next square's */
+                    pb_prefetch(target, 4 * (j * stride + 2 * SQUARE) + line);
+                    pb_prefetch(source, 4 * (j + SQUARE) * stride + line);
+                }
+            }
         }
 }
 

@@ -151,6 +151,11 @@ void pb_close_order(uint64_t *above, ptrdiff_t n, ptrdiff_t words, uint64_t *scr
 
 static inline ptrdiff_t pb_min(ptrdiff_t a, ptrdiff_t b) { return a < b ? a : b; }
 
+/* Into the second-level cache. The address may lie outside the array. */
+static inline void pb_prefetch(const void *base, ptrdiff_t bytes) {
+    __builtin_prefetch((const void *)((uintptr_t)base + (uintptr_t)bytes), 0, 2);
+}
+
 #define PB_INLINE static inline __attribute__((always_inline))
 #define PB_UNROLL _Pragma("GCC unroll 16")
 

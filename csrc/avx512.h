@@ -1,0 +1,19 @@
+/* With PB_EMULATE_AVX512, the C tests run the AVX-512 files through SIMDe on a CPU with only AVX2. */
+#ifdef PB_EMULATE_AVX512
+#define SIMDE_ENABLE_NATIVE_ALIASES
+#include <simde/x86/avx512.h>
+#define FLOAT_FEATURES "avx2,fma"
+#define COUNT_FEATURES "avx2,fma"
+#else
+#include <immintrin.h>
+#define FLOAT_FEATURES "avx512f,avx512bw,avx512dq,fma"
+#define COUNT_FEATURES "avx512f,avx512bw,avx512dq,fma,avx512vpopcntdq"
+#endif
+
+#include "x86.h"
+
+/* hamming_avx512.c */
+int64_t pb_count_ones_avx512(const uint64_t *a, ptrdiff_t words);
+int64_t pb_count_differences_avx512(const uint64_t *a, const uint64_t *b, ptrdiff_t words);
+int pb_hamming_tile_avx512(pb_bits a, pb_bits b, ptrdiff_t words, int upper, int32_t *out,
+                           ptrdiff_t out_stride);
