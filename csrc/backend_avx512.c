@@ -6,6 +6,7 @@ PB_BEGIN_TARGET(FLOAT_FEATURES)
 #define LANES 8
 #define TILE_ROWS 6
 #define TILE_VECTORS 4
+#define SUM_BY_FMA(row, vector) 1 /* see backend_avx2.c */
 #include "generic/vector.h"
 
 PB_INLINE vd vd_fma(vd a, vd b, vd c) { return _mm512_fmadd_pd(a, b, c); }

@@ -9,7 +9,7 @@
 
 #include "pacbound.h"
 
-enum { SMALL_BLOCK = 32, STRIP_ROWS = 96, STRIP_STRIDE = PB_PIVOT_BLOCK + 8 };
+enum { STRIP_ROWS = 96, STRIP_STRIDE = PB_PIVOT_BLOCK + 8 };
 
 static int round_up(void) {
     int previous = fegetround();
@@ -18,7 +18,7 @@ static int round_up(void) {
 }
 
 static double *allocate_panel(ptrdiff_t depth, ptrdiff_t columns) {
-    return malloc(depth * (columns + PB_PANEL_PADDING) * sizeof(double));
+    return pb_allocate(depth * (columns + PB_PANEL_PADDING) * sizeof(double));
 }
 
 /* Lays rows of b out in the order that the min-plus tile reads them. */
@@ -84,13 +84,13 @@ int pb_relax_rows(double *rows, ptrdiff_t stride, ptrdiff_t n_rows, ptrdiff_t n,
 
 int pb_close(double *d, ptrdiff_t stride, ptrdiff_t n) {
     int status = PB_OK;
-    if (n <= SMALL_BLOCK) {
+    if (n <= PB_SMALL_BLOCK) {
         int rounding = round_up();
         status = pb_active->close_small(d, stride, n);
         fesetround(rounding);
         return status;
     }
-    ptrdiff_t block = n > PB_PIVOT_BLOCK ? PB_PIVOT_BLOCK : SMALL_BLOCK;
+    ptrdiff_t block = n >= 2 * PB_PIVOT_BLOCK ? PB_PIVOT_BLOCK : PB_SMALL_BLOCK;
     double *panel = allocate_panel(block, n);
     if (!panel) return PB_NO_MEMORY;
     for (ptrdiff_t first = 0; first < n && status == PB_OK; first += block) {

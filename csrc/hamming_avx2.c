@@ -169,8 +169,8 @@ int pb_hamming_tile_avx2(pb_bits a, pb_bits b, ptrdiff_t words, int upper, int32
     ptrdiff_t height = a.columns + a.columns % 2, width = (b.columns + PANEL - 1) / PANEL * PANEL;
     size_t sums_size = 2 * height * width + 4 * (height + width);
     size_t offsets_size = height * BLOCK_NIBBLES;
-    void *scratch;
-    if (posix_memalign(&scratch, 64, offsets_size + sums_size)) return PB_NO_MEMORY;
+    void *scratch = pb_allocate(offsets_size + sums_size);
+    if (!scratch) return PB_NO_MEMORY;
     v16 *offsets = scratch;
     uint16_t *totals = (uint16_t *)((char *)scratch + offsets_size); /* [panel][row][PANEL] */
     int32_t *b_odd = (int32_t *)(totals + height * width), *a_odd = b_odd + width;

@@ -165,9 +165,8 @@ int pb_hamming_tile_avx512(pb_bits a, pb_bits b, ptrdiff_t words, int upper, int
     /* Few rows would not repay a trip of the panels beyond the first-level cache. */
     ptrdiff_t room = a.columns > 4 * ROWS ? PANEL_BYTES : PANEL_BYTES / 32;
     ptrdiff_t count = 1 + pb_min((room - 1) / (block * sizeof(panel_word)), (b.columns - 1) / PANEL);
-    void *scratch;
-    if (posix_memalign(&scratch, 64, count * (block + 1) * sizeof(panel_word))) return PB_NO_MEMORY;
-    panel_word *panels = scratch;
+    panel_word *panels = pb_allocate(count * (block + 1) * sizeof *panels);
+    if (!panels) return PB_NO_MEMORY;
     v32 *b_odd = (v32 *)(panels + count * block);
     for (ptrdiff_t left = 0; left < b.columns; left += count * PANEL)
         for (ptrdiff_t first = 0; first < words; first += block) {
@@ -180,7 +179,7 @@ int pb_hamming_tile_avx512(pb_bits a, pb_bits b, ptrdiff_t words, int upper, int
             count_strip((pb_bits){a.words + first, a.columns, a.stride}, panels, b_odd, columns,
                         length, upper ? left : a.columns, first > 0, out + left, out_stride);
         }
-    free(scratch);
+    free(panels);
     return PB_OK;
 }
 PB_END_TARGET

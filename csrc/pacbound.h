@@ -7,12 +7,14 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <stdlib.h>
 
 enum {
     PB_OK = -1,
     PB_NO_MEMORY = -2,
     PB_PAIR_PADDING = 32,  /* real columns are zero-padded to a multiple of this */
     PB_PIVOT_BLOCK = 192,  /* a multiple of every back end's min-plus tile */
+    PB_SMALL_BLOCK = 32,   /* the pivots of a small matrix, or within a block */
     PB_PANEL_PADDING = 32, /* no back end pads a min-plus panel by more columns */
     PB_BIN_MOMENTS = 12,
     PB_NODES = 4 /* of Gaffke's series, in one pass over the points */
@@ -150,6 +152,12 @@ int64_t pb_lower_lead(pb_bits losses, ptrdiff_t words, const int64_t *rivals, pt
 void pb_close_order(uint64_t *above, ptrdiff_t n, ptrdiff_t words, uint64_t *scratch);
 
 static inline ptrdiff_t pb_min(ptrdiff_t a, ptrdiff_t b) { return a < b ? a : b; }
+
+/* Scratch space that starts on a cache line, or NULL. */
+static inline void *pb_allocate(size_t bytes) {
+    void *space;
+    return posix_memalign(&space, 64, bytes ? bytes : 1) ? NULL : space;
+}
 
 /* Into the second-level cache. The address may lie outside the array. */
 static inline void pb_prefetch(const void *base, ptrdiff_t bytes) {

@@ -1,13 +1,6 @@
 /* Sums of exponentials, in one pass over memory. A NaN anywhere makes the result NaN. */
 enum { FIRST_BLOCK = 4096, SUM_BLOCK = 256, SUM_VECTORS = 4, SUM_STEP = SUM_VECTORS * LANES };
 
-PB_INLINE vd load_padded(const double *x, ptrdiff_t n, double padding) {
-    if (n >= LANES) return vd_load(x);
-    vd v = vd_set(padding);
-    for (ptrdiff_t lane = 0; lane < n; lane++) v[lane] = x[lane];
-    return v;
-}
-
 PB_INLINE vd load_widened(const void *x, int is_float, ptrdiff_t at) {
     return is_float ? vd_load_floats((const float *)x + at) : vd_load((const double *)x + at);
 }

@@ -27,6 +27,30 @@ PB_INLINE vd vd_load_floats(const float *p) {
 
 PB_INLINE void vd_store(double *p, vd v) { memcpy(p, &v, sizeof v); }
 
+/* Both touch only the first n lanes' memory. */
+PB_INLINE vd load_padded(const double *x, ptrdiff_t n, double padding) {
+    if (n >= LANES) return vd_load(x);
+#ifdef vd_load_first
+    return vd_load_first(x, n, vd_set(padding));
+#else
+    vd v = vd_set(padding);
+    for (ptrdiff_t lane = 0; lane < n; lane++) v[lane] = x[lane];
+    return v;
+#endif
+}
+
+PB_INLINE void store_part(double *x, ptrdiff_t n, vd v) {
+    if (n >= LANES)
+        vd_store(x, v);
+    else
+#ifdef vd_store_first
+        vd_store_first(x, n, v);
+#else
+        PB_UNROLL for (int lane = 0; lane < LANES - 1; lane++)
+            if (lane < n) x[lane] = v[lane];
+#endif
+}
+
 PB_INLINE vu vu_load(const void *p) {
     vu v;
     memcpy(&v, p, sizeof v);

@@ -17,7 +17,8 @@ from pacbound._rounding import CYCLE_ALLOWANCES
 from pacbound._threads import check_workers, map_tiles, spans
 
 BLOCK = _core.PIVOT_BLOCK
-SERIAL_NODES = 256
+SERIAL_NODES = 2 * BLOCK - 1
+SERIAL_PRODUCT = 1 << 24
 STRIP_ROWS = 96
 
 
@@ -63,7 +64,8 @@ def _close(edges: np.ndarray, d: np.ndarray, workers: int | None) -> int:
     copies = spans(n, (1 << 19) // n)
     if not all(map_tiles(lambda s: _core.copy_edges(edges[s], d[s], s.start), copies, workers)):
         _refuse_non_edges(edges, "b")
-    panel = np.empty(BLOCK * (n + _core.PANEL_PADDING))
+    panel = np.empty(BLOCK * (n + _core.PANEL_PADDING) + 8)
+    panel = panel[-panel.ctypes.data % 64 // 8 :]  # on a cache line
 
     def relax(pivots: slice, rows: slice) -> None:
         _core.relax_rows(d[rows], pivots.start, pivots.stop - pivots.start, panel)
@@ -175,7 +177,7 @@ def min_plus(
     if out is not None and (np.may_share_memory(left, out) or np.may_share_memory(right, out)):
         left, right = left.copy(), right.copy()
     product.fill(np.inf)
-    if 0 < len(left) * right.size <= SERIAL_NODES**3 and workers is None:
+    if 0 < len(left) * right.size <= SERIAL_PRODUCT and workers is None:
         _core.min_plus(left, right, product)
     elif product.size and right.size:
         strips = spans(len(left), min(max((1 << 29) // right.size, 6), 2 * STRIP_ROWS))
