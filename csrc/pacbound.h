@@ -41,6 +41,11 @@ typedef struct {
     ptrdiff_t columns, stride;
 } pb_bits;
 
+typedef struct {
+    const double *values;
+    ptrdiff_t columns, row_stride, column_stride;
+} pb_reals;
+
 /* Points under cuts that are numbered feature by feature, from the lowest threshold up. A last cut,
  * numbered `cuts`, always holds. With labels = 1 the cost is that of a 1, and a 0 is free. */
 enum { PB_SETS = 16, PB_READ_AHEAD = 8 /* entries past a row's end */ };
@@ -84,6 +89,9 @@ typedef struct {
     void (*pair_sums)(pb_pair_term term, double s, const double *a, ptrdiff_t a_columns,
                       const double *b, ptrdiff_t b_columns, ptrdiff_t n, double *out,
                       ptrdiff_t out_stride);
+    /* Adds PB_ABSOLUTE or PB_SQUARED sums over n rows to out; upper is as in pb_hamming. */
+    int (*add_distances)(pb_pair_term term, pb_reals a, pb_reals b, ptrdiff_t n, int upper,
+                         double *out, ptrdiff_t out_stride);
     void (*kl_inverse)(const double *q, const double *c, ptrdiff_t n, int upper, double *out);
 
     void (*tilt)(const double *a, ptrdiff_t n, double c, double *b, double sums[2]);

@@ -3,6 +3,7 @@
 
 #include "kl_inverse.h"
 #include "min_plus.h"
+#include "distances.h" /* which shares its tile */
 #include "pack.h"
 #include "pair_sums.h"
 #include "stumps.h"
@@ -15,4 +16,4 @@
     .gibbs_sums = gibbs_sums, .panel_width = TILE_COLUMNS, .min_plus = min_plus,            \
     .close_small = close_small, .pair_sums = pair_sums, .kl_inverse = kl_inverse,           \
     .tilt = tilt, .rotate = rotate, .stump_costs = stump_costs,                             \
-    .stump_marginals = stump_marginals
+    .stump_marginals = stump_marginals, .add_distances = add_distances

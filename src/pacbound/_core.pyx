@@ -19,6 +19,9 @@ cdef extern from "pacbound.h" nogil:
     ctypedef struct pb_bits:
         const uint64_t *words
         ptrdiff_t columns, stride
+    ctypedef struct pb_reals:
+        const double *values
+        ptrdiff_t columns, row_stride, column_stride
     ctypedef struct pb_points:
         const double *values
         const double *counts
@@ -53,6 +56,8 @@ cdef extern from "pacbound.h" nogil:
                            const double *, ptrdiff_t, int, pb_sum *) nogil
         void (*pair_sums)(pb_pair_term, double, const double *, ptrdiff_t, const double *,
                           ptrdiff_t, ptrdiff_t, double *, ptrdiff_t) nogil
+        int (*add_distances)(pb_pair_term, pb_reals, pb_reals, ptrdiff_t, int, double *,
+                             ptrdiff_t) nogil
         void (*kl_inverse)(const double *, const double *, ptrdiff_t, int, double *) nogil
         int (*stump_costs)(const pb_cuts *, int, double *) nogil
         int (*stump_marginals)(const pb_cuts *, const double *, double *) nogil
@@ -245,6 +250,19 @@ def pair_sums(int term, double s, const double[:, ::1] a, const double[:, ::1] b
     with nogil:
         pb_active.pair_sums(<pb_pair_term>term, s, &a[0, 0], a.shape[0], &b[0, 0], b.shape[0],
                             a.shape[1], &out[0, 0], out.strides[0] // 8)
+
+
+cdef inline pb_reals reals_of(const double[:, :] x) noexcept nogil:
+    return pb_reals(&x[0, 0], x.shape[1], x.strides[0] // 8, x.strides[1] // 8)
+
+
+def add_distances(int term, const double[:, :] a, const double[:, :] b, double[:, :] out, bint same):
+    """a and b have examples in rows, and any strides."""
+    cdef int status
+    with nogil:
+        status = pb_active.add_distances(<pb_pair_term>term, reals_of(a), reals_of(b), a.shape[0],
+                                         same, &out[0, 0], out.strides[0] // 8)
+    checked(status)
 
 
 def small_distances(int term, const double[:, :] a, const double[:, :] b, double[:, ::1] out):

@@ -26,6 +26,7 @@ from pacbound._engine._packing import (
     pack_words,
 )
 from pacbound._engine._pairs import (
+    mean_distances,
     padded_columns,
     pair_sums,
     real_pair_variance,
@@ -52,6 +53,7 @@ __all__ = [
     "gaffke_limits",
     "gaffke_log_tails",
     "logsumexp",
+    "mean_distances",
     "one_hot",
     "pack",
     "pack_words",

@@ -7,7 +7,7 @@ import numpy as np
 from pacbound import _core
 from pacbound._checks import require
 from pacbound._memory import allocate
-from pacbound._threads import map_tiles, spans
+from pacbound._threads import check_workers, map_tiles, spans
 
 TILE_ENTRIES = 1 << 21
 TILE_SIDE = 4096
@@ -76,7 +76,8 @@ def pack_words(
     """Packs a numeric matrix in which values[0] stands for 0 and values[1] for 1."""
     rows, columns = x.shape
     words = allocate_words(rows, columns)
-    if x.size <= TILE_ENTRIES and workers is None:
+    if x.size <= TILE_ENTRIES:
+        check_workers(workers)
         if x.size:
             _pack_tile(x, words, name, origin, values)
         return words

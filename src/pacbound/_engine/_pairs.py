@@ -14,6 +14,7 @@ from pacbound._threads import map_tiles, spans
 SYMMETRIC_TERMS = (_core.UNEQUAL, _core.ABSOLUTE, _core.SQUARED)
 SERIES_LIMIT = 2.0**-7
 TILE_WORK = 1 << 24
+PANEL_SIDE, PANEL_RUN, ENOUGH_TILES = 256, 2048, 16
 
 
 def padded_columns(x: np.ndarray) -> np.ndarray:
@@ -47,6 +48,42 @@ def pair_sums(
     ]
     map_tiles(fill, tiles, workers)
     return out
+
+
+def mean_distances(
+    term: int, a: np.ndarray, b: np.ndarray, out: np.ndarray, workers: int | None
+) -> None:
+    """Absolute or squared, for float64 matrices of many columns as they lie, without a copy."""
+    blocks = [
+        (down, across)
+        for down in spans(a.shape[1], PANEL_SIDE)
+        for across in spans(b.shape[1], PANEL_SIDE)
+        if a is not b or across.start >= down.start
+    ]
+    # With few blocks, the threads take different runs of examples, each into a sum of its own.
+    runs = spans(len(a), PANEL_RUN)
+    count = min(len(runs), -(-ENOUGH_TILES // len(blocks)))
+    sums = [out, *np.empty((count - 1, *out.shape))]
+
+    def add(tile: tuple[int, slice, slice]) -> None:
+        run, down, across = tile
+        part, rows = sums[run % count][down, across], runs[run]
+        if run < count:
+            part.fill(0)
+        _core.add_distances(term, a[rows, down], b[rows, across], part, a is b and down == across)
+
+    def finish(block: tuple[slice, slice]) -> None:
+        total = out[block]
+        with np.errstate(over="ignore"):
+            for part in sums[1:]:
+                total += part[block]
+        total /= len(a)
+        if a is b:
+            out[block[::-1]] = np.maximum(total, total.T) if block[0] == block[1] else total.T
+
+    for batch in spans(len(runs), count):
+        map_tiles(add, [(run, *at) for run in range(len(runs))[batch] for at in blocks], workers)
+    map_tiles(finish, blocks, workers)
 
 
 def real_pair_variance(

@@ -23,7 +23,7 @@ from pacbound._rounding import (
 from pacbound._terms import (
     log_choose,
 )
-from pacbound._threads import map_tiles, spans
+from pacbound._threads import check_workers, map_tiles, spans
 
 TILE = 1 << 15
 SMALLEST_TAIL = 1e-280  # below this, tails are bounded in log space
@@ -56,7 +56,7 @@ def kl_inverse(
     """The largest (or, with side="lower", smallest) p with kl(q, p) <= c, never inside the root."""
     if side not in SIDES:
         checks.check_choice(side, "side", SIDES)
-    upper = side == "upper"
+    upper, workers = side == "upper", check_workers(workers)
     if isinstance(q, float) and isinstance(c, float) and 0 <= q <= 1 and c >= 0 and out is None:
         return _core.kl_inverse_scalar(q, c, upper)
     _names.check_rows(q, "q", c, "c")
@@ -72,7 +72,7 @@ def kl_inverse(
         limit = flat_c[span] if len(flat_c) > 1 else flat_c
         return _core.kl_inverse(flat_q[span], limit, upper, flat_roots[span])
 
-    if 0 < len(flat_q) <= TILE and workers is None:
+    if 0 < len(flat_q) <= TILE:
         valid = _core.kl_inverse(flat_q, flat_c, upper, flat_roots)
     else:
         valid = all(map_tiles(solve, spans(len(flat_q), TILE), workers))

@@ -171,13 +171,14 @@ def min_plus(
     left, right = checks.as_floats(_columns_as_rows(a, b, "a"), "a"), checks.as_floats(b, "b")
     if left.ndim != 2 or right.ndim != 2 or left.shape[1] != right.shape[0]:
         raise ValueError(f"a and b must be (m, k) and (k, n), not {left.shape} and {right.shape}")
+    check_workers(workers)
     _refuse_non_edges(left, "a")
     _refuse_non_edges(right, "b")
     product = allocate((len(left), right.shape[1]), np.float64, "pass fewer rows of a", out)
     if out is not None and (np.may_share_memory(left, out) or np.may_share_memory(right, out)):
         left, right = left.copy(), right.copy()
     product.fill(np.inf)
-    if 0 < len(left) * right.size <= SERIAL_PRODUCT and workers is None:
+    if 0 < len(left) * right.size <= SERIAL_PRODUCT:
         _core.min_plus(left, right, product)
     elif product.size and right.size:
         strips = spans(len(left), min(max((1 << 29) // right.size, 6), 2 * STRIP_ROWS))

@@ -13,6 +13,7 @@ from pacbound._engine import (
     BitMatrix,
     NotBinaryError,
     as_bits,
+    mean_distances,
     one_hot,
     padded_columns,
     pair_sums,
@@ -20,10 +21,12 @@ from pacbound._engine import (
     two_point_variance,
 )
 from pacbound._memory import allocate
-from pacbound._threads import spans
+from pacbound._threads import check_workers, spans
+from pacbound.kernels._condensed import Fill, condensed_pairs, is_condensed
 from pacbound.kernels._hamming import hamming_blocks
 
 BLOCKED = "pass a slice of the columns as b, or use hamming_blocks for 0/1 data"
+MANY_COLUMNS = 24  # from here on, the columns fill the lanes of a vector
 TERMS = {"disagreement": _core.UNEQUAL, "absolute": _core.ABSOLUTE, "squared": _core.SQUARED}
 
 
@@ -46,15 +49,25 @@ def _packed(operands: list[Any], workers: int | None) -> list[BitMatrix] | None:
     if any(not isinstance(x, BitMatrix) and x.dtype.kind not in "biuf" for x in operands):
         return None
     try:
+        for x in operands:  # most real losses show in the first row
+            as_bits(x if isinstance(x, BitMatrix) else x[:1], "a", workers)
         return [as_bits(x, "a", workers) for x in operands]
     except NotBinaryError:
         return None
 
 
-def _finite_columns(operands: list[Any]) -> list[np.ndarray]:
+def _require_finite(operands: list[Any]) -> None:
     for name, x in zip("ab", operands, strict=False):
         checks.require(np.isfinite(np.asarray(x)), x, name, "be finite")
+
+
+def _finite_columns(operands: list[Any]) -> list[np.ndarray]:
+    _require_finite(operands)
     return [padded_columns(np.asarray(x)) for x in operands]
+
+
+def _overlaps(x: Any, out: np.ndarray) -> bool:
+    return isinstance(x, np.ndarray) and np.may_share_memory(x, out)
 
 
 def _are_small(a: Any, b: Any) -> bool:
@@ -69,11 +82,58 @@ def _are_small(a: Any, b: Any) -> bool:
     )
 
 
+def _between_bits(bits: list[BitMatrix], divisor: int, workers: int | None) -> Fill:
+    def fill(down: slice, across: slice, out: np.ndarray) -> None:
+        other = None if len(bits) == 1 and down == across else bits[-1][:, across]
+        for rows, columns, counts in hamming_blocks(bits[0][:, down], other, workers=workers):
+            np.divide(counts, divisor, out=out[rows, columns])
+
+    return fill
+
+
+def _between_many(term: int, operands: list[Any], workers: int | None) -> Fill:
+    values = [np.require(np.asarray(x), np.float64, "A") for x in operands]
+
+    def fill(down: slice, across: slice, out: np.ndarray) -> None:
+        a = values[0][:, down]
+        b = a if len(values) == 1 and down == across else values[-1][:, across]
+        mean_distances(term, a, b, out, workers)
+        if not out.max() < np.inf:  # which is cheaper to ask than of every input
+            _require_finite(operands)
+
+    return fill
+
+
+def _between_few(term: int, operands: list[Any], workers: int | None) -> Fill:
+    columns = _finite_columns(operands)
+
+    def fill(down: slice, across: slice, out: np.ndarray) -> None:
+        a = columns[0][down]
+        b = a if len(columns) == 1 and down == across else columns[-1][across]
+        np.divide(pair_sums(term, 0, a, b, out, workers), operands[0].shape[0], out=out)
+
+    return fill
+
+
+def _filler(operands: list[Any], metric: str, workers: int | None) -> Fill:
+    n = operands[0].shape[0]
+    if bits := _packed(operands, workers):
+        return _between_bits(bits, n, workers)
+    if metric == "disagreement":
+        operands, labels = _labels.label_codes(*map(np.asarray, operands))
+        if labels <= _labels.FEW_LABELS:
+            return _between_bits([one_hot(x, labels, workers) for x in operands], 2 * n, workers)
+    elif min(x.shape[1] for x in operands) >= MANY_COLUMNS:
+        return _between_many(TERMS[metric], operands, workers)
+    return _between_few(TERMS[metric], operands, workers)
+
+
 def column_distances(
     a: BitMatrix | ArrayLike,
     b: BitMatrix | ArrayLike | None = None,
     metric: str = "disagreement",
     *,
+    condensed: bool = False,
     out: np.ndarray | None = None,
     workers: int | None = None,
 ) -> np.ndarray:
@@ -81,29 +141,24 @@ def column_distances(
 
     "disagreement" is the share of examples with different labels, which may be of any type;
     "absolute" and "squared" are the means of |x| and x**2, for x the difference of two numbers.
+    `condensed` is as in `hamming_counts`.
     """
     checks.check_choice(metric, "metric", TERMS)
+    condensed, workers = is_condensed(condensed, b), check_workers(workers)
     other: Any = a if b is None else b
-    if metric != "disagreement" and out is None and workers is None and _are_small(a, other):
+    if metric != "disagreement" and out is None and not condensed and _are_small(a, other):
         small = np.empty((a.shape[1], other.shape[1]))  # type: ignore[union-attr]
         if _core.small_distances(TERMS[metric], a, other, small):  # type: ignore[arg-type]
             return small
     operands = _operands(a, b, _labels.as_labels if metric == "disagreement" else checks.as_numbers)
-    divisor = operands[0].shape[0]
-    out = allocate((operands[0].shape[1], operands[-1].shape[1]), np.float64, BLOCKED, out)
-    if not out.size:
-        return out
-    bits = _packed(operands, workers)
-    if bits is None and metric == "disagreement":
-        operands, labels = _labels.label_codes(*map(np.asarray, operands))
-        if labels <= _labels.FEW_LABELS:
-            bits, divisor = [one_hot(codes, labels, workers) for codes in operands], 2 * divisor
-    if bits is None:
-        columns = _finite_columns(operands)
-        pair_sums(TERMS[metric], 0, columns[0], columns[-1], out, workers)
-        return np.divide(out, divisor, out=out)
-    for down, across, counts in hamming_blocks(bits[0], bits[-1], workers=workers):
-        np.divide(counts, divisor, out=out[down, across])
+    shape = operands[0].shape[1], operands[-1].shape[1]
+    if condensed:
+        fill = _filler(operands, metric, workers)
+        return condensed_pairs(fill, shape[0], np.float64, BLOCKED, out)
+    out = allocate(shape, np.float64, BLOCKED, out)
+    if out.size:
+        operands = [x.copy() if _overlaps(x, out) else x for x in operands]
+        _filler(operands, metric, workers)(slice(shape[0]), slice(shape[1]), out)
     return out
 
 

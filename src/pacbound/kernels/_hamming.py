@@ -12,8 +12,9 @@ from pacbound import _checks as checks
 from pacbound import _core, _names
 from pacbound._engine import BitMatrix, as_bits, count_dtype
 from pacbound._memory import allocate
-from pacbound._threads import map_tiles, spans
+from pacbound._threads import check_workers, map_tiles, spans
 from pacbound.kernels import _dask
+from pacbound.kernels._condensed import condensed_pairs, is_condensed
 
 BLOCKED = "hamming_blocks yields the counts a block at a time"
 SIDE = 512
@@ -78,18 +79,32 @@ def _fill(a: np.ndarray, b: np.ndarray, out: np.ndarray, workers: int | None) ->
         map_tiles(add, [(*pair, run) for pair in pairs for run in runs], workers)
 
 
+def _condensed_counts(a: Any, out: np.ndarray | None, workers: int | None) -> np.ndarray:
+    x = checks.as_columns(a, "a") if checks.is_dask(a) else as_bits(a, "a", workers)
+
+    def fill(down: slice, across: slice, strip: np.ndarray) -> None:
+        hamming_counts(x[:, down], x[:, across], out=strip, workers=workers)
+
+    return condensed_pairs(fill, x.shape[1], count_dtype(x.shape[0]), BLOCKED, out)
+
+
 def hamming_counts(
     a: BitMatrix | ArrayLike,
     b: BitMatrix | ArrayLike | None = None,
     *,
+    condensed: bool = False,
     out: np.ndarray | None = None,
     workers: int | None = None,
 ) -> np.ndarray:
     """For each column of `a` and each of `b` (or of `a`), the examples on which they differ.
 
     Takes BitMatrix, 0/1 arrays or Dask arrays; a vector is one column. Returns (Ma, Mb) int32, or
-    int64 from 2**31 examples on.
+    int64 from 2**31 examples on. `condensed` returns only the pairs above the diagonal, as the
+    vector that `scipy.cluster.hierarchy.linkage` takes.
     """
+    workers = check_workers(workers)
+    if is_condensed(condensed, b):
+        return _condensed_counts(a, out, workers)
     if checks.is_dask(a) or checks.is_dask(b):
         return _dask.pair_counts(hamming_counts, a, b, out)
     left, right = _operands(a, b, workers)
@@ -97,7 +112,7 @@ def hamming_counts(
     out = allocate((a_columns, b_columns), count_dtype(left._rows), BLOCKED, out)
     if not words * out.size:
         out.fill(0)
-    elif (words + SHORT_WORDS) * (out.size + SETUP_WORK) <= INLINE_WORK and workers is None:
+    elif (words + SHORT_WORDS) * (out.size + SETUP_WORK) <= INLINE_WORK:
         _core.hamming(left._words, right._words, out, left is right)
     else:
         _fill(left._words, right._words, out, workers)
