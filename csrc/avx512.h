@@ -11,6 +11,8 @@
 #define vd_load_first(p, n, padding) ((vd)_mm512_mask_loadu_pd(padding, (1 << (n)) - 1, p))
 #define vd_store_first(p, n, v) _mm512_mask_storeu_pd(p, (1 << (n)) - 1, v)
 #define vd_load_floats(p) ((vd)_mm512_cvtps_pd(_mm256_loadu_ps(p)))
+#define KEEP_IN_ORDER(vector) __asm__ volatile("" : "+v"(vector))
+#define floats_max(a, b) _mm512_max_ps(a, b)
 #define vu_any(mask) _mm512_movepi64_mask((__m512i)(mask))
 #endif
 

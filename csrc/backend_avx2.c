@@ -14,6 +14,7 @@ PB_BEGIN_TARGET("avx2,fma,popcnt")
 /* GCC would otherwise finish one chain of operations before it starts the next. */
 #define KEEP_IN_ORDER(vector) __asm__ volatile("" : "+x"(vector))
 #define vd_load_floats(p) ((vd)_mm256_cvtps_pd(_mm_loadu_ps(p)))
+#define floats_max(a, b) _mm256_max_ps(a, b)
 #define vu_any(mask) _mm256_movemask_pd((__m256d)(mask))
 #include "generic/vector.h"
 

@@ -7,6 +7,8 @@ PB_BEGIN_TARGET(FLOAT_FEATURES)
 #define TILE_ROWS 6
 #define TILE_VECTORS 4
 #define SUM_BY_FMA(row, vector) 1 /* see backend_avx2.c */
+#define vu_look_up_16(low, high, index) \
+    ((vu)_mm512_permutex2var_epi64((__m512i)(low), (__m512i)(index), (__m512i)(high)))
 #include "generic/vector.h"
 
 PB_INLINE vd vd_fma(vd a, vd b, vd c) { return _mm512_fmadd_pd(a, b, c); }

@@ -28,6 +28,36 @@ PB_INLINE vd nearest_power(vd x, vd *power) {
     return shifted - rounder;
 }
 
+#ifdef vu_look_up_16
+/* As below, with x reduced by sixteenths of log(2), which halves the polynomial. */
+PB_INLINE void exp_factors(vd *x, vd *power, int count) {
+    static const double series[] = {
+        0.0013889063440655327, 0.008333472974951229, 0.041666666663595475, 0.16666666664209706,
+        0.5000000000000001, 1.0000000000000007, 1.0};
+    static const double roots[16] __attribute__((aligned(64))) = { /* 2^(j / 16) */
+        1.0, 1.0442737824274138, 1.0905077326652577, 1.1387886347566916, 1.189207115002721,
+        1.241857812073484, 1.2968395546510096, 1.3542555469368927, 1.4142135623730951,
+        1.4768261459394993, 1.5422108254079407, 1.6104903319492543, 1.681792830507429,
+        1.7562521603732995, 1.8340080864093424, 1.9152065613971474};
+    const double rounder = 0x1.8p52 + 16 * EXP_SCALE_BITS;
+    /* Adding all of k to the bits of a root also adds k % 16 to its mantissa, so take that off. */
+    const vu j = {0, 1, 2, 3, 4, 5, 6, 7};
+    const vu low = vu_load(roots) - (j << 48), high = vu_load(roots + 8) - ((j + 8) << 48);
+    vd r[8];
+    PB_UNROLL for (int v = 0; v < count; v++) {
+        vd floored = vd_max(vd_set(EXP_FLOOR), x[v]);
+        vd k = vd_fma(floored, vd_set(16 / LOG_2), vd_set(rounder));
+        power[v] = (vd)(vu_look_up_16(low, high, (vu)k) + ((vu)k << 48));
+        r[v] = vd_fma(k - rounder, vd_set(-LOG_2 / 16), floored);
+        x[v] = vd_set(series[0]);
+    }
+    PB_UNROLL for (int i = 1; i < 7; i++)
+        PB_UNROLL for (int v = 0; v < count; v++) {
+            x[v] = vd_fma(x[v], r[v], vd_set(series[i]));
+            KEEP_IN_ORDER(x[v]);
+        }
+}
+#else
 /* For each x <= 0, two factors of 2^200 exp(x), to a relative 2e-15 + 1e-16 |x|; one replaces x.
  * The vectors advance in step, as one polynomial alone is a chain of operations that must wait. */
 PB_INLINE void exp_factors(vd *x, vd *power, int count) {
@@ -48,6 +78,7 @@ PB_INLINE void exp_factors(vd *x, vd *power, int count) {
             KEEP_IN_ORDER(x[v]);
         }
 }
+#endif
 
 PB_INLINE void scaled_exps(vd *x, int count) {
     vd power[8];

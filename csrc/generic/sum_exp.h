@@ -1,5 +1,5 @@
 /* Sums of exponentials, in one pass over memory. A NaN anywhere makes the result NaN. */
-enum { FIRST_BLOCK = 4096, SUM_BLOCK = 256, SUM_VECTORS = 4, SUM_STEP = SUM_VECTORS * LANES };
+enum { FIRST_BLOCK = 4096, SUM_BLOCK = 1024, SUM_VECTORS = 4, SUM_STEP = SUM_VECTORS * LANES };
 
 PB_INLINE vd load_widened(const void *x, int is_float, ptrdiff_t at) {
     return is_float ? vd_load_floats((const float *)x + at) : vd_load((const double *)x + at);
@@ -16,6 +16,10 @@ static double largest_of(const double *x, ptrdiff_t n) {
     return vd_largest(vd_max(vd_max(top[0], top[1]), vd_max(top[2], top[3])));
 }
 
+#ifndef floats_max
+#define floats_max(a, b) ((floats)vd_select((vu)((a) > (b)), (vd)(a), (vd)(b)))
+#endif
+
 /* Here and below, a count of floats is a multiple of SUM_STEP. */
 static double largest_float(const float *x, ptrdiff_t n) {
     typedef float floats __attribute__((vector_size(sizeof(vd))));
@@ -23,7 +27,7 @@ static double largest_float(const float *x, ptrdiff_t n) {
     for (ptrdiff_t i = 0; i < n; i += SUM_STEP)
         PB_UNROLL for (int half = 0; half < 2; half++) {
             memcpy(&next, x + i + half * 2 * LANES, sizeof next);
-            top[half] = (floats)vd_select((vu)(next > top[half]), (vd)next, (vd)top[half]);
+            top[half] = floats_max(next, top[half]);
         }
     float largest = -INFINITY;
     for (int half = 0; half < 2; half++)
@@ -32,11 +36,10 @@ static double largest_float(const float *x, ptrdiff_t n) {
     return largest;
 }
 
-/* The sum of exp(x - shift), and the largest x: the sum is of use only if that is <= shift. */
-PB_INLINE double shifted_sum(const void *x, int is_float, ptrdiff_t n, double shift,
-                             double *largest) {
+/* The sum of exp(x - shift), which is of use only if no x exceeds the shift. */
+PB_INLINE double shifted_sum(const void *x, int is_float, ptrdiff_t n, double shift, int *exceeds) {
     const int size = is_float ? sizeof(float) : sizeof(double);
-    const ptrdiff_t ahead = n > SUM_BLOCK ? n : SUM_BLOCK; /* fetch the next block meanwhile */
+    const ptrdiff_t ahead = n > SUM_BLOCK ? n : SUM_BLOCK / 2; /* fetched meanwhile */
     vd total = {0}, top = vd_set(-INFINITY);
     ptrdiff_t i = 0;
     for (; i + SUM_STEP <= n; i += SUM_STEP) {
@@ -55,16 +58,17 @@ PB_INLINE double shifted_sum(const void *x, int is_float, ptrdiff_t n, double sh
         top = vd_max(value, top);
         total += scaled_exp(value - shift);
     }
-    *largest = vd_largest(top);
+    *exceeds = vu_any((vu)(top > shift));
     return vd_total(total) * EXP_UNSCALE;
 }
 
 /* Most blocks hold no new maximum, so sum first and check afterwards. Returns whether it did. */
 PB_INLINE int add_below_max(const void *x, int is_float, ptrdiff_t n, pb_sum *sum) {
     if (!isfinite(sum->max)) return 0;
-    double largest, total = shifted_sum(x, is_float, n, sum->max, &largest);
-    if (largest <= sum->max) sum->rest += total;
-    return largest <= sum->max;
+    int exceeds;
+    double total = shifted_sum(x, is_float, n, sum->max, &exceeds);
+    if (!exceeds) sum->rest += total;
+    return !exceeds;
 }
 
 static ptrdiff_t position_of(const double *x, ptrdiff_t n, double value) {
@@ -83,7 +87,7 @@ static ptrdiff_t position_of(const double *x, ptrdiff_t n, double value) {
 static void add_with_new_max(double *x, ptrdiff_t n, pb_sum *sum) {
     pb_sum block = {largest_of(x, n), 0, 0, 0};
     if (isfinite(block.max)) {
-        double unused;
+        int unused;
         x[position_of(x, n, block.max)] = -INFINITY;
         block.rest = shifted_sum(x, 0, n, block.max, &unused);
     } else {
@@ -97,7 +101,8 @@ static void add_with_new_max(double *x, ptrdiff_t n, pb_sum *sum) {
  * largest term out afterwards costs an absolute 1e-16, which shows only in a result near 0. */
 PB_INLINE ptrdiff_t start_sum(const void *x, int is_float, ptrdiff_t n, pb_sum *sum) {
     ptrdiff_t count = pb_min(FIRST_BLOCK, n - n % SUM_STEP);
-    double unused, largest = is_float ? largest_float(x, count) : largest_of(x, count);
+    int unused;
+    double largest = is_float ? largest_float(x, count) : largest_of(x, count);
     if (!isfinite(largest) || fabs(largest) < 1) return 0;
     pb_sum block = {largest, shifted_sum(x, is_float, count, largest, &unused) - 1, 0, 0};
     pb_merge_sums(sum, &block);
@@ -124,7 +129,7 @@ static void sum_exp(const double *x, ptrdiff_t n, pb_sum *sum) { sum_exp_of(x, 0
 static void sum_exp_float(const float *x, ptrdiff_t n, pb_sum *sum) { sum_exp_of(x, 1, n, sum); }
 
 /* Many sums side by side, one to a lane: for columns of a matrix, and for short rows. */
-enum { LANE_ROWS = 8, LANE_STRIP = 1024 };
+enum { LANE_ROWS = 8, LANE_STRIP = 1024, SHORT_SUM = 48 };
 
 typedef struct {
     vd max, below, ties; /* the sum is exp(max) * (ties + below * EXP_UNSCALE) */
@@ -201,8 +206,31 @@ PB_INLINE void sum_strip(const void *x, int is_float, ptrdiff_t start, ptrdiff_t
     }
 }
 
-static void logsumexp_lanes(const void *x, int is_float, ptrdiff_t n, ptrdiff_t n_stride,
-                            ptrdiff_t lanes, ptrdiff_t lane_stride, double *out) {
+/* Short sums in one go. It declines, with 0, where the largest term is not finite, or so near 0
+ * that it must be kept apart. */
+PB_INLINE int finish_short_sums(const void *x, int is_float, ptrdiff_t start, ptrdiff_t n,
+                                ptrdiff_t n_stride, ptrdiff_t lane_stride, double *out) {
+    vd values[SHORT_SUM], top = vd_set(-INFINITY), total = {0}, terms[SUM_VECTORS];
+    for (ptrdiff_t row = 0; row < n; row++) {
+        ptrdiff_t at = start + row * n_stride;
+        values[row] = lane_stride == 1 ? load_widened(x, is_float, at)
+                                       : load_lanes(x, is_float, at, lane_stride, LANES);
+        top = vd_max(values[row], top);
+    }
+    vd size = (vd)((vu)top & 0x7fffffffffffffff);
+    if (vu_any(~((vu)(size > 0x1p-4) & (vu)(size < INFINITY)))) return 0;
+    ptrdiff_t row = 0;
+    for (; row + SUM_VECTORS <= n; row += SUM_VECTORS) {
+        PB_UNROLL for (int v = 0; v < SUM_VECTORS; v++) terms[v] = values[row + v] - top;
+        total = add_scaled_exps(total, terms, SUM_VECTORS);
+    }
+    for (; row < n; row++) total += scaled_exp(values[row] - top);
+    vd_store(out, top + log1p_of(total * EXP_UNSCALE - 1));
+    return 1;
+}
+
+static void long_lane_sums(const void *x, int is_float, ptrdiff_t n, ptrdiff_t n_stride,
+                           ptrdiff_t lanes, ptrdiff_t lane_stride, double *out) {
     lane_sum sums[LANE_STRIP / LANES];
     for (ptrdiff_t first = 0; first < lanes; first += LANE_STRIP) {
         ptrdiff_t width = pb_min(LANE_STRIP, lanes - first), start = first * lane_stride;
@@ -221,6 +249,23 @@ static void logsumexp_lanes(const void *x, int is_float, ptrdiff_t n, ptrdiff_t 
     }
 }
 
+static void logsumexp_lanes(const void *x, int is_float, ptrdiff_t n, ptrdiff_t n_stride,
+                            ptrdiff_t lanes, ptrdiff_t lane_stride, double *out) {
+    const ptrdiff_t size = is_float ? sizeof(float) : sizeof(double);
+    for (ptrdiff_t lane = 0, width; lane < lanes; lane += width) {
+        ptrdiff_t start = lane * lane_stride;
+        width = n > SHORT_SUM ? lanes : pb_min(LANES, lanes - lane);
+        if (n <= SHORT_SUM && width == LANES &&
+            (is_float ? finish_short_sums(x, 1, start, n, n_stride, lane_stride, out + lane)
+                      : finish_short_sums(x, 0, start, n, n_stride, lane_stride, out + lane)))
+            continue;
+        long_lane_sums((const char *)x + start * size, is_float, n, n_stride, width, lane_stride,
+                       out + lane);
+    }
+}
+
+enum { GIBBS_BLOCK = 256 };
+
 /* The block's weighted mean and variance take two passes, both in cache, so nothing cancels. */
 static void add_block_with_moments(double *exponents, const double *shifted, ptrdiff_t n,
                                    pb_sum *sum) {
@@ -228,7 +273,7 @@ static void add_block_with_moments(double *exponents, const double *shifted, ptr
     if (block.max == -INFINITY) return;
     ptrdiff_t top = position_of(exponents, n, block.max);
     exponents[top] = -INFINITY;
-    vd weights[SUM_BLOCK / LANES], total = {0}, first = {0}, second = {0};
+    vd weights[GIBBS_BLOCK / LANES], total = {0}, first = {0}, second = {0};
     for (ptrdiff_t i = 0; i < n; i += LANES) {
         vd weight = scaled_exp(load_padded(exponents + i, n - i, -INFINITY) - block.max);
         weights[i / LANES] = weight *= EXP_UNSCALE;
@@ -250,9 +295,9 @@ static void add_block_with_moments(double *exponents, const double *shifted, ptr
 static void gibbs_sums(const double *energy, const double *log_prior, ptrdiff_t n,
                        const double *beta, const double *origin, ptrdiff_t temperatures,
                        int moments, pb_sum *sums) {
-    double shifted[SUM_BLOCK], exponents[SUM_BLOCK];
-    for (ptrdiff_t first = 0; first < n; first += SUM_BLOCK) {
-        ptrdiff_t count = pb_min(SUM_BLOCK, n - first);
+    double shifted[GIBBS_BLOCK], exponents[GIBBS_BLOCK];
+    for (ptrdiff_t first = 0; first < n; first += GIBBS_BLOCK) {
+        ptrdiff_t count = pb_min(GIBBS_BLOCK, n - first);
         for (ptrdiff_t t = 0; t < temperatures; t++) {
             if (t == 0 || origin[t] != origin[t - 1])
                 for (ptrdiff_t i = 0; i < count; i++) shifted[i] = energy[first + i] - origin[t];

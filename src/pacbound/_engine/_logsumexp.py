@@ -14,7 +14,7 @@ from pacbound import _core
 from pacbound._memory import allocate
 from pacbound._threads import map_tiles, spans
 
-TILE = 1 << 18
+TILE = 1 << 19
 SHORT_ROW = 48  # shorter rows are summed side by side, one to a vector lane
 FEW_LANES = 4
 STRIP = 1024
