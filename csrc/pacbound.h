@@ -17,6 +17,7 @@ enum {
     PB_SMALL_BLOCK = 32,   /* the pivots of a small matrix, or within a block */
     PB_PANEL_PADDING = 32, /* no back end pads a min-plus panel by more columns */
     PB_BIN_MOMENTS = 12,
+    PB_BATCH = 8, /* real vectors that share a cache line */
     PB_NODES = 4 /* of Gaffke's series, in one pass over the points */
 };
 
@@ -46,6 +47,16 @@ typedef struct {
     ptrdiff_t columns, row_stride, column_stride;
 } pb_reals;
 
+/* Real vectors in batches, each batch a matrix with rows of PB_BATCH. */
+typedef struct {
+    double *values;
+    ptrdiff_t count, stride;
+} pb_batches;
+
+typedef struct {
+    double low, high;
+} pb_range;
+
 /* Points under cuts that are numbered feature by feature, from the lowest threshold up. A last cut,
  * numbered `cuts`, always holds. With labels = 1 the cost is that of a 1, and a 0 is free. */
 enum { PB_SETS = 16, PB_READ_AHEAD = 8 /* entries past a row's end */ };
@@ -72,7 +83,10 @@ typedef struct {
                         ptrdiff_t out_stride);
     void (*count_rows)(pb_bits a, const int64_t *chosen, ptrdiff_t n_chosen, ptrdiff_t words,
                        int32_t *out);
+    /* pb_row_dots or pb_column_dots for many vectors; the weights are padded to whole words. */
+    int (*batch_dots)(pb_bits a, ptrdiff_t words, int by_row, pb_batches weights, pb_batches out);
 
+    pb_range (*range)(const double *x, ptrdiff_t n);
     void (*sum_exp)(const double *x, ptrdiff_t n, pb_sum *sum);
     void (*sum_exp_float)(const float *x, ptrdiff_t n, pb_sum *sum);
     void (*logsumexp_lanes)(const void *x, int is_float, ptrdiff_t n, ptrdiff_t n_stride,
@@ -119,6 +133,17 @@ int pb_row_dots(pb_bits a, ptrdiff_t words, const double *column_weights, double
 int pb_take_rows(pb_bits a, ptrdiff_t words, const int64_t *rows, ptrdiff_t n_rows, uint64_t *out);
 void pb_walk_sums(pb_bits up, pb_bits down, ptrdiff_t steps, const double *table,
                   int64_t *positions, double *sums);
+
+/* neighbours.c. The heap holds the k least keys, count << 32 | position, with the largest first.
+ * pb_thin clears each column within the radius of an earlier one that is kept. */
+void pb_keep_nearest(const int32_t *counts, ptrdiff_t n, int64_t first, int64_t skipped,
+                     int64_t *heap, ptrdiff_t k);
+void pb_thin(const int32_t *counts, ptrdiff_t n, int64_t radius, uint8_t *kept);
+
+/* gibbs.c: for each beta the log partition, and with moments also the mean, the variance and the
+ * divergence. log_prior may be NULL for the uniform one. Returns 0 if the input is invalid. */
+int pb_gibbs(const double *energy, const double *log_prior, ptrdiff_t n, const double *beta,
+             ptrdiff_t temperatures, int moments, double *out);
 
 /* sums.c */
 extern const pb_sum pb_empty_sum;

@@ -6,6 +6,7 @@
 #include "distances.h" /* which shares its tile */
 #include "pack.h"
 #include "pair_sums.h"
+#include "products.h"
 #include "stumps.h"
 #include "sum_exp.h"
 #include "tilted.h"
@@ -16,4 +17,5 @@
     .gibbs_sums = gibbs_sums, .panel_width = TILE_COLUMNS, .min_plus = min_plus,            \
     .close_small = close_small, .pair_sums = pair_sums, .kl_inverse = kl_inverse,           \
     .tilt = tilt, .rotate = rotate, .stump_costs = stump_costs,                             \
-    .stump_marginals = stump_marginals, .add_distances = add_distances
+    .stump_marginals = stump_marginals, .add_distances = add_distances,                     \
+    .batch_dots = batch_dots, .range = range_of

@@ -16,6 +16,21 @@ static double largest_of(const double *x, ptrdiff_t n) {
     return vd_largest(vd_max(vd_max(top[0], top[1]), vd_max(top[2], top[3])));
 }
 
+/* NaN at both ends if there is one. */
+static pb_range range_of(const double *x, ptrdiff_t n) {
+    vd negated[2] = {vd_set(-INFINITY), vd_set(-INFINITY)}, top[2] = {negated[0], negated[0]};
+    vu unordered = {0};
+    for (ptrdiff_t i = 0; i < n; i += 2 * LANES)
+        PB_UNROLL for (int v = 0; v < 2; v++) {
+            if (i + v * LANES >= n) break;
+            vd value = load_padded(x + i + v * LANES, n - i - v * LANES, x[0]);
+            negated[v] = vd_max(-value, negated[v]), top[v] = vd_max(value, top[v]);
+            unordered |= (vu)(value != value);
+        }
+    if (vu_any(unordered)) return (pb_range){NAN, NAN};
+    return (pb_range){-vd_largest(vd_max(negated[0], negated[1])), vd_largest(vd_max(top[0], top[1]))};
+}
+
 #ifndef floats_max
 #define floats_max(a, b) ((floats)vd_select((vu)((a) > (b)), (vd)(a), (vd)(b)))
 #endif

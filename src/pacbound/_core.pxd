@@ -7,6 +7,8 @@ cdef bint count_tile(const uint64_t *a, Py_ssize_t a_columns, const uint64_t *b,
                      Py_ssize_t b_columns, Py_ssize_t words, int32_t *out,
                      Py_ssize_t out_stride) noexcept nogil
 cdef double log_sum(const double *x, Py_ssize_t n) noexcept nogil
+cdef double log_mean(const double *energy, const double *log_prior, Py_ssize_t n,
+                     double beta) noexcept nogil
 cdef bint lower_by_product(double *c, const double *a, const double *b, Py_ssize_t rows,
                            Py_ssize_t columns, Py_ssize_t depth) noexcept nogil
 cdef int close_matrix(double *d, Py_ssize_t n) noexcept nogil

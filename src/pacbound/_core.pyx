@@ -6,12 +6,13 @@ Two-dimensional arguments may be slices, as long as their last axis is contiguou
 
 import os
 
-from libc.math cimport INFINITY, log
+from libc.math cimport INFINITY, NAN
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint64_t
 
 cdef extern from "pacbound.h" nogil:
     enum:
         PB_OK, PB_NO_MEMORY, PB_PAIR_PADDING, PB_PIVOT_BLOCK, PB_PANEL_PADDING, PB_BIN_MOMENTS
+        PB_BATCH
     ctypedef enum pb_pair_term:
         PB_ABSOLUTE, PB_SQUARED, PB_UNEQUAL, PB_VARIANCE_SERIES, PB_LOG_LINEAR, PB_LOG_QUADRATIC
     ctypedef struct pb_sum:
@@ -22,6 +23,9 @@ cdef extern from "pacbound.h" nogil:
     ctypedef struct pb_reals:
         const double *values
         ptrdiff_t columns, row_stride, column_stride
+    ctypedef struct pb_batches:
+        double *values
+        ptrdiff_t count, stride
     ctypedef struct pb_points:
         const double *values
         const double *counts
@@ -48,6 +52,7 @@ cdef extern from "pacbound.h" nogil:
         int64_t (*count_ones)(const uint64_t *, ptrdiff_t) nogil
         int64_t (*count_differences)(const uint64_t *, const uint64_t *, ptrdiff_t) nogil
         void (*count_rows)(pb_bits, const int64_t *, ptrdiff_t, ptrdiff_t, int32_t *) nogil
+        int (*batch_dots)(pb_bits, ptrdiff_t, int, pb_batches, pb_batches) nogil
         void (*sum_exp)(const double *, ptrdiff_t, pb_sum *) nogil
         void (*sum_exp_float)(const float *, ptrdiff_t, pb_sum *) nogil
         void (*logsumexp_lanes)(const void *, int, ptrdiff_t, ptrdiff_t, ptrdiff_t, ptrdiff_t,
@@ -71,6 +76,9 @@ cdef extern from "pacbound.h" nogil:
     int pb_row_dots(pb_bits, ptrdiff_t, const double *, double *)
     int pb_take_rows(pb_bits, ptrdiff_t, const int64_t *, ptrdiff_t, uint64_t *)
     void pb_walk_sums(pb_bits, pb_bits, ptrdiff_t, const double *, int64_t *, double *)
+    void pb_keep_nearest(const int32_t *, ptrdiff_t, int64_t, int64_t, int64_t *, ptrdiff_t)
+    void pb_thin(const int32_t *, ptrdiff_t, int64_t, uint8_t *)
+    int pb_gibbs(const double *, const double *, ptrdiff_t, const double *, ptrdiff_t, int, double *)
     void pb_merge_sums(pb_sum *, const pb_sum *)
     double pb_log_of_sum(const pb_sum *)
     void pb_bin_moments(const double *, const double *, ptrdiff_t, double, double, double *)
@@ -94,7 +102,7 @@ ctypedef fused integer:
     int64_t
 
 PAIR_PADDING, PIVOT_BLOCK = PB_PAIR_PADDING, PB_PIVOT_BLOCK
-PANEL_PADDING, BIN_MOMENTS = PB_PANEL_PADDING, PB_BIN_MOMENTS
+PANEL_PADDING, BIN_MOMENTS, BATCH = PB_PANEL_PADDING, PB_BIN_MOMENTS, PB_BATCH
 ABSOLUTE, SQUARED, UNEQUAL = PB_ABSOLUTE, PB_SQUARED, PB_UNEQUAL
 VARIANCE_SERIES, LOG_LINEAR, LOG_QUADRATIC = PB_VARIANCE_SERIES, PB_LOG_LINEAR, PB_LOG_QUADRATIC
 
@@ -168,6 +176,32 @@ def mirror(const int32_t[:, :] block, int32_t[:, :] transposed):
     with nogil:
         pb_mirror(&block[0, 0], &transposed[0, 0], block.strides[0] // 4, block.shape[0],
                   block.shape[1])
+
+
+def keep_nearest(const int32_t[:, ::1] counts, int64_t first, int64_t own, int64_t[:, ::1] heaps):
+    """The columns of counts are the positions from `first` on. Row i skips the position own + i."""
+    cdef Py_ssize_t i
+    with nogil:
+        for i in range(counts.shape[0]):
+            pb_keep_nearest(&counts[i, 0], counts.shape[1], first, own + i, &heaps[i, 0],
+                            heaps.shape[1])
+
+
+def thin(const int32_t[:, ::1] counts, int64_t radius, uint8_t[::1] kept):
+    with nogil:
+        pb_thin(&counts[0, 0], counts.shape[0], radius, &kept[0])
+
+
+cdef inline pb_batches batches_of(double[:, :, :] x) noexcept nogil:
+    return pb_batches(&x[0, 0, 0], x.shape[0], x.strides[0] // 8)
+
+
+def batch_dots(const uint64_t[:, :] words, bint by_row, double[:, :, :] weights, double[:, :, :] out):
+    cdef int status
+    with nogil:
+        status = pb_active.batch_dots(bits_of(words), words.shape[1], by_row, batches_of(weights),
+                                      batches_of(out))
+    checked(status)
 
 
 def column_dots(const uint64_t[:, :] words, const double[::1] row_weights, double[::1] out):
@@ -362,20 +396,24 @@ def finish_sums(double[:, :, ::1] parts, double[::1] out):
 
 
 def small_gibbs(const double[::1] energy, double beta, bint moments):
-    """(log partition, mean, variance, KL) under the uniform prior; None unless all is finite."""
-    cdef Py_ssize_t i, n = energy.shape[0]
-    cdef double origin = energy[0], zero = beta - beta, shifted
-    cdef pb_sum total = pb_empty_sum
-    for i in range(n):
-        origin = min(origin, energy[i]) if beta >= 0 else max(origin, energy[i])
-    for i in range(n):
-        zero += 0 * (energy[i] - origin)
-    if zero != 0:
-        return None
-    pb_active.gibbs_sums(&energy[0], NULL, n, &beta, &origin, 1, moments, &total)
-    shifted = pb_log_of_sum(&total) - log(<double>n)
-    return (shifted - beta * origin, origin + total.mean, total.spread,
-            max(0.0, -beta * total.mean - shifted))
+    """(log partition, mean, variance, KL) under the uniform prior; None for invalid input."""
+    cdef double law[4]
+    law[:] = [0, 0, 0, 0]
+    if pb_gibbs(&energy[0], NULL, energy.shape[0], &beta, 1, moments, law):
+        return law[0], law[1], law[2], law[3]
+
+
+def gibbs_rows(const double[:, ::1] energy, const double[:, ::1] log_prior, const double[::1] beta,
+               double[:, :, ::1] out):
+    """False for invalid input."""
+    cdef const double *prior = &log_prior[0, 0] if log_prior is not None else NULL
+    cdef Py_ssize_t i, n = energy.shape[1], step = n if prior and log_prior.shape[0] > 1 else 0
+    cdef bint valid = True
+    with nogil:
+        for i in range(energy.shape[0]):
+            valid &= pb_gibbs(&energy[i, 0], prior + i * step if prior else NULL, n, &beta[0],
+                              beta.shape[0], out.shape[2] > 1, &out[i, 0, 0])
+    return valid
 
 
 def bin_moments(const double[::1] energy, const double[::1] weights, double low,
@@ -461,6 +499,12 @@ cdef bint count_tile(const uint64_t *a, Py_ssize_t a_columns, const uint64_t *b,
 cdef double log_sum(const double *x, Py_ssize_t n) noexcept nogil:
     cdef pb_sum total = row_sum(x, n)
     return pb_log_of_sum(&total)
+
+
+cdef double log_mean(const double *energy, const double *log_prior, Py_ssize_t n,
+                     double beta) noexcept nogil:
+    cdef double found
+    return found if pb_gibbs(energy, log_prior, n, &beta, 1, False, &found) else NAN
 
 
 cdef bint lower_by_product(double *c, const double *a, const double *b, Py_ssize_t rows,

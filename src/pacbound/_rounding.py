@@ -28,6 +28,8 @@ BINOMIAL_TAIL = 1e-11  # SciPy's binomial tail, which is this low for n near 10^
 RIVAL_SUM = 1e-10  # the half-sample kernel's running sums over the rivals
 KL_LIMIT = 1e-9  # kl(q, p) from two terms that cancel when q is near p
 
+SMALLEST_TAIL = 1e-280  # below this, binomial tails are bounded in log space
+
 # A cycle that one of these relative lengthenings of its edges makes non-negative counts as zero.
 CYCLE_ALLOWANCES = (0.0, 2.0**-51, 2.0**-44)
 

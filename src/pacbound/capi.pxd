@@ -25,3 +25,13 @@ cdef int floyd_warshall(double *d, Py_ssize_t n) noexcept nogil
 
 # The largest (upper != 0) or smallest p with kl(q, p) <= c; NaN unless 0 <= q <= 1 and c >= 0.
 cdef double kl_inverse(double q, double c, int upper) noexcept nogil
+
+# log sum_j prior_j exp(-beta energy_j), as in pacbound.kernels; log_prior may be NULL for the uniform
+# prior. NaN where that function would refuse its input.
+cdef double log_partition(const double *energy, const double *log_prior, Py_ssize_t n,
+                          double beta) noexcept nogil
+
+# The exact upper (upper != 0) or lower bound on a risk, as in pacbound.bounds, where log_weight is 0
+# for one hypothesis. NaN unless 0 <= errors <= n, 1 <= n, 0 < delta < 1 and log_weight <= 0.
+cdef double binomial_tail(int64_t errors, int64_t n, double delta, double log_weight,
+                          int upper) noexcept nogil

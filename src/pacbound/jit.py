@@ -20,10 +20,19 @@ from llvmlite import binding
 from numba import types
 from numba.extending import get_cython_function_address, overload, register_jitable
 
-from pacbound import _core, kernels
+from pacbound import _core, bounds, kernels
 from pacbound._rounding import CYCLE_ALLOWANCES
 
-__all__ = ["floyd_warshall", "hamming", "hamming_counts", "kl_inverse", "logsumexp", "min_plus"]
+__all__ = [
+    "binomial_tail",
+    "floyd_warshall",
+    "hamming",
+    "hamming_counts",
+    "kl_inverse",
+    "log_partition",
+    "logsumexp",
+    "min_plus",
+]
 
 
 def _bind(name: str, signature: Any) -> Any:
@@ -42,6 +51,12 @@ _logsumexp = _bind("logsumexp", types.float64(_doubles, _size))
 _min_plus = _bind("min_plus", types.intc(_doubles, _doubles, _size, _size, _size, _doubles))
 _floyd_warshall = _bind("floyd_warshall", types.intc(_doubles, _size))
 _kl_inverse = _bind("kl_inverse", types.float64(types.float64, types.float64, types.intc))
+# The prior goes as an integer, since Numba has no null pointer.
+_log_partition = _bind("log_partition", types.float64(_doubles, _size, _size, types.float64))
+_binomial_tail = _bind(
+    "binomial_tail",
+    types.float64(types.int64, types.int64, types.float64, types.float64, types.intc),
+)
 
 
 def _as_bits(words: np.ndarray) -> kernels.BitMatrix:
@@ -67,6 +82,18 @@ def logsumexp(a: np.ndarray) -> float:
     return kernels.logsumexp(a, workers=1)
 
 
+def log_partition(energy: np.ndarray, beta: float, log_prior: np.ndarray | None = None) -> float:
+    """log sum_j prior_j exp(-beta energy_j) at one beta. The prior is uniform by default."""
+    return kernels.log_partition(energy, float(beta), log_prior, workers=1)
+
+
+def binomial_tail(
+    errors: int, n: int, delta: float, side: str = "upper", log_weight: float = 0.0
+) -> float:
+    """The exact bound on a risk, from the errors on n examples."""
+    return bounds.binomial_tail(errors, n, delta, side=side, log_weight=log_weight)
+
+
 def min_plus(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """out[i, j] = min over k of a[i, k] + b[k, j], rounded up."""
     return kernels.min_plus(a, b, workers=1)
@@ -78,12 +105,17 @@ def floyd_warshall(b: np.ndarray) -> np.ndarray:
 
 
 @register_jitable
-def _is_upper(q: float, c: float, side: str) -> bool:
+def _side_is_upper(side: str) -> bool:
     if side != "upper" and side != "lower":
         raise ValueError("side must be 'upper' or 'lower'")
+    return side == "upper"
+
+
+@register_jitable
+def _is_upper(q: float, c: float, side: str) -> bool:
     if not (0 <= q <= 1 and c >= 0):
         raise ValueError("q must lie in [0, 1], and c must be at least 0")
-    return side == "upper"
+    return _side_is_upper(side)
 
 
 def kl_inverse(q: float, c: float, side: str = "upper") -> float:
@@ -180,3 +212,28 @@ def _floyd_warshall_body(b: Any) -> Any:
 @_compiled_as(kl_inverse)
 def _kl_inverse_body(q: Any, c: Any, side: Any = "upper") -> Any:
     return _kl_inverse(float(q), float(c), np.intc(_is_upper(q, c, side)))
+
+
+@_compiled_as(log_partition)
+def _log_partition_body(energy: Any, beta: Any, log_prior: Any = None) -> Any:
+    values = _floats(energy)
+    prior = values if log_prior is None else _floats(log_prior)
+    if values.ndim != 1 or prior.shape != values.shape:
+        raise ValueError("energy and log_prior must be vectors of one length")
+    address = 0 if log_prior is None else np.intp(prior.ctypes.data)
+    total = _log_partition(values.ctypes, address, values.size, float(beta))
+    _hold(values, prior)
+    if np.isnan(total):
+        raise ValueError("energy, beta or log_prior is NaN, or infinite where it may not be")
+    return total
+
+
+@_compiled_as(binomial_tail)
+def _binomial_tail_body(
+    errors: Any, n: Any, delta: Any, side: Any = "upper", log_weight: Any = 0.0
+) -> Any:
+    upper = np.intc(_side_is_upper(side))
+    bound = _binomial_tail(np.int64(errors), np.int64(n), float(delta), float(log_weight), upper)
+    if np.isnan(bound) or errors % 1 != 0 or n % 1 != 0:
+        raise ValueError("need whole 0 <= errors <= n, n >= 1, 0 < delta < 1 and log_weight <= 0")
+    return bound

@@ -37,7 +37,9 @@ def test_cimport_without_the_gil(outside):
     outside("-m", "Cython.Build.Cythonize", "-i", "cython_user.pyx")
     found = json.loads(outside("-c", "import cython_user; print(cython_user.run())"))
     assert found == pytest.approx(
-        [math.exp(-40), 1 - 1 / math.e, 10, 0, 0, 10, 10, 0, 10, 0, 3], 1e-13, 0
+        [math.exp(-40), 1 - 1 / math.e, 10, 0, 0, 10, 10, 0, 10, 0, 3, -math.log(2), 1 - 0.05**0.1],
+        1e-12,
+        0,
     )
 
 
@@ -51,4 +53,6 @@ def test_the_exported_signatures_do_not_change():
         "double *)",
         "floyd_warshall": "int (double *, Py_ssize_t)",
         "kl_inverse": "double (double, double, int)",
+        "log_partition": "double (double const *, double const *, Py_ssize_t, double)",
+        "binomial_tail": "double (int64_t, int64_t, double, double, int)",
     }

@@ -17,8 +17,9 @@ LAYERS = [
     {"plot", "estimators", "experiments"},
     {"", "_reading", "vote", "regression", "oracle", "_inference"},
     {"classes"},
+    {"jit"},
     {"bounds"},
-    {"kernels", "jit"},
+    {"kernels"},
     {"_engine"},
     set(SHARED.split()),
 ]

@@ -68,3 +68,22 @@ def test_bad_input():
         kernels.column_distances([[0, 1]], metric="cosine")
     with pytest.raises(ValueError, match="no rows"):
         kernels.column_distances(np.zeros((0, 2)))
+
+
+@pytest.mark.parametrize("shape", [(1, 24, 24), (65, 33, 300), (4200, 25, 47)])
+def test_many_columns_that_are_nearly_equal(backend, rng, shape):
+    rows, left, right = shape
+    x = rng.normal(size=(rows, 1)) + 1e-9 * rng.normal(size=(rows, left + right))
+    a, b = x[:, :left], x[:, left:]
+    for metric, power in (("absolute", 1), ("squared", 2)):
+        expected = (np.abs(a[:, :, None] - x[:, None]) ** power).mean(0)
+        for other, part in ((None, expected[:, :left]), (b, expected[:, left:])):
+            np.testing.assert_allclose(kernels.column_distances(a, other, metric), part, 1e-13)
+
+
+@pytest.mark.parametrize("bad", [np.nan, np.inf])
+def test_a_fault_among_many_columns_is_named(backend, rng, bad):
+    a = rng.random((70, 40))
+    a[66, 39] = bad
+    with pytest.raises(ValueError, match="row 66, column 39"):
+        kernels.column_distances(a, metric="squared")

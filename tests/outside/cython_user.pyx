@@ -12,14 +12,16 @@ def run():
     cdef double product[9]
     cdef uint64_t words[4]
     cdef int32_t counts[4]
-    cdef double total, root
+    cdef double total, root, log_mean, tail
     cdef int status, differing
     values[:] = [0, -40]
     d[:] = [5, 1, 9, 9, 0, 2, 9, 9, 0]
     words[:] = [0, 255, 3, 0]
     with nogil:
         total, root = capi.logsumexp(values, 2), capi.kl_inverse(0, 1, True)
+        log_mean = capi.log_partition(values, NULL, 2, -1)
+        tail = capi.binomial_tail(0, 10, 0.05, 0, True)
         differing = capi.hamming(words, words + 2, 2)
         status = capi.hamming_counts(words, 2, words, 2, 2, counts)
         status += capi.min_plus(d, d, 3, 3, 3, product) + capi.floyd_warshall(d, 3)
-    return [total, root, differing, status] + list(counts) + [product[0], d[0], d[2]]
+    return [total, root, differing, status] + list(counts) + [product[0], d[0], d[2], log_mean, tail]

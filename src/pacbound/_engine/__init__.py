@@ -6,6 +6,7 @@ _pairs                sums over pairs of real columns, and Catoni's pair varianc
 _gaffke               Gaffke's tail, and its inverse
 _logsumexp            log-sum-exp along any axes
 _spectrum, _binning   energies prepared for many temperatures
+_rows                 Gibbs laws on many vectors of energies
 """
 
 from pacbound._engine._bitmatrix import (
@@ -33,6 +34,7 @@ from pacbound._engine._pairs import (
     two_point_variance,
 )
 from pacbound._engine._products import row_counts, take_rows
+from pacbound._engine._rows import gibbs_rows
 from pacbound._engine._spectrum import SHORT_SPECTRUM, Gibbs, Spectrum, checked_log_prior
 
 __all__ = [
@@ -52,6 +54,7 @@ __all__ = [
     "gaffke_limit",
     "gaffke_limits",
     "gaffke_log_tails",
+    "gibbs_rows",
     "logsumexp",
     "mean_distances",
     "one_hot",

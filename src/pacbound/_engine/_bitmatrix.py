@@ -22,7 +22,8 @@ class BitMatrix:
     """An immutable 0/1 matrix, examples in rows and hypotheses in columns.
 
     Make one with `pack`, `from_packed`, `from_chunks` or `load`. `bits @ v` and `u @ bits` are
-    products with a real vector, and `bits[rows, columns]` selects by slices, positions or masks.
+    products with a real vector or matrix, and `bits[rows, columns]` selects by slices, positions
+    or masks.
     """
 
     __slots__ = ("_rows", "_words")
@@ -100,17 +101,35 @@ class BitMatrix:
     def __and__(self, other: BitMatrix | ArrayLike) -> BitMatrix:
         return self._combine(np.bitwise_and, other)
 
+    def __or__(self, other: BitMatrix | ArrayLike) -> BitMatrix:
+        return self._combine(np.bitwise_or, other)
+
+    __rxor__, __rand__, __ror__ = __xor__, __and__, __or__
+
     def column_counts(self, *, workers: int | None = None) -> np.ndarray:
         """The number of ones in each column, as int64."""
         return _products.column_counts(self._words, workers)
 
     def matvec(self, weights: ArrayLike, *, workers: int | None = None) -> np.ndarray:
-        """`bits @ weights`: for a posterior, its mean loss on each example."""
+        """`bits @ weights`: for a posterior, its mean loss on each example.
+
+        A matrix has a column for each posterior, and takes one pass for sixteen.
+        """
+        if (weights := checks.as_numbers(weights, "weights")).ndim == 2:
+            vectors = _as_vectors(weights, 0, len(self._words), "column")
+            sums = _products.batch_dots(self._words, vectors, True, workers)
+            return np.ascontiguousarray(sums[: self._rows])
         weights = checks.as_vector(weights, "weights", len(self._words), "column")
         return _products.row_dots(self._words, weights, workers)[: self._rows]
 
     def rmatvec(self, weights: ArrayLike, *, workers: int | None = None) -> np.ndarray:
-        """`weights @ bits`: for a cost on each example, the energy of each hypothesis."""
+        """`weights @ bits`: for a cost on each example, the energy of each hypothesis.
+
+        A matrix has a row for each cost.
+        """
+        if (weights := checks.as_numbers(weights, "weights")).ndim == 2:
+            vectors = _as_vectors(weights, 1, self._rows, "row")
+            return _products.batch_dots(self._words, vectors, False, workers).T
         weights = checks.as_vector(weights, "weights", self._rows, "row")
         return _products.column_dots(self._words, weights, workers)
 
@@ -192,6 +211,16 @@ class BitMatrix:
     def load(cls, path: str | os.PathLike[str], *, mmap: bool = True) -> BitMatrix:
         """Maps a saved matrix without reading it, or with `mmap=False` reads it into memory."""
         return cls._wrap(*_storage.read(path, mmap))
+
+
+def _as_vectors(weights: np.ndarray, axis: int, length: int, per: str) -> np.ndarray:
+    if weights.shape[axis] != length:
+        raise ValueError(
+            f"weights has shape {weights.shape}, but axis {axis} needs {length} entries, "
+            f"one for each {per}"
+        )
+    checks.require(np.isfinite(weights), weights, "weights", "be finite")
+    return weights.T if axis else weights
 
 
 def _join(

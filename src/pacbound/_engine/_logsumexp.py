@@ -10,9 +10,9 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from numpy.typing import ArrayLike
 
 from pacbound import _checks as checks
-from pacbound import _core
+from pacbound import _core, _names
 from pacbound._memory import allocate
-from pacbound._threads import map_tiles, spans
+from pacbound._threads import check_workers, map_tiles, spans
 
 TILE = 1 << 19
 SHORT_ROW = 48  # shorter rows are summed side by side, one to a vector lane
@@ -66,25 +66,67 @@ def _reduce(x: np.ndarray, out: np.ndarray, workers: int | None) -> None:
     return _along_rows(rows, out.reshape(-1), workers)
 
 
+def _with_log_weights(a: Any, x: np.ndarray, b: Any, workers: int | None) -> np.ndarray:
+    """a + log(b), in which a weight of 0 removes its term, even an infinite one."""
+    _names.check_rows(a, "a", b, "b")
+    names = _names.column_names(a)
+    b = _names.aligned(b, _names.entry_names(a) if names is None else names, "b")
+    weights = checks.as_numbers(_names.aligned_columns(b, names, "b"), "b")
+    try:
+        shape = np.broadcast_shapes(x.shape, weights.shape)
+    except ValueError:
+        raise ValueError(f"b, {weights.shape}, does not broadcast with a, {x.shape}") from None
+    terms, is_shared = allocate(shape or (1,), np.float64), weights.size < math.prod(shape)
+
+    def logs_of(part: np.ndarray, out: np.ndarray | None) -> np.ndarray:
+        if not (part.min(initial=0) >= 0 and part.max(initial=0) < np.inf):
+            is_valid = (weights >= 0) & (weights < np.inf)
+            checks.require(is_valid, weights, "b", "be finite and at least 0")
+        with np.errstate(divide="ignore"):
+            return np.log(np.asarray(part, np.float64, order="C"), out=out)
+
+    values = np.broadcast_to(x, terms.shape)
+    factors = np.broadcast_to(logs_of(weights, None) if is_shared else weights, terms.shape)
+
+    def add(span: slice) -> None:
+        part = terms[span]
+        with np.errstate(invalid="ignore"):
+            np.add(factors[span] if is_shared else logs_of(factors[span], part), values[span], part)
+        if np.isnan(part.max(initial=0)):
+            part[np.isnan(part) & ~np.isnan(values[span])] = -np.inf
+
+    map_tiles(add, spans(len(terms), len(terms) * (TILE // 8) // max(terms.size, 1)), workers)
+    return terms.reshape(shape)
+
+
 def logsumexp(
     a: ArrayLike,
     axis: int | tuple[int, ...] | None = None,
     *,
+    b: ArrayLike | None = None,
+    keepdims: bool = False,
     out: np.ndarray | None = None,
     workers: int | None = None,
 ) -> Any:
-    """log(sum(exp(a))) in float64, without overflow: a float, or an array if axes remain.
+    """log(sum(b * exp(a))) in float64, without overflow: a float, or an array if axes remain.
 
-    An empty sum, or one of only -inf, is -inf. NaN is an error. The result is within 1e-13 of the
-    larger of its own magnitude and that of the largest input.
+    `b` and `keepdims` are as in SciPy, but no weight may be negative. An empty sum, or one of only
+    -inf, is -inf. NaN is an error. The result is within 1e-13 of the larger of its own magnitude
+    and that of the largest input, or of the logarithm of a weight.
     """
     given = x = checks.as_numbers(a, "a")
-    if x.size <= TILE and axis is None and out is None and workers is None:
+    if workers is not None:
+        check_workers(workers)
+    if b is not None:
+        x = _with_log_weights(a, x, b, workers)
+    if x.size <= TILE and axis is None and out is None and keepdims is False:
         value = _core.logsumexp(checks.as_floats(x, "a").ravel()) if x.size else -math.inf
         if value == value:
             return value
     axes = sorted(normalize_axis_tuple(range(x.ndim) if axis is None else axis, x.ndim))
-    result = allocate(tuple(n for i, n in enumerate(x.shape) if i not in axes), np.float64, out=out)
+    keeps = checks.check_flag(keepdims, "keepdims")
+    shape = tuple(1 if i in axes else n for i, n in enumerate(x.shape) if keeps or i not in axes)
+    result = allocate(shape, np.float64, out=out)
     if not x.size:
         result.fill(-np.inf)
     else:

@@ -1,4 +1,4 @@
-"""Linear-time reductions of packed words: counts, products with a vector, and gathered rows."""
+"""Linear-time reductions of packed words: counts, products with real vectors, and gathered rows."""
 
 from __future__ import annotations
 
@@ -8,10 +8,13 @@ import numpy as np
 
 from pacbound import _core
 from pacbound._engine._packing import allocate_words
+from pacbound._memory import allocate
 from pacbound._threads import map_tiles, spans
 
 TILE_WORDS = 1 << 19
 DOT_COLUMNS = 4096  # enough to pay for the look-up tables, few enough to stay in cache
+BATCH_ITEMS, BATCH_DEPTH, TILE_BATCHES = 2048, 1 << 14, 2  # a tile's sums fit the second level
+ENOUGH_TILES = 16
 
 
 def column_blocks(words: np.ndarray, tile_words: int = TILE_WORDS) -> list[slice]:
@@ -78,6 +81,42 @@ def row_dots(words: np.ndarray, column_weights: np.ndarray, workers: int | None)
         ):
             total[64 * run.start : 64 * run.stop] += sums
     return total
+
+
+def _in_batches(vectors: np.ndarray) -> np.ndarray:
+    """From (length, vectors), padded with zeros to whole words and whole batches."""
+    length, count = vectors.shape
+    shape = -(-count // _core.BATCH), length + -length % 64, _core.BATCH
+    (batches := allocate(shape, np.float64)).fill(0)
+    for batch, span in zip(batches, spans(count, _core.BATCH), strict=True):
+        batch[:length, : span.stop - span.start] = vectors[:, span]
+    return batches
+
+
+def batch_dots(
+    words: np.ndarray, vectors: np.ndarray, by_row: bool, workers: int | None
+) -> np.ndarray:
+    """`row_dots` or `column_dots` for each column of `vectors`, side by side."""
+    weights, items = _in_batches(vectors), 64 * words.shape[1] if by_row else len(words)
+    blocks = [(k, s) for k in spans(len(weights), TILE_BATCHES) for s in spans(items, BATCH_ITEMS)]
+    # With few blocks, the threads take different runs of the weights, each into a sum of its own.
+    runs = spans(weights.shape[1], BATCH_DEPTH)
+    count = max(min(len(runs), ENOUGH_TILES // max(len(blocks), 1)), 1)
+    (sums := allocate((count, len(weights), items, _core.BATCH), np.float64)).fill(0)
+
+    def add(tile: tuple[int, slice, slice]) -> None:
+        run, batches, span = tile
+        columns, rows = (runs[run], span) if by_row else (span, runs[run])
+        part = words[columns, rows.start // 64 : rows.stop // 64]
+        _core.batch_dots(
+            part, by_row, weights[batches, runs[run]], sums[run % count, batches, span]
+        )
+
+    for batch in spans(len(runs), count):
+        map_tiles(add, [(run, *at) for run in range(len(runs))[batch] for at in blocks], workers)
+    total = sums[0] if count == 1 else sums.sum(axis=0)
+    side_by_side = total.transpose(1, 0, 2).reshape(items, len(weights) * _core.BATCH)
+    return side_by_side[:, : vectors.shape[1]]
 
 
 def take_rows(words: np.ndarray, rows: np.ndarray, workers: int | None) -> np.ndarray:

@@ -15,6 +15,7 @@ from pacbound._formula import SIDES, UNIT, formula
 from pacbound._memory import allocate
 from pacbound._rounding import (
     BINOMIAL_ROOT,
+    SMALLEST_TAIL,
     Numbers,
     bisect,
     log_gamma_error,
@@ -26,7 +27,6 @@ from pacbound._terms import (
 from pacbound._threads import check_workers, map_tiles, spans
 
 TILE = 1 << 15
-SMALLEST_TAIL = 1e-280  # below this, tails are bounded in log space
 
 
 @formula(q=UNIT, p=UNIT)
@@ -93,7 +93,10 @@ def _log_binomial_cdf(k: np.ndarray, n: np.ndarray, p: np.ndarray) -> np.ndarray
 
 
 def _binomial_upper(k: np.ndarray, n: np.ndarray, log_level: np.ndarray) -> np.ndarray:
-    """For vectors with k < n. SciPy's quantile proposes a root, and its distribution checks it."""
+    """For vectors with k < n. SciPy's quantile proposes a root, and its distribution checks it.
+
+    capi.pyx has the same steps for compiled callers.
+    """
     # SciPy rounds 1 - p to a long double, by up to a quarter of its epsilon, and raises it to n.
     log_level = log_level - 0.35 * float(np.finfo(np.longdouble).eps) * n
     level = np.exp(log_level)

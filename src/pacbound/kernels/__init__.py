@@ -16,6 +16,7 @@ from pacbound.kernels._chaining import (
 )
 from pacbound.kernels._distances import column_distances, pair_variance
 from pacbound.kernels._hamming import hamming_blocks, hamming_counts, joint_counts
+from pacbound.kernels._neighbours import distinct_columns, greedy_cover, nearest
 from pacbound.kernels._partition import gibbs, gibbs_draws, gibbs_weights, log_partition
 from pacbound.kernels._tails import gaffke_tail
 
@@ -28,17 +29,20 @@ __all__ = [
     "backend",
     "backends",
     "column_distances",
+    "distinct_columns",
     "floyd_warshall",
     "gaffke_tail",
     "gibbs",
     "gibbs_draws",
     "gibbs_weights",
+    "greedy_cover",
     "hamming_blocks",
     "hamming_counts",
     "joint_counts",
     "log_partition",
     "logsumexp",
     "min_plus",
+    "nearest",
     "pack",
     "pair_variance",
     "shortest_paths",

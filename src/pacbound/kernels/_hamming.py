@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -24,7 +25,7 @@ SETUP_WORK = 32  # reading a word of a column costs about as much as this many p
 SHORT_WORDS = 8  # up to here, counting a pair twice is cheaper than mirroring it
 
 
-def _operands(
+def packed_operands(
     a: BitMatrix | ArrayLike, b: BitMatrix | ArrayLike | None, workers: int | None
 ) -> tuple[BitMatrix, BitMatrix]:
     left = as_bits(a, "a", workers)
@@ -107,7 +108,7 @@ def hamming_counts(
         return _condensed_counts(a, out, workers)
     if checks.is_dask(a) or checks.is_dask(b):
         return _dask.pair_counts(hamming_counts, a, b, out)
-    left, right = _operands(a, b, workers)
+    left, right = packed_operands(a, b, workers)
     (a_columns, words), b_columns = left._words.shape, len(right._words)
     out = allocate((a_columns, b_columns), count_dtype(left._rows), BLOCKED, out)
     if not words * out.size:
@@ -127,7 +128,7 @@ def joint_counts(
     workers: int | None = None,
 ) -> np.ndarray:
     """For each pair of columns, the examples on which both are 1. Otherwise as `hamming_counts`."""
-    left, right = _operands(a, b, workers)
+    left, right = packed_operands(a, b, workers)
     out = hamming_counts(left, right, out=out, workers=workers)
     a_ones = left.column_counts(workers=workers)
     b_ones = a_ones if right is left else right.column_counts(workers=workers)
@@ -151,7 +152,7 @@ def hamming_blocks(
 
     With `upper=True`, the blocks below the diagonal are left out.
     """
-    left, right = _operands(a, b, workers)
+    left, right = packed_operands(a, b, workers)
     size = checks.check_count(block_size, "block_size")
 
     def block(down: slice, across: slice) -> np.ndarray:

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
+from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import ArrayLike
 
 from pacbound import _checks as checks
 from pacbound import _core, _names
-from pacbound._engine import SHORT_SPECTRUM, Gibbs, Spectrum, checked_log_prior
+from pacbound._engine import SHORT_SPECTRUM, Gibbs, Spectrum, checked_log_prior, gibbs_rows
 from pacbound._memory import allocate
+from pacbound._threads import check_workers
 from pacbound.kernels import _dask
 
 
@@ -39,22 +42,63 @@ def _small(energy: Any, beta: Any, moments: bool) -> tuple[float, float, float, 
     return None
 
 
+def _prior_rows(log_prior: Any, energy: Any, shape: tuple[int, ...], axis: int) -> np.ndarray:
+    if np.ndim(log_prior) < 2:
+        names = _names.column_names(energy) if axis else _names.row_labels(energy)
+        named = _names.aligned(log_prior, None if names is None else list(names), "log_prior")
+        return checked_log_prior(named, shape[axis])[None]
+    _names.check_rows(energy, "energy", log_prior, "log_prior")
+    table = _names.aligned_columns(log_prior, _names.column_names(energy), "log_prior")
+    if (prior := checks.as_floats(table, "log_prior")).shape != shape:
+        raise ValueError(f"log_prior must be a vector or have the shape {shape}, not {prior.shape}")
+    checks.require(prior < np.inf, prior, "log_prior", "not hold NaN or +inf")
+    return np.ascontiguousarray(_as_rows(prior, axis))
+
+
+def _as_rows(x: np.ndarray, axis: int) -> np.ndarray:
+    moved = np.moveaxis(x, axis, -1)
+    return moved.reshape(math.prod(moved.shape[:-1]), x.shape[axis])
+
+
+def _along(
+    energy: Any, beta: Any, log_prior: Any, axis: int, moments: bool, workers: int | None
+) -> list[Any]:
+    values, grid = checks.as_numbers(energy, "energy"), _checked_beta(beta)
+    axis = normalize_axis_index(axis, values.ndim)
+    prior = None if log_prior is None else _prior_rows(log_prior, energy, values.shape, axis)
+    try:
+        laws = gibbs_rows(_as_rows(values, axis), prior, grid.ravel(), moments, workers)
+    except ValueError:  # says where it is in the whole array, and not in its row
+        checks.require(values > -np.inf, values, "energy", "not hold NaN or -inf")
+        raise
+    shape = values.shape[:axis] + values.shape[axis + 1 :] + grid.shape
+    fields = (np.ascontiguousarray(laws[..., k]).reshape(shape) for k in range(laws.shape[2]))
+    return [field if shape else float(field) for field in fields]
+
+
 def log_partition(
     energy: ArrayLike,
     beta: ArrayLike,
     log_prior: ArrayLike | None = None,
     *,
+    axis: int | None = None,
     workers: int | None = None,
 ) -> Any:
     """log sum_j prior_j exp(-beta energy_j), for one beta (a float) or an array of them.
 
     The prior is uniform by default; a given `log_prior` is used as it is, normalised or not. An
     energy of +inf excludes its hypothesis at every beta. `energy` may be a Dask array.
+
+    With `axis`, each vector along it has its own sum, and the result has the other axes followed by
+    beta's. `log_prior` is then one vector for all, or has the shape of `energy`.
     """
+    workers = check_workers(workers)
+    if axis is not None:
+        return _along(energy, beta, log_prior, axis, False, workers)[0]
     if checks.is_dask(energy):
         grid = _checked_beta(beta)
         return _shaped(_dask.log_partition(energy, grid.ravel(), log_prior), grid)
-    if log_prior is None and workers is None and (small := _small(energy, beta, False)):
+    if log_prior is None and (small := _small(energy, beta, False)):
         return small[0]
     grid = _checked_beta(beta)
     return _shaped(
@@ -70,10 +114,14 @@ def gibbs(
     beta: ArrayLike,
     log_prior: ArrayLike | None = None,
     *,
+    axis: int | None = None,
     workers: int | None = None,
 ) -> Gibbs:
     """`log_partition`, with the energy's mean and variance and the divergence from the prior."""
-    if log_prior is None and workers is None and (small := _small(energy, beta, True)):
+    workers = check_workers(workers)
+    if axis is not None:
+        return Gibbs(*_along(energy, beta, log_prior, axis, True, workers))
+    if log_prior is None and (small := _small(energy, beta, True)):
         return Gibbs(*small)
     grid = _checked_beta(beta)
     law = Spectrum.of(energy, _by_name(log_prior, energy), workers).gibbs(grid.ravel(), workers)

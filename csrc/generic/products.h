@@ -1,0 +1,98 @@
+/* Products of bits with PB_BATCH real vectors at once.
+ *
+ * A few bits look up their partial sums for all the vectors in one cache line. The tables of one
+ * word fill the first-level cache, so that word is taken from many items before the next. */
+enum { FIELD_BITS = 5, FIELDS = 13, BATCH_VECTORS = PB_BATCH / LANES };
+
+/* sums[j] += weights[i] for each bit i of words[j]; both have rows of PB_BATCH. */
+static void add_products(const uint64_t *words, ptrdiff_t n, const double *weights, double *sums) {
+    vd tables[FIELDS][1 << FIELD_BITS][BATCH_VECTORS] __attribute__((aligned(64)));
+    for (int field = 0; field < FIELDS; field++)
+        PB_UNROLL for (int v = 0; v < BATCH_VECTORS; v++) {
+            tables[field][0][v] = vd_set(0);
+            for (int bit = 0; bit < pb_min(FIELD_BITS, 64 - field * FIELD_BITS); bit++) {
+                vd weight = vd_load(weights + (field * FIELD_BITS + bit) * PB_BATCH + v * LANES);
+                for (int x = 0; x < 1 << bit; x++)
+                    tables[field][x + (1 << bit)][v] = tables[field][x][v] + weight;
+            }
+        }
+    for (ptrdiff_t j = 0; j < n; j++, sums += PB_BATCH) {
+        uint64_t word = words[j];
+        vd parts[2][BATCH_VECTORS]; /* two chains of additions */
+        PB_UNROLL for (int field = 0; field < FIELDS; field++) {
+            int shift = field * FIELD_BITS - 6; /* straight to the offset in bytes */
+            size_t offset = (shift < 0 ? word << -shift : word >> shift) & (((1 << FIELD_BITS) - 1) << 6);
+            const vd *entry = (const vd *)((const char *)tables[field] + offset);
+            PB_UNROLL for (int v = 0; v < BATCH_VECTORS; v++)
+                parts[field % 2][v] = field < 2 ? entry[v] : parts[field % 2][v] + entry[v];
+        }
+        PB_UNROLL for (int v = 0; v < BATCH_VECTORS; v++)
+            vd_store(sums + v * LANES, vd_load(sums + v * LANES) + (parts[0][v] + parts[1][v]));
+    }
+}
+
+/* Each lane holds a square of 64 by 64 bits. */
+PB_INLINE void transpose_lanes(vu x[64]) {
+    uint64_t mask = 0x00000000ffffffff;
+    PB_UNROLL for (int step = 32; step; step /= 2, mask ^= mask << step)
+        for (int first = 0; first < 64; first += 2 * step)
+            for (int i = first; i < first + step; i++) {
+                vu swapped = ((x[i] >> step) ^ x[i + step]) & mask;
+                x[i + step] ^= swapped;
+                x[i] ^= swapped << step;
+            }
+}
+
+/* For the 64 columns from `left`, a word for each row. The rows of one vector of words are
+ * interleaved: row 64 (w + lane) + i comes at 64 w + LANES i + lane. */
+static void words_by_row(pb_bits a, ptrdiff_t left, ptrdiff_t words, vu *rows) {
+    for (ptrdiff_t w = 0; w < words; w += LANES, rows += 64) {
+        for (ptrdiff_t j = 0; j < 64; j++) {
+            const uint64_t *from = a.words + pb_min(left + j, a.columns - 1) * a.stride + w;
+            vu x = {0};
+            if (left + j < a.columns && w + LANES <= words)
+                x = vu_load(from);
+            else
+                for (ptrdiff_t k = 0; left + j < a.columns && w + k < words; k++) x[k] = from[k];
+            rows[j] = x;
+            pb_prefetch(from, 64 * 8 * a.stride);
+        }
+        transpose_lanes(rows);
+    }
+}
+
+static void words_by_column(pb_bits a, ptrdiff_t first, ptrdiff_t words, ptrdiff_t stride,
+                            uint64_t *columns) {
+    for (ptrdiff_t j = 0; j < a.columns; j++) {
+        const uint64_t *from = a.words + j * a.stride + first;
+        pb_prefetch(from, 8 * (16 * a.stride + 7));
+        PB_UNROLL for (ptrdiff_t w = 0; w < 8; w++)
+            if (w < words) columns[w * stride + j] = from[w];
+    }
+}
+
+static int batch_dots(pb_bits a, ptrdiff_t words, int by_row, pb_batches weights, pb_batches out) {
+    ptrdiff_t items = by_row ? (words + LANES - 1) / LANES * LANES * 64 : a.columns;
+    ptrdiff_t stride = (items + 15) / 16 * 16 + 8, size = items * PB_BATCH;
+    double *sums = pb_allocate((out.count * size + 8 * stride) * sizeof *sums);
+    if (!sums) return PB_NO_MEMORY;
+    uint64_t *grouped = (uint64_t *)(sums + out.count * size);
+    memset(sums, 0, out.count * size * sizeof *sums);
+    for (ptrdiff_t w = 0; w < (by_row ? (a.columns + 63) / 64 : words); w++) {
+        if (by_row)
+            words_by_row(a, 64 * w, words, (vu *)grouped);
+        else if (w % 8 == 0)
+            words_by_column(a, w, words - w, stride, grouped);
+        for (ptrdiff_t k = 0; k < out.count; k++)
+            add_products(grouped + (by_row ? 0 : w % 8 * stride), items,
+                         weights.values + k * weights.stride + 64 * w * PB_BATCH, sums + k * size);
+    }
+    for (ptrdiff_t k = 0; k < out.count; k++)
+        for (ptrdiff_t i = 0; i < (by_row ? 64 * words : items); i++) {
+            ptrdiff_t w = i / 64, at = by_row ? 64 * (w - w % LANES) + LANES * (i % 64) + w % LANES : i;
+            for (int v = 0; v < PB_BATCH; v++)
+                out.values[k * out.stride + i * PB_BATCH + v] += sums[k * size + at * PB_BATCH + v];
+        }
+    free(sums);
+    return PB_OK;
+}

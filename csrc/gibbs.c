@@ -1,0 +1,61 @@
+/* Gibbs laws on one vector of energies that nothing has checked or reduced. */
+#include <math.h>
+
+#include "pacbound.h"
+
+enum { BLOCK = 256, GRID = 64 };
+
+static int has_mass(const double *energy, const double *log_prior, ptrdiff_t i) {
+    return energy[i] < INFINITY && (!log_prior || log_prior[i] > -INFINITY);
+}
+
+static void add_those_with_mass(const double *energy, const double *log_prior, ptrdiff_t n,
+                                const double *beta, const double *origin, ptrdiff_t temperatures,
+                                int moments, pb_sum *sums) {
+    double kept[2][BLOCK];
+    for (ptrdiff_t i = 0, count = 0; i < n; i++) {
+        kept[0][count] = energy[i], kept[1][count] = log_prior ? log_prior[i] : 0;
+        count += has_mass(energy, log_prior, i);
+        if (count < BLOCK && i < n - 1) continue;
+        pb_active->gibbs_sums(kept[0], kept[1], count, beta, origin, temperatures, moments, sums);
+        count = 0;
+    }
+}
+
+int pb_gibbs(const double *energy, const double *log_prior, ptrdiff_t n, const double *beta,
+             ptrdiff_t temperatures, int moments, double *out) {
+    pb_range range = pb_active->range(energy, n), prior = {0, 0};
+    if (log_prior) prior = pb_active->range(log_prior, n);
+    int has_infinite = range.high == INFINITY, all_have_mass = !has_infinite && prior.low > -INFINITY;
+    if (!(range.low > -INFINITY && prior.high < INFINITY)) return 0;
+    if (!all_have_mass) range = (pb_range){INFINITY, -INFINITY};
+    for (ptrdiff_t i = 0; !all_have_mass && i < n; i++)
+        if (has_mass(energy, log_prior, i))
+            range = (pb_range){fmin(range.low, energy[i]), fmax(range.high, energy[i])};
+    if (range.low > range.high) {
+        for (ptrdiff_t t = 0; !moments && t < temperatures; t++) out[t] = -INFINITY;
+        return !moments;
+    }
+    if (range.high - range.low == INFINITY) return 0;
+    double log_scale = log_prior ? 0 : -log((double)n), origin[GRID];
+    pb_sum sums[GRID];
+    for (; temperatures > 0; temperatures -= GRID, beta += GRID) {
+        ptrdiff_t count = pb_min(GRID, temperatures);
+        for (ptrdiff_t t = 0; t < count; t++) {
+            if (!isfinite(beta[t]) || (has_infinite && beta[t] < 0)) return 0;
+            origin[t] = beta[t] >= 0 ? range.low : range.high, sums[t] = pb_empty_sum;
+        }
+        (all_have_mass ? pb_active->gibbs_sums : add_those_with_mass)(energy, log_prior, n, beta,
+                                                                      origin, count, moments, sums);
+        for (ptrdiff_t t = 0; t < count; t++) {
+            double shifted = pb_log_of_sum(sums + t) + log_scale;
+            double kl = -beta[t] * sums[t].mean - shifted;
+            *out++ = shifted - beta[t] * origin[t];
+            if (!moments) continue;
+            *out++ = origin[t] + sums[t].mean, *out++ = sums[t].spread;
+            /* Against a prior of mass at most 1 the divergence is negative only by rounding. */
+            *out++ = kl < 0 && (!log_prior || kl > -1e-12) ? 0 : kl;
+        }
+    }
+    return 1;
+}

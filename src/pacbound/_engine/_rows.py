@@ -1,0 +1,48 @@
+"""Gibbs laws on many vectors of energies at once."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from pacbound import _core
+from pacbound._engine._spectrum import BINNED_ENERGIES, TILE_WORK, Spectrum
+from pacbound._memory import allocate
+from pacbound._threads import map_tiles, spans
+
+
+def gibbs_rows(
+    energy: np.ndarray,
+    log_prior: np.ndarray | None,
+    beta: np.ndarray,
+    moments: bool,
+    workers: int | None,
+) -> np.ndarray:
+    """By row and temperature: the log partition, and with `moments` the other fields of Gibbs.
+
+    `log_prior` has one row, or one for each.
+    """
+    rows, n = energy.shape
+    out = allocate((rows, len(beta), 4 if moments else 1), np.float64)
+
+    def priors(span: slice) -> np.ndarray | None:
+        return log_prior if log_prior is None or len(log_prior) == 1 else log_prior[span]
+
+    def alone(row: int) -> None:
+        prior = priors(slice(row, row + 1))
+        spectrum = Spectrum.of(energy[row], None if prior is None else prior[0], workers)
+        if moments:
+            out[row] = np.transpose(list(vars(spectrum.gibbs(beta, workers)).values()))
+        else:
+            out[row, :, 0] = spectrum.log_partition(beta, workers)
+
+    def together(span: slice) -> None:
+        block = np.require(energy[span], np.float64, ["C", "A"])
+        if not _core.gibbs_rows(block, priors(span), beta, out[span]):
+            for row in range(rows)[span]:
+                alone(row)  # which names the fault
+
+    if not n or n >= BINNED_ENERGIES or not len(beta):
+        map_tiles(alone, range(rows), workers)
+    else:
+        map_tiles(together, spans(rows, TILE_WORK // ((n + 32) * len(beta))), workers)
+    return out
