@@ -152,6 +152,25 @@ def test_planar_classes_in_general_position(rng):
     assert repr(classes.Rectangles(X, grid=[0.5]).argmin(X[:, 0] - 0.5)) == "1 if x[0] < 0.5"
 
 
+@pytest.mark.parametrize("shortest", [1, 200, 1024])
+def test_cuts_that_are_shared_over_a_range_of_sizes(rng, monkeypatch, shortest):
+    monkeypatch.setattr(_cuts, "SHORTEST_RANGE", shortest)
+    x, noise = rng.random((2, 6000))
+    late = np.where(x < 0.4, 0.4 * noise, x)  # shares no small side at the bottom
+    once = np.where(x < 0.3, noise, -noise).round(4)
+    X = np.column_stack([x, noise, late, once, -x.round(2)])
+    sides = np.hstack([column[:, None] >= np.unique(column) for column in X.T])
+    splits = {column.tobytes() for column in np.packbits((sides ^ sides[0]).T, axis=1)}
+    assert classes.Stumps(X).n_dichotomies == 2 * len(splits)
+
+
+@pytest.mark.parametrize("spread", [1e-3, 1e-7, 1e-13])
+def test_many_values_with_the_same_leading_digits(rng, spread):
+    x = np.append(1 + spread * rng.random(3000), -1e300)
+    ones = classes.Thresholds(x).errors(np.zeros(len(x)))
+    np.testing.assert_array_equal(ones, [*(x[:, None] >= np.unique(x)).sum(axis=0), 0])
+
+
 def test_signed_zeros_tie():
     assert classes.Thresholds([-0.0, 0.0, -1.0]).n_dichotomies == 3
 

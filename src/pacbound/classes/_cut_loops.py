@@ -7,55 +7,7 @@ from numpy import ndarray, uint64
 
 from pacbound.classes._compiled import compiled
 
-SIGN = uint64(1 << 63)
-
-
-@compiled
-def sort_keys(
-    bits: ndarray, is_float: bool, is_signed: bool, index_bits: int, keys: ndarray
-) -> None:
-    """Each value's leading distinctive bits, then its position: plain integers sort fastest."""
-    low, high = ~uint64(0), uint64(0)
-    for i in range(len(bits)):
-        key = bits[i]
-        if is_float and key > SIGN:
-            key = uint64(0) - (key ^ SIGN)
-        elif is_float and key == SIGN:
-            key = uint64(0)
-        keys[i] = key = key ^ SIGN if is_signed else key
-        low, high = min(low, key), max(high, key)
-    stretch = uint64(0)
-    while stretch < 63 and (high - low) << stretch < SIGN:
-        stretch += uint64(1)
-    shift = uint64(index_bits)
-    for i in range(len(bits)):
-        keys[i] = ((keys[i] - low) << stretch) >> shift << shift | uint64(i)
-
-
-@compiled
-def finish_order(
-    keys: ndarray, values: ndarray, index_bits: int, order: ndarray, is_cut: ndarray
-) -> bool:
-    """Settles neighbours with equal leading bits by their values. Gives up if there are many."""
-    shift = uint64(index_bits)
-    moves_left = 4 * len(keys)
-    for i in range(len(keys)):
-        order[i] = point = np.int64(keys[i] - (keys[i] >> shift << shift))
-        is_cut[i] = i > 0 and keys[i] >> shift != keys[i - 1] >> shift
-        place = i
-        while place > 0 and keys[place - 1] >> shift == keys[i] >> shift:
-            if values[order[place - 1]] <= values[point]:
-                break
-            order[place] = order[place - 1]
-            place -= 1
-        order[place] = point
-        moves_left -= i - place
-        if moves_left < 0:
-            return False
-    for i in range(1, len(keys)):
-        if not is_cut[i]:
-            is_cut[i] = values[order[i]] != values[order[i - 1]]
-    return True
+PROBES = 16
 
 
 @compiled
@@ -73,17 +25,45 @@ def _same_side(
 
     `verified` remembers the size at which a pair last agreed, so only later points are compared.
     """
-    n = order.shape[1]
     pair = a * 2 * len(order) + b
     slot = np.int64(_mix(pair) % uint64(len(verified)))
     start = verified[slot, 1] if verified[slot, 0] == pair else 0
-    edge = values[b // 2, order[b // 2, n - size if b % 2 else size - 1]]
+    edge = values[b // 2, _point(order, b, size - 1)]
     for rank in range(start, size):
-        value = values[b // 2, order[a // 2, n - 1 - rank if a % 2 else rank]]
+        value = values[b // 2, _point(order, a, rank)]
         if value < edge if b % 2 else value > edge:
             return False
     verified[slot, 0], verified[slot, 1] = pair, size
     return True
+
+
+@compiled
+def _point(order: ndarray, side: int, rank: int) -> int:
+    return order[side // 2, order.shape[1] - 1 - rank if side % 2 else rank]
+
+
+@compiled
+def _may_share(values: ndarray, order: ndarray, first: int, stop: int) -> ndarray:
+    """The sides that could hold the same points as another at a size in range(first, stop).
+
+    At any such size, a side has its own first `first` points, and none beyond its first `stop`.
+    A few points therefore rule out most pairs.
+    """
+    sides = 2 * len(order)
+    if stop - first < PROBES * sides:  # then hashing is the cheaper
+        return np.arange(sides)
+    is_open = np.zeros(sides, np.bool_)
+    for b in range(sides):
+        row = values[b // 2]
+        edge = row[_point(order, b, stop - 1)]
+        for a in range(b - b % 2):
+            for rank in range(max(first - PROBES, 0), first):
+                value = row[_point(order, a, rank)]
+                if value < edge if b % 2 else value > edge:
+                    break
+            else:
+                is_open[a] = is_open[b] = True
+    return np.flatnonzero(is_open)
 
 
 @compiled
@@ -94,23 +74,30 @@ def drop_shared_cuts(
     first: int,
     stop: int,
     hashes: ndarray,
+    hashed: ndarray,
     hash_mask: uint64,
     verified: ndarray,
 ) -> None:
     """Clears each cut that splits the points as one of an earlier feature does.
 
-    Covers cuts whose smaller side has first <= size < stop points; `hashes` and `verified` carry
-    on to the next call. Equal hashes only propose a duplicate, which `_same_side` then decides.
+    Covers cuts whose smaller side has first <= size < stop points. Each side's hash, the number of
+    points in it, and `verified` carry on to the next call. Equal hashes only propose a duplicate,
+    which `_same_side` then decides.
     """
     features, n = order.shape
     slots = 16
     while slots < 16 * features:
         slots *= 2
     sides, stamps = np.zeros(slots, np.int64), np.zeros(slots, np.int64)
+    suspects = _may_share(values, order, first, stop)
+    for side in suspects:
+        for rank in range(hashed[side], first - 1):
+            hashes[side] += _mix(_point(order, side, rank))
+        hashed[side] = stop - 1
     for size in range(first, stop):
-        for side in range(2 * features):
+        for side in suspects:
             feature = side // 2
-            hashes[side] += _mix(order[feature, n - size if side % 2 else size - 1])
+            hashes[side] += _mix(_point(order, side, size - 1))
             position = n - size if side % 2 else size
             if not is_cut[feature, position]:
                 continue
@@ -130,22 +117,42 @@ def drop_shared_cuts(
 
 @compiled
 def cut_energies(
-    order: ndarray, cuts: ndarray, starts: ndarray, cost: ndarray, directions: int, out: ndarray
+    order: ndarray,
+    cuts: ndarray,
+    starts: ndarray,
+    cost: ndarray,
+    base: float,
+    directions: int,
+    out: ndarray,
 ) -> None:
-    """For each cut, the cost above it and, with two directions, then the cost below it."""
-    n = order.shape[1]
-    below = np.zeros(n + 1)
+    """For each cut, the cost above it and, with two directions, then the cost below it.
+
+    Each is raised by `base`. `out` may hold integers, if the costs are whole.
+    """
+    below = np.empty(order.shape[1] + 1, out.dtype)
     member = 0
     for feature in range(len(order)):
-        total = 0.0
-        for rank in range(n):
-            total += cost[order[feature, rank]]
-            below[rank + 1] = total
+        below[0] = total = base - base
+        points, sums = order[feature], below[1:]
+        for rank in range(len(points)):
+            total += cost[uint64(points[rank])]
+            sums[rank] = total
         for cut in cuts[starts[feature] : starts[feature + 1]]:
-            out[member] = total - below[cut]
+            out[uint64(member)] = total - below[uint64(cut)] + base
             if directions == 2:
-                out[member + 1] = below[cut]
+                out[uint64(member + 1)] = below[uint64(cut)] + base
             member += directions
+
+
+@compiled
+def list_cuts(is_cut: ndarray, out: ndarray) -> None:
+    """The marked positions of each row in turn."""
+    count = 0
+    for row in is_cut:
+        for position in range(len(row)):
+            if row[position]:
+                out[uint64(count)] = position
+                count += 1
 
 
 @compiled

@@ -16,11 +16,13 @@ from pacbound._engine import allocate_words, clear_padding
 from pacbound._memory import allocate
 from pacbound._threads import map_tiles, spans
 from pacbound.classes import _features
+from pacbound.classes._features import sort_feature
 from pacbound.classes._growth import binomials
 from pacbound.classes._listed import ListedClass
 from pacbound.classes._protocol import Rule
 
 BLOCK_VALUES = 1 << 18
+SHORTEST_RANGE = 1024
 HASH_MASK = (1 << 64) - 1
 
 
@@ -47,29 +49,21 @@ class StumpRule(Rule):
         return f"1 if {self.feature_name} {self.direction} {self.threshold!r}"
 
 
-def sort_feature(values: np.ndarray, order: np.ndarray, is_cut: np.ndarray) -> None:
-    """Orders one feature, and marks each position whose value exceeds the one before."""
-    from pacbound.classes import _cut_loops
-
-    index_bits, kind = len(values).bit_length(), values.dtype.kind
-    keys = np.empty(len(values), np.uint64)
-    _cut_loops.sort_keys(values.view(np.uint64), kind == "f", kind != "u", index_bits, keys)
-    keys.sort()
-    if not _cut_loops.finish_order(keys, values, index_bits, order, is_cut):
-        order[:] = np.argsort(values)
-        ordered = values[order]
-        is_cut[1:-1] = ordered[1:] != ordered[:-1]
-
-
 def _drop_shared_cuts(values: np.ndarray, order: np.ndarray, is_cut: np.ndarray) -> None:
     from pacbound.classes import _cut_loops
 
     features, n = order.shape
-    hashes = np.zeros(2 * features, np.uint64)
+    hashes, hashed = np.zeros(2 * features, np.uint64), np.zeros(2 * features, np.int64)
     verified = np.full((min(8 * features**2, 1 << 18), 2), -1)
-    for sizes in spans(n // 2 if features > 1 else 0, (1 << 20) // features):
-        first, stop, mask = sizes.start + 1, sizes.stop + 1, np.uint64(HASH_MASK)
-        _cut_loops.drop_shared_cuts(values, order, is_cut, first, stop, hashes, mask, verified)
+    first, mask = 1, np.uint64(HASH_MASK)
+    while features > 1 and first <= n // 2:
+        # The narrower the range of sizes beside its start, the more features it rules out.
+        width = min(max(first // 8, SHORTEST_RANGE), (1 << 21) // features + 1)
+        stop = min(first + width, n // 2 + 1)
+        _cut_loops.drop_shared_cuts(
+            values, order, is_cut, first, stop, hashes, hashed, mask, verified
+        )
+        first = stop
 
 
 class _Cuts(ListedClass):
@@ -97,7 +91,7 @@ class _Cuts(ListedClass):
             _drop_shared_cuts(values, self._order, is_cut)
             is_cut[0, 0] = True  # the constants
             is_cut[0, n] = self._directions == 1
-            cuts = [np.flatnonzero(row).astype(self._order.dtype) for row in is_cut]
+            self._list_marked(is_cut, workers)
         else:
             self._grid = _features.as_grids(grid, features, self._column_names)
             if self._directions == 2:
@@ -106,13 +100,24 @@ class _Cuts(ListedClass):
                 _features.search(self._feature(feature)[self._order[feature]], thresholds, "left")
                 for feature, thresholds in enumerate(self._grid)
             ]
-        self._starts = np.cumsum([0, *map(len, cuts)])
-        self._cuts = np.concatenate(cuts, dtype=self._order.dtype)
+            self._starts = np.cumsum([0, *map(len, cuts)])
+            self._cuts = np.concatenate(cuts, dtype=self._order.dtype)
         self._blocks = [b for b in self._blocks if self._starts[b.stop] > self._starts[b.start]]
         sizes = [
             self._directions * (self._starts[b.stop] - self._starts[b.start]) for b in self._blocks
         ]
         super().__init__(n, sizes, grid is not None, workers)
+
+    def _list_marked(self, is_cut: np.ndarray, workers: int | None) -> None:
+        from pacbound.classes import _cut_loops
+
+        self._starts = np.cumsum([0, *map(np.count_nonzero, is_cut)])
+        self._cuts = allocate((int(self._starts[-1]),), self._order.dtype)
+
+        def fill(block: slice) -> None:
+            _cut_loops.list_cuts(is_cut[block], self._cuts[self._starts[block.start] :])
+
+        map_tiles(fill, self._blocks, workers)
 
     def _feature(self, feature: int) -> np.ndarray:
         return self._exact.get(feature, self._values[feature])
@@ -146,8 +151,13 @@ class _Cuts(ListedClass):
         from pacbound.classes import _cut_loops
 
         energies = np.empty(self._offsets[block + 1] - self._offsets[block])
-        _cut_loops.cut_energies(*self._layout(block), cost, self._directions, energies)
+        _cut_loops.cut_energies(*self._layout(block), cost, 0.0, self._directions, energies)
         return energies
+
+    def _count_errors(self, block: int, cost: np.ndarray, ones: int, out: np.ndarray) -> None:
+        from pacbound.classes import _cut_loops
+
+        _cut_loops.cut_energies(*self._layout(block), cost, ones, self._directions, out)
 
     def _ones(self, block: int, weights: np.ndarray) -> np.ndarray:
         from pacbound.classes import _cut_loops

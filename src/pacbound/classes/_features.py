@@ -66,6 +66,21 @@ def by_feature(
     return rows, exact
 
 
+def sort_feature(values: np.ndarray, order: np.ndarray, is_cut: np.ndarray) -> None:
+    """Orders one feature, and marks each position whose value exceeds the one before."""
+    from pacbound.classes import _sort_loops
+
+    index_bits, kind = len(values).bit_length(), values.dtype.kind
+    unsorted, keys = np.empty((2, len(values)), np.uint64)
+    _sort_loops.sort_keys(values.view(np.uint64), kind == "f", kind != "u", index_bits, unsorted)
+    if not _sort_loops.radix_sort(unsorted, keys):
+        keys.sort()
+    if not _sort_loops.finish_order(keys, values, index_bits, order, is_cut):
+        order[:] = np.argsort(values)
+        ordered = values[order]
+        is_cut[1:-1] = ordered[1:] != ordered[:-1]
+
+
 def exact_features(X: Any, features: int | None, workers: int | None) -> list[np.ndarray]:
     """A private vector of each feature's values, none of them rounded."""
     rows, exact = by_feature(X, "X", features, workers)

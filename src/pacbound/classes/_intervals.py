@@ -16,7 +16,7 @@ from pacbound._engine import allocate_words, count_dtype
 from pacbound._memory import allocate
 from pacbound._threads import spans
 from pacbound.classes import _features
-from pacbound.classes._cuts import sort_feature
+from pacbound.classes._features import sort_feature
 from pacbound.classes._growth import binomials
 from pacbound.classes._protocol import OnPoints, Rule, checked_cost, error_cost
 

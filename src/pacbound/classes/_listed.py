@@ -67,6 +67,9 @@ class ListedClass(OnPoints, ABC):
     def _block_log_sums(self, cost: np.ndarray) -> np.ndarray:
         return np.array(self._map(lambda b: kernels.logsumexp(self._energies(b, -cost), workers=1)))
 
+    def _count_errors(self, block: int, cost: np.ndarray, ones: int, out: np.ndarray) -> None:
+        np.add(self._energies(block, cost), ones, out=out, casting="unsafe")
+
     def rule(self, index: int) -> Rule:
         """The member at a position of `errors` and `predictions`."""
         return self._rule(range(self.n_members)[index])
@@ -124,8 +127,7 @@ class ListedClass(OnPoints, ABC):
         counts = allocate((self.n_members,), count_dtype(self.n_points), advice)
 
         def count(block: int) -> None:
-            span = slice(*self._offsets[block : block + 2])
-            np.add(self._energies(block, cost), ones, out=counts[span], casting="unsafe")
+            self._count_errors(block, cost, ones, counts[slice(*self._offsets[block : block + 2])])
 
         self._map(count)
         return counts
