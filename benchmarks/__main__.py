@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from functools import partial
 
-from benchmarks import THREADS, job_workloads, limits, overheads
+from benchmarks import THREADS, batch_workloads, job_workloads, limits, overheads
 from benchmarks.timing import best_times
 from benchmarks.workload import Workload
 from pacbound import kernels
@@ -46,7 +46,7 @@ def main(words: list[str]) -> None:
     print(f"Back end {kernels.backend()}, {THREADS} threads.\n")
     print("| Work | ms | Speed against peers | Share of the limit | Gain over 1 thread | Peak MB |")
     print("|---|--:|---|---|--:|--:|")
-    for name, make in job_workloads.WORKLOADS.items():
+    for name, make in (batch_workloads.WORKLOADS | job_workloads.WORKLOADS).items():
         if wanted(name):
             print(row(name, make()), flush=True)
     print("\n| Cost | Measured |\n|---|---|")

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 import pacbound as pb
-from benchmarks import numpy_jobs
+from benchmarks import numpy_jobs, numpy_kernels
 from benchmarks.kernel_workloads import equal, stump_data, tree_errors
 from benchmarks.workload import WORKLOADS, Peer, Workload, close, random_bits, threaded
 from pacbound import classes, kernels, vote
@@ -136,8 +136,9 @@ def out_of_bag():
         counts = vote.pair_statistics(predictions, y, mask=mask, workers=workers)
         return counts.joint_errors, counts.overlaps
 
+    peers = {"NumPy float32": numpy_jobs.pair_products, "Python loop": numpy_jobs.pair_loop}
     return Workload(
-        ours, {"Python loop": Peer(partial(numpy_jobs.pair_loop, predictions, y, mask), equal)}
+        ours, {name: Peer(partial(run, predictions, y, mask), equal) for name, run in peers.items()}
     )
 
 
@@ -150,7 +151,10 @@ def transduce():
         return pb.transduce(classes.Stumps(X, workers=workers), y, labelled=half).empirical_risk
 
     peer = Peer(lambda: tree_errors(X[: len(half)], y[half]) / len(half), close(1e-5))
-    return Workload(ours, {"scikit-learn": peer})
+    by_sorting = Peer(
+        lambda: numpy_kernels.least_stump_errors(X[: len(half)], y[half]) / len(half), close(1e-5)
+    )
+    return Workload(ours, {"scikit-learn": peer, "NumPy float32": by_sorting})
 
 
 def mapped(job):

@@ -16,6 +16,7 @@ from scipy.sparse import csgraph
 from scipy.spatial import distance
 from sklearn.tree import DecisionTreeClassifier
 
+from benchmarks import numpy_kernels
 from benchmarks.workload import WORKLOADS, Peer, Workload, close, random_bits, threaded
 from pacbound import bounds, classes, kernels
 from pacbound._inference.particles._sampler import log_products
@@ -77,7 +78,8 @@ def hamming_from_booleans():
         equal(distance.squareform(ours), np.rint(theirs * len(x)))
 
     pdist = Peer(lambda: distance.pdist(by_hypothesis, "hamming"), check)
-    return Workload(lambda workers: kernels.hamming_counts(x, workers=workers), {"SciPy": pdist})
+    peers = {"NumPy float32": Peer(partial(numpy_kernels.hamming, x), equal), "SciPy": pdist}
+    return Workload(lambda workers: kernels.hamming_counts(x, workers=workers), peers)
 
 
 def real_distances(metric, name, power):
@@ -90,8 +92,15 @@ def real_distances(metric, name, power):
         ),
         "PyTorch": Peer(lambda: torch.cdist(tensor, tensor, power) ** power / len(x), close(1e-9)),
     }
+    if metric == "squared":
+        peers["NumPy Gram"] = Peer(partial(numpy_kernels.squared_distances, x), close(1e-12))
+    else:
+        peers["Numba loop"] = Peer(partial(numpy_kernels.absolute_distances, rows), close(1e-12))
     return Workload(
-        lambda workers: kernels.column_distances(x, None, metric, workers=workers), peers
+        lambda workers: kernels.column_distances(x, None, metric, workers=workers),
+        peers,
+        "multiply-add",
+        x.size * len(rows) / 2,
     )
 
 
@@ -119,9 +128,12 @@ def log_partition(integers):
         lambda e: jax.lax.map(lambda b: jax.nn.logsumexp(-b * e) - math.log(len(e)), beta)
     )
     peer = Peer(lambda: jitted(on_device).block_until_ready(), close(1e-12))
-    return Workload(
-        lambda workers: kernels.log_partition(energy, beta, workers=workers), {"JAX": peer}
-    )
+    peers = {"JAX": peer}
+    if integers:
+        peers["NumPy bincount"] = Peer(partial(numpy_kernels.by_counts, energy, beta), close(1e-12))
+    else:
+        peers["NumPy histogram"] = Peer(partial(numpy_kernels.by_bins, energy, beta), close(1e-4))
+    return Workload(lambda workers: kernels.log_partition(energy, beta, workers=workers), peers)
 
 
 @numba.njit(parallel=True)
@@ -163,11 +175,11 @@ def tree_errors(X, y):
 def stumps():
     X, y = stump_data(10**6, 20)
     wide = X.astype(float)
-    peer = Peer(lambda: tree_errors(X, y), close(1e-4))
-    return Workload(
-        lambda workers: classes.Stumps(wide, workers=workers).errors(y).min(),
-        {"scikit-learn": peer},
-    )
+    peers = {
+        "scikit-learn": Peer(lambda: tree_errors(X, y), close(1e-4)),
+        "NumPy float32": Peer(partial(numpy_kernels.least_stump_errors, X, y), close(1e-4)),
+    }
+    return Workload(lambda workers: classes.Stumps(wide, workers=workers).errors(y).min(), peers)
 
 
 def intervals():
@@ -203,7 +215,10 @@ def kl_inverse():
 
     return Workload(
         lambda workers: bounds.kl_inverse(q, c, workers=workers),
-        {"SciPy brentq": Peer(loop, close(1e-11))},
+        {
+            "NumPy Newton": Peer(partial(numpy_kernels.kl_inverse, q, c), close(1e-10)),
+            "SciPy brentq": Peer(loop, close(1e-11)),
+        },
     )
 
 
@@ -222,7 +237,14 @@ def particle_pass():
         table = losses()
         return threaded(lambda row: np.log1p((u := row - table) * (u / 2 - 1)).sum(axis=1), table)
 
-    peers = {"NumPy": Peer(with_numpy, close(1e-11))}
+    def with_products():
+        table = losses()
+        return threaded(partial(numpy_kernels.log_products, table), table)
+
+    peers = {
+        "NumPy products": Peer(with_products, close(1e-11)),
+        "NumPy": Peer(with_numpy, close(1e-11)),
+    }
     return Workload(
         lambda workers: log_products(losses(), workers), peers, "multiply-add", 3 * 500**2 * 1000
     )

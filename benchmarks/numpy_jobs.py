@@ -136,6 +136,12 @@ def half_sample(x, delta, seed):
     return bound
 
 
+def pair_products(predictions, y, mask):
+    """Out-of-bag joint errors and overlaps, as two symmetric products."""
+    wrong, unseen = ((predictions != y[:, None]) & mask).astype(np.float32), mask.astype(np.float32)
+    return wrong.T @ wrong, unseen.T @ unseen
+
+
 def pair_loop(predictions, y, mask):
     """Out-of-bag joint errors and overlaps, one pair of voters at a time."""
     unseen = np.ascontiguousarray(mask.T)

@@ -2,8 +2,9 @@
 
 import pytest
 
-from benchmarks import THREADS
-from benchmarks.job_workloads import WORKLOADS
+from benchmarks import THREADS, batch_workloads, job_workloads
+
+WORKLOADS = batch_workloads.WORKLOADS | job_workloads.WORKLOADS
 
 
 @pytest.fixture(scope="module", params=WORKLOADS)

@@ -62,7 +62,9 @@ def growth() -> None:
     for n in (10**4, 10**5, 10**6):
         X = rng.random((n, 10))
         y = rng.random(n) < X[:, 0]
-        calls[n] = lambda X=X, y=y: classes.Trees(X, 3, bins=8, workers=1).best_tree(y)
+        make = partial(classes.Trees, X, 3, bins=8, workers=1)
+        calls["search", n] = partial(make().best_tree, y)
+        calls["with the index", n] = lambda make=make, y=y: make().best_tree(y)
     print(best_times(calls)[0])
 
 

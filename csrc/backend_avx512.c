@@ -23,5 +23,5 @@ const pb_backend pb_avx512 = {.name = "avx512", GENERIC_KERNELS, AVX2_COUNTING};
 const pb_backend pb_avx512_vpopcntdq = {.name = "avx512_vpopcntdq", GENERIC_KERNELS,
                                         .count_ones = pb_count_ones_avx512,
                                         .count_differences = pb_count_differences_avx512,
-                                        .hamming_tile = pb_hamming_tile_avx512};
+                                        .hamming_tile = pb_hamming_tile_avx512, .tile_passes = 4};
 #endif

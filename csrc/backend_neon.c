@@ -74,5 +74,6 @@ static int hamming_tile(pb_bits a, pb_bits b, ptrdiff_t words, int upper, int32_
 }
 
 const pb_backend pb_neon = {.name = "neon", GENERIC_KERNELS, .count_ones = count_ones,
-                            .count_differences = count_differences, .hamming_tile = hamming_tile};
+                            .count_differences = count_differences, .hamming_tile = hamming_tile,
+                            .tile_passes = 4};
 #endif

@@ -5,13 +5,14 @@
 #include "pacbound.h"
 
 enum { FEWEST_TILE_COLUMNS = 8, PAIR_WORDS = 1024, LINE_WORDS = 8 };
+enum { CALL_WORDS = 16 }; /* counting one pair costs as much to start as this many words */
 
 /* With upper set, a and b are the same columns and only the upper triangle is sure to be filled.
  * 1 <= words < 2^25. */
 int pb_hamming(pb_bits a, pb_bits b, ptrdiff_t words, int upper, int32_t *out,
                ptrdiff_t out_stride) {
-    if (pb_active->hamming_tile && pb_min(a.columns, b.columns) >= FEWEST_TILE_COLUMNS &&
-        a.columns * b.columns >= 256)
+    if (pb_active->hamming_tile && b.columns >= FEWEST_TILE_COLUMNS && a.columns * b.columns >= 256 &&
+        a.columns * (words + CALL_WORDS) >= pb_active->tile_passes * words)
         return pb_active->hamming_tile(a, b, words, upper, out, out_stride);
     /* The longer side goes outside, so that it is read once while the shorter stays in cache. */
     int swap = a.columns < b.columns;

@@ -1,4 +1,4 @@
-/* Gibbs laws on one vector of energies that nothing has checked or reduced. */
+/* Gibbs laws on one vector of energies. */
 #include <math.h>
 
 #include "pacbound.h"
@@ -58,4 +58,29 @@ int pb_gibbs(const double *energy, const double *log_prior, ptrdiff_t n, const d
         }
     }
     return 1;
+}
+
+static double log_mass(const double *energy, const double *log_prior, ptrdiff_t first,
+                       ptrdiff_t stop, double beta, double origin) {
+    pb_sum sum = pb_empty_sum;
+    pb_active->gibbs_sums(energy + first, log_prior ? log_prior + first : NULL, stop - first, &beta,
+                          &origin, 1, 0, &sum);
+    return pb_log_of_sum(&sum);
+}
+
+/* By halving. A half without mass has a share of exactly 0, so it is never entered. */
+ptrdiff_t pb_gibbs_quantile(const double *energy, const double *log_prior, ptrdiff_t n, double beta,
+                            double origin, double level) {
+    ptrdiff_t first = 0, stop = n;
+    while (stop - first > 1) {
+        ptrdiff_t middle = (first + stop) / 2;
+        double share = 1 / (1 + exp(log_mass(energy, log_prior, middle, stop, beta, origin) -
+                                    log_mass(energy, log_prior, first, middle, beta, origin)));
+        if (level < share)
+            stop = middle, level /= share;
+        else
+            first = middle, level = (level - share) / (1 - share);
+        level = fmin(level, 1 - 0x1p-53);
+    }
+    return first;
 }

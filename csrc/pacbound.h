@@ -81,6 +81,7 @@ typedef struct {
     /* NULL where pair-by-pair counting is the only path. */
     int (*hamming_tile)(pb_bits a, pb_bits b, ptrdiff_t words, int upper, int32_t *out,
                         ptrdiff_t out_stride);
+    int tile_passes; /* laying b out for the tile costs as much as counting it against so many */
     void (*count_rows)(pb_bits a, const int64_t *chosen, ptrdiff_t n_chosen, ptrdiff_t words,
                        int32_t *out);
     /* pb_row_dots or pb_column_dots for many vectors; the weights are padded to whole words. */
@@ -94,6 +95,8 @@ typedef struct {
     void (*gibbs_sums)(const double *energy, const double *log_prior, ptrdiff_t n,
                        const double *beta, const double *origin, ptrdiff_t temperatures,
                        int moments, pb_sum *sums);
+    double (*linear_log_sum)(const int32_t *counts, const double *x, const double *y,
+                             const double *log_prior, ptrdiff_t n, const double slopes[3]);
 
     ptrdiff_t panel_width;
     void (*min_plus)(double *c, ptrdiff_t c_stride, const double *a, ptrdiff_t a_stride,
@@ -144,6 +147,10 @@ void pb_thin(const int32_t *counts, ptrdiff_t n, int64_t radius, uint8_t *kept);
  * divergence. log_prior may be NULL for the uniform one. Returns 0 if the input is invalid. */
 int pb_gibbs(const double *energy, const double *log_prior, ptrdiff_t n, const double *beta,
              ptrdiff_t temperatures, int moments, double *out);
+/* The first position at which the Gibbs law's distribution function exceeds `level`, in [0, 1).
+ * The energies are finite, `origin` is the least, and some prior mass is not 0. */
+ptrdiff_t pb_gibbs_quantile(const double *energy, const double *log_prior, ptrdiff_t n, double beta,
+                            double origin, double level);
 
 /* sums.c */
 extern const pb_sum pb_empty_sum;

@@ -23,4 +23,4 @@ int pb_hamming_tile_avx2(pb_bits a, pb_bits b, ptrdiff_t words, int upper, int32
 
 #define AVX2_COUNTING                                                                  \
     .count_ones = pb_count_ones_avx2, .count_differences = pb_count_differences_avx2, \
-    .hamming_tile = pb_hamming_tile_avx2
+    .hamming_tile = pb_hamming_tile_avx2, .tile_passes = 8

@@ -18,4 +18,4 @@
     .close_small = close_small, .pair_sums = pair_sums, .kl_inverse = kl_inverse,           \
     .tilt = tilt, .rotate = rotate, .stump_costs = stump_costs,                             \
     .stump_marginals = stump_marginals, .add_distances = add_distances,                     \
-    .batch_dots = batch_dots, .range = range_of
+    .batch_dots = batch_dots, .range = range_of, .linear_log_sum = linear_log_sum

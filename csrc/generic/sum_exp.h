@@ -325,3 +325,17 @@ static void gibbs_sums(const double *energy, const double *log_prior, ptrdiff_t 
         }
     }
 }
+
+/* The log of the sum of exp(u counts + v x + w y + log_prior), for slopes (u, v, w). */
+static double linear_log_sum(const int32_t *counts, const double *x, const double *y,
+                             const double *log_prior, ptrdiff_t n, const double slopes[3]) {
+    double exponents[FIRST_BLOCK], u = slopes[0], v = slopes[1], w = slopes[2];
+    pb_sum sum = pb_empty_sum;
+    for (ptrdiff_t first = 0; first < n; first += FIRST_BLOCK) {
+        ptrdiff_t count = pb_min(FIRST_BLOCK, n - first);
+        for (ptrdiff_t i = 0, j = first; i < count; i++, j++)
+            exponents[i] = u * counts[j] + v * x[j] + w * y[j] + (log_prior ? log_prior[j] : 0);
+        sum_exp(exponents, count, &sum);
+    }
+    return pb_log_of_sum(&sum);
+}

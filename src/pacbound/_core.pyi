@@ -50,6 +50,23 @@ def small_gibbs(
     energy: ndarray, beta: float, moments: bool
 ) -> tuple[float, float, float, float] | None: ...
 def gibbs_rows(energy: ndarray, log_prior: ndarray | None, beta: ndarray, out: ndarray) -> bool: ...
+def gibbs_quantiles(
+    energy: ndarray,
+    log_prior: ndarray | None,
+    beta: ndarray,
+    origin: float,
+    levels: ndarray,
+    out: ndarray,
+) -> None: ...
+def linear_log_sums(
+    counts: ndarray,
+    which: ndarray,
+    x: ndarray,
+    y: ndarray,
+    log_prior: ndarray | None,
+    slopes: ndarray,
+    out: ndarray,
+) -> None: ...
 def bin_moments(
     energy: ndarray, weights: ndarray | None, low: float, bins_per_unit: float, moments: ndarray
 ) -> None: ...

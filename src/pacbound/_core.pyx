@@ -59,6 +59,8 @@ cdef extern from "pacbound.h" nogil:
                                 double *) nogil
         void (*gibbs_sums)(const double *, const double *, ptrdiff_t, const double *,
                            const double *, ptrdiff_t, int, pb_sum *) nogil
+        double (*linear_log_sum)(const int32_t *, const double *, const double *, const double *,
+                                 ptrdiff_t, const double *) nogil
         void (*pair_sums)(pb_pair_term, double, const double *, ptrdiff_t, const double *,
                           ptrdiff_t, ptrdiff_t, double *, ptrdiff_t) nogil
         int (*add_distances)(pb_pair_term, pb_reals, pb_reals, ptrdiff_t, int, double *,
@@ -79,6 +81,7 @@ cdef extern from "pacbound.h" nogil:
     void pb_keep_nearest(const int32_t *, ptrdiff_t, int64_t, int64_t, int64_t *, ptrdiff_t)
     void pb_thin(const int32_t *, ptrdiff_t, int64_t, uint8_t *)
     int pb_gibbs(const double *, const double *, ptrdiff_t, const double *, ptrdiff_t, int, double *)
+    ptrdiff_t pb_gibbs_quantile(const double *, const double *, ptrdiff_t, double, double, double)
     void pb_merge_sums(pb_sum *, const pb_sum *)
     double pb_log_of_sum(const pb_sum *)
     void pb_bin_moments(const double *, const double *, ptrdiff_t, double, double, double *)
@@ -414,6 +417,26 @@ def gibbs_rows(const double[:, ::1] energy, const double[:, ::1] log_prior, cons
             valid &= pb_gibbs(&energy[i, 0], prior + i * step if prior else NULL, n, &beta[0],
                               beta.shape[0], out.shape[2] > 1, &out[i, 0, 0])
     return valid
+
+
+def gibbs_quantiles(const double[::1] energy, const double[::1] log_prior, const double[::1] beta,
+                    double origin, const double[::1] levels, int64_t[::1] out):
+    cdef const double *prior = &log_prior[0] if log_prior is not None else NULL
+    cdef Py_ssize_t t
+    with nogil:
+        for t in range(beta.shape[0]):
+            out[t] = pb_gibbs_quantile(&energy[0], prior, energy.shape[0], beta[t], origin, levels[t])
+
+
+def linear_log_sums(const int32_t[:, ::1] counts, const int64_t[::1] which, const double[::1] x,
+                    const double[::1] y, const double[::1] log_prior, const double[:, ::1] slopes,
+                    double[::1] out):
+    cdef const double *prior = &log_prior[0] if log_prior is not None else NULL
+    cdef Py_ssize_t t
+    with nogil:
+        for t in range(which.shape[0]):
+            out[t] = pb_active.linear_log_sum(&counts[which[t], 0], &x[0], &y[0], prior, x.shape[0],
+                                              &slopes[t, 0])
 
 
 def bin_moments(const double[::1] energy, const double[::1] weights, double low,

@@ -104,6 +104,84 @@ static void check_bits(ptrdiff_t rows, ptrdiff_t m) {
     release();
 }
 
+static void check_batches(ptrdiff_t words, ptrdiff_t m) {
+    pb_bits a = random_bits(m, words);
+    FOR(by_row, 2) {
+        ptrdiff_t items = by_row ? 64 * words : m, depth = by_row ? m : 64 * words;
+        ptrdiff_t in = (depth + 63) / 64 * 64 * PB_BATCH, size = items * PB_BATCH;
+        double *weights = uniforms(2 * in, 1), *out = NEW(double, 2 * size);
+        CHECK(pb_active->batch_dots(a, words, (int)by_row, (pb_batches){weights, 2, in},
+                                    (pb_batches){out, 2, size}) == PB_OK);
+        FOR(k, 2) FOR(i, size) {
+            double total = 0;
+            FOR(j, depth) if (by_row ? bit(a, i / PB_BATCH, j) : bit(a, j, i / PB_BATCH))
+                total += weights[k * in + j * PB_BATCH + i % PB_BATCH];
+            CHECK(near(out[k * size + i], total));
+        }
+    }
+    release();
+}
+
+static void check_neighbours(ptrdiff_t n, ptrdiff_t k) {
+    int32_t *counts = NEW(int32_t, n * n);
+    int64_t *heap = NEW(int64_t, k), below = 0;
+    uint8_t *kept = NEW(uint8_t, n);
+    FOR(i, n * n) counts[i] = next() >> 59;
+    FOR(i, k) heap[i] = INT64_MAX;
+    pb_keep_nearest(counts, n, 5, 6, heap, k);
+    FOR(j, n) below += j != 1 && ((int64_t)counts[j] << 32 | (5 + j)) <= heap[0];
+    CHECK(below == k);
+    memset(kept, 1, n);
+    pb_thin(counts, n, 2, kept);
+    FOR(j, n) {
+        int covered = 0;
+        FOR(i, j) covered |= kept[i] && counts[i * n + j] <= 2;
+        CHECK(kept[j] != covered);
+    }
+    release();
+}
+
+static void check_gibbs(ptrdiff_t n) {
+    double *x = uniforms(n, 5), *prior = uniforms(n, 1), beta = 0.7, law[4], total = 0, tilted = 0;
+    int32_t *counts = NEW(int32_t, n);
+    FOR(i, n) {
+        if (i % 3 == 1) prior[i] = -INFINITY;
+        total += exp(prior[i] - beta * x[i]), counts[i] = i % 5;
+        tilted += exp(counts[i] - x[i] + prior[i]);
+    }
+    CHECK(pb_gibbs(x, prior, n, &beta, 1, 1, law) && near(law[0], log(total)));
+    CHECK(near(pb_active->linear_log_sum(counts, x, x, prior, n, (double[]){1, 2, -3}), log(tilted)));
+    FOR(step, 9) {
+        ptrdiff_t drawn = pb_gibbs_quantile(x, prior, n, beta, 0, step / 9.0);
+        double before = 0;
+        FOR(i, drawn) before += exp(prior[i] - beta * x[i]);
+        CHECK(before <= total * step / 9);
+        CHECK(before + exp(prior[drawn] - beta * x[drawn]) > total * step / 9);
+    }
+    x[n - 1] = NAN;
+    CHECK(!pb_gibbs(x, NULL, n, &beta, 1, 0, law));
+    release();
+}
+
+static void check_distances(ptrdiff_t n, ptrdiff_t m) {
+    double *x = uniforms(n * m, 1), *y = uniforms(n * 9, 1);
+    pb_reals a = {x, m, m, 1}, by_column = {y, 9, 1, n};
+    FOR(upper, 2) FOR(term, 2) {
+        pb_reals b = upper ? a : by_column;
+        double *out = NEW(double, m * b.columns);
+        CHECK(pb_active->add_distances((pb_pair_term)term, a, b, n, (int)upper, out, b.columns) == PB_OK);
+        FOR(j, m) for (ptrdiff_t k = upper ? j : 0; k < b.columns; k++) {
+            double total = 0;
+            FOR(i, n) {
+                double gap = fabs(x[i * m + j] - b.values[i * b.row_stride + k * b.column_stride]);
+                total += term == PB_SQUARED ? gap * gap : gap;
+            }
+            CHECK(near(out[j * b.columns + k], total));
+        }
+    }
+    release();
+}
+
 static void check_sums(ptrdiff_t n, ptrdiff_t lanes) {
     double *x = uniforms(n * lanes, 30), *prior = uniforms(n, 1), *out = NEW(double, lanes);
     float *narrow = NEW(float, n * lanes);
@@ -255,12 +333,17 @@ int main(int argc, char **argv) {
         EACH(words, 1, 6, 7, 8, 17, 63, 65) EACH(m, 1, 9, 33) check_hamming(m, 130 - m, words);
         check_hamming(131, 17, 15);
         check_hamming(17, 18, 2050);
+        check_hamming(290, 3, 260);
+        EACH(words, 1, 9) EACH(m, 1, 64, 67) check_batches(words, m);
+        EACH(n, 9, 32, 101) EACH(k, 1, 2, 7) check_neighbours(n, k);
+        EACH(n, 1, 7, 17, 700, 4100) check_gibbs(n);
+        EACH(n, 1, 64, 131) EACH(m, 1, 32, 43) check_distances(n, m);
         EACH(rows, 1, 63, 64, 65, 513) EACH(m, 1, 31, 64, 257) check_bits(rows, m);
         check_bits(70, 515);
         check_bits(16450, 2);
         EACH(n, 1, 7, 8, 33, 257, 2305) EACH(lanes, 1, 4, 9) check_sums(n, lanes);
         check_sums(9, 1030);
-        EACH(n, 1, 5, 32, 33, 101, 197) check_closure(n);
+        EACH(n, 1, 5, 32, 33, 101, 197, 389) check_closure(n);
         EACH(n, 32, 768, 800) check_pairs(n);
         EACH(n, 1, 7, 64, 131) check_kl_inverse(n);
         EACH(n, 1, 7, 31, 32, 500, 1501) check_gaffke(n);

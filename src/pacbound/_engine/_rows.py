@@ -5,9 +5,23 @@ from __future__ import annotations
 import numpy as np
 
 from pacbound import _core
+from pacbound._engine._logsumexp import SHORT_ROW, logsumexp
 from pacbound._engine._spectrum import BINNED_ENERGIES, TILE_WORK, Spectrum
 from pacbound._memory import allocate
 from pacbound._threads import map_tiles, spans
+
+
+def _short_sums(
+    energy: np.ndarray, log_prior: np.ndarray | None, beta: np.ndarray, out: np.ndarray
+) -> bool:
+    """Side by side, a row to a vector lane. Declines unless every exponent is finite."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        exponents = np.multiply.outer(-beta, energy)
+        exponents += -np.log(energy.shape[1]) if log_prior is None else log_prior
+        if not np.isfinite(exponents.sum()):
+            return False
+    out[:, :, 0] = logsumexp(exponents, axis=2, workers=1).T
+    return True
 
 
 def gibbs_rows(
@@ -37,6 +51,8 @@ def gibbs_rows(
 
     def together(span: slice) -> None:
         block = np.require(energy[span], np.float64, ["C", "A"])
+        if n < SHORT_ROW and not moments and _short_sums(block, priors(span), beta, out[span]):
+            return
         if not _core.gibbs_rows(block, priors(span), beta, out[span]):
             for row in range(rows)[span]:
                 alone(row)  # which names the fault

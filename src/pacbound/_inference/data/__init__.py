@@ -13,6 +13,7 @@ _pairs         the variance terms between two sets of hypotheses or posteriors
 from pacbound._inference.data._class_sample import Classes, ClassSample, read_classes, read_input
 from pacbound._inference.data._loss_sample import LossSample, read_distribution, read_log_prior
 from pacbound._inference.data._losses import BinaryLosses, LocalLosses, Losses, RealLosses
+from pacbound._inference.data._pairs import MomentPairs
 from pacbound._inference.data._profiles import Evidence, Profiles
 from pacbound._inference.data._sample import Sample, check_same_examples, units_of
 
@@ -24,6 +25,7 @@ __all__ = [
     "LocalLosses",
     "LossSample",
     "Losses",
+    "MomentPairs",
     "Profiles",
     "RealLosses",
     "Sample",

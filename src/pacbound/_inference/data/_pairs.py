@@ -12,6 +12,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from pacbound import _core
 from pacbound._engine import real_pair_variance, two_point_variance
 
 
@@ -58,6 +59,24 @@ class MomentPairs:
 
     def reversed_variances(self, scale: float) -> np.ndarray:
         return two_point_variance(scale, self.squares, self._reversed_gaps)
+
+    def tilted(
+        self,
+        which: np.ndarray,
+        beta: np.ndarray,
+        scale: np.ndarray,
+        energies: np.ndarray,
+        log_prior: np.ndarray | None,
+    ) -> np.ndarray:
+        """For Hamming counts, log sum prior exp(beta (v - energy)) over the columns.
+
+        There is a sum for each entry of `which`, the row. v is linear in the count and in the gap.
+        """
+        by_square, by_gap = beta * two_point_variance(scale, *np.eye(2)[:, :, None])
+        slopes, logs = np.stack([by_square * self.unit, -by_gap, -beta], 1), np.empty(len(beta))
+        counts, which = np.ascontiguousarray(self.totals), np.array(which, np.int64)
+        _core.linear_log_sums(counts, which, self.column_risks, energies, log_prior, slopes, logs)
+        return logs + by_gap * self.row_risks[which]
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,9 @@ import math
 
 import numpy as np
 
-from pacbound import bounds, kernels
+from pacbound import _core, bounds, kernels
 from pacbound._engine import Spectrum
-from pacbound._inference.data import BinaryLosses, Evidence, Losses, Profiles
+from pacbound._inference.data import BinaryLosses, Evidence, Losses, MomentPairs, Profiles
 from pacbound._inference.families._family import Family, Picks
 from pacbound._inference.families._gibbs import exact_log_ratio, relative_weights
 from pacbound._rounding import GIBBS_MEAN
@@ -95,10 +95,10 @@ class MatrixFamily(Family):
         return Picks(losses, energies, columns.tolist(), [None] * len(columns))
 
     def draws(self, beta: np.ndarray, rng: np.random.Generator) -> Picks:
-        excess = self._totals - self._spectrum.low
-        cumulative = relative_weights(beta / self.n, excess, self.log_prior).cumsum(axis=1)
-        levels = rng.random(len(beta)) * cumulative[:, -1]
-        return self.picks(np.count_nonzero(cumulative <= levels[:, None], axis=1))
+        totals, levels = np.asarray(self._totals, float), rng.random(len(beta))
+        columns, low = np.empty(len(beta), np.int64), self._spectrum.low
+        _core.gibbs_quantiles(totals, self.log_prior, beta / self.n, low, levels, columns)
+        return self.picks(columns)
 
     def minimiser(self) -> Picks:
         """Among the hypotheses with any prior mass. Ties go to the most mass, then to the first."""
@@ -110,13 +110,16 @@ class MatrixFamily(Family):
     def _tilted(
         self, rows: Evidence, which: np.ndarray, beta: np.ndarray, scale: np.ndarray
     ) -> np.ndarray:
-        pairs = rows.against(self.losses)
+        pairs, energies = rows.against(self.losses), self._totals / self.n
+        log_scale = self.log_size if self.log_prior is None else 0
+        if isinstance(pairs, MomentPairs) and pairs.binary and pairs.totals.dtype == np.int32:
+            return pairs.tilted(which, beta, scale, energies, self.log_prior) - log_scale
         logs = np.empty(len(beta))
         for batch in spans(len(beta), (1 << 20) // self.losses.m):
             exponents = pairs.take(which[batch]).variances(scale[batch])
-            exponents -= self._totals / self.n
+            exponents -= energies
             exponents *= beta[batch, None]
             if self.log_prior is not None:
                 exponents += self.log_prior
             logs[batch] = kernels.logsumexp(exponents, axis=1, workers=self.workers)
-        return logs - (self.log_size if self.log_prior is None else 0)
+        return logs - log_scale

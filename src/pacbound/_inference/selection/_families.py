@@ -117,7 +117,8 @@ class ColumnFamilies(Families):
         if models is None:
             check_size(len(columns))
         self.is_penalised = self._penalty is not None and bool(np.ptp(self._penalty[columns]))
-        (codes,), _ = _labels.label_codes(self._labels[columns])
+        if (codes := self._labels[columns]).dtype.kind not in "iu":
+            (codes,), _ = _labels.label_codes(codes)
         order = np.argsort(codes, kind="stable")
         self._columns = np.split(columns[order], np.flatnonzero(np.diff(codes[order])) + 1)
         self.is_single = [len(members) == 1 for members in self._columns]
