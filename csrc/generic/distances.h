@@ -23,27 +23,40 @@ static void pack_reals(pb_reals x, ptrdiff_t first, ptrdiff_t depth, distance_pa
         }
 }
 
-PB_INLINE void distance_tile(pb_pair_term term, const double *a, distance_panel b, ptrdiff_t depth,
-                             double *out, ptrdiff_t out_stride, ptrdiff_t rows, ptrdiff_t columns) {
+PB_INLINE void distance_vectors(pb_pair_term term, int vectors, const double *a, const vd *b,
+                                ptrdiff_t depth, double *out, ptrdiff_t out_stride, ptrdiff_t rows,
+                                ptrdiff_t columns) {
     vd totals[DISTANCE_ROWS][TILE_VECTORS] = {{{0}}};
     PB_UNROLL for (int i = 0; i < DISTANCE_ROWS; i++)
         PB_UNROLL for (int line = 0; line < TILE_COLUMNS + 7; line += 8)
             pb_prefetch(out, 8 * (i * out_stride + line));
     _Pragma("GCC unroll 2") for (ptrdiff_t k = 0; k < depth; k++)
         PB_UNROLL for (int i = 0; i < DISTANCE_ROWS; i++)
-            PB_UNROLL for (int v = 0; v < TILE_VECTORS; v++) {
-                vd x = b[k][v] - a[k * TILE_COLUMNS + i];
+            PB_UNROLL for (int v = 0; v < vectors; v++) {
+                vd x = b[k * TILE_VECTORS + v] - a[k * TILE_COLUMNS + i];
                 vd size = (vd)((vu)x & 0x7fffffffffffffff);
                 totals[i][v] = term == PB_SQUARED ? vd_fma(x, x, totals[i][v])
                                                   : vd_fma(size, vd_set(1), totals[i][v]);
             }
     PB_UNROLL for (int i = 0; i < DISTANCE_ROWS; i++)
-        PB_UNROLL for (int v = 0; v < TILE_VECTORS; v++) {
+        PB_UNROLL for (int v = 0; v < vectors; v++) {
             ptrdiff_t count = columns - v * LANES;
-            if (i >= rows || count <= 0) continue;
+            if (i >= rows) continue;
             double *cells = out + i * out_stride + v * LANES;
             store_part(cells, count, load_padded(cells, count, 0) + totals[i][v]);
         }
+}
+
+/* A tile at an edge, or on the diagonal, leaves out the vectors that it does not need. */
+static void distance_tile(pb_pair_term term, const double *a, const vd *b, ptrdiff_t depth,
+                          double *out, ptrdiff_t out_stride, ptrdiff_t rows, ptrdiff_t columns) {
+    PB_UNROLL for (int vectors = 1; vectors <= TILE_VECTORS; vectors++) {
+        if (vectors != (columns + LANES - 1) / LANES) continue;
+        if (term == PB_SQUARED)
+            distance_vectors(PB_SQUARED, vectors, a, b, depth, out, out_stride, rows, columns);
+        else
+            distance_vectors(PB_ABSOLUTE, vectors, a, b, depth, out, out_stride, rows, columns);
+    }
 }
 
 /* The lines of some later examples, a few for each tile, so that packing finds them in cache. */
@@ -82,14 +95,11 @@ static int add_distances(pb_pair_term term, pb_reals a, pb_reals b, ptrdiff_t n,
             for (ptrdiff_t i = 0; i < pb_min(a.columns, upper ? j + TILE_COLUMNS : a.columns);
                  i += DISTANCE_ROWS) {
                 const double *rows = (const double *)left[i / TILE_COLUMNS] + i % TILE_COLUMNS;
-                double *corner = out + i * out_stride + j;
+                ptrdiff_t skipped = upper && i > j ? (i - j) / LANES : 0, start = j + skipped * LANES;
                 fetch_lines(b_next.run < b_next.runs ? &b_next : &a_next, TILE_COLUMNS / 3);
-                if (term == PB_SQUARED)
-                    distance_tile(PB_SQUARED, rows, right[j / TILE_COLUMNS], depth, corner,
-                                  out_stride, a.columns - i, b.columns - j);
-                else
-                    distance_tile(PB_ABSOLUTE, rows, right[j / TILE_COLUMNS], depth, corner,
-                                  out_stride, a.columns - i, b.columns - j);
+                distance_tile(term, rows, right[j / TILE_COLUMNS][0] + skipped, depth,
+                              out + i * out_stride + start, out_stride, a.columns - i,
+                              pb_min(j + TILE_COLUMNS, b.columns) - start);
             }
     }
     free(left);

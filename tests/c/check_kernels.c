@@ -131,7 +131,7 @@ static void check_neighbours(ptrdiff_t n, ptrdiff_t k) {
     pb_keep_nearest(counts, n, 5, 6, heap, k);
     FOR(j, n) below += j != 1 && ((int64_t)counts[j] << 32 | (5 + j)) <= heap[0];
     CHECK(below == k);
-    memset(kept, 1, n);
+    FOR(j, n) kept[j] = 1;
     pb_thin(counts, n, 2, kept);
     FOR(j, n) {
         int covered = 0;

@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 
 from pacbound import kernels
+from pacbound._engine import _pairs
 from pacbound._inference.particles._sampler import log_products
 
 
@@ -15,7 +16,7 @@ def test_real_distances(backend, rng, rows):
 
 
 def test_tiles_layouts_and_workers_agree_to_the_bit(rng):
-    a = 1e6 + rng.random((900, 300))
+    a = 1e6 + rng.random((1400, 600))
     distances = kernels.column_distances(a, metric="squared", workers=1)
     np.testing.assert_allclose(distances[:9], ((a[:, :9, None] - a[:, None]) ** 2).mean(0), 1e-12)
     np.testing.assert_array_equal(distances, distances.T)
@@ -70,8 +71,9 @@ def test_bad_input():
         kernels.column_distances(np.zeros((0, 2)))
 
 
-@pytest.mark.parametrize("shape", [(1, 24, 24), (65, 33, 300), (4200, 25, 47)])
-def test_many_columns_that_are_nearly_equal(backend, rng, shape):
+@pytest.mark.parametrize("shape", [(1, 24, 24), (65, 33, 530), (4200, 25, 47)])
+def test_many_columns_that_are_nearly_equal(backend, rng, monkeypatch, shape):
+    monkeypatch.setattr(_pairs, "PANEL_RUN", 40)
     rows, left, right = shape
     x = rng.normal(size=(rows, 1)) + 1e-9 * rng.normal(size=(rows, left + right))
     a, b = x[:, :left], x[:, left:]

@@ -41,8 +41,10 @@ def test_greedy_cover(backend, rng, monkeypatch, radius):
     assert kernels.greedy_cover(a, radius).tolist() == centres
 
 
-def test_distinct_columns(rng):
-    a = rng.random((70, 9))[:, rng.integers(9, size=50)] < 0.5
+@pytest.mark.parametrize("kept", [slice(None), slice(63, None, 64)])  # top bits make sums collide
+def test_distinct_columns(rng, kept):
+    a = np.zeros((330, 50), bool)
+    a[kept] = rng.random((330, 9))[kept][:, rng.integers(9, size=50)] < 0.5
     firsts = np.unique(a, axis=1, return_index=True)[1]
     np.testing.assert_array_equal(kernels.distinct_columns(a), np.sort(firsts))
 

@@ -19,6 +19,8 @@ NEGLIGIBLE = 45.0  # exp(-45) of the total is far below its rounding error
 
 def value_range(x: np.ndarray, workers: int | None) -> tuple[float, float]:
     """(min, max) in one pass over memory; NaN if there is one."""
+    if len(x) <= TILE:
+        return x.min().item(), x.max().item()
     ends = map_tiles(lambda s: (x[s].min(), x[s].max()), spans(len(x), TILE), workers)
     return np.min(ends).item(), np.max(ends).item()
 
@@ -47,9 +49,13 @@ def _binned(
     low: float,
     reach: float,
     beta: np.ndarray,
+    horizon: float,
     workers: int | None,
 ) -> np.ndarray:
-    """log sum weights exp(-beta (energy - low)), from the Taylor moments within each bin."""
+    """log sum weights exp(-beta (energy - low)), from the Taylor moments within each bin.
+
+    Bins where beta (energy - low) is beyond the horizon may be left out.
+    """
     bins_per_unit = float(beta.max()) / BIN_DECAY or 1 / (1 + reach)
     bins = int(reach * bins_per_unit) + 1
 
@@ -70,11 +76,12 @@ def _binned(
 
     def evaluate(span: slice) -> np.ndarray:
         slope = -beta[span, None] / bins_per_unit
+        near = np.count_nonzero(slope.max() * filled >= -horizon)
         # einsum, unlike BLAS, starts no threads of its own and rounds alike on any number of CPUs.
-        within = np.einsum("tk,kb->tb", slope**orders, series)
-        return logsumexp(np.log(within) + slope * (filled + 0.5), axis=1, workers=1)
+        within = np.einsum("tk,kb->tb", slope**orders, series[:, :near])
+        return logsumexp(np.log(within) + slope * (filled[:near] + 0.5), axis=1, workers=1)
 
-    return np.concatenate(map_tiles(evaluate, spans(len(beta), (1 << 17) // len(filled)), workers))
+    return np.concatenate(map_tiles(evaluate, spans(len(beta), (1 << 16) // len(filled)), workers))
 
 
 def binned_log_sums(
@@ -98,10 +105,10 @@ def binned_log_sums(
     reach = high - low
     while len(waiting):
         if not (warm := beta[waiting] * reach <= BIN_DECAY * MOST_BINS).any():
-            near = energy - low <= horizon / beta[waiting].min()
+            near = np.flatnonzero(energy - low <= horizon / beta[waiting].min())
             energy, weights = energy[near], None if weights is None else weights[near]
             reach = float(energy.max()) - low
             continue
-        sums[waiting[warm]] = _binned(energy, weights, low, reach, beta[waiting[warm]], workers)
+        sums[waiting[warm]] = _binned(energy, weights, low, reach, beta[waiting[warm]], horizon, workers)
         waiting = waiting[~warm]
     return sums + top

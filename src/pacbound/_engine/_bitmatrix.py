@@ -264,16 +264,18 @@ def one_hot(codes: np.ndarray, labels: int, workers: int | None) -> BitMatrix:
 def first_equal_columns(bits: BitMatrix) -> np.ndarray:
     """For each column, the position of the first that equals it."""
     words = bits.words
-    # Only columns with equal checksums can be equal; sorting their whole words then decides.
-    _, groups, sizes = np.unique(words.sum(axis=1), return_inverse=True, return_counts=True)
-    suspects, firsts = np.flatnonzero(sizes[groups] > 1), np.arange(len(words))
-    whole = words[suspects].view(np.dtype((np.void, 8 * words.shape[1])))[:, 0]
-    order = suspects[np.argsort(whole, kind="stable")]
-    is_new = np.ones(len(order), bool)
-    for start in range(1, len(order), 4096):
-        neighbours = words[order[start - 1 : start + 4096]]
-        is_new[start : start + 4096] = (neighbours[1:] != neighbours[:-1]).any(axis=1)
-    firsts[order] = order[is_new][np.cumsum(is_new) - 1]
+    factors = np.random.default_rng(0).integers(1 << 63, size=words.shape[1], dtype=np.uint64)
+    checksums = np.einsum("jw,w->j", words, 2 * factors + 1)
+    _, leaders, groups = np.unique(checksums, return_index=True, return_inverse=True)
+    firsts = leaders[groups]
+    # Equal checksums only propose. Columns that turn out to differ are sorted by all their words.
+    proposed = np.flatnonzero(firsts != np.arange(len(words)))
+    blocks = (proposed[s] for s in spans(len(proposed), (1 << 15) // max(words.shape[1], 1)))
+    wrong = [block[(words[block] != words[firsts[block]]).any(axis=1)] for block in blocks]
+    if len(rest := np.concatenate([proposed[:0], *wrong])):
+        whole = words[rest].view(np.dtype((np.void, 8 * words.shape[1])))[:, 0]
+        _, leaders, groups = np.unique(whole, return_index=True, return_inverse=True)
+        firsts[rest] = rest[leaders[groups]]
     return firsts
 
 

@@ -70,7 +70,8 @@ def _with_log_weights(a: Any, x: np.ndarray, b: Any, workers: int | None) -> np.
     """a + log(b), in which a weight of 0 removes its term, even an infinite one."""
     _names.check_rows(a, "a", b, "b")
     names = _names.column_names(a)
-    b = _names.aligned(b, _names.entry_names(a) if names is None else names, "b")
+    if _names.row_labels(b) is not None:
+        b = _names.aligned(b, _names.entry_names(a) if names is None else names, "b")
     weights = checks.as_numbers(_names.aligned_columns(b, names, "b"), "b")
     try:
         shape = np.broadcast_shapes(x.shape, weights.shape)

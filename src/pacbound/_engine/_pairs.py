@@ -14,7 +14,7 @@ from pacbound._threads import map_tiles, spans
 SYMMETRIC_TERMS = (_core.UNEQUAL, _core.ABSOLUTE, _core.SQUARED)
 SERIES_LIMIT = 2.0**-7
 TILE_WORK = 1 << 24
-PANEL_SIDE, PANEL_RUN, ENOUGH_TILES = 256, 2048, 16
+PANEL_SIDE, PANEL_RUN, ENOUGH_TILES = 512, 1280, 8
 
 
 def padded_columns(x: np.ndarray) -> np.ndarray:
@@ -60,8 +60,9 @@ def mean_distances(
         for across in spans(b.shape[1], PANEL_SIDE)
         if a is not b or across.start >= down.start
     ]
+    blocks.sort(key=lambda block: block[0] == block[1])  # the halved ones last, to even out the end
     # With few blocks, the threads take different runs of examples, each into a sum of its own.
-    runs = spans(len(a), PANEL_RUN)
+    runs = spans(len(a), PANEL_RUN * min(max(PANEL_SIDE**2 // out.size, 1), 8))
     count = min(len(runs), -(-ENOUGH_TILES // len(blocks)))
     sums = [out, *np.empty((count - 1, *out.shape))]
 
@@ -82,7 +83,7 @@ def mean_distances(
             out[block[::-1]] = np.maximum(total, total.T) if block[0] == block[1] else total.T
 
     for batch in spans(len(runs), count):
-        map_tiles(add, [(run, *at) for run in range(len(runs))[batch] for at in blocks], workers)
+        map_tiles(add, [(run, *at) for at in blocks for run in range(len(runs))[batch]], workers)
     map_tiles(finish, blocks, workers)
 
 

@@ -68,8 +68,7 @@ def nearest(
 
 def distinct_columns(a: BitMatrix | ArrayLike, *, workers: int | None = None) -> np.ndarray:
     """The position of the first of each set of equal columns, in rising order."""
-    bits = as_bits(a, "a", workers)
-    return _engine.distinct_columns(bits) if bits.shape[0] else np.arange(min(bits.shape[1], 1))
+    return _engine.distinct_columns(as_bits(a, "a", workers))
 
 
 def greedy_cover(
