@@ -23,6 +23,9 @@ from pacbound._inference.particles._sampler import log_products
 from pacbound._threads import spans
 
 jax.config.update("jax_enable_x64", True)
+if kernels.backend() == "avx2":  # so that PACBOUND_BACKEND=avx2 compares like with like
+    for capability in ("skylake", "icelake", "genoa", "sapphire", "turin"):
+        numkong.disable_capability(capability)
 equal = np.testing.assert_array_equal
 
 
