@@ -164,8 +164,8 @@ static void add_panel(const v16 *offsets, ptrdiff_t rows, v8 (*nibbles)[PANEL_VE
     }
 }
 
-int pb_hamming_tile_avx2(pb_bits a, pb_bits b, ptrdiff_t words, int upper, int32_t *out,
-                         ptrdiff_t out_stride) {
+static int count_block(pb_bits a, pb_bits b, ptrdiff_t words, int upper, int32_t *out,
+                       ptrdiff_t out_stride) {
     ptrdiff_t height = a.columns + a.columns % 2, width = (b.columns + PANEL - 1) / PANEL * PANEL;
     size_t sums_size = 2 * height * width + 4 * (height + width);
     size_t offsets_size = height * BLOCK_NIBBLES;
@@ -198,6 +198,21 @@ int pb_hamming_tile_avx2(pb_bits a, pb_bits b, ptrdiff_t words, int upper, int32
             }
     }
     free(scratch);
+    return PB_OK;
+}
+
+/* Short columns come in wide tiles, whose running totals would not stay in cache. */
+int pb_hamming_tile_avx2(pb_bits a, pb_bits b, ptrdiff_t words, int upper, int32_t *out,
+                         ptrdiff_t out_stride) {
+    enum { HEIGHT = 128, WIDTH = 2048 };
+    if (upper || words > 2 * BLOCK_WORDS) return count_block(a, b, words, upper, out, out_stride);
+    for (ptrdiff_t i = 0; i < a.columns; i += HEIGHT)
+        for (ptrdiff_t j = 0; j < b.columns; j += WIDTH) {
+            pb_bits down = {a.words + i * a.stride, pb_min(HEIGHT, a.columns - i), a.stride};
+            pb_bits across = {b.words + j * b.stride, pb_min(WIDTH, b.columns - j), b.stride};
+            if (count_block(down, across, words, 0, out + i * out_stride + j, out_stride) != PB_OK)
+                return PB_NO_MEMORY;
+        }
     return PB_OK;
 }
 PB_END_TARGET

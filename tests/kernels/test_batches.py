@@ -84,6 +84,7 @@ def test_faults_along_an_axis():
     energy = np.array([[0, 1], [np.inf, np.inf]])
     assert kernels.log_partition(energy, 0, axis=1).tolist() == [0, -np.inf]
     assert kernels.log_partition(np.zeros((2, 0)), 1, axis=1).tolist() == [-np.inf] * 2
+    assert kernels.log_partition(energy, [], axis=0).shape == (2, 0)
     with pytest.raises(ValueError, match="no Gibbs law"):
         kernels.gibbs(energy, 1, axis=1)
     with pytest.raises(ValueError, match="not be negative"):

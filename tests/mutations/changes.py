@@ -152,6 +152,8 @@ CHANGES = [
            "0 * prices + (-", SELECTION, "select:columns select:draw select:minimax"),
     Change("select: no variance", SELECT + "_chaining.py", " + block.reversed_variances(alpha / n)",
            "", SELECTION),
+    Change("select: no distances in the complexities", "_inference/data/_pairs.py",
+           "by_square * self.unit", "by_square * 0", SELECTION),
     Change("select: the alphas unpaid", SELECT + "_select.py",
            'each alpha", share=HALF, among=len(grid)', 'each alpha", share=HALF', SELECTION),
     Change("select: delta for delta/2 in the complexities", SELECT + "_candidates.py",

@@ -12,7 +12,7 @@ from pacbound._engine._logsumexp import logsumexp
 from pacbound._threads import map_tiles, spans
 
 TILE = 1 << 19
-MOST_BINS = 4096
+MOST_BINS = 512  # their moments then stay near the first-level cache
 BIN_DECAY = 0.7  # beta times a bin's width: twelve Taylor terms then leave a relative 1e-14
 NEGLIGIBLE = 45.0  # exp(-45) of the total is far below its rounding error
 
@@ -104,7 +104,7 @@ def binned_log_sums(
     waiting = np.arange(len(beta))
     reach = high - low
     while len(waiting):
-        if not (warm := beta[waiting] * reach <= BIN_DECAY * MOST_BINS).any():
+        if not (warm := beta[waiting] * reach <= max(BIN_DECAY * MOST_BINS, 2 * horizon)).any():
             near = np.flatnonzero(energy - low <= horizon / beta[waiting].min())
             energy, weights = energy[near], None if weights is None else weights[near]
             reach = float(energy.max()) - low

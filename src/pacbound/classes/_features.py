@@ -12,6 +12,8 @@ from pacbound import _names
 from pacbound._memory import allocate
 from pacbound._threads import map_tiles, spans
 
+FEWEST_FOR_RADIX = 256
+
 
 def _exact_dtype(values: np.ndarray) -> np.dtype:
     """float64, unless that would merge large integers such as time stamps."""
@@ -73,7 +75,9 @@ def sort_feature(values: np.ndarray, order: np.ndarray, is_cut: np.ndarray) -> N
     index_bits, kind = len(values).bit_length(), values.dtype.kind
     unsorted, keys = np.empty((2, len(values)), np.uint64)
     _sort_loops.sort_keys(values.view(np.uint64), kind == "f", kind != "u", index_bits, unsorted)
-    if not _sort_loops.radix_sort(unsorted, keys):
+    if len(values) < FEWEST_FOR_RADIX:
+        keys = np.sort(unsorted)
+    elif not _sort_loops.radix_sort(unsorted, keys):
         keys.sort()
     if not _sort_loops.finish_order(keys, values, index_bits, order, is_cut):
         order[:] = np.argsort(values)

@@ -66,8 +66,8 @@ def _finite_columns(operands: list[Any]) -> list[np.ndarray]:
     return [padded_columns(np.asarray(x)) for x in operands]
 
 
-def _overlaps(x: Any, out: np.ndarray) -> bool:
-    return isinstance(x, np.ndarray) and np.may_share_memory(x, out)
+def _overlaps(x: Any, out: Any) -> bool:
+    return isinstance(x, np.ndarray) and isinstance(out, np.ndarray) and np.may_share_memory(x, out)
 
 
 def _are_small(a: Any, b: Any) -> bool:
@@ -151,13 +151,13 @@ def column_distances(
         if _core.small_distances(TERMS[metric], a, other, small):  # type: ignore[arg-type]
             return small
     operands = _operands(a, b, _labels.as_labels if metric == "disagreement" else checks.as_numbers)
+    operands = [x.copy() if _overlaps(x, out) else x for x in operands]
     shape = operands[0].shape[1], operands[-1].shape[1]
     if condensed:
         fill = _filler(operands, metric, workers)
         return condensed_pairs(fill, shape[0], np.float64, BLOCKED, out)
     out = allocate(shape, np.float64, BLOCKED, out)
     if out.size:
-        operands = [x.copy() if _overlaps(x, out) else x for x in operands]
         _filler(operands, metric, workers)(slice(shape[0]), slice(shape[1]), out)
     return out
 

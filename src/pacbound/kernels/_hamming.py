@@ -37,7 +37,7 @@ def packed_operands(
 
 def _tile_shape(a_columns: int, b_columns: int, words: int) -> tuple[int, int]:
     if words <= SHORT_WORDS:  # bound by writing the output, which is fastest in long rows
-        return SIDE // 4, SIDE * 4
+        return (SIDE if a_columns > 16 * SIDE else SIDE // 4), SIDE * 64
     stretch = min(max(SIDE // min(a_columns, b_columns), 1), 8)
     return SIDE * stretch, SIDE * stretch
 
@@ -52,6 +52,8 @@ def _fill(a: np.ndarray, b: np.ndarray, out: np.ndarray, workers: int | None) ->
         for across in spans(len(b), width)
         if not symmetric or across.start >= down.start
     ]
+    if symmetric:  # the halved ones last, to even out the end
+        pairs.sort(key=lambda pair: pair[0] == pair[1])
     height, width = min(height, len(a)), min(width, len(b))
     work = height * width + SETUP_WORK * (height + width)
     longest = (TILE_WORK if len(pairs) > 3 else TILE_WORK // 8) // work

@@ -95,7 +95,7 @@ class MatrixFamily(Family):
         return Picks(losses, energies, columns.tolist(), [None] * len(columns))
 
     def draws(self, beta: np.ndarray, rng: np.random.Generator) -> Picks:
-        totals, levels = np.asarray(self._totals, float), rng.random(len(beta))
+        totals, levels = np.ascontiguousarray(self._totals, float), rng.random(len(beta))
         columns, low = np.empty(len(beta), np.int64), self._spectrum.low
         _core.gibbs_quantiles(totals, self.log_prior, beta / self.n, low, levels, columns)
         return self.picks(columns)
