@@ -109,6 +109,8 @@ def binned_log_sums(
             energy, weights = energy[near], None if weights is None else weights[near]
             reach = float(energy.max()) - low
             continue
-        sums[waiting[warm]] = _binned(energy, weights, low, reach, beta[waiting[warm]], horizon, workers)
+        sums[waiting[warm]] = _binned(
+            energy, weights, low, reach, beta[waiting[warm]], horizon, workers
+        )
         waiting = waiting[~warm]
     return sums + top

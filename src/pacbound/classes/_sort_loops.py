@@ -87,7 +87,7 @@ def finish_order(
     later, earlier, is_new = keys[1:], keys[:-1], is_cut[1:]
     for i in range(len(later)):
         is_new[i] = later[i] >> shift != earlier[i] >> shift
-    tied = np.flatnonzero(~is_cut[1:-1]) + 1
+    tied: ndarray = np.flatnonzero(~is_cut[1:-1]) + 1
     for i in tied:
         place, point = i, order[i]
         while place > 0 and keys[place - 1] >> shift == keys[i] >> shift:
