@@ -48,7 +48,7 @@ def by_counts(energy: np.ndarray, beta: np.ndarray) -> np.ndarray:
 
 
 def by_bins(energy: np.ndarray, beta: np.ndarray) -> np.ndarray:
-    """For energies in [0, 1], each moved to its bin's mean: four or five digits at beta = 10^4."""
+    """For energies in [0, 1], each moved to its bin's mean: four digits at beta = 10^4."""
     bins = (np.sqrt(energy) * 4096).astype(np.intp)
     counts, sums = np.bincount(bins), np.bincount(bins, energy)
     means = sums / np.maximum(counts, 1)
