@@ -75,14 +75,14 @@ void pb_mirror(const int32_t *from, int32_t *to, ptrdiff_t stride, ptrdiff_t row
 
 /* Products with a real vector go a byte at a time, through tables of 256 partial sums. The tables
  * of one word fill the first-level cache, so the columns are regrouped word by word. */
-static void regroup_words(pb_bits a, ptrdiff_t first, ptrdiff_t words, uint64_t *regrouped) {
+void pb_regroup_words(pb_bits a, ptrdiff_t first, ptrdiff_t words, uint64_t *out, ptrdiff_t stride) {
+    words = pb_min(LINE_WORDS, words);
     for (ptrdiff_t j = 0; j < a.columns; j++) {
         const uint64_t *ahead = a.words + pb_min(j + 16, a.columns - 1) * a.stride + first;
         __builtin_prefetch(ahead);
         __builtin_prefetch(ahead + words - 1);
         PB_UNROLL for (ptrdiff_t w = 0; w < LINE_WORDS; w++)
-            if (w < words)
-                regrouped[w * (a.columns + LINE_WORDS) + j] = a.words[j * a.stride + first + w];
+            if (w < words) out[w * stride + j] = a.words[j * a.stride + first + w];
     }
 }
 
@@ -107,7 +107,7 @@ int pb_column_dots(pb_bits a, ptrdiff_t words, const double *row_weights, double
     uint64_t *regrouped = allocate_regrouped(a);
     if (!regrouped) return PB_NO_MEMORY;
     for (ptrdiff_t w = 0; w < words; w++, row_weights += 64) {
-        if (w % LINE_WORDS == 0) regroup_words(a, w, pb_min(LINE_WORDS, words - w), regrouped);
+        if (w % LINE_WORDS == 0) pb_regroup_words(a, w, words - w, regrouped, a.columns + LINE_WORDS);
         for (int byte = 0; byte < 8; byte++) {
             sums[byte][0] = 0;
             PB_UNROLL for (int bit = 0; bit < 8; bit++)
@@ -137,7 +137,7 @@ int pb_row_dots(pb_bits a, ptrdiff_t words, const double *column_weights, double
     uint64_t *regrouped = allocate_regrouped(a);
     if (!regrouped) return PB_NO_MEMORY;
     for (ptrdiff_t w = 0; w < words; w++, out += 64) {
-        if (w % LINE_WORDS == 0) regroup_words(a, w, pb_min(LINE_WORDS, words - w), regrouped);
+        if (w % LINE_WORDS == 0) pb_regroup_words(a, w, words - w, regrouped, a.columns + LINE_WORDS);
         memset(masses, 0, sizeof masses);
         const uint64_t *word = regrouped + w % LINE_WORDS * (a.columns + LINE_WORDS);
         for (ptrdiff_t j = 0; j < a.columns; j++) {
@@ -162,16 +162,7 @@ int pb_row_dots(pb_bits a, ptrdiff_t words, const double *column_weights, double
     return PB_OK;
 }
 
-static void transpose_bits(uint64_t x[64]) {
-    uint64_t mask = 0x00000000ffffffff;
-    PB_UNROLL for (int step = 32; step; step /= 2, mask ^= mask << step)
-        for (int first = 0; first < 64; first += 2 * step)
-            for (int i = first; i < first + step; i++) {
-                uint64_t swapped = ((x[i] >> step) ^ x[i + step]) & mask;
-                x[i + step] ^= swapped;
-                x[i] ^= swapped << step;
-            }
-}
+static void transpose_bits(uint64_t x[64]) { PB_TRANSPOSE_BITS(x); }
 
 /* The given rows of every column, as contiguous columns; a negative index gives a row of zeros. */
 int pb_take_rows(pb_bits a, ptrdiff_t words, const int64_t *rows, ptrdiff_t n_rows, uint64_t *out) {

@@ -26,17 +26,6 @@ typedef struct {
     v32 low[VECTORS], parity[VECTORS];
 } panel_word;
 
-PB_INLINE vu load_words(const uint64_t *words, ptrdiff_t count) {
-    if (count >= LANES) return vu_load(words);
-#ifdef PB_EMULATE_AVX512
-    vu part = {0};
-    memcpy(&part, words, count * sizeof *words);
-    return part;
-#else
-    return (vu)_mm512_maskz_loadu_epi64((1 << count) - 1, words);
-#endif
-}
-
 PB_INLINE int64_t lane_total(vu counts) {
     uint64_t total = 0;
     PB_UNROLL for (int lane = 0; lane < LANES; lane++) total += counts[lane];

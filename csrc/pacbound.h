@@ -131,6 +131,8 @@ int pb_hamming(pb_bits a, pb_bits b, ptrdiff_t words, int upper, int32_t *out,
                ptrdiff_t out_stride);
 void pb_mirror(const int32_t *from, int32_t *to, ptrdiff_t stride, ptrdiff_t rows,
                ptrdiff_t columns);
+/* Up to eight words of each column, from `first` on: word w of column j goes to out[w stride + j]. */
+void pb_regroup_words(pb_bits a, ptrdiff_t first, ptrdiff_t words, uint64_t *out, ptrdiff_t stride);
 int pb_column_dots(pb_bits a, ptrdiff_t words, const double *row_weights, double *out);
 int pb_row_dots(pb_bits a, ptrdiff_t words, const double *column_weights, double *out);
 int pb_take_rows(pb_bits a, ptrdiff_t words, const int64_t *rows, ptrdiff_t n_rows, uint64_t *out);
@@ -206,5 +208,18 @@ static inline void pb_prefetch(const void *base, ptrdiff_t bytes) {
 
 #define PB_INLINE static inline __attribute__((always_inline))
 #define PB_UNROLL _Pragma("GCC unroll 16")
+
+/* Transposes the square of bits in 64 words; or in 64 vectors of words, one square to a lane. */
+#define PB_TRANSPOSE_BITS(x)                                                           \
+    do {                                                                               \
+        uint64_t mask = 0x00000000ffffffff;                                            \
+        PB_UNROLL for (int step = 32; step; step /= 2, mask ^= mask << step)           \
+            for (int first = 0; first < 64; first += 2 * step)                         \
+                for (int i = first; i < first + step; i++) {                           \
+                    __typeof__(*x) swapped = ((x[i] >> step) ^ x[i + step]) & mask;    \
+                    x[i + step] ^= swapped;                                            \
+                    x[i] ^= swapped << step;                                           \
+                }                                                                      \
+    } while (0)
 
 #endif

@@ -28,12 +28,14 @@ PB_INLINE vd nearest_power(vd x, vd *power) {
     return shifted - rounder;
 }
 
+/* exp_rest returns the r, and sets the power, for which 2^200 exp(x) = power * exp_series(r). */
 #ifdef vu_look_up_16
-/* As below, with x reduced by sixteenths of log(2), which halves the polynomial. */
-PB_INLINE void exp_factors(vd *x, vd *power, int count) {
-    static const double series[] = {
-        0.0013889063440655327, 0.008333472974951229, 0.041666666663595475, 0.16666666664209706,
-        0.5000000000000001, 1.0000000000000007, 1.0};
+/* Reducing x by sixteenths of log(2) halves the polynomial. */
+static const double exp_series[] = {
+    0.0013889063440655327, 0.008333472974951229, 0.041666666663595475, 0.16666666664209706,
+    0.5000000000000001, 1.0000000000000007, 1.0};
+
+PB_INLINE vd exp_rest(vd x, vd *power) {
     static const double roots[16] __attribute__((aligned(64))) = { /* 2^(j / 16) */
         1.0, 1.0442737824274138, 1.0905077326652577, 1.1387886347566916, 1.189207115002721,
         1.241857812073484, 1.2968395546510096, 1.3542555469368927, 1.4142135623730951,
@@ -43,42 +45,34 @@ PB_INLINE void exp_factors(vd *x, vd *power, int count) {
     /* Adding all of k to the bits of a root also adds k % 16 to its mantissa, so take that off. */
     const vu j = {0, 1, 2, 3, 4, 5, 6, 7};
     const vu low = vu_load(roots) - (j << 48), high = vu_load(roots + 8) - ((j + 8) << 48);
-    vd r[8];
-    PB_UNROLL for (int v = 0; v < count; v++) {
-        vd floored = vd_max(vd_set(EXP_FLOOR), x[v]);
-        vd k = vd_fma(floored, vd_set(16 / LOG_2), vd_set(rounder));
-        power[v] = (vd)(vu_look_up_16(low, high, (vu)k) + ((vu)k << 48));
-        r[v] = vd_fma(k - rounder, vd_set(-LOG_2 / 16), floored);
-        x[v] = vd_set(series[0]);
-    }
-    PB_UNROLL for (int i = 1; i < 7; i++)
-        PB_UNROLL for (int v = 0; v < count; v++) {
-            x[v] = vd_fma(x[v], r[v], vd_set(series[i]));
-            KEEP_IN_ORDER(x[v]);
-        }
+    vd k = vd_fma(x, vd_set(16 / LOG_2), vd_set(rounder));
+    *power = (vd)(vu_look_up_16(low, high, (vu)k) + ((vu)k << 48));
+    return vd_fma(k - rounder, vd_set(-LOG_2 / 16), x);
 }
 #else
-/* For each x <= 0, two factors of 2^200 exp(x), to a relative 2e-15 + 1e-16 |x|; one replaces x.
- * The vectors advance in step, as one polynomial alone is a chain of operations that must wait. */
-PB_INLINE void exp_factors(vd *x, vd *power, int count) {
-    static const double series[] = {2.7613836801372293e-07, 2.762515151794848e-06,
+static const double exp_series[] = {2.7613836801372293e-07, 2.762515151794848e-06,
                                     2.4801536334724617e-05, 0.0001984120866775592,
                                     0.0013888888905908563,  0.008333333353761832,
                                     0.04166666666665132,    0.1666666666664825,
                                     0.5, 1.0, 1.0};
+
+PB_INLINE vd exp_rest(vd x, vd *power) { return vd_fma(nearest_power(x, power), vd_set(-LOG_2), x); }
+#endif
+
+/* For each x <= 0, two factors of 2^200 exp(x), to a relative 2e-15 + 1e-16 |x|; one replaces x.
+ * The vectors advance in step, as one polynomial alone is a chain of operations that must wait. */
+PB_INLINE void exp_factors(vd *x, vd *power, int count) {
     vd r[8];
     PB_UNROLL for (int v = 0; v < count; v++) {
-        vd floored = vd_max(vd_set(EXP_FLOOR), x[v]);
-        r[v] = vd_fma(nearest_power(floored, power + v), vd_set(-LOG_2), floored);
-        x[v] = vd_set(series[0]);
+        r[v] = exp_rest(vd_max(vd_set(EXP_FLOOR), x[v]), power + v);
+        x[v] = vd_set(exp_series[0]);
     }
-    PB_UNROLL for (int i = 1; i < 11; i++)
+    PB_UNROLL for (size_t i = 1; i < sizeof exp_series / sizeof *exp_series; i++)
         PB_UNROLL for (int v = 0; v < count; v++) {
-            x[v] = vd_fma(x[v], r[v], vd_set(series[i]));
+            x[v] = vd_fma(x[v], r[v], vd_set(exp_series[i]));
             KEEP_IN_ORDER(x[v]);
         }
 }
-#endif
 
 PB_INLINE void scaled_exps(vd *x, int count) {
     vd power[8];

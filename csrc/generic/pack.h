@@ -69,11 +69,7 @@ static void count_rows(pb_bits a, const int64_t *chosen, ptrdiff_t n_chosen, ptr
                 const uint64_t *column = a.words + chosen[j] * a.stride + first;
                 const uint64_t *next = a.words + chosen[pb_min(j + 1, n_chosen - 1)] * a.stride;
                 for (ptrdiff_t w = 0; w < length; w += LANES) {
-                    vu bits = {0};
-                    if (w + LANES <= length)
-                        bits = vu_load(column + w);
-                    else
-                        for (ptrdiff_t i = 0; w + i < length; i++) bits[i] = column[w + i];
+                    vu bits = load_words(column + w, length - w);
                     __builtin_prefetch(next + first + w);
                     PB_UNROLL for (int bit = 0; bit < 8; bit++)
                         counters[w / LANES][bit] += (bits >> bit) & LOW_BITS;

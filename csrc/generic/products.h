@@ -31,43 +31,16 @@ static void add_products(const uint64_t *words, ptrdiff_t n, const double *weigh
     }
 }
 
-/* Each lane holds a square of 64 by 64 bits. */
-PB_INLINE void transpose_lanes(vu x[64]) {
-    uint64_t mask = 0x00000000ffffffff;
-    PB_UNROLL for (int step = 32; step; step /= 2, mask ^= mask << step)
-        for (int first = 0; first < 64; first += 2 * step)
-            for (int i = first; i < first + step; i++) {
-                vu swapped = ((x[i] >> step) ^ x[i + step]) & mask;
-                x[i + step] ^= swapped;
-                x[i] ^= swapped << step;
-            }
-}
-
 /* For the 64 columns from `left`, a word for each row. The rows of one vector of words are
  * interleaved: row 64 (w + lane) + i comes at 64 w + LANES i + lane. */
 static void words_by_row(pb_bits a, ptrdiff_t left, ptrdiff_t words, vu *rows) {
     for (ptrdiff_t w = 0; w < words; w += LANES, rows += 64) {
         for (ptrdiff_t j = 0; j < 64; j++) {
             const uint64_t *from = a.words + pb_min(left + j, a.columns - 1) * a.stride + w;
-            vu x = {0};
-            if (left + j < a.columns && w + LANES <= words)
-                x = vu_load(from);
-            else
-                for (ptrdiff_t k = 0; left + j < a.columns && w + k < words; k++) x[k] = from[k];
-            rows[j] = x;
+            rows[j] = left + j < a.columns ? load_words(from, words - w) : (vu){0};
             pb_prefetch(from, 64 * 8 * a.stride);
         }
-        transpose_lanes(rows);
-    }
-}
-
-static void words_by_column(pb_bits a, ptrdiff_t first, ptrdiff_t words, ptrdiff_t stride,
-                            uint64_t *columns) {
-    for (ptrdiff_t j = 0; j < a.columns; j++) {
-        const uint64_t *from = a.words + j * a.stride + first;
-        pb_prefetch(from, 8 * (16 * a.stride + 7));
-        PB_UNROLL for (ptrdiff_t w = 0; w < 8; w++)
-            if (w < words) columns[w * stride + j] = from[w];
+        PB_TRANSPOSE_BITS(rows);
     }
 }
 
@@ -82,7 +55,7 @@ static int batch_dots(pb_bits a, ptrdiff_t words, int by_row, pb_batches weights
         if (by_row)
             words_by_row(a, 64 * w, words, (vu *)grouped);
         else if (w % 8 == 0)
-            words_by_column(a, w, words - w, stride, grouped);
+            pb_regroup_words(a, w, words - w, grouped, stride);
         for (ptrdiff_t k = 0; k < out.count; k++)
             add_products(grouped + (by_row ? 0 : w % 8 * stride), items,
                          weights.values + k * weights.stride + 64 * w * PB_BATCH, sums + k * size);

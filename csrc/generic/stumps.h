@@ -26,7 +26,7 @@ static sweep open_sweep(const pb_cuts c) {
     s.step = c.labels * PB_SETS;
     ptrdiff_t length = (c.cuts + 1) * s.step;
     ptrdiff_t tallied = c.chunks > 1 && c.labels == 1 ? (c.cuts + 1) * length : 0;
-    s.memory = aligned_alloc(64, (256 * 8 + 8 * length + tallied) * sizeof(double));
+    s.memory = pb_allocate((256 * 8 + 8 * length + tallied) * sizeof(double));
     if (!s.memory) return s;
     s.in_set = s.memory, s.histogram = s.in_set + 256 * 8;
     s.row = s.histogram + length, s.singles = s.row + length;

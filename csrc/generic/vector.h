@@ -57,6 +57,18 @@ PB_INLINE vu vu_load(const void *p) {
     return v;
 }
 
+/* As load_padded, with zeros. */
+PB_INLINE vu load_words(const uint64_t *words, ptrdiff_t n) {
+    if (n >= LANES) return vu_load(words);
+#ifdef vd_load_first
+    return (vu)vd_load_first(words, n, vd_set(0));
+#else
+    vu v = {0};
+    for (ptrdiff_t lane = 0; lane < n; lane++) v[lane] = words[lane];
+    return v;
+#endif
+}
+
 PB_INLINE vd vd_select(vu mask, vd yes, vd no) { return (vd)((mask & (vu)yes) | (~mask & (vu)no)); }
 
 #ifndef vu_any

@@ -32,6 +32,15 @@ def spans(length: int, step: int) -> list[slice]:
     return [slice(start, min(start + step, length)) for start in range(0, length, step)]
 
 
+def block_pairs(
+    downs: list[slice], acrosses: list[slice], upper: bool
+) -> list[tuple[slice, slice]]:
+    """The tiles of a matrix. With `upper`, none below the diagonal, and those on it last: they are
+    half the work, which evens out the end."""
+    pairs = [(d, a) for d in downs for a in acrosses if not upper or a.start >= d.start]
+    return sorted(pairs, key=lambda pair: pair[0] == pair[1]) if upper else pairs
+
+
 _container_quota = functools.cache(_cgroups.cpu_quota)
 
 

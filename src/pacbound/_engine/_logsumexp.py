@@ -116,8 +116,7 @@ def logsumexp(
     and that of the largest input, or of the logarithm of a weight.
     """
     given = x = checks.as_numbers(a, "a")
-    if workers is not None:
-        check_workers(workers)
+    check_workers(workers)
     if b is not None:
         x = _with_log_weights(a, x, b, workers)
     if x.size <= TILE and axis is None and out is None and keepdims is False:

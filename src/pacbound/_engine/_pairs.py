@@ -9,7 +9,7 @@ import numpy as np
 
 from pacbound import _core
 from pacbound._memory import allocate
-from pacbound._threads import map_tiles, spans
+from pacbound._threads import block_pairs, map_tiles, spans
 
 SYMMETRIC_TERMS = (_core.UNEQUAL, _core.ABSOLUTE, _core.SQUARED)
 SERIES_LIMIT = 2.0**-7
@@ -40,13 +40,8 @@ def pair_sums(
         if symmetric and down != across:
             out[across, down] = out[down, across].T
 
-    tiles = [
-        (down, across)
-        for down in spans(len(a), side)
-        for across in spans(len(b), side * max(side // len(a), 1))
-        if not symmetric or across.start >= down.start
-    ]
-    map_tiles(fill, tiles, workers)
+    acrosses = spans(len(b), side * max(side // len(a), 1))
+    map_tiles(fill, block_pairs(spans(len(a), side), acrosses, symmetric), workers)
     return out
 
 
@@ -54,13 +49,7 @@ def mean_distances(
     term: int, a: np.ndarray, b: np.ndarray, out: np.ndarray, workers: int | None
 ) -> None:
     """Absolute or squared, for float64 matrices of many columns as they lie, without a copy."""
-    blocks = [
-        (down, across)
-        for down in spans(a.shape[1], PANEL_SIDE)
-        for across in spans(b.shape[1], PANEL_SIDE)
-        if a is not b or across.start >= down.start
-    ]
-    blocks.sort(key=lambda block: block[0] == block[1])  # the halved ones last, to even out the end
+    blocks = block_pairs(spans(a.shape[1], PANEL_SIDE), spans(b.shape[1], PANEL_SIDE), a is b)
     # With few blocks, the threads take different runs of examples, each into a sum of its own.
     runs = spans(len(a), PANEL_RUN * min(max(PANEL_SIDE**2 // out.size, 1), 8))
     count = min(len(runs), -(-ENOUGH_TILES // len(blocks)))

@@ -13,7 +13,7 @@ from pacbound import _checks as checks
 from pacbound import _core, _names
 from pacbound._engine import BitMatrix, as_bits, count_dtype
 from pacbound._memory import allocate
-from pacbound._threads import check_workers, map_tiles, spans
+from pacbound._threads import block_pairs, check_workers, map_tiles, spans
 from pacbound.kernels import _dask
 from pacbound.kernels._condensed import condensed_pairs, is_condensed
 
@@ -46,14 +46,7 @@ def _fill(a: np.ndarray, b: np.ndarray, out: np.ndarray, workers: int | None) ->
     words = a.shape[1]
     height, width = _tile_shape(len(a), len(b), words)
     symmetric = a is b and height == width
-    pairs = [
-        (down, across)
-        for down in spans(len(a), height)
-        for across in spans(len(b), width)
-        if not symmetric or across.start >= down.start
-    ]
-    if symmetric:  # the halved ones last, to even out the end
-        pairs.sort(key=lambda pair: pair[0] == pair[1])
+    pairs = block_pairs(spans(len(a), height), spans(len(b), width), symmetric)
     height, width = min(height, len(a)), min(width, len(b))
     work = height * width + SETUP_WORK * (height + width)
     longest = (TILE_WORK if len(pairs) > 3 else TILE_WORK // 8) // work

@@ -46,18 +46,17 @@ def nearest(
     keys = allocate((queries, k), np.int64, "ask for fewer neighbours")
     keys.fill(np.iinfo(np.int64).max)
     height, words = min(max(queries, 1), SIDE), rows // 64 + 1
-    width = SIDE * min(max(TILE_WORK // (SIDE * words * (height + 32)), 1), 64 * SIDE // height)
+    # A block of counts stays in cache, and is narrower still where the columns are long.
+    width = SIDE * min(max(TILE_WORK // (SIDE * words * (height + 32)), 1), SIDE // height)
     downs, acrosses = spans(queries, height), spans(right.shape[1], width)
-    locks, step = [threading.Lock() for _ in downs], SIDE * SIDE // height
+    locks = [threading.Lock() for _ in downs]
 
     def search(tile: int) -> None:
         across, strip = acrosses[tile // len(downs)], tile % len(downs)
         down = downs[strip]
-        for first in range(across.start, across.stop, step):  # each block stays in cache
-            others = right[:, first : min(first + step, across.stop)]
-            counts = hamming_counts(left[:, down], others, workers=workers)
-            with locks[strip]:  # keys are distinct, so the order of the tiles does not matter
-                _core.keep_nearest(counts, first, down.start if b is None else -SIDE, keys[down])
+        counts = hamming_counts(left[:, down], right[:, across], workers=workers)
+        with locks[strip]:  # keys are distinct, so the order of the tiles does not matter
+            _core.keep_nearest(counts, across.start, down.start if b is None else -SIDE, keys[down])
 
     map_tiles(search, range(len(downs) * len(acrosses)), workers)
     keys.sort(axis=1)

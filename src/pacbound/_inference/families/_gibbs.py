@@ -31,12 +31,9 @@ def rebased(kl: Numbers, beta: Numbers, energy: Numbers, log_partition: Numbers)
     return np.maximum(exact + log_partition_error(beta, kl), 0)
 
 
-def relative_weights(
-    beta: np.ndarray, energies: np.ndarray, log_prior: np.ndarray | None
-) -> np.ndarray:
-    """A row of Gibbs weights for each temperature, scaled so that the largest is 1."""
+def relative_weights(beta: np.ndarray, energies: np.ndarray) -> np.ndarray:
+    """For each temperature, a row of weights under the uniform prior, of which the largest is 1."""
     exponents = np.outer(-beta, energies)
-    exponents += 0 if log_prior is None else log_prior
     exponents -= exponents.max(axis=1, keepdims=True)
     return np.exp(exponents, out=exponents)
 

@@ -85,7 +85,7 @@ class MatrixFamily(Family):
         by_count = self.log_prior is None and self._totals.dtype.kind == "i"
         if isinstance(losses, BinaryLosses) and by_count and 16 * len(spectrum.energy) < losses.m:
             excess = np.maximum(np.arange(spectrum.high + 1) - spectrum.low, 0)
-            weights = relative_weights(beta / self.n, excess, None)
+            weights = relative_weights(beta / self.n, excess)
             weights /= np.sum(weights * np.bincount(self._totals), axis=1, keepdims=True)
             return Profiles.of_errors(losses.mix_by_count(weights))
         return Profiles.of(losses, [self.posterior(temperature) for temperature in beta])
