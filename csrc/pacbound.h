@@ -182,14 +182,16 @@ int pb_gaffke(pb_points points, const double *log_level, double *out);
 
 /* leads.c. A subsample with lead i holds the first i rows that the chosen column gets wrong and
  * the first size - i that it gets right, as far as the lists reach. pb_lower_lead lowers the lead,
- * and with it the subsample's mask, until no rival has fewer errors, nor an earlier one as few. */
+ * and with it the subsample's mask, until no rival has fewer errors, nor as few if it wins ties.
+ * wins_ties has a 0 or a 1 for every column. */
 typedef struct {
     const int32_t *wrong, *right;
     ptrdiff_t n_wrong, n_right, size;
 } pb_lists;
 void pb_shuffle(int32_t *items, ptrdiff_t n, ptrdiff_t count, uint64_t seed); /* the first count */
 int64_t pb_lower_lead(pb_bits losses, ptrdiff_t words, const int64_t *rivals, ptrdiff_t n_rivals,
-                      int64_t chosen, const pb_lists *lists, int64_t lead, uint64_t *mask);
+                      const uint8_t *wins_ties, const pb_lists *lists, int64_t lead,
+                      uint64_t *mask);
 /* The transitive closure, in place, of n columns whose bits are all at earlier positions. */
 void pb_close_order(uint64_t *above, ptrdiff_t n, ptrdiff_t words, uint64_t *scratch);
 

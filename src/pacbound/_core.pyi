@@ -81,7 +81,7 @@ def shuffle_rows(items: ndarray, count: int, seeds: ndarray) -> None: ...
 def lower_leads(
     losses: ndarray,
     rivals: ndarray,
-    chosen: int,
+    wins_ties: ndarray,
     wrong: ndarray,
     right: ndarray,
     size: int,

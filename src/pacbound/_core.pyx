@@ -92,8 +92,8 @@ cdef extern from "pacbound.h" nogil:
     int pb_close(double *, ptrdiff_t, ptrdiff_t)
     int pb_gaffke(pb_points, const double *, double *)
     void pb_shuffle(int32_t *, ptrdiff_t, ptrdiff_t, uint64_t)
-    int64_t pb_lower_lead(pb_bits, ptrdiff_t, const int64_t *, ptrdiff_t, int64_t, const pb_lists *,
-                          int64_t, uint64_t *)
+    int64_t pb_lower_lead(pb_bits, ptrdiff_t, const int64_t *, ptrdiff_t, const uint8_t *,
+                          const pb_lists *, int64_t, uint64_t *)
     void pb_close_order(uint64_t *, ptrdiff_t, ptrdiff_t, uint64_t *)
 
 ctypedef fused real:
@@ -242,8 +242,9 @@ def shuffle_rows(int32_t[:, ::1] items, Py_ssize_t count, const uint64_t[::1] se
             pb_shuffle(&items[s, 0], items.shape[1], count, seeds[s])
 
 
-def lower_leads(const uint64_t[:, :] losses, const int64_t[::1] rivals, int64_t chosen,
-                const int32_t[:, ::1] wrong, const int32_t[:, ::1] right, Py_ssize_t size,
+def lower_leads(const uint64_t[:, :] losses, const int64_t[::1] rivals,
+                const uint8_t[::1] wins_ties, const int32_t[:, ::1] wrong,
+                const int32_t[:, ::1] right, Py_ssize_t size,
                 int64_t[::1] leads, uint64_t[:, ::1] masks, bint fresh):
     """For each subsample. A fresh one starts from a mask of zeros, at the lead `size`."""
     cdef Py_ssize_t s, i
@@ -256,7 +257,7 @@ def lower_leads(const uint64_t[:, :] losses, const int64_t[::1] rivals, int64_t 
                 for i in range(min(size, wrong.shape[1])):
                     masks[s, wrong[s, i] // 64] |= (<uint64_t>1) << (wrong[s, i] % 64)
             leads[s] = pb_lower_lead(bits_of(losses), losses.shape[1], &rivals[0], rivals.shape[0],
-                                     chosen, &lists, leads[s], &masks[s, 0])
+                                     &wins_ties[0], &lists, leads[s], &masks[s, 0])
 
 
 def close_order(uint64_t[:, ::1] above, uint64_t[::1] scratch):

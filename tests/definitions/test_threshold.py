@@ -38,7 +38,29 @@ def test_rates_among_one_class(scored):
     assert found.recall == np.mean(values[y] > found.threshold)
     words = np.where(y, "spam", "ham")
     found = pb.certify_threshold(values, words, control="miss_rate", level=0.1, positive="spam")
-    assert found.threshold == np.nextafter(np.sort(values[y])[allowed(np.sum(y), 0.1)], -1)
+    score = np.sort(values[y])[allowed(np.sum(y), 0.1)]
+    assert found.threshold == pytest.approx((score + values[values < score].max()) / 2, rel=1e-15)
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64, np.int8])
+@pytest.mark.parametrize("lower", ["none", "adjacent", "far"])
+@pytest.mark.parametrize("score", [0, 0.7, 1, 3, -5])
+def test_the_miss_rate_holds_in_the_type_of_the_scores(dtype, lower, score):
+    score = dtype(score)
+    adjacent = score - 1 if dtype is np.int8 else np.nextafter(score, -np.inf)
+    negative = {"none": score, "adjacent": adjacent, "far": score - 2}[lower]
+    values, y = np.array([negative] + [score] * 99, dtype), np.arange(100) > 0
+    cut = pb.certify_threshold(values, y, control="miss_rate", level=0.1)
+    assert (values > cut.threshold).tolist() == cut.predict(values).tolist()
+    assert (values[y] > cut.threshold).all() and (np.float32(values[y]) > cut.threshold).all()
+    assert score - 1.001 <= cut.threshold
+
+
+@pytest.mark.parametrize("scale", [1e-200, 1e200])
+def test_scores_beyond_float32_keep_their_midpoint(scale):
+    values, y = scale * np.r_[1, np.full(99, 3)], np.arange(100) > 0
+    cut = pb.certify_threshold(values, y, control="miss_rate", level=0.1)
+    assert cut.threshold == pytest.approx(2 * scale, rel=1e-15, abs=0)
 
 
 def lowest_that_passes(values, level, upper):

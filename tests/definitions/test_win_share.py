@@ -19,13 +19,11 @@ def shuffled(items, count, seed):
 
 
 def by_definition(x, seed, delta=0.05):
-    (size, m), rng, j = x.shape, np.random.default_rng(seed), x.sum(0).argmin()
-    rows, root, n, errors = (
-        rng.permutation(size),
-        int(rng.integers(1 << 62)),
-        math.ceil(0.4 * size),
-        x[:, j].sum(),
-    )
+    (size, m), rng = x.shape, np.random.default_rng(seed)
+    rows, root, places = rng.permutation(size), int(rng.integers(1 << 62)), rng.permutation(m)
+    x = x[:, np.argsort(places)]
+    j = x.sum(0).argmin()
+    n, errors = math.ceil(0.4 * size), x[:, j].sum()
     edges = np.sin(np.minimum(np.arange(8 * size) / (4 * math.sqrt(size)), math.pi / 2)) ** 2
     counts, steps, leads = np.arange(size + 1), np.arange(n + 1), {}
 
@@ -76,8 +74,21 @@ def test_rivals_beyond_the_strongest_count_too(rng):
 def test_k9():
     first = np.arange(100)
     twins, opposites = np.c_[first < 20, first < 20], np.c_[first < 40, first >= 40]
-    assert pb.certify(twins, method="win_share").bound == pytest.approx(0.279803, abs=5e-7)
-    assert pb.certify(opposites, method="win_share").bound == pytest.approx(0.500587, abs=5e-7)
+    of_twins = [pb.certify(twins, method="win_share", rng=seed) for seed in range(20)]
+    assert [found.bound for found in of_twins] == pytest.approx([0.279803] * 20, abs=5e-7)
+    assert {found.index for found in of_twins} == {0, 1}
+    bounds = [pb.certify(opposites, method="win_share", rng=seed).bound for seed in range(20)]
+    assert min(bounds) == pytest.approx(0.500587, abs=5e-7)  # where it is first after the shuffle
+    assert max(bounds) > min(bounds)
+
+
+def test_a_table_sorted_best_first_is_covered(rng):
+    failures = 0
+    for _ in range(40):
+        x = rng.random((300, 1000)) < 0.018
+        x = x[:, np.argsort(x.sum(0), kind="stable")]
+        failures += pb.certify(x, method="win_share", rng=rng).bound < 0.018
+    assert failures <= stats.binom.ppf(0.999, 40, 0.05)
 
 
 def test_the_shuffles_are_uniform():

@@ -243,8 +243,8 @@ def certify(
         needs 0/1 losses and the uniform prior, and is randomised.
     ``"win_share"``
         The same, by the chance of leading outright on 40% of the sample. It is often tighter
-        still, but is slower, and loses more when the models tie. It has the same conditions, is
-        randomised too, and depends on the order of the columns, which must be fixed in advance.
+        still, but is slower, and loses more when the models tie. It has the same conditions, and is
+        randomised too. It shuffles the models as well, and that order decides among those that tie.
     ``"compression"``
         The only method for a class built from the sample's own points, and for no other input. It
         describes the rule by a few of those points, and pays for every such description.

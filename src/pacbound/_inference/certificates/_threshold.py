@@ -126,6 +126,33 @@ def _order_statistic(values: np.ndarray, level: float, delta: float) -> float:
     return float(np.sort(values)[n - allowed]) if allowed else math.inf
 
 
+def _comparing_types(values: np.ndarray, score: float) -> list[np.dtype]:
+    """The floats in which a caller may compare scores with a threshold near this score.
+
+    NumPy rounds the threshold to the scores' own type. Scores that arrive as float64 have often
+    been float32 before, and will be again, unless they are beyond its range.
+    """
+    types = [values.dtype] if values.dtype.kind == "f" and values.itemsize < 8 else []
+    single = np.finfo(np.float32)
+    if score == 0 or float(single.tiny) <= abs(score) <= float(single.max):
+        types.append(single.dtype)
+    return [*types, checks.FLOAT64]
+
+
+def _cut_below(score: float, values: np.ndarray) -> float:
+    """A threshold that flags this score, whichever of those types it is rounded to."""
+    if score == -math.inf:
+        return score
+    rounded = [np.array(score).astype(dtype) for dtype in _comparing_types(values, score)]
+    lower = values[values < np.float64(score)]
+    with np.errstate(over="ignore"):
+        if len(lower):
+            midpoint = float(lower.max()) / 2 + score / 2
+            if all(np.array(midpoint).astype(each.dtype) < each for each in rounded):
+                return midpoint
+        return min(float(np.nextafter(each, -np.inf)) for each in rounded)
+
+
 def _lowest_safe(
     values: np.ndarray, losses: np.ndarray, level: float, delta: float, binary: bool
 ) -> float:
@@ -171,8 +198,9 @@ def _curves(values: np.ndarray, y: np.ndarray, on_labels: bool) -> dict[str, np.
 
 
 def _on_labels(
-    values: np.ndarray, ones: np.ndarray, control: str, level: float, budget: Budget
+    given: np.ndarray, ones: np.ndarray, control: str, level: float, budget: Budget
 ) -> tuple[float, dict[str, Any]]:
+    values = given.astype(np.float64)
     if control == "precision":
         delta = budget.spend("each rank of the grid", among=RANKS)
         threshold = _lowest_safe(values, 1.0 - ones, 1 - level, delta, True)
@@ -182,7 +210,7 @@ def _on_labels(
         )
     else:  # a value equal to that of the positive must be flagged too
         mirrored = _order_statistic(-values[ones], level, budget.spend("one rank of the positives"))
-        threshold = math.nextafter(-mirrored, -math.inf)
+        threshold = _cut_below(-mirrored, given)
     flags = values > threshold
     return threshold, {
         "_curves": _curves(values, ones, True),
@@ -266,8 +294,10 @@ def certify_threshold(
         P(\mathrm{Binomial}(n, \mathrm{level}) \le k) \le \delta
 
     That takes at least ``log(delta) / log(1 - level)`` negatives: 149 for a level of 0.02 at the
-    default `delta`. ``"miss_rate"`` is the mirror image on the positives, one float lower, so that
-    a value equal to that positive's is flagged too.
+    default `delta`. ``"miss_rate"`` is the mirror image on the positives. A value equal to that
+    positive's must be flagged too, so the threshold lies halfway to the next lower value in the
+    sample. Where the values' dtype or float32 cannot tell that midpoint from the positive's value,
+    it is the next number below that they can. So ``values > threshold`` agrees with ``.predict``.
 
     For ``"precision"`` and ``"risk"``, the candidates are the values at up to 64 ranks, fixed in
     advance on a geometric grid. The threshold is the lowest of them above which the examples pass a
@@ -313,7 +343,9 @@ def certify_threshold(
     else:
         checks.warn_unused("on labels", loss_range=not units.is_unit)
         read = f"{np.count_nonzero(ones := _labels.as_binary_labels(y, positive)):,} positive"
-        threshold, rates = _on_labels(numbers, ones, control, level, budget)
+        threshold, rates = _on_labels(
+            checks.as_numbers(values, "values"), ones, control, level, budget
+        )
     guarantee, vacuous = f"{GUARANTEES[control]} {level:.15g}", math.isinf(threshold)
     fields = claim.that(budget, f"flagging the values above {threshold!r} has {guarantee}")
     if vacuous:
