@@ -20,7 +20,7 @@ from benchmarks import numpy_kernels
 from benchmarks.workload import WORKLOADS, Peer, Workload, close, random_bits, threaded
 from pacbound import bounds, classes, kernels
 from pacbound._inference.particles._sampler import log_products
-from pacbound._threads import spans
+from pacbound._system.threads import spans
 
 jax.config.update("jax_enable_x64", True)
 if kernels.backend() == "avx2":  # so that PACBOUND_BACKEND=avx2 compares like with like

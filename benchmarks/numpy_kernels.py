@@ -6,7 +6,7 @@ import numba
 import numpy as np
 
 from benchmarks.workload import threaded
-from pacbound._threads import spans
+from pacbound._system.threads import spans
 
 
 def hamming(x: np.ndarray) -> np.ndarray:

@@ -11,7 +11,8 @@ docs/ideas.md explains the terms, and docs/guide.md says which function answers 
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from pacbound import _moved, bounds, classes, kernels
+from pacbound import bounds, classes, kernels
+from pacbound._system.pickles import register_moves as _register_moves
 
 if TYPE_CHECKING:
     from pacbound._inference.certificates import (
@@ -48,7 +49,7 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 
-_moved.register()
+_register_moves()
 
 __all__ = [
     "BestSet",

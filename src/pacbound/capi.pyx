@@ -9,7 +9,7 @@ from pacbound cimport _core
 
 from scipy.special import cython_special
 
-from pacbound import _rounding
+from pacbound._numerics import rounding
 
 ctypedef double (*of_one)(double, int) noexcept nogil
 ctypedef double (*of_three)(double, double, double, int) noexcept nogil
@@ -28,7 +28,7 @@ cdef void *special(str name, int arguments) except NULL:
 cdef of_one gammaln = <of_one>special("gammaln", 1)
 cdef of_three betaincc = <of_three>special("betaincc", 3)
 cdef of_three betainccinv = <of_three>special("betainccinv", 3)
-cdef double ROOT_ERROR = _rounding.BINOMIAL_ROOT, SMALLEST_TAIL = _rounding.SMALLEST_TAIL
+cdef double ROOT_ERROR = rounding.BINOMIAL_ROOT, SMALLEST_TAIL = rounding.SMALLEST_TAIL
 
 
 cdef int64_t hamming(const uint64_t *a, const uint64_t *b, Py_ssize_t words) noexcept nogil:

@@ -30,7 +30,7 @@ from numba import types
 from numba.extending import get_cython_function_address, overload, register_jitable
 
 from pacbound import _core, bounds, kernels
-from pacbound._rounding import CYCLE_ALLOWANCES
+from pacbound._numerics.rounding import CYCLE_ALLOWANCES
 
 __all__ = [
     "binomial_tail",

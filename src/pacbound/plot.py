@@ -15,14 +15,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pacbound import _checks as checks
-from pacbound._extras import new_axes, optional
 from pacbound._inference.certificates import Certificate, Comparison, Hypotheses, Threshold
 from pacbound._inference.core import Units, describe_choice
 from pacbound._inference.selection import BestSet, Difference, Race, Ranking, Selection
 from pacbound._inference.transduction import Transduction
-from pacbound._names import column_title
-from pacbound._results import printable, rounded_down, rounded_up
+from pacbound._input import checks
+from pacbound._input.naming import column_title
+from pacbound._report.results import printable, rounded_down, rounded_up
+from pacbound._system.extras import new_axes, optional
 from pacbound.bounds import seeger
 
 __all__ = [

@@ -11,7 +11,8 @@ import dask
 import numpy as np
 import pytest
 
-from pacbound import _cgroups, _core, _threads, kernels
+from pacbound import _core, kernels
+from pacbound._system import containers, threads
 
 UNIFIED = {
     "cgroup": "0::/pod/task",
@@ -41,9 +42,9 @@ def test_nested_control_groups_with_a_warm_page_cache(tmp_path, monkeypatch, fil
     for name, text in files.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text + "\n")
-    monkeypatch.setattr(_cgroups, "MOUNT", tmp_path)
-    monkeypatch.setattr(_cgroups, "MEMBERSHIPS", tmp_path / "cgroup")
-    assert (_cgroups.memory_room(), _cgroups.cpu_quota()) == limits
+    monkeypatch.setattr(containers, "MOUNT", tmp_path)
+    monkeypatch.setattr(containers, "MEMBERSHIPS", tmp_path / "cgroup")
+    assert (containers.memory_room(), containers.cpu_quota()) == limits
 
 
 CACHED = """
@@ -85,7 +86,7 @@ def test_saving_keeps_the_permissions_and_the_link(tmp_path):
 
 @pytest.mark.parametrize("scheduler", ["threads", "synchronous"])
 def test_a_task_of_a_local_scheduler_has_one_worker(scheduler):
-    assert dask.delayed(_threads.allowed_cpus)().compute(scheduler=scheduler) == 1
+    assert dask.delayed(threads.allowed_cpus)().compute(scheduler=scheduler) == 1
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads ELF symbols")

@@ -14,7 +14,8 @@ import numpy as np
 import pytest
 
 import pacbound as pb
-from pacbound import _threads, classes, kernels
+from pacbound import classes, kernels
+from pacbound._system import threads
 
 
 def python(code, **environment):
@@ -56,7 +57,7 @@ def test_inside_joblib_with_read_only_maps(work):
     everything, x = work
 
     def task(mapped):
-        return everything(mapped), mapped.flags.writeable, _threads.allowed_cpus()
+        return everything(mapped), mapped.flags.writeable, threads.allowed_cpus()
 
     jobs = max(joblib.cpu_count(), 2)
     found = joblib.Parallel(jobs, max_nbytes=1000)([joblib.delayed(task)(x)])
@@ -64,16 +65,16 @@ def test_inside_joblib_with_read_only_maps(work):
 
 
 def test_concurrent_calls_share_the_cpus(monkeypatch):
-    monkeypatch.setattr(_threads, "allowed_cpus", lambda: 2)
+    monkeypatch.setattr(threads, "allowed_cpus", lambda: 2)
     both_inside = threading.Barrier(2)
 
     def nested(_):
         both_inside.wait(60)
-        inner = _threads.map_tiles(lambda _: threading.get_ident(), range(99), None)
+        inner = threads.map_tiles(lambda _: threading.get_ident(), range(99), None)
         both_inside.wait(60)
         return set(inner) == {threading.get_ident()}
 
-    assert _threads.map_tiles(nested, range(2), None) == [True, True]
+    assert threads.map_tiles(nested, range(2), None) == [True, True]
 
 
 def test_ctrl_c_stops_between_tiles_and_leaves_the_library_usable(monkeypatch, rng):
@@ -89,7 +90,7 @@ def test_ctrl_c_stops_between_tiles_and_leaves_the_library_usable(monkeypatch, r
         patch.setattr(pb._core, "relax_rows", interrupted)
         kernels.floyd_warshall(b, workers=2)
     assert len(calls) < 40  # of 180
-    assert not _threads._busy
+    assert not threads._busy
     assert kernels.floyd_warshall(b[:2, :2] * 0 + 1).tolist() == [[0, 1], [1, 0]]
 
 
@@ -102,8 +103,9 @@ def test_an_oversized_request_is_refused_with_its_size():
 def test_under_a_memory_cap():
     done = python("""
         import resource, numpy as np
-        from pacbound import _cgroups, kernels
-        used = 1024 * _cgroups.fields(_cgroups.Path("/proc/self/status"))["VmSize"]
+        from pacbound import kernels
+        from pacbound._system import containers
+        used = 1024 * containers.fields(containers.Path("/proc/self/status"))["VmSize"]
         resource.setrlimit(resource.RLIMIT_AS, (used + 2**29,) * 2)
         assert kernels.hamming_counts(np.ones((9, 100))).sum() == 0
         kernels.hamming_counts(np.ones((9, 15_000)))

@@ -8,7 +8,8 @@ from scipy import special
 from scipy.cluster import hierarchy
 from scipy.spatial import distance
 
-from pacbound import _threads, bounds, kernels
+from pacbound import bounds, kernels
+from pacbound._system import threads
 from pacbound.kernels import _condensed
 
 
@@ -169,6 +170,6 @@ def test_a_small_call_is_never_tiled(rng, monkeypatch, call):
     with pytest.raises(ValueError, match="workers"):
         call(x, workers=0)
     checked = []  # map_tiles is the only caller that looks the check up there
-    monkeypatch.setattr(_threads, "check_workers", checked.append)
+    monkeypatch.setattr(threads, "check_workers", checked.append)
     call(x, workers=1)
     assert not checked

@@ -40,7 +40,7 @@ CHANGES = [
            "kl_inverse(risk, seeger_limit(kl, n, delta), side)",
            "kl_inverse(risk, seeger_limit(0 * kl, n, delta), side)",
            METHOD + "seeger", "seeger seeger:draw split_kl split_prior recursive vote:tandem"),
-    Change("seeger without its constant", "_terms.py", "np.log(2 * np.sqrt(n))", "0",
+    Change("seeger without its constant", "_numerics/terms.py", "np.log(2 * np.sqrt(n))", "0",
            METHOD + "seeger"),
     Change("mcallester without its KL", "bounds/_posterior.py", "(kl + np.log(4 * n)",
            "(0 * kl + np.log(4 * n)", METHOD + "mcallester", "mcallester"),

@@ -9,7 +9,7 @@ from scipy.special import factorial
 
 from pacbound import _core
 from pacbound._engine._logsumexp import logsumexp
-from pacbound._threads import map_tiles, spans
+from pacbound._system.threads import map_tiles, spans
 
 TILE = 1 << 19
 MOST_BINS = 512  # their moments then stay near the first-level cache

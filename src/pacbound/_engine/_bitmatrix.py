@@ -10,14 +10,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from pacbound import _checks as checks
 from pacbound._engine import _packing, _products, _storage
-from pacbound._memory import allocate
-from pacbound._threads import spans
+from pacbound._input import checks
+from pacbound._system.memory import allocate
+from pacbound._system.pickles import public
+from pacbound._system.threads import spans
 
 _REVERSED_BITS = np.array([int(f"{byte:08b}"[::-1], 2) for byte in range(256)], np.uint8)
 
 
+@public("pacbound.kernels")
 class BitMatrix:
     """An immutable matrix of zeros and ones, stored at one bit an entry.
 

@@ -8,7 +8,7 @@ from collections.abc import Callable
 import numpy as np
 
 from pacbound import _core
-from pacbound._threads import map_tiles, spans
+from pacbound._system.threads import map_tiles, spans
 
 TILE_POINTS = 1 << 17
 LEAST_POINTS = 512  # a set of a few tied values costs about as much as so many points

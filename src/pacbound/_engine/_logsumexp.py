@@ -9,10 +9,10 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 from numpy.typing import ArrayLike
 
-from pacbound import _checks as checks
-from pacbound import _core, _names
-from pacbound._memory import allocate
-from pacbound._threads import check_workers, map_tiles, spans
+from pacbound import _core
+from pacbound._input import checks, naming
+from pacbound._system.memory import allocate
+from pacbound._system.threads import check_workers, map_tiles, spans
 
 TILE = 1 << 19
 SHORT_ROW = 48  # shorter rows are summed side by side, one to a vector lane
@@ -68,11 +68,11 @@ def _reduce(x: np.ndarray, out: np.ndarray, workers: int | None) -> None:
 
 def _with_log_weights(a: Any, x: np.ndarray, b: Any, workers: int | None) -> np.ndarray:
     """a + log(b), in which a weight of 0 removes its term, even an infinite one."""
-    _names.check_rows(a, "a", b, "b")
-    names = _names.column_names(a)
-    if _names.row_labels(b) is not None:
-        b = _names.aligned(b, _names.entry_names(a) if names is None else names, "b")
-    weights = checks.as_numbers(_names.aligned_columns(b, names, "b"), "b")
+    naming.check_rows(a, "a", b, "b")
+    names = naming.column_names(a)
+    if naming.row_labels(b) is not None:
+        b = naming.aligned(b, naming.entry_names(a) if names is None else names, "b")
+    weights = checks.as_numbers(naming.aligned_columns(b, names, "b"), "b")
     try:
         shape = np.broadcast_shapes(x.shape, weights.shape)
     except ValueError:

@@ -5,9 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from pacbound import _core
-from pacbound._checks import require
-from pacbound._memory import allocate
-from pacbound._threads import check_workers, map_tiles, spans
+from pacbound._input.checks import require
+from pacbound._system.memory import allocate
+from pacbound._system.threads import check_workers, map_tiles, spans
 
 TILE_ENTRIES = 1 << 21
 TILE_SIDE = 4096

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from pacbound import _core
-from pacbound._memory import allocate
-from pacbound._threads import block_pairs, map_tiles, spans
+from pacbound._system.memory import allocate
+from pacbound._system.threads import block_pairs, map_tiles, spans
 
 SYMMETRIC_TERMS = (_core.UNEQUAL, _core.ABSOLUTE, _core.SQUARED)
 SERIES_LIMIT = 2.0**-7

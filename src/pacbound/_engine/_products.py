@@ -8,8 +8,8 @@ import numpy as np
 
 from pacbound import _core
 from pacbound._engine._packing import allocate_words
-from pacbound._memory import allocate
-from pacbound._threads import map_tiles, spans
+from pacbound._system.memory import allocate
+from pacbound._system.threads import map_tiles, spans
 
 TILE_WORDS = 1 << 19
 DOT_COLUMNS = 4096  # enough to pay for the look-up tables, few enough to stay in cache

@@ -7,8 +7,8 @@ import numpy as np
 from pacbound import _core
 from pacbound._engine._logsumexp import SHORT_ROW, logsumexp
 from pacbound._engine._spectrum import BINNED_ENERGIES, TILE_WORK, Spectrum
-from pacbound._memory import allocate
-from pacbound._threads import map_tiles, spans
+from pacbound._system.memory import allocate
+from pacbound._system.threads import map_tiles, spans
 
 
 def _short_sums(

@@ -9,17 +9,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pacbound import _checks as checks
 from pacbound import _core
 from pacbound._engine._binning import binned_log_sums, integer_levels, value_range
-from pacbound._results import Result
-from pacbound._threads import map_tiles, spans
+from pacbound._input import checks
+from pacbound._report.results import Result
+from pacbound._system.pickles import public
+from pacbound._system.threads import map_tiles, spans
 
 TILE_WORK = 1 << 19
 SHORT_SPECTRUM = 1 << 12
 BINNED_ENERGIES, BINNED_TEMPERATURES = 1 << 15, 8  # binning pays from here on
 
 
+@public("pacbound.kernels")
 @dataclass(frozen=True)
 class Gibbs(Result):
     """A summary of a Gibbs law at each inverse temperature, as `gibbs` returns it.

@@ -12,8 +12,8 @@ from pathlib import Path
 import numpy as np
 
 from pacbound._engine._packing import word_count
-from pacbound._files import replacing
-from pacbound._memory import reserve
+from pacbound._system.files import replacing
+from pacbound._system.memory import reserve
 
 MAGIC = b"\x89PACBOUND BITS\r\n"
 VERSION = 1

@@ -19,7 +19,7 @@ import numpy as np
 from pacbound._reading._cells import Words, as_numbers, tidy
 from pacbound._reading._layout import Layout, split_lines
 from pacbound._reading._table import Block
-from pacbound._threads import map_tiles
+from pacbound._system.threads import map_tiles
 
 BLANKS = ["", "NA", "NaN", "nan"]
 FEW_COLUMNS = 150  # pandas pays for every column of every block

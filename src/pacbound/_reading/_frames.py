@@ -12,14 +12,14 @@ from typing import Any
 
 import numpy as np
 
-from pacbound._extras import optional
 from pacbound._reading._cells import Words, tidy
 from pacbound._reading._limits import open_archive
 from pacbound._reading._options import Options
 from pacbound._reading._progress import progress
 from pacbound._reading._table import Table
 from pacbound._reading._text import text_table
-from pacbound._results import listing
+from pacbound._report.results import listing
+from pacbound._system.extras import optional
 
 
 def read_array(path: Path) -> np.ndarray:

@@ -11,11 +11,11 @@ import numpy as np
 
 from pacbound._inference.core import Units
 from pacbound._inference.data import Sample
-from pacbound._memory import reserve
 from pacbound._reading._cells import Words, tidy
 from pacbound._reading._options import GAP_CHOICES, Options
-from pacbound._results import listing
-from pacbound._threads import map_tiles, spans
+from pacbound._report.results import listing
+from pacbound._system.memory import reserve
+from pacbound._system.threads import map_tiles, spans
 
 
 @dataclass

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from pacbound._extras import optional
+from pacbound._system.extras import optional
 
 DEEPEST = 200  # levels of JSON
 LARGEST_MEMBER = 1 << 29  # bytes unpacked, of one member that is read

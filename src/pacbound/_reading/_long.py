@@ -13,7 +13,7 @@ from pacbound._reading._options import Options
 from pacbound._reading._roles import MODEL, VALUE, Roles
 from pacbound._reading._table import Table
 from pacbound._reading._wide import numbers, refuse_long
-from pacbound._results import listing
+from pacbound._report.results import listing
 
 
 def _file_names(sources: list[str]) -> list[str]:

@@ -8,9 +8,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from pacbound import _checks as checks
 from pacbound import kernels
 from pacbound._inference.data import Sample
+from pacbound._input import checks
 from pacbound._reading import _frames, _inspect, _lm_eval
 from pacbound._reading._grid import as_sample
 from pacbound._reading._limits import json_lines, parse_json
@@ -21,8 +21,8 @@ from pacbound._reading._runs import Run, log_results
 from pacbound._reading._table import Table
 from pacbound._reading._text import as_utf8, decoding, text_table
 from pacbound._reading._wide import wide_results
-from pacbound._results import listing
-from pacbound._threads import check_workers
+from pacbound._report.results import listing
+from pacbound._system.threads import check_workers
 
 RECORDS = (".json", ".jsonl", ".ndjson")
 SUFFIXES = (".csv", ".tsv", ".parquet", ".pq", ".xlsx", ".eval", *RECORDS)  # those read in a folder

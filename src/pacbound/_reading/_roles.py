@@ -10,7 +10,7 @@ import numpy as np
 from pacbound._reading._cells import Words
 from pacbound._reading._options import Options
 from pacbound._reading._table import Table
-from pacbound._results import listing
+from pacbound._report.results import listing
 
 THINGS = "doc|example|sample|instance|item|task|question|problem|prompt|row|image|test|case"
 

@@ -13,7 +13,7 @@ import numpy as np
 from pacbound._reading._cells import Words
 from pacbound._reading._grid import Results, stacked
 from pacbound._reading._options import Options
-from pacbound._results import listing
+from pacbound._report.results import listing
 
 Metric = tuple[str, ...]  # a scorer or a metric, and then a key or a filter
 

@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from pacbound._memory import allocate
 from pacbound._reading._cells import Words, as_numbers, number, tidy
-from pacbound._results import listing
-from pacbound._threads import map_tiles
+from pacbound._report.results import listing
+from pacbound._system.memory import allocate
+from pacbound._system.threads import map_tiles
 
 DRESSED_NUMBER = re.compile(r"[-+($€£ ]*\d[\d.,'\s]*[%$€£)]?")
 

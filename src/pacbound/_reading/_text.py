@@ -22,7 +22,7 @@ from pacbound._reading._options import Options
 from pacbound._reading._progress import progress
 from pacbound._reading._roles import ID_NAME
 from pacbound._reading._table import Table
-from pacbound._threads import map_tiles
+from pacbound._system.threads import map_tiles
 
 HEAD_BYTES, HEAD_LINES = 1 << 15, 12  # the layout is decided from the longer of these
 BLOCK_BYTES = 1 << 22

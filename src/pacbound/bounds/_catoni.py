@@ -8,13 +8,20 @@ from __future__ import annotations
 import numpy as np
 from scipy import special
 
-from pacbound import _checks as checks
-from pacbound._formula import NON_NEGATIVE, NUMBER, OPEN_UNIT, SIGNED_UNIT, Condition, formula
-from pacbound._rounding import (
+from pacbound._input import checks
+from pacbound._numerics.formulas import (
+    NON_NEGATIVE,
+    NUMBER,
+    OPEN_UNIT,
+    SIGNED_UNIT,
+    Condition,
+    formula,
+)
+from pacbound._numerics.rounding import (
     Numbers,
     up,
 )
-from pacbound._terms import (
+from pacbound._numerics.terms import (
     upper_mean,
 )
 

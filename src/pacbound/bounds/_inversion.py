@@ -9,11 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from pacbound import _checks as checks
-from pacbound import _core, _names, kernels
-from pacbound._formula import SIDES, UNIT, formula
-from pacbound._memory import allocate
-from pacbound._rounding import (
+from pacbound import _core, kernels
+from pacbound._input import checks, naming
+from pacbound._numerics.formulas import SIDES, UNIT, formula
+from pacbound._numerics.rounding import (
     BINOMIAL_ROOT,
     SMALLEST_TAIL,
     Numbers,
@@ -21,10 +20,11 @@ from pacbound._rounding import (
     log_gamma_error,
     up,
 )
-from pacbound._terms import (
+from pacbound._numerics.terms import (
     log_choose,
 )
-from pacbound._threads import check_workers, map_tiles, spans
+from pacbound._system.memory import allocate
+from pacbound._system.threads import check_workers, map_tiles, spans
 
 TILE = 1 << 15
 
@@ -97,7 +97,7 @@ def kl_divergence(posterior: ArrayLike, prior: ArrayLike | None = None) -> float
     rho = checks.as_distribution(posterior, "posterior", None, "")
     if prior is None:
         prior = np.full(len(rho), 1 / len(rho))
-    prior = _names.aligned(prior, _names.entry_names(posterior), "prior")
+    prior = naming.aligned(prior, naming.entry_names(posterior), "prior")
     pi = checks.as_distribution(prior, "prior", len(rho), "entry of posterior")
     return max(float(special.rel_entr(rho, pi).sum()), 0.0)
 
@@ -160,7 +160,7 @@ def kl_inverse(
     upper, workers = side == "upper", check_workers(workers)
     if isinstance(q, float) and isinstance(c, float) and 0 <= q <= 1 and c >= 0 and out is None:
         return _core.kl_inverse_scalar(q, c, upper)
-    _names.check_rows(q, "q", c, "c")
+    naming.check_rows(q, "q", c, "c")
     means, limits = checks.as_floats(q, "q"), checks.as_floats(c, "c")
     if limits.ndim and means.shape != limits.shape:
         means, limits = np.broadcast_arrays(means, limits)

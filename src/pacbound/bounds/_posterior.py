@@ -8,16 +8,16 @@ from __future__ import annotations
 import numpy as np
 from scipy import special
 
-from pacbound import _checks as checks
-from pacbound._formula import formula
-from pacbound._rounding import (
+from pacbound._input import checks
+from pacbound._numerics.formulas import formula
+from pacbound._numerics.rounding import (
     EXACT_CONSTANT,
     Numbers,
     around,
     up,
     up_to_one,
 )
-from pacbound._terms import (
+from pacbound._numerics.terms import (
     seeger_limit,
 )
 from pacbound.bounds._catoni import psi

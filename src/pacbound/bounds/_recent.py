@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import numpy as np
 
-from pacbound._formula import NON_NEGATIVE, OPEN_UNIT, UNIT, formula
-from pacbound._rounding import (
+from pacbound._numerics.formulas import NON_NEGATIVE, OPEN_UNIT, UNIT, formula
+from pacbound._numerics.rounding import (
     Numbers,
     up,
     up_to_one,
 )
-from pacbound._terms import (
+from pacbound._numerics.terms import (
     bernstein_grid_size,
     bernstein_rate,
 )

@@ -13,8 +13,8 @@ import numpy as np
 from scipy import special
 
 from pacbound import kernels
-from pacbound._formula import NON_NEGATIVE, NUMBER, OPEN_UNIT, formula
-from pacbound._rounding import (
+from pacbound._numerics.formulas import NON_NEGATIVE, NUMBER, OPEN_UNIT, formula
+from pacbound._numerics.rounding import (
     SHORT_SUM,
     Numbers,
     bisect,
@@ -22,10 +22,10 @@ from pacbound._rounding import (
     up,
     up_to_one,
 )
-from pacbound._terms import (
+from pacbound._numerics.terms import (
     width_price,
 )
-from pacbound._threads import spans
+from pacbound._system.threads import spans
 from pacbound.bounds._inversion import log_hypergeometric
 
 FEWEST_FOR_CLOSED_FORM = 20

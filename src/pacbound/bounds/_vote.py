@@ -10,9 +10,9 @@ from __future__ import annotations
 import numpy as np
 from scipy import special
 
-from pacbound import _checks as checks
-from pacbound._formula import formula
-from pacbound._rounding import (
+from pacbound._input import checks
+from pacbound._numerics.formulas import formula
+from pacbound._numerics.rounding import (
     SHORT_SUM,
     Numbers,
     up,

@@ -12,7 +12,8 @@ from numpy.typing import ArrayLike
 
 from pacbound import kernels
 from pacbound._engine import allocate_words
-from pacbound._threads import spans
+from pacbound._system.pickles import public
+from pacbound._system.threads import spans
 from pacbound.classes import _features
 from pacbound.classes._growth import sauer_bound
 from pacbound.classes._listed import ListedClass
@@ -21,6 +22,7 @@ from pacbound.classes._protocol import Rule
 MOST_CELLS = 1 << 25
 
 
+@public("pacbound.classes")
 @dataclass(frozen=True, eq=False, repr=False)
 class ConjunctionRule(Rule):
     """A rule that predicts 1 where every feature is at least its threshold, from `Conjunctions`.
@@ -61,6 +63,7 @@ class ConjunctionRule(Rule):
         return f"1 if {' and '.join(conditions)}" if conditions else "always 1"
 
 
+@public("pacbound.classes")
 class Conjunctions(ListedClass):
     """The rules that predict 1 where each of two or three features is at least its own threshold.
 

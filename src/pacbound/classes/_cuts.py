@@ -13,8 +13,9 @@ from numpy.typing import ArrayLike
 
 from pacbound import kernels
 from pacbound._engine import allocate_words, clear_padding
-from pacbound._memory import allocate
-from pacbound._threads import map_tiles, spans
+from pacbound._system.memory import allocate
+from pacbound._system.pickles import public
+from pacbound._system.threads import map_tiles, spans
 from pacbound.classes import _features
 from pacbound.classes._growth import binomials
 from pacbound.classes._listed import ListedClass
@@ -25,6 +26,7 @@ SHORTEST_RANGE = 1024
 HASH_MASK = (1 << 64) - 1
 
 
+@public("pacbound.classes")
 @dataclass(frozen=True, eq=False, repr=False)
 class StumpRule(Rule):
     """A rule that compares one feature with a threshold, from `Thresholds` or `Stumps`.
@@ -225,6 +227,7 @@ class _Cuts(ListedClass):
         return kernels.BitMatrix._wrap(words, self.n_points)
 
 
+@public("pacbound.classes")
 class Thresholds(_Cuts):
     """The rules that predict 1 where a single feature is at least a threshold.
 
@@ -281,6 +284,7 @@ class Thresholds(_Cuts):
         return min(size + 1, self.n_dichotomies)
 
 
+@public("pacbound.classes")
 class Stumps(_Cuts):
     """The rules that compare any one feature with a threshold, in either direction.
 

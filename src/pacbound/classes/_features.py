@@ -7,10 +7,9 @@ from typing import Any, Literal
 
 import numpy as np
 
-from pacbound import _checks as checks
-from pacbound import _names
-from pacbound._memory import allocate
-from pacbound._threads import map_tiles, spans
+from pacbound._input import checks, naming
+from pacbound._system.memory import allocate
+from pacbound._system.threads import map_tiles, spans
 
 FEWEST_FOR_RADIX = 256
 
@@ -24,7 +23,7 @@ def _cells(table: Any, column: int) -> list[Any]:
     if hasattr(table, "iloc") and table.ndim == 2:
         return table.iloc[:, column].tolist()
     if hasattr(type(table), "select"):  # Arrow, Polars
-        return np.asarray(table[(_names.column_names(table) or [])[column]]).tolist()
+        return np.asarray(table[(naming.column_names(table) or [])[column]]).tolist()
     cells = np.asarray(table, object)
     return cells.reshape(len(cells), -1)[:, column].tolist()
 
@@ -91,9 +90,9 @@ def exact_features(X: Any, features: int | None, workers: int | None) -> list[np
     return [exact.get(feature, row) for feature, row in enumerate(rows)]
 
 
-def new_points(X: Any, names: _names.Names, features: int) -> list[np.ndarray]:
+def new_points(X: Any, names: naming.Names, features: int) -> list[np.ndarray]:
     """A vector for each of the features that a rule was built on."""
-    table = _names.aligned_columns(X, names, "X", extra=True)
+    table = naming.aligned_columns(X, names, "X", extra=True)
     points = checks.as_points(table, "X", features)
     exact = _unrounded(table, points)
     return [exact.get(feature, column) for feature, column in enumerate(points.T)]
@@ -126,14 +125,14 @@ def _as_grid(given: Any) -> np.ndarray:
     return np.unique(_unrounded(given, values[:, None]).get(0, values.astype(_exact_dtype(values))))
 
 
-def as_grids(grid: Any, features: int, names: _names.Names) -> list[np.ndarray]:
+def as_grids(grid: Any, features: int, names: naming.Names) -> list[np.ndarray]:
     """Sorted, distinct thresholds for each feature.
 
     One vector serves all the features; a matrix has a column for each, and a list or a mapping a
     vector.
     """
     if isinstance(grid, Mapping):
-        grid = _names.aligned(grid, names, "grid")
+        grid = naming.aligned(grid, names, "grid")
     if isinstance(grid, list | tuple) and len(grid) and np.ndim(grid[0]):
         grids = list(map(_as_grid, grid))
     elif (table := checks.as_numbers(grid, "grid")).ndim == 0:
@@ -141,7 +140,7 @@ def as_grids(grid: Any, features: int, names: _names.Names) -> list[np.ndarray]:
     elif table.ndim == 1:
         grids = [_as_grid(grid)] * features
     else:
-        grid = _names.aligned_columns(grid, names, "grid", extra=True)
+        grid = naming.aligned_columns(grid, names, "grid", extra=True)
         exact = _unrounded(grid, table := checks.as_numbers(grid, "grid"))
         grids = [_as_grid(exact.get(j, column)) for j, column in enumerate(table.T)]
     if len(grids) != features:
@@ -151,7 +150,7 @@ def as_grids(grid: Any, features: int, names: _names.Names) -> list[np.ndarray]:
     return grids
 
 
-def feature_names(names: _names.Names, features: int) -> list[str]:
+def feature_names(names: naming.Names, features: int) -> list[str]:
     if names is not None:
         return list(map(str, names))
     return ["x"] if features == 1 else [f"x[{feature}]" for feature in range(features)]

@@ -8,9 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pacbound import _checks as checks
-from pacbound import _names, kernels
+from pacbound import kernels
 from pacbound._engine import as_bits, distinct_columns
+from pacbound._input import checks, naming
+from pacbound._system.pickles import public
 from pacbound.classes._listed import ListedClass
 from pacbound.classes._protocol import Rule
 
@@ -20,13 +21,14 @@ class ColumnRule(Rule):
     """One column of a prediction matrix. Its new points are rows of the same matrix."""
 
     def predict(self, X: ArrayLike) -> np.ndarray:
-        table = _names.aligned_columns(X, self._columns, "X", extra=True)
+        table = naming.aligned_columns(X, self._columns, "X", extra=True)
         return as_bits(table, "X", None)[:, self.index].unpack()[:, 0]
 
     def __repr__(self) -> str:
         return f"column {self.index}"
 
 
+@public("pacbound.classes")
 class Finite(ListedClass):
     """Your own binary rules, given as a matrix of their predictions.
 

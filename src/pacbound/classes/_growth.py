@@ -15,9 +15,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pacbound import _checks as checks
 from pacbound import kernels
 from pacbound._engine import distinct_columns
+from pacbound._input import checks
 
 MOST_SUBSETS = 200_000
 MOST_WORK, STEP_WORK = 1 << 35, 1 << 17  # in pairs of words; a step's overhead is worth the latter

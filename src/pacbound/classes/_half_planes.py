@@ -17,8 +17,9 @@ from numpy.typing import ArrayLike
 
 from pacbound import kernels
 from pacbound._engine import allocate_words
-from pacbound._memory import reserve
-from pacbound._threads import map_tiles
+from pacbound._system.memory import reserve
+from pacbound._system.pickles import public
+from pacbound._system.threads import map_tiles
 from pacbound.classes import _features
 from pacbound.classes._listed import ListedClass
 from pacbound.classes._protocol import Rule
@@ -27,6 +28,7 @@ DOUBT = 1e-14  # relative; a slope or a cross product in floats is nearer than t
 EXACT_SLOPE_BITS = 25  # the quotients of such integers are equal as floats only if they are equal
 
 
+@public("pacbound.classes")
 @dataclass(frozen=True, eq=False, repr=False)
 class HalfPlaneRule(Rule):
     """A rule that predicts 1 on one side of a line in the plane, from `HalfPlanes`.
@@ -106,6 +108,7 @@ class _Turn:
     behind: np.ndarray
 
 
+@public("pacbound.classes")
 class HalfPlanes(ListedClass):
     """The rules that predict 1 on one side of a line, for points with two features.
 

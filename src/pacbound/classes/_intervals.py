@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pacbound import _checks as checks
 from pacbound import kernels
 from pacbound._engine import allocate_words, count_dtype
-from pacbound._memory import allocate
-from pacbound._threads import spans
+from pacbound._input import checks
+from pacbound._system.memory import allocate
+from pacbound._system.pickles import public
+from pacbound._system.threads import spans
 from pacbound.classes import _features
 from pacbound.classes._growth import binomials
 from pacbound.classes._protocol import OnPoints, Rule, checked_cost, error_cost
@@ -23,6 +24,7 @@ MOST_LISTED = 1 << 22
 STEP_STATES = 1 << 21  # states times cells between returns to Python
 
 
+@public("pacbound.classes")
 @dataclass(frozen=True, eq=False, repr=False)
 class IntervalRule(Rule):
     """A rule that predicts 1 on a union of intervals, from `Intervals`.
@@ -65,6 +67,7 @@ def _unions(cells: int, k: int) -> int:
     return sum(itertools.islice(binomials(cells + 1, 2 * k), 0, None, 2))
 
 
+@public("pacbound.classes")
 class Intervals(OnPoints):
     """The rules that predict 1 on a union of at most k intervals of a single feature.
 

@@ -10,16 +10,18 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pacbound import _checks as checks
 from pacbound import kernels
 from pacbound._engine import count_dtype
-from pacbound._memory import allocate
-from pacbound._threads import check_workers, map_tiles, spans
+from pacbound._input import checks
+from pacbound._system.memory import allocate
+from pacbound._system.pickles import public
+from pacbound._system.threads import check_workers, map_tiles, spans
 from pacbound.classes._protocol import OnPoints, Rule, checked_cost, error_cost
 
 Value = TypeVar("Value")
 
 
+@public("pacbound.classes")
 class ListedClass(OnPoints, ABC):
     """A base for your own hypothesis class, if its members can be listed block by block.
 

@@ -9,13 +9,14 @@ from typing import Any, Protocol, runtime_checkable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pacbound import _checks as checks
-from pacbound import _labels, _names
-from pacbound._results import Result
+from pacbound._input import checks, labelling, naming
+from pacbound._report.results import Result
+from pacbound._system.pickles import public
 
 MOST_LISTED_BITS = 1 << 30
 
 
+@public("pacbound.classes")
 @dataclass(frozen=True, eq=False, repr=False)
 class Rule(Result, ABC):
     """One member of a hypothesis class, which can label new points.
@@ -44,7 +45,7 @@ class Rule(Result, ABC):
 
     labels: np.ndarray
     index: int | None
-    _columns: _names.Names = field(default=None, kw_only=True)
+    _columns: naming.Names = field(default=None, kw_only=True)
 
     @abstractmethod
     def predict(self, X: ArrayLike) -> np.ndarray:
@@ -74,6 +75,7 @@ class Rule(Result, ABC):
         return {"rule": repr(self)} | {name: fields[name] for name in fields if name != "labels"}
 
 
+@public("pacbound.classes")
 @runtime_checkable
 class HypothesisClass(Protocol):
     r"""The four queries by which the bounds reach a set of binary rules.
@@ -190,11 +192,11 @@ class HypothesisClass(Protocol):
 class OnPoints(HypothesisClass):
     """Remembers how a table of points names its columns and rows."""
 
-    _column_names: _names.Names = None
+    _column_names: naming.Names = None
     _row_labels: Any = None
 
     def _take_names(self, table: Any) -> None:
-        self._column_names, self._row_labels = _names.column_names(table), _names.row_labels(table)
+        self._column_names, self._row_labels = naming.column_names(table), naming.row_labels(table)
 
 
 class ListedIfSmall(OnPoints, ABC):
@@ -242,8 +244,8 @@ def error_cost(
     y: ArrayLike, labelled: ArrayLike | None, positive: object, n_points: int, rows: Any
 ) -> tuple[np.ndarray, int]:
     """A cost and a constant whose sum over a rule's ones is its number of errors."""
-    points = _labels.labelled_points(labelled, n_points, rows)
-    ones = _labels.as_binary_labels(_labels.labels_at(y, points, n_points, rows), positive)
+    points = labelling.labelled_points(labelled, n_points, rows)
+    ones = labelling.as_binary_labels(labelling.labels_at(y, points, n_points, rows), positive)
     cost = np.zeros(n_points, np.int8)
     cost[points] = 1 - 2 * ones.astype(np.int8)
     return cost, int(ones.sum())

@@ -16,7 +16,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pacbound import kernels
-from pacbound._threads import check_workers, map_tiles, spans
+from pacbound._system.pickles import public
+from pacbound._system.threads import check_workers, map_tiles, spans
 from pacbound.classes import _features
 from pacbound.classes._growth import sauer_bound
 from pacbound.classes._protocol import MOST_LISTED_BITS, ListedIfSmall, Rule, checked_cost
@@ -24,6 +25,7 @@ from pacbound.classes._protocol import MOST_LISTED_BITS, ListedIfSmall, Rule, ch
 MOST_STEPS = 1 << 31  # rows x rows x columns
 
 
+@public("pacbound.classes")
 @dataclass(frozen=True, eq=False, repr=False)
 class RectangleRule(Rule):
     """A rule that predicts 1 inside a rectangle, from `Rectangles`.
@@ -91,6 +93,7 @@ def _least_ends(occupied: np.ndarray) -> np.ndarray:
     return np.where(in_band, np.maximum(following[0], following), occupied.shape[1])
 
 
+@public("pacbound.classes")
 class Rectangles(ListedIfSmall):
     """The rules that predict 1 inside a rectangle whose sides are parallel to the two axes.
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pacbound._memory import reserve
-from pacbound._threads import spans
+from pacbound._system.memory import reserve
+from pacbound._system.threads import spans
 
 SETS = 16  # lanes of the kernel: all the points, and the others a cut each
 READ_AHEAD = 8  # entries that the kernel loads past a row's end

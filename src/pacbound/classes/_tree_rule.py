@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pacbound._results import Result, printable
+from pacbound._report.results import Result, printable
+from pacbound._system.pickles import public
 from pacbound.classes import _features
 from pacbound.classes._protocol import Rule
 
@@ -64,6 +65,7 @@ def leaf_codes(node: Node | int, features: Sequence[np.ndarray], rows: np.ndarra
     return codes
 
 
+@public("pacbound.classes")
 @dataclass(frozen=True, eq=False, repr=False)
 class TreeRule(Rule):
     """One decision tree, from `Trees`.

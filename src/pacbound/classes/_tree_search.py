@@ -14,8 +14,8 @@ from typing import Any
 import numpy as np
 
 from pacbound import _core, kernels
-from pacbound._memory import allocate
-from pacbound._threads import map_tiles, spans
+from pacbound._system.memory import allocate
+from pacbound._system.threads import map_tiles, spans
 from pacbound.classes._tree_cuts import SETS, Cuts, Subset
 
 NEGLIGIBLE = 45.0  # nats; a branch that is so unlikely adds nothing to a marginal

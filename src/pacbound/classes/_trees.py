@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pacbound import _checks as checks
-from pacbound import _labels, _names, kernels
+from pacbound import kernels
 from pacbound._engine import distinct_columns
-from pacbound._threads import check_workers
+from pacbound._input import checks, labelling, naming
+from pacbound._system.pickles import public
+from pacbound._system.threads import check_workers
 from pacbound.classes import _features
 from pacbound.classes._protocol import MOST_LISTED_BITS, ListedIfSmall, checked_cost
 from pacbound.classes._tree_cuts import Cuts
@@ -69,6 +70,7 @@ def _quantile_grid(features: list[np.ndarray], bins: int) -> list[np.ndarray]:
     return grids if any(map(len, grids)) else [features[0][:1], *grids[1:]]
 
 
+@public("pacbound.classes")
 class Trees(ListedIfSmall):
     r"""All the decision trees of one depth on a set of cuts.
 
@@ -282,9 +284,9 @@ class Trees(ListedIfSmall):
         TreeRule
             The tree, which predicts labels of `y`.
         """
-        checks.check_length(labels := _labels.as_labels(y, "y"), "y", self.n_points, "point")
-        _names.compare_rows(self._row_labels, "the points", _names.row_labels(y), "y")
-        classes, codes = _labels.vocabulary(labels)
+        checks.check_length(labels := labelling.as_labels(y, "y"), "y", self.n_points, "point")
+        naming.compare_rows(self._row_labels, "the points", naming.row_labels(y), "y")
+        classes, codes = labelling.vocabulary(labels)
         return self.cheapest_tree(-1.0 * (codes[:, None] == np.arange(len(classes))), classes)
 
     def _fits(self, bits: int) -> bool:

@@ -8,7 +8,7 @@ import sys
 import warnings
 from collections.abc import Sequence
 
-from pacbound._results import printable
+from pacbound._report.results import printable
 from pacbound.cli._arguments import parser
 
 __all__ = ["main"]

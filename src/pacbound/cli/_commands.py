@@ -14,11 +14,11 @@ from typing import Any
 import numpy as np
 
 import pacbound
-from pacbound import _checks as checks
 from pacbound import plot
-from pacbound._extras import optional
-from pacbound._files import replacing
-from pacbound._results import plain, printable
+from pacbound._input import checks
+from pacbound._report.results import plain, printable
+from pacbound._system.extras import optional
+from pacbound._system.files import replacing
 from pacbound.cli import _inputs
 
 

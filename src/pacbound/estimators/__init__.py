@@ -9,7 +9,7 @@ earlier step of a Pipeline that learns from the same data voids it, as feature s
 does trying several settings or seeds and keeping the least bound.
 """
 
-from pacbound._extras import optional
+from pacbound._system.extras import optional
 
 optional("sklearn")
 

@@ -14,10 +14,11 @@ from sklearn.utils import _safe_indexing, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from pacbound import _checks as checks
 from pacbound._inference import votes
 from pacbound._inference.certificates import Hypotheses
 from pacbound._inference.core import Budget, Units
+from pacbound._input import checks
+from pacbound._system.pickles import public
 from pacbound.classes import Stumps, Trees, quantile_grid
 from pacbound.estimators._ensembles import NO_EARLIER_LEARNING, out_of_bag_ballots
 from pacbound.estimators._losses import check_examples
@@ -38,6 +39,7 @@ def _unrounded(X: Any, validated: np.ndarray) -> Any:
     return X if np.abs(validated).max() >= 2**53 else validated
 
 
+@public("pacbound.estimators")
 class CertifiedThresholdClassifier(ClassifierMixin, BaseEstimator):
     """The decision stump of least training error, with a bound on its true error rate.
 
@@ -148,6 +150,7 @@ class CertifiedThresholdClassifier(ClassifierMixin, BaseEstimator):
         return np.where(holds, self.classes_[-1], self.classes_[0]).astype(self.classes_.dtype)
 
 
+@public("pacbound.estimators")
 class CertifiedTreeClassifier(ClassifierMixin, BaseEstimator):
     """The best decision tree of the depth that has the least bound on its true error rate.
 
@@ -289,6 +292,7 @@ class CertifiedTreeClassifier(ClassifierMixin, BaseEstimator):
         return self.rule_.predict(_unrounded(X, validate_data(self, X, reset=False)))
 
 
+@public("pacbound.estimators")
 class BoundWeightedVote(ClassifierMixin, BaseEstimator):
     """A bagged ensemble whose members are weighted to minimise a bound on their vote's error.
 

@@ -10,11 +10,10 @@ from sklearn import ensemble
 from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
-from pacbound import _checks as checks
-from pacbound import _labels
 from pacbound._inference import votes
 from pacbound._inference.certificates import Certificate, Hypotheses
 from pacbound._inference.core import Budget, Units
+from pacbound._input import checks, labelling
 from pacbound.estimators._losses import check_examples, loss_matrix, refuse_training_rows
 from pacbound.estimators._members import (
     BAGGED,
@@ -37,7 +36,7 @@ NOT_THE_DATA = (
 
 def _label_positions(model: Any, y: ArrayLike) -> np.ndarray:
     """A label that the model never saw gets the position after the last."""
-    labels = _labels.as_labels(y, "y")
+    labels = labelling.as_labels(y, "y")
     checks.check_length(labels, "y", None, "")
     known = {label: position for position, label in enumerate(model.classes_.tolist())}
     positions = np.array([known.get(label, len(known)) for label in labels.tolist()])

@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pacbound import _checks as checks
-from pacbound import _labels, _names
-from pacbound._extras import optional
+from pacbound._input import checks, labelling, naming
+from pacbound._system.extras import optional
 from pacbound.estimators._searches import named_models
 from pacbound.estimators._seen_rows import has_seen
 
@@ -27,7 +26,7 @@ def check_examples(X: Any, y: Any = None) -> None:
     for name, values in (("X", X), ("y", y)):
         if isinstance(values, np.ma.MaskedArray):
             checks.as_array(values, name)
-    _names.check_rows(X, "X", y, "y")
+    naming.check_rows(X, "X", y, "y")
 
 
 def refuse_training_rows(model: Any, X: Any) -> None:
@@ -73,7 +72,7 @@ def _chances(model: Any, X: Any, labels: np.ndarray) -> np.ndarray:
 def _indicators(model: Any, labels: np.ndarray) -> np.ndarray:
     if not hasattr(model, "classes_"):
         raise ValueError(f"this loss needs a classifier, which {type(model).__name__} is not")
-    _labels.check_comparable(model.classes_, labels)
+    labelling.check_comparable(model.classes_, labels)
     return labels[:, None] == model.classes_
 
 
@@ -88,7 +87,7 @@ def _by_costs(model: Any, X: Any, labels: np.ndarray, costs: Any, expected: bool
 
 def _check_suits(loss: str, model: Any, predicted: np.ndarray, labels: np.ndarray) -> None:
     if loss == "zero_one":
-        _labels.refuse_probabilities(predicted, labels)
+        labelling.refuse_probabilities(predicted, labels)
     elif hasattr(model, "classes_"):
         remedy = "loss='brier' is the squared loss of its probabilities"
         if len(model.classes_) <= 2:
@@ -97,10 +96,10 @@ def _check_suits(loss: str, model: Any, predicted: np.ndarray, labels: np.ndarra
 
 
 def _predicted(model: Any, X: Any, labels: np.ndarray) -> np.ndarray:
-    predicted = _labels.as_predictions(model.predict(X))
+    predicted = labelling.as_predictions(model.predict(X))
     checks.check_length(labels, "y", len(predicted), "row of X")
     checks.require(predicted.shape[1] == 1, predicted.shape[1], "outputs per example", "be 1")
-    _labels.check_comparable(predicted, labels)
+    labelling.check_comparable(predicted, labels)
     return predicted
 
 
@@ -220,7 +219,7 @@ def loss_matrix(
     probabilities = checks.check_flag(probabilities, "probabilities")
     _check_loss(loss, probabilities, clip := checks.check_number(clip, "clip"))
     check_examples(X, y)
-    checks.check_length(labels := _labels.as_labels(y, "y"), "y", None, "")
+    checks.check_length(labels := labelling.as_labels(y, "y"), "y", None, "")
     names, fitted = named_models(models, train, X)
     columns = []
     for model in fitted:

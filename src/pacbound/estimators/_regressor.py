@@ -10,8 +10,9 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from pacbound import _checks as checks
 from pacbound._inference.particles import Cloud, sample_posterior
+from pacbound._input import checks
+from pacbound._system.pickles import public
 from pacbound.estimators._losses import check_examples
 from pacbound.regression import Ball, TruncatedFit, least_squares, pac_bayes_truncated
 
@@ -26,6 +27,7 @@ def _least_deviations(design: np.ndarray, y: np.ndarray) -> np.ndarray:
     return coefficients
 
 
+@public("pacbound.estimators")
 class TruncatedRegressor(RegressorMixin, BaseEstimator):
     r"""Linear regression that resists heavy-tailed noise.
 

@@ -8,8 +8,8 @@ from typing import Any
 
 from sklearn.base import clone
 from sklearn.model_selection import ParameterGrid, ParameterSampler
-from tqdm import tqdm
 
+from pacbound._system.progress import passing_bar
 from pacbound.estimators._seen_rows import shares_rows
 
 NOT_CROSS_VALIDATION = (
@@ -56,6 +56,6 @@ def named_models(models: Any, train: Any, X: Any) -> tuple[list[Any] | None, Ite
     candidates = _candidates(models)
     fitted = (
         clone(models.estimator).set_params(**clone(candidate, safe=False)).fit(*train)
-        for candidate in tqdm(candidates, "fitting", delay=1, leave=False, disable=None)
+        for candidate in passing_bar("fitting", candidates)
     )
     return list(_names(candidates)), fitted

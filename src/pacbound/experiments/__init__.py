@@ -15,7 +15,7 @@ Worker processes import the calling script, so guard it with ``if __name__ == "_
 
 from typing import Any
 
-from pacbound import _checks
+from pacbound._input import checks
 from pacbound.experiments._classes import trees, vc_dimension
 from pacbound.experiments._coverage import coverage, exact_failure_rate
 from pacbound.experiments._design import Experiment, Results
@@ -86,7 +86,7 @@ def named(name: str, **options: Any) -> Experiment:
     >>> design.settings
     [{'n': 100}, {'n': 1000}]
     """
-    _checks.check_choice(name := name.replace("_", "-"), "the experiment", _NAMED)
+    checks.check_choice(name := name.replace("_", "-"), "the experiment", _NAMED)
     return _NAMED[name](**options)
 
 

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from pacbound import _checks as checks
 from pacbound._inference.certificates import certify
 from pacbound._inference.selection import select
+from pacbound._input import checks
 from pacbound.classes import HalfPlanes, Intervals, Rectangles, Thresholds, Trees
 from pacbound.experiments._design import Experiment, draw_lines
 from pacbound.experiments._laws import IntervalLaw, Law

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from pacbound import _checks as checks
+from pacbound._input import checks
 from pacbound.experiments._design import Experiment
 from pacbound.experiments._overfitting import overfitting_checks
 from pacbound.experiments._paired_trials import paired_checks

@@ -17,7 +17,7 @@ from typing import Any
 
 import numpy as np
 
-from pacbound import _names
+from pacbound._input import naming
 
 KNOWN_BY_NAME = {"pacbound", "numpy", "scipy", "pandas", *sys.stdlib_module_names} - {"__main__"}
 
@@ -116,9 +116,9 @@ class Describer:
         return {"code": name, "content": self._hashed(home, text, _closure(code), defaults)}
 
     def _array(self, value: Any) -> Any:
-        array, rows = np.asarray(value), _names.row_labels(value)
+        array, rows = np.asarray(value), naming.row_labels(value)
         content = array.tolist() if array.dtype.kind in "OT" else array.tobytes()
-        labels = [_names.column_names(value), None if rows is None else np.asarray(rows)]
+        labels = [naming.column_names(value), None if rows is None else np.asarray(rows)]
         mask = np.ma.getmaskarray(value) if isinstance(value, np.ma.MaskedArray) else None
         return {"array": list(array.shape), str(array.dtype): self._hashed(content, labels, mask)}
 

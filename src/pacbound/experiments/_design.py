@@ -10,14 +10,16 @@ from typing import Any
 
 import numpy as np
 
-from pacbound import _checks as checks
-from pacbound._extras import new_axes, optional
-from pacbound._files import replacing
-from pacbound._pages import csv_text
-from pacbound._results import Result
+from pacbound._input import checks
+from pacbound._report.escaping import csv_text
+from pacbound._report.results import Result
+from pacbound._system.extras import new_axes, optional
+from pacbound._system.files import replacing
+from pacbound._system.pickles import public
 from pacbound.experiments._tables import Row, grouped
 
 
+@public("pacbound.experiments")
 @dataclass(frozen=True, kw_only=True)
 class Experiment:
     """The design of a simulation: a function to repeat, and the settings at which to repeat it.
@@ -90,6 +92,7 @@ def _cell(value: Any) -> str:
     return "" if value is None else f"{value:.4g}" if isinstance(value, float) else str(value)
 
 
+@public("pacbound.experiments")
 @dataclass(frozen=True, eq=False, repr=False)
 class Results(Result):
     """The observations of an experiment and their summary, as `run` returns them.

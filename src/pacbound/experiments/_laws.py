@@ -9,12 +9,14 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from pacbound import _checks as checks
+from pacbound._input import checks
+from pacbound._system.pickles import public
 from pacbound.classes import IntervalRule, StumpRule
 
 QUADRATURE_POINTS = 1 << 20
 
 
+@public("pacbound.experiments")
 class Law(Protocol):
     """What an experiment asks of a data law: samples, and the true excess risk of a rule.
 
@@ -131,6 +133,7 @@ class _UnitLaw(ABC):
         return max(self._best_gain() - gain, 0.0)
 
 
+@public("pacbound.experiments")
 @dataclass(frozen=True)
 class IntervalLaw(_UnitLaw):
     """A data law on [0, 1] whose label is 1 within some intervals, up to noise.
@@ -179,6 +182,7 @@ class IntervalLaw(_UnitLaw):
         return sum(self._gain(*interval) for interval in self.intervals)
 
 
+@public("pacbound.experiments")
 @dataclass(frozen=True)
 class MarginLaw(_UnitLaw):
     r"""A data law on [0, 1] whose best rule is a threshold at 1/2, with tunable noise near it.
@@ -235,6 +239,7 @@ class MarginLaw(_UnitLaw):
         return self._gain(0.5, 1)
 
 
+@public("pacbound.experiments")
 @dataclass(frozen=True)
 class LinearLaw:
     """A data law for linear regression with heavy-tailed noise.

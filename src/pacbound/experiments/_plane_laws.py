@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from pacbound import _checks as checks
+from pacbound._input import checks
+from pacbound._system.pickles import public
 from pacbound.classes import HalfPlaneRule, RectangleRule, TreeRule
 
 Box = tuple[tuple[float, float], tuple[float, float]]  # the ends on each feature
@@ -60,6 +61,7 @@ def _area_of_ones(rule: Any, box: Box) -> float:
     return _area_to_the_left(rule.start, rule.end, box)
 
 
+@public("pacbound.experiments")
 @dataclass(frozen=True)
 class BoxLaw:
     """A data law on the unit square whose label is 1 within some boxes, up to noise.

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from pacbound import _checks as checks
 from pacbound import bounds, regression
 from pacbound._inference.transduction import transduce
+from pacbound._input import checks
 from pacbound.classes import Thresholds
 from pacbound.experiments._design import Experiment, draw_lines
 from pacbound.experiments._laws import IntervalLaw, Law, LinearLaw, MarginLaw

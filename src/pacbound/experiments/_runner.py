@@ -12,12 +12,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from tqdm.auto import tqdm
 
-from pacbound import _checks as checks
-from pacbound._extras import optional
-from pacbound._results import plain
-from pacbound._threads import allowed_cpus, check_workers
+from pacbound._input import checks
+from pacbound._report.results import plain
+from pacbound._system.extras import optional
+from pacbound._system.progress import lasting_bar
+from pacbound._system.threads import allowed_cpus, check_workers
 from pacbound.experiments._design import Experiment, Results
 from pacbound.experiments._store import Store
 from pacbound.experiments._tables import Row, free_name, means
@@ -125,7 +125,7 @@ def execute(
         finished = ((task, job(task)) for task in waiting)
     else:
         finished = _on_cluster(waiting, job, client, scheduler, processes)
-    bar = tqdm(total=len(tasks), initial=len(done), desc=experiment.name, disable=not progress)
+    bar = lasting_bar(experiment.name, len(tasks), len(done), progress)
     with bar, contextlib.closing(finished):
         for task, rows in finished:
             if store:

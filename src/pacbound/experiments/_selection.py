@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from pacbound import _checks as checks
 from pacbound._inference.certificates import certify, compare
 from pacbound._inference.selection import select
 from pacbound._inference.transduction import transduce
+from pacbound._input import checks
 from pacbound.classes import Intervals, Thresholds
 from pacbound.experiments._design import Experiment, draw_lines
 from pacbound.experiments._laws import IntervalLaw, Law

@@ -11,8 +11,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from pacbound import _checks as checks
-from pacbound._files import replacing
+from pacbound._input import checks
+from pacbound._system.files import replacing
 from pacbound.experiments._description import Describer, FirstDescriber
 from pacbound.experiments._design import Experiment
 from pacbound.experiments._tables import Row

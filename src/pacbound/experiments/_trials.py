@@ -21,6 +21,7 @@ from pacbound._inference.certificates import (
 )
 from pacbound._inference.selection import best_set, select
 from pacbound._inference.votes import METHODS as VOTE_METHODS
+from pacbound._system.pickles import public
 from pacbound.bounds import kl_divergence
 from pacbound.classes import Intervals, Thresholds
 from pacbound.experiments._laws import IntervalLaw, LinearLaw
@@ -31,6 +32,7 @@ Generator = np.random.Generator
 NOISY = IntervalLaw(((0.4, 1.0),), noise=0.15)
 
 
+@public("pacbound.experiments")
 class Trial(NamedTuple):
     """The outcome of certifying one sample, which the ``trial`` of a `Check` returns.
 
@@ -55,6 +57,7 @@ class Trial(NamedTuple):
     width: float
 
 
+@public("pacbound.experiments")
 @dataclass(frozen=True)
 class Check:
     """One bound on one simulated problem, for `coverage` to test.

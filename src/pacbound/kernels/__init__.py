@@ -13,7 +13,7 @@ For threads, Dask, data beyond memory and instruction sets, see docs/kernels.md.
 
 from pacbound import _core
 from pacbound._engine import BitMatrix, Gibbs, logsumexp, pack
-from pacbound._memory import TooLargeError
+from pacbound._system.memory import TooLargeError
 from pacbound.kernels._chaining import (
     NegativeCycleError,
     ShortestPaths,

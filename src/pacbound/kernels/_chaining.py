@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pacbound import _checks as checks
-from pacbound import _core, _names
-from pacbound._memory import allocate
-from pacbound._results import Result
-from pacbound._rounding import CYCLE_ALLOWANCES
-from pacbound._threads import check_workers, map_tiles, spans
+from pacbound import _core
+from pacbound._input import checks, naming
+from pacbound._numerics.rounding import CYCLE_ALLOWANCES
+from pacbound._report.results import Result
+from pacbound._system.memory import allocate
+from pacbound._system.pickles import public
+from pacbound._system.threads import check_workers, map_tiles, spans
 
 BLOCK = _core.PIVOT_BLOCK
 SERIAL_NODES = 2 * BLOCK - 1
@@ -22,6 +23,7 @@ SERIAL_PRODUCT = 1 << 24
 STRIP_ROWS = 96
 
 
+@public("pacbound.kernels")
 class NegativeCycleError(ValueError):
     """A graph has a cycle of negative length, so its shortest paths are not defined.
 
@@ -63,10 +65,10 @@ class NegativeCycleError(ValueError):
 
 def _columns_as_rows(table: Any, other: Any, name: str) -> Any:
     """Where one table's columns and another's rows name the same nodes, in the latter's order."""
-    nodes = _names.row_labels(other)
-    if nodes is None or set(nodes) != set(_names.column_names(table) or ()):
+    nodes = naming.row_labels(other)
+    if nodes is None or set(nodes) != set(naming.column_names(table) or ()):
         return table
-    return _names.aligned_columns(table, list(nodes), name)
+    return naming.aligned_columns(table, list(nodes), name)
 
 
 def _refuse_non_edges(edges: np.ndarray, name: str) -> None:
@@ -221,6 +223,7 @@ def floyd_warshall(
     raise NegativeCycleError(cycle, float(edges[cycle[:-1], cycle[1:]].sum()))
 
 
+@public("pacbound.kernels")
 @dataclass(frozen=True, eq=False)
 class ShortestPaths(Result):
     """The shortest paths of a graph, as `shortest_paths` returns them.

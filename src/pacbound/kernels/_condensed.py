@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from pacbound import _checks as checks
-from pacbound._memory import allocate
-from pacbound._threads import spans
+from pacbound._input import checks
+from pacbound._system.memory import allocate
+from pacbound._system.threads import spans
 
 Fill = Callable[[slice, slice, np.ndarray], Any]  # writes the block between two spans of columns
 STRIP_ENTRIES = 1 << 22

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from pacbound import _checks as checks
-from pacbound._distributed import as_dask, block_tasks, chunk_spans, compute, delayed, merged
 from pacbound._engine import BitMatrix, Spectrum, count_dtype, logsumexp, pack_words
-from pacbound._memory import allocate
+from pacbound._input import checks
+from pacbound._system.dask_arrays import block_tasks, chunk_spans, compute, delayed, merged
+from pacbound._system.memory import allocate
 
 
 def _packed_blocks(x: Any, name: str) -> list[list[Any]]:
@@ -25,8 +25,8 @@ def _packed_blocks(x: Any, name: str) -> list[list[Any]]:
 def pair_counts(
     kernel: Callable[..., np.ndarray], a: Any, b: Any, out: np.ndarray | None
 ) -> np.ndarray:
-    left: Any = checks.as_columns(as_dask(a, "a"), "a")
-    right: Any = left if b is None else checks.as_columns(as_dask(b, "b"), "b")
+    left: Any = checks.as_columns(checks.as_dask(a, "a"), "a")
+    right: Any = left if b is None else checks.as_columns(checks.as_dask(b, "b"), "b")
     checks.check_same_rows(left.shape[0], right.shape[0])
     dtype = count_dtype(left.shape[0])
     out = allocate((left.shape[1], right.shape[1]), dtype, "pass a slice of the columns", out)
@@ -54,11 +54,11 @@ def pair_counts(
 
 
 def log_partition(energy: Any, beta: np.ndarray, log_prior: Any) -> np.ndarray:
-    energy = as_dask(energy, "energy")
+    energy = checks.as_dask(energy, "energy")
     checks.check_length(energy, "energy", None, "")
     priors = [None] * energy.numblocks[0]
     if log_prior is not None:
-        log_prior = as_dask(log_prior, "log_prior")
+        log_prior = checks.as_dask(log_prior, "log_prior")
         checks.check_length(log_prior, "log_prior", len(energy), "energy")
         priors = list(log_prior.rechunk(energy.chunks).to_delayed())
     total = len(energy)

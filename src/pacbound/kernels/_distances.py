@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pacbound import _checks as checks
-from pacbound import _core, _labels, _names
+from pacbound import _core
 from pacbound._engine import (
     BitMatrix,
     NotBinaryError,
@@ -20,8 +19,9 @@ from pacbound._engine import (
     real_pair_variance,
     two_point_variance,
 )
-from pacbound._memory import allocate
-from pacbound._threads import check_workers, spans
+from pacbound._input import checks, labelling, naming
+from pacbound._system.memory import allocate
+from pacbound._system.threads import check_workers, spans
 from pacbound.kernels._condensed import Fill, condensed_pairs, is_condensed
 from pacbound.kernels._hamming import hamming_blocks
 
@@ -37,7 +37,7 @@ def _operands(a: Any, b: Any, read: Any) -> list[Any]:
         x if isinstance(x, BitMatrix) else checks.as_columns(read(x, name), name)
         for name, x in named.items()
     ]
-    _names.check_rows(a, "a", b, "b")
+    naming.check_rows(a, "a", b, "b")
     checks.check_same_rows(operands[0].shape[0], operands[-1].shape[0])
     if not operands[0].shape[0]:
         raise ValueError("a has no rows, so there is nothing to average over")
@@ -120,8 +120,8 @@ def _filler(operands: list[Any], metric: str, workers: int | None) -> Fill:
     if bits := _packed(operands, workers):
         return _between_bits(bits, n, workers)
     if metric == "disagreement":
-        operands, labels = _labels.label_codes(*map(np.asarray, operands))
-        if labels <= _labels.FEW_LABELS:
+        operands, labels = labelling.label_codes(*map(np.asarray, operands))
+        if labels <= labelling.FEW_LABELS:
             return _between_bits([one_hot(x, labels, workers) for x in operands], 2 * n, workers)
     elif min(x.shape[1] for x in operands) >= MANY_COLUMNS:
         return _between_many(TERMS[metric], operands, workers)
@@ -184,7 +184,9 @@ def column_distances(
         small = np.empty((a.shape[1], other.shape[1]))  # type: ignore[union-attr]
         if _core.small_distances(TERMS[metric], a, other, small):  # type: ignore[arg-type]
             return small
-    operands = _operands(a, b, _labels.as_labels if metric == "disagreement" else checks.as_numbers)
+    operands = _operands(
+        a, b, labelling.as_labels if metric == "disagreement" else checks.as_numbers
+    )
     operands = [x.copy() if _overlaps(x, out) else x for x in operands]
     shape = operands[0].shape[1], operands[-1].shape[1]
     if condensed:

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pacbound import _checks as checks
-from pacbound import _core, _names
+from pacbound import _core
 from pacbound._engine import BitMatrix, as_bits, count_dtype
-from pacbound._memory import allocate
-from pacbound._threads import block_pairs, check_workers, map_tiles, spans
+from pacbound._input import checks, naming
+from pacbound._system.memory import allocate
+from pacbound._system.threads import block_pairs, check_workers, map_tiles, spans
 from pacbound.kernels import _dask
 from pacbound.kernels._condensed import condensed_pairs, is_condensed
 
@@ -30,7 +30,7 @@ def packed_operands(
 ) -> tuple[BitMatrix, BitMatrix]:
     left = as_bits(a, "a", workers)
     right = left if b is None or b is a else as_bits(b, "b", workers)
-    _names.check_rows(a, "a", b, "b")
+    naming.check_rows(a, "a", b, "b")
     checks.check_same_rows(left._rows, right._rows)
     return left, right
 

@@ -7,11 +7,11 @@ import threading
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pacbound import _checks as checks
 from pacbound import _core, _engine
 from pacbound._engine import BitMatrix, as_bits
-from pacbound._memory import allocate
-from pacbound._threads import check_workers, map_tiles, spans
+from pacbound._input import checks
+from pacbound._system.memory import allocate
+from pacbound._system.threads import check_workers, map_tiles, spans
 from pacbound.kernels._hamming import hamming_counts, packed_operands
 
 SIDE = 512

@@ -9,18 +9,18 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import ArrayLike
 
-from pacbound import _checks as checks
-from pacbound import _core, _names
+from pacbound import _core
 from pacbound._engine import SHORT_SPECTRUM, Gibbs, Spectrum, checked_log_prior, gibbs_rows
-from pacbound._memory import allocate
-from pacbound._threads import check_workers
+from pacbound._input import checks, naming
+from pacbound._system.memory import allocate
+from pacbound._system.threads import check_workers
 from pacbound.kernels import _dask
 
 
 def _by_name(log_prior: Any, energy: Any) -> Any:
     if log_prior is None:
         return None
-    return _names.aligned(log_prior, _names.entry_names(energy), "log_prior")
+    return naming.aligned(log_prior, naming.entry_names(energy), "log_prior")
 
 
 def _checked_beta(beta: ArrayLike) -> np.ndarray:
@@ -44,11 +44,11 @@ def _small(energy: Any, beta: Any, moments: bool) -> tuple[float, float, float, 
 
 def _prior_rows(log_prior: Any, energy: Any, shape: tuple[int, ...], axis: int) -> np.ndarray:
     if np.ndim(log_prior) < 2:
-        names = _names.column_names(energy) if axis else _names.row_labels(energy)
-        named = _names.aligned(log_prior, None if names is None else list(names), "log_prior")
+        names = naming.column_names(energy) if axis else naming.row_labels(energy)
+        named = naming.aligned(log_prior, None if names is None else list(names), "log_prior")
         return checked_log_prior(named, shape[axis])[None]
-    _names.check_rows(energy, "energy", log_prior, "log_prior")
-    table = _names.aligned_columns(log_prior, _names.column_names(energy), "log_prior")
+    naming.check_rows(energy, "energy", log_prior, "log_prior")
+    table = naming.aligned_columns(log_prior, naming.column_names(energy), "log_prior")
     if (prior := checks.as_floats(table, "log_prior")).shape != shape:
         raise ValueError(f"log_prior must be a vector or have the shape {shape}, not {prior.shape}")
     checks.require(prior < np.inf, prior, "log_prior", "not hold NaN or +inf")

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pacbound import _checks as checks
 from pacbound._engine import gaffke_log_tails
-from pacbound._rounding import up_to_one
+from pacbound._input import checks
+from pacbound._numerics.rounding import up_to_one
 
 
 def gaffke_tail(

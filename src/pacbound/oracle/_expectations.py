@@ -7,16 +7,18 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pacbound import _checks as checks
-from pacbound import _names, bounds, kernels
-from pacbound._formula import NUMBER, SIGNED_UNIT, formula
+from pacbound import bounds, kernels
 from pacbound._inference.data import read_distribution
-from pacbound._results import Result
-from pacbound._rounding import (
+from pacbound._input import checks, naming
+from pacbound._numerics.formulas import NUMBER, SIGNED_UNIT, formula
+from pacbound._numerics.rounding import (
     Numbers,
 )
+from pacbound._report.results import Result
+from pacbound._system.pickles import public
 
 
+@public("pacbound.oracle")
 @dataclass(frozen=True)
 class InformationSplit(Result):
     """The two parts of an expected divergence, as `information_split` returns them.
@@ -91,7 +93,7 @@ def information_split(posteriors: ArrayLike, prior: ArrayLike | None = None) -> 
     rows = checks.as_floats(posteriors, "posteriors")
     if rows.ndim != 2 or not rows.size:
         raise ValueError(f"posteriors must be (replications, hypotheses), not {rows.shape}")
-    mean, names = rows.mean(axis=0), _names.column_names(posteriors)
+    mean, names = rows.mean(axis=0), naming.column_names(posteriors)
     if prior is not None:
         prior = read_distribution(prior, "prior", names, len(mean))
     return InformationSplit(
@@ -405,7 +407,7 @@ def as_population(losses: ArrayLike, weights: ArrayLike | None) -> tuple[np.ndar
     matrix = checks.as_columns(checks.as_floats(losses, "losses"), "losses")
     checks.require(matrix.size > 0, str(matrix.shape), "losses", "not be empty")
     checks.require(np.isfinite(matrix), matrix, "losses", "be finite")
-    _names.check_rows(losses, "losses", weights, "weights")
+    naming.check_rows(losses, "losses", weights, "weights")
     if weights is None:
         return matrix, np.full(len(matrix), 1 / len(matrix))
     return matrix, checks.as_distribution(weights, "weights", len(matrix), "row")

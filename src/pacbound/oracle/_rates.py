@@ -5,11 +5,11 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pacbound import _checks as checks
-from pacbound import _names, kernels
-from pacbound._formula import NON_NEGATIVE, POSITIVE, SIZE, Condition, formula
+from pacbound import kernels
 from pacbound._inference.data import read_log_prior
-from pacbound._rounding import (
+from pacbound._input import checks, naming
+from pacbound._numerics.formulas import NON_NEGATIVE, POSITIVE, SIZE, Condition, formula
+from pacbound._numerics.rounding import (
     Numbers,
 )
 from pacbound.oracle._expectations import as_population
@@ -219,7 +219,7 @@ def parametric_dimension(true_risks: ArrayLike, prior: ArrayLike | None = None) 
     """
     risks = checks.as_vector(true_risks, "true_risks")
     checks.require(len(risks) > 0, "none", "true_risks", "hold a risk")
-    log_prior = read_log_prior(prior, _names.entry_names(true_risks), len(risks))
+    log_prior = read_log_prior(prior, naming.entry_names(true_risks), len(risks))
     if log_prior is not None:
         risks, log_prior = risks[log_prior > -np.inf], log_prior[log_prior > -np.inf]
     if not (excess := risks - risks.min()).any():
@@ -406,11 +406,11 @@ def excess_squared_risk(
     0.0423
     """
     optimum = checks.as_vector(best, "best")
-    names = _names.entry_names(best)
-    ours = _names.aligned(coefficients, names, "coefficients")
+    names = naming.entry_names(best)
+    ours = naming.aligned(coefficients, names, "coefficients")
     gap = checks.as_vector(ours, "coefficients", len(optimum), "entry of best") - optimum
     moments = checks.as_floats(second_moments, "second_moments")
-    if (order := _names.matching(names, _names.column_names(second_moments), "best")) is not None:
+    if (order := naming.matching(names, naming.column_names(second_moments), "best")) is not None:
         gap = gap[order]
     return float(gap @ moments @ gap)
 

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pacbound import _checks as checks
 from pacbound import bounds
 from pacbound._inference.transduction import Pool, Split
-from pacbound._terms import width_price
+from pacbound._input import checks
+from pacbound._numerics.terms import width_price
 
 
 def _both_halves(

@@ -7,12 +7,13 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pacbound import _checks as checks
-from pacbound import _names
 from pacbound._inference.particles import Ball, Box, read_domain
-from pacbound._results import Result
+from pacbound._input import checks, naming
+from pacbound._report.results import Result
+from pacbound._system.pickles import public
 
 
+@public("pacbound.regression")
 @dataclass(frozen=True, eq=False)
 class LinearFit(Result):
     """A fitted linear predictor, as the classical estimators return it. It carries no bound.
@@ -34,7 +35,7 @@ class LinearFit(Result):
 
     coefficients: np.ndarray
     limit: float | None = None
-    _columns: _names.Names = field(default=None, kw_only=True, repr=False)
+    _columns: naming.Names = field(default=None, kw_only=True, repr=False)
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """Predict the response at each row.
@@ -50,7 +51,7 @@ class LinearFit(Result):
         ndarray of shape (n_points,)
             ``X @ coefficients``, cut off at the limit if there is one.
         """
-        table = _names.aligned_columns(X, self._columns, "X", extra=True)
+        table = naming.aligned_columns(X, self._columns, "X", extra=True)
         values = checks.as_points(table, "X", len(self.coefficients)) @ self.coefficients
         return values if self.limit is None else np.clip(values, -self.limit, self.limit)
 
@@ -58,12 +59,12 @@ class LinearFit(Result):
 def as_sample(X: ArrayLike, y: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
     features = checks.as_floats(checks.as_points(X, "X"), "X")
     checks.require(features.size > 0, str(features.shape), "X", "not be empty")
-    _names.check_rows(X, "X", y, "y")
+    naming.check_rows(X, "X", y, "y")
     return features, checks.as_vector(y, "y", len(features), "row of X")
 
 
 def _fit(X: ArrayLike, coefficients: np.ndarray, limit: float | None = None) -> LinearFit:
-    return LinearFit(coefficients, limit, _columns=_names.column_names(X))
+    return LinearFit(coefficients, limit, _columns=naming.column_names(X))
 
 
 def least_squares(X: ArrayLike, y: ArrayLike) -> LinearFit:

@@ -9,16 +9,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pacbound import _checks as checks
-from pacbound import _names
 from pacbound._inference.core import Budget, Claim, Guarantee, refutes_unit_mean
 from pacbound._inference.particles import Ball, Box, read_domain, sample_posterior
-from pacbound._results import report, rounded_up
+from pacbound._input import checks, naming
+from pacbound._report.results import report, rounded_up
+from pacbound._system.pickles import public
 from pacbound.regression._classical import LinearFit, as_sample
 
 POOR_SHARE = 0.05
 
 
+@public("pacbound.regression")
 @dataclass(frozen=True, eq=False, repr=False)
 class TruncatedFit(Guarantee):
     """A linear fit with a bound on its excess risk, as `pac_bayes_truncated` returns it.
@@ -85,7 +86,7 @@ class TruncatedFit(Guarantee):
     seed: int
     statement: str
     assumptions: tuple[str, ...]
-    _columns: _names.Names = None
+    _columns: naming.Names = None
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """Predict the response at each row, by the posterior's mean.
@@ -308,5 +309,5 @@ def pac_bayes_truncated(
         weights=cloud.weights,
         vacuous=vacuous,
         seed=seed,
-        _columns=_names.column_names(X),
+        _columns=naming.column_names(X),
     )

@@ -9,7 +9,8 @@ import numpy as np
 
 from pacbound._inference.core import Budget, Guarantee, describe_choice
 from pacbound._inference.families import ClassPosterior, Picks
-from pacbound._results import report
+from pacbound._report.results import report
+from pacbound._system.pickles import public
 from pacbound.classes import Rule
 
 
@@ -41,6 +42,7 @@ class Outcome:
         return "posterior" if self.pick is None else "draw"
 
 
+@public("pacbound")
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Certificate(Guarantee):
     """An upper bound on the true risk of a model, a posterior or a vote.

@@ -7,12 +7,12 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from pacbound import _checks as checks
 from pacbound._inference.certificates._certificate import Certificate, Request
 from pacbound._inference.certificates._methods import METHODS, automatic
 from pacbound._inference.core import Budget, Units, given_grid
 from pacbound._inference.data import ClassSample, LossSample, read_input
 from pacbound._inference.families import FORMS, ClassFamily, Family, MatrixFamily
+from pacbound._input import checks
 
 
 @dataclass(frozen=True)

@@ -8,13 +8,15 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from pacbound import _checks as checks
 from pacbound._inference.certificates._certificate import Certificate
 from pacbound._inference.certificates._certify import Hypotheses
 from pacbound._inference.certificates._methods import METHODS
 from pacbound._inference.core import Budget, Guarantee, Units
+from pacbound._input import checks
+from pacbound._system.pickles import public
 
 
+@public("pacbound")
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison(Guarantee):
     """The certificates of several methods on one sample, as `compare` returns them.

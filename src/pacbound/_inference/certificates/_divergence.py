@@ -9,15 +9,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from pacbound import _checks as checks
 from pacbound import bounds
 from pacbound._inference.core import Budget, Guarantee, Units
 from pacbound._inference.data import Evidence, LossSample, Profiles, read_distribution
 from pacbound._inference.families import FORMS, MatrixFamily
-from pacbound._results import rounded_up
-from pacbound._rounding import log_partition_error
+from pacbound._input import checks
+from pacbound._numerics.rounding import log_partition_error
+from pacbound._report.results import rounded_up
+from pacbound._system.pickles import public
 
 
+@public("pacbound")
 @dataclass(frozen=True, eq=False, repr=False)
 class Divergence(Guarantee):
     """A bound on a posterior's distance from an ideal prior, as `localized_divergence` returns it.

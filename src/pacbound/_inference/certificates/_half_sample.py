@@ -12,9 +12,9 @@ from pacbound._engine import take_rows
 from pacbound._inference.certificates._certificate import Outcome, Request
 from pacbound._inference.data import BinaryLosses
 from pacbound._inference.families import MatrixFamily
-from pacbound._rounding import RIVAL_SUM, log_gamma_error
-from pacbound._terms import log_choose
-from pacbound._threads import map_tiles, spans
+from pacbound._numerics.rounding import RIVAL_SUM, log_gamma_error
+from pacbound._numerics.terms import log_choose
+from pacbound._system.threads import map_tiles, spans
 
 UNIFORM_SHARE = 0.1
 # A table of g(x)/g(reference) serves the steps whose own g is within exp(-SEGMENT) of the

@@ -10,7 +10,7 @@ import numpy as np
 
 from pacbound import _core, kernels
 from pacbound._engine import BitMatrix
-from pacbound._threads import map_tiles, spans
+from pacbound._system.threads import map_tiles, spans
 
 STRONGEST_RIVALS = 64  # they settle most of a lead, and the others are then counted all at once
 TILE_ENTRIES = 1 << 23

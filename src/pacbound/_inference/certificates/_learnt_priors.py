@@ -10,7 +10,7 @@ import numpy as np
 from pacbound import bounds, kernels
 from pacbound._inference.certificates._certificate import Outcome, Request
 from pacbound._inference.families import MatrixFamily
-from pacbound._rounding import MIXED_MEAN
+from pacbound._numerics.rounding import MIXED_MEAN
 
 EXCESS_WEIGHT = 0.5  # gamma in Recursive PAC-Bayes
 MOST_STEPS, FEWEST_EXAMPLES = 4, 250

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
-from pacbound import _checks as checks
 from pacbound import bounds
 from pacbound._inference.certificates._certificate import Outcome, Request
 from pacbound._inference.core import phi_grid
 from pacbound._inference.data import Evidence
 from pacbound._inference.families import Family, rebased
+from pacbound._input import checks
 
 BETA_SHARES = np.array([1 / 16, 1 / 4, 1 / 2])  # beta / lambda; alpha is lambda
 Law = tuple[float, float, float]  # a transformed risk, a risk, and a divergence from the prior

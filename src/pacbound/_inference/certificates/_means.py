@@ -9,18 +9,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pacbound import _checks as checks
 from pacbound import bounds
 from pacbound._engine import gaffke_limit
 from pacbound._inference.certificates._unbounded import TAIL_METHODS, Tail
 from pacbound._inference.core import Budget, Guarantee, Units, phi_grid
 from pacbound._inference.data import LocalLosses, LossSample, Sample
-from pacbound._results import rounded_down, rounded_up
-from pacbound._rounding import up
+from pacbound._input import checks
+from pacbound._numerics.rounding import up
+from pacbound._report.results import rounded_down, rounded_up
+from pacbound._system.pickles import public
 
 SIGNS = {"lower": -1, "upper": 1}
 
 
+@public("pacbound")
 @dataclass(frozen=True, repr=False)
 class MeanInterval(Guarantee):
     """A confidence interval for one mean, as `mean_interval` returns it.

@@ -13,8 +13,8 @@ from pacbound import bounds
 from pacbound._inference.certificates._certificate import Outcome, Request
 from pacbound._inference.core import lambda_grid, phi_grid
 from pacbound._inference.families import Family, Formula, MatrixFamily
-from pacbound._rounding import GIBBS_MEAN, MEAN_OF_TERMS, Numbers
-from pacbound._terms import bernstein_grid_size, bernstein_rate
+from pacbound._numerics.rounding import GIBBS_MEAN, MEAN_OF_TERMS, Numbers
+from pacbound._numerics.terms import bernstein_grid_size, bernstein_rate
 
 EVERY_POSTERIOR = "every posterior, by its divergence from the prior"
 EACH_LAMBDA = "every posterior, at each lambda of the grid"

@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pacbound import _checks as checks
-from pacbound import _labels, _names, bounds
+from pacbound import bounds
 from pacbound._engine import gaffke_limit
 from pacbound._inference.core import Budget, Claim, Guarantee, Units
 from pacbound._inference.data import LossSample
-from pacbound._results import report
+from pacbound._input import checks, labelling, naming
+from pacbound._report.results import report
+from pacbound._system.pickles import public
 
 RANKS = 64
 CURVE_POINTS = 400
@@ -27,6 +28,7 @@ GUARANTEES = {
 }
 
 
+@public("pacbound")
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Threshold(Guarantee):
     """A threshold with a guaranteed rate, as `certify_threshold` returns it.
@@ -331,7 +333,7 @@ def certify_threshold(
     level, numbers = checks.check_number(level, "level"), checks.as_vector(values, "values")
     checks.check_not_empty((len(numbers), 1), "values")
     checks.check_length(checks.as_array(y, "y"), "y", len(numbers), "value")
-    _names.check_rows(values, "values", y, "y")
+    naming.check_rows(values, "values", y, "y")
     limits = units if control == "risk" else Units()
     inside = f"lie strictly between {limits.low:g} and {limits.high:g}"
     checks.require(limits.low < level < limits.high, level, "level", inside)
@@ -342,7 +344,7 @@ def certify_threshold(
         threshold, rates = _on_losses(numbers, y, units, level, budget)
     else:
         checks.warn_unused("on labels", loss_range=not units.is_unit)
-        read = f"{np.count_nonzero(ones := _labels.as_binary_labels(y, positive)):,} positive"
+        read = f"{np.count_nonzero(ones := labelling.as_binary_labels(y, positive)):,} positive"
         threshold, rates = _on_labels(
             checks.as_numbers(values, "values"), ones, control, level, budget
         )

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pacbound import _checks as checks
 from pacbound import bounds, kernels
 from pacbound._inference.certificates._certificate import Certificate, Outcome
 from pacbound._inference.core import Budget, Units, given_grid, refutes_unit_mean
 from pacbound._inference.data import LocalLosses, LossSample
-from pacbound._rounding import DIVERGENCE, MEAN_OF_TERMS, up
+from pacbound._input import checks
+from pacbound._numerics.rounding import DIVERGENCE, MEAN_OF_TERMS, up
 
 TAIL_METHODS = ("heavy_tail", "truncation")
 

@@ -14,7 +14,7 @@ from pacbound._engine import gaffke_limit
 from pacbound._inference.certificates._certificate import Outcome, Request
 from pacbound._inference.core import Budget
 from pacbound._inference.families import ClassFamily, Family, MatrixFamily, Picks
-from pacbound._rounding import BINOMIAL_TAIL, KL_LIMIT, Numbers, bisect, up, up_to_one
+from pacbound._numerics.rounding import BINOMIAL_TAIL, KL_LIMIT, Numbers, bisect, up, up_to_one
 
 LOCALIZING_SHARE = Fraction(1, 10)
 

@@ -13,13 +13,13 @@ from collections.abc import Callable
 import numpy as np
 from scipy import special
 
-from pacbound import _checks as checks
 from pacbound import bounds
 from pacbound._inference.certificates._certificate import Outcome, Request
 from pacbound._inference.certificates._leads import Contest
 from pacbound._inference.data import BinaryLosses
 from pacbound._inference.families import MatrixFamily
-from pacbound._rounding import BINOMIAL_TAIL
+from pacbound._input import checks
+from pacbound._numerics.rounding import BINOMIAL_TAIL
 
 UNIFORM_SHARE = 0.1  # gamma: the part of the prior that every model has alike
 SUBSAMPLE_SHARE = 0.4

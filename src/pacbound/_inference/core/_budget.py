@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
-from pacbound import _checks as checks
-from pacbound._results import Result
+from pacbound._input import checks
+from pacbound._report.results import Result
+from pacbound._system.pickles import public
 
 HALF = Fraction(1, 2)
 
@@ -22,6 +23,7 @@ class Share(Result):
     count: int
 
 
+@public("pacbound")
 class Budget(Result):
     """An account of a failure probability: how it was shared, and what each share paid for.
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from pacbound._inference.core._budget import Budget
 from pacbound._inference.core._units import Units
-from pacbound._results import Lines, Result, rounded_up
+from pacbound._report.results import Lines, Result, rounded_up
 from pacbound.classes import TreeRule
 
 SUBJECTS = {

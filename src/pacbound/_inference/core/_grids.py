@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from pacbound import _checks as checks
+from pacbound._input import checks
 
 COLDEST_SCALE = 0.8  # lambda / n: Phi needs it below 1
 

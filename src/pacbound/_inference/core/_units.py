@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from pacbound import _checks as checks
-from pacbound._results import DIGITS, rounded_down, rounded_up
+from pacbound._input import checks
+from pacbound._report.results import DIGITS, rounded_down, rounded_up
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from pacbound import _checks as checks
-from pacbound import _labels, _names, classes
+from pacbound import classes
 from pacbound._inference.core import Claim, Units
 from pacbound._inference.data._loss_sample import LossSample
-from pacbound._threads import check_workers
+from pacbound._input import checks, labelling, naming
+from pacbound._system.threads import check_workers
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Classes:
         """The distinct labels, if there are more than two and these classes can take them."""
         if positive is not None or not all(isinstance(x, classes.Trees) for x in self.members):
             return None
-        vocabulary = _labels.vocabulary(labels)[0]
+        vocabulary = labelling.vocabulary(labels)[0]
         return vocabulary if len(vocabulary) > 2 else None
 
     def assuming_only(self, vocabulary: np.ndarray) -> Classes:
@@ -57,7 +57,7 @@ def read_classes(given: Any) -> Classes | None:
             sizes = f"{members[0].n_points} and {member.n_points}"
             raise ValueError(f"the classes must be on the same points, but have {sizes}")
         labels = getattr(member, "_row_labels", None)
-        _names.compare_rows(rows, "one class's points", labels, "another's")
+        naming.compare_rows(rows, "one class's points", labels, "another's")
         rows = labels if rows is None else rows
     names = dict.fromkeys(type(member).__name__ for member in own)
     spot_checked = (
@@ -122,11 +122,11 @@ def read_input(
     if units != Units() or any(value is not None for value in clusters.values()):
         raise ValueError("scores, loss_range and groups need a loss matrix, and not a class")
     checks.check_length(
-        labels := _labels.as_labels(y, "y"), "y", found.n_points, "point of the class"
+        labels := labelling.as_labels(y, "y"), "y", found.n_points, "point of the class"
     )
-    _names.compare_rows(found.rows, "the points", _names.row_labels(y), "y")
+    naming.compare_rows(found.rows, "the points", naming.row_labels(y), "y")
     if (vocabulary := found.many_labels(labels, positive)) is not None:
         found = found.assuming_only(vocabulary)
         return ClassSample(found, labels, None, prior, check_workers(workers), len(vocabulary))
-    ones = _labels.as_binary_labels(labels, positive)
+    ones = labelling.as_binary_labels(labels, positive)
     return ClassSample(found, ones, positive, prior, check_workers(workers))

@@ -7,13 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from pacbound import _checks as checks
-from pacbound import _labels
 from pacbound._engine import padded_columns
 from pacbound._inference.core import Claim
 from pacbound._inference.data._losses import Losses, RealLosses
-from pacbound._memory import allocate
-from pacbound._threads import spans
+from pacbound._input import checks, labelling
+from pacbound._system.memory import allocate
+from pacbound._system.threads import spans
 
 
 @dataclass(frozen=True)
@@ -33,9 +32,9 @@ class Clusters:
             if largest is not None:
                 raise TypeError("largest_group goes with groups=, a cluster label for each example")
             return None
-        labels = _labels.as_labels(groups, "groups")
+        labels = labelling.as_labels(groups, "groups")
         checks.check_length(labels, "groups", n, "example")
-        distinct, codes = _labels.vocabulary(labels)
+        distinct, codes = labelling.vocabulary(labels)
         counts = np.bincount(codes)
         if largest is not None and counts.max() > (
             largest := checks.check_count(largest, "largest_group")

@@ -7,19 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from pacbound import _checks as checks
-from pacbound import _distributed, _names, kernels
+from pacbound import kernels
 from pacbound._inference.core import Claim, Units
 from pacbound._inference.data._clusters import Clusters
 from pacbound._inference.data._losses import BinaryLosses, Losses, read_block
 from pacbound._inference.data._remote import RemoteLosses
 from pacbound._inference.data._sample import Sample, units_of
-from pacbound._threads import check_workers
+from pacbound._input import checks, naming
+from pacbound._system.threads import check_workers
 
 
 def _read_losses(values: Any, units: Units, name: str, workers: int | None) -> Losses:
     if checks.is_dask(values):
-        array = checks.as_columns(_distributed.as_dask(values, name), name)
+        array = checks.as_columns(checks.as_dask(values, name), name)
         checks.check_not_empty(array.shape, name)
         return RemoteLosses(array, units, name)
     if isinstance(values, kernels.BitMatrix) and units.is_unit:
@@ -31,12 +31,12 @@ def _read_losses(values: Any, units: Units, name: str, workers: int | None) -> L
 
 
 def read_distribution(
-    values: Any, name: str, names: _names.Names, columns: int, per: str = "column"
+    values: Any, name: str, names: naming.Names, columns: int, per: str = "column"
 ) -> np.ndarray:
-    return checks.as_distribution(_names.aligned(values, names, name), name, columns, per)
+    return checks.as_distribution(naming.aligned(values, names, name), name, columns, per)
 
 
-def read_log_prior(prior: Any, names: _names.Names, columns: int) -> np.ndarray | None:
+def read_log_prior(prior: Any, names: naming.Names, columns: int) -> np.ndarray | None:
     """None stands for the uniform prior, also where it was spelled out."""
     if prior is None:
         return None
@@ -76,7 +76,7 @@ class LossSample:
         name: str = "losses",
     ) -> LossSample:
         check_workers(workers)
-        units, names = units_of(values, units), _names.column_names(values)
+        units, names = units_of(values, units), naming.column_names(values)
         assumptions: tuple[str, ...] = ()
         if isinstance(values, Sample):
             if values.groups is not None and groups is not None:
@@ -85,8 +85,8 @@ class LossSample:
             values, assumptions = values.values, values.assumptions
         losses = _read_losses(values, units, name, workers)
         log_prior = read_log_prior(prior, names, losses.m)
-        rows = _names.row_labels(values)
-        _names.check_rows(values, name, groups, "groups")
+        rows = naming.row_labels(values)
+        naming.check_rows(values, name, groups, "groups")
         if (clusters := Clusters.read(groups, largest_group, losses.n)) is not None:
             losses = clusters.rows(losses)
         has_prior = prior is not None
@@ -111,14 +111,14 @@ class LossSample:
 
     def by_name(self, values: Any, name: str) -> Any:
         """Something with an entry for each column, in the columns' order."""
-        return _names.aligned(values, self.names, name)
+        return naming.aligned(values, self.names, name)
 
     def read_beside(self, values: Any, name: str) -> Losses:
         """Other losses of the same hypotheses on the same examples, in the same units."""
-        _names.compare_rows(self.rows, "losses", _names.row_labels(values), name)
+        naming.compare_rows(self.rows, "losses", naming.row_labels(values), name)
         if units_of(values, self.units) != self.units:
             raise ValueError(f"{name} must have the direction and the range of losses")
-        ordered = _names.aligned_columns(values, self.names, name)
+        ordered = naming.aligned_columns(values, self.names, name)
         ours, theirs = self.losses, _read_losses(ordered, self.units, name, self.workers)
         if self.clusters is not None and theirs.n == len(self.clusters.codes):
             theirs = self.clusters.rows(theirs)

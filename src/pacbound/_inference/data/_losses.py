@@ -13,12 +13,12 @@ from typing import Any
 
 import numpy as np
 
-from pacbound import _checks as checks
 from pacbound import kernels
 from pacbound._engine import NotBinaryError, pack_words, padded_columns, row_counts, take_rows
 from pacbound._inference.core import Units
 from pacbound._inference.data._pairs import MomentPairs, Pairs, RealPairs
-from pacbound._threads import map_tiles, spans
+from pacbound._input import checks
+from pacbound._system.threads import map_tiles, spans
 
 RANGE_ADVICE = "the range must be known in advance, not read off the sample"
 

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from pacbound import _distributed
 from pacbound._inference.core import Units
 from pacbound._inference.data._losses import BinaryLosses, LocalLosses, Losses, joined, read_block
+from pacbound._system import dask_arrays
 
 
 class RemoteLosses(Losses):
@@ -33,8 +33,8 @@ class RemoteLosses(Losses):
             return task(read_block(block, units, name, 1, (rows.start, columns.start)), rows)
 
         filled = tuple(tuple(size for size in sizes if size) for sizes in self._array.chunks)
-        columns = _distributed.block_tasks(run, self._array.rechunk(filled))
-        return _distributed.compute([_distributed.merged(merge, parts) for parts in columns])
+        columns = dask_arrays.block_tasks(run, self._array.rechunk(filled))
+        return dask_arrays.compute([dask_arrays.merged(merge, parts) for parts in columns])
 
     @property
     def sums(self) -> np.ndarray:

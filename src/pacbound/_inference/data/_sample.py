@@ -8,11 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from pacbound import _checks as checks
 from pacbound._inference.core import Units
-from pacbound._results import Result, listing
+from pacbound._input import checks
+from pacbound._report.results import Result, listing
+from pacbound._system.pickles import public
 
 
+@public("pacbound")
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Sample(Result):
     """Models' results on examples, with what their source said about them, as `read` returns it.

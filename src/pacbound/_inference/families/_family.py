@@ -10,13 +10,15 @@ import numpy as np
 
 from pacbound._inference.data import Evidence, LocalLosses, Profiles
 from pacbound._inference.families._gibbs import GibbsLaws
-from pacbound._results import Result
-from pacbound._rounding import log_partition_error
+from pacbound._numerics.rounding import log_partition_error
+from pacbound._report.results import Result
+from pacbound._system.pickles import public
 from pacbound.classes import HypothesisClass, Rule
 
 FORMS = ("uniform", "draw")  # a bound is on a posterior's average, or on one draw from it
 
 
+@public("pacbound")
 @dataclass(frozen=True, eq=False)
 class ClassPosterior(Result):
     r"""A distribution on the rules of a hypothesis class, held without listing them.

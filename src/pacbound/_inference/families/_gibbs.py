@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from pacbound._rounding import GIBBS_MEAN, Numbers, log_partition_error
+from pacbound._numerics.rounding import GIBBS_MEAN, Numbers, log_partition_error
 
 Formula = Callable[[Numbers, Numbers], Numbers]  # of an empirical risk and a divergence
 MINIMA_REFINED = 2

@@ -12,8 +12,8 @@ from pacbound._engine import Spectrum
 from pacbound._inference.data import BinaryLosses, Evidence, Losses, MomentPairs, Profiles
 from pacbound._inference.families._family import Family, Picks
 from pacbound._inference.families._gibbs import exact_log_ratio, relative_weights
-from pacbound._rounding import GIBBS_MEAN
-from pacbound._threads import spans
+from pacbound._numerics.rounding import GIBBS_MEAN
+from pacbound._system.threads import spans
 
 
 class MatrixFamily(Family):

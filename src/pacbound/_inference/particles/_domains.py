@@ -9,10 +9,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import optimize
 
-from pacbound import _checks as checks
-from pacbound import _names
+from pacbound._input import checks, naming
+from pacbound._system.pickles import public
 
 
+@public("pacbound.regression")
 @dataclass(frozen=True)
 class Ball:
     """The coefficients whose Euclidean norm is at most a radius, as a domain for regression.
@@ -37,7 +38,7 @@ class Ball:
     def __post_init__(self) -> None:
         checks.check_positive(self.radius, "radius")
 
-    def _for_features(self, names: _names.Names) -> Ball:
+    def _for_features(self, names: naming.Names) -> Ball:
         return self
 
     def _middle(self, d: int) -> np.ndarray:
@@ -80,6 +81,7 @@ class Ball:
         return solution * min(self.radius / np.linalg.norm(solution), 1)
 
 
+@public("pacbound.regression")
 @dataclass(frozen=True, eq=False)
 class Box:
     """The coefficients that each lie between two limits, as a domain for regression.
@@ -105,13 +107,13 @@ class Box:
     high: ArrayLike
 
     def __post_init__(self) -> None:
-        if (names := _names.entry_names(self.low)) is not None:
-            object.__setattr__(self, "high", _names.aligned(self.high, names, "high"))
+        if (names := naming.entry_names(self.low)) is not None:
+            object.__setattr__(self, "high", naming.aligned(self.high, names, "high"))
         low, high = checks.as_floats(self.low, "low"), checks.as_floats(self.high, "high")
         checks.require(np.isfinite(high - low) & (low < high), high, "high", "be finite, above low")
 
-    def _for_features(self, names: _names.Names) -> Box:
-        return Box(_names.aligned(self.low, names, "low"), _names.aligned(self.high, names, "high"))
+    def _for_features(self, names: naming.Names) -> Box:
+        return Box(naming.aligned(self.low, names, "low"), naming.aligned(self.high, names, "high"))
 
     def _nearest_zero(self, d: int) -> np.ndarray:
         return np.clip(0, *self._ends(d))
@@ -150,4 +152,4 @@ def read_domain(domain: object, X: Any) -> Ball | Box:
     """With any named limits in the order of X's features."""
     if not isinstance(domain, Ball | Box):
         raise TypeError(f"domain must be a Ball or a Box, not {domain!r}")
-    return domain._for_features(_names.column_names(X))
+    return domain._for_features(naming.column_names(X))

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from pacbound import _checks as checks
 from pacbound import _core, kernels
 from pacbound._engine import pair_sums
 from pacbound._inference.particles._domains import Ball, Box
-from pacbound._memory import allocate
+from pacbound._input import checks
+from pacbound._system.memory import allocate
 
 SWEEPS = 40
 REJECTION_ROUNDS = 20

@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pacbound import _checks as checks
 from pacbound._inference.core import Budget, Guarantee, Units
 from pacbound._inference.data import LocalLosses, LossSample
 from pacbound._inference.selection._paired import Paired
-from pacbound._names import column_title
-from pacbound._results import rounded_down, rounded_up, table
+from pacbound._input import checks
+from pacbound._input.naming import column_title
+from pacbound._report.results import rounded_down, rounded_up, table
+from pacbound._system.pickles import public
 
 MOST_SHOWN = 30
 
@@ -30,6 +31,7 @@ def _intervals(
     return 0.0 - below, above
 
 
+@public("pacbound")
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class BestSet(Guarantee):
     """The models that can still be the best, as `best_set` returns them.

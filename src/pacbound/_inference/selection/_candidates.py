@@ -13,7 +13,7 @@ from pacbound import bounds
 from pacbound._inference.core import lambda_grid
 from pacbound._inference.data import Evidence, Losses, Profiles
 from pacbound._inference.families import Family, Picks, rebased
-from pacbound._rounding import up
+from pacbound._numerics.rounding import up
 
 
 @dataclass(frozen=True)

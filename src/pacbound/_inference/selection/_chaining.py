@@ -8,15 +8,16 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pacbound import _checks as checks
 from pacbound import kernels
 from pacbound._inference.core import lambda_grid
 from pacbound._inference.data import Evidence
-from pacbound._memory import allocate
-from pacbound._results import Result
-from pacbound._rounding import MEAN_OF_TERMS
-from pacbound._terms import upper_mean
-from pacbound._threads import map_tiles, spans
+from pacbound._input import checks
+from pacbound._numerics.rounding import MEAN_OF_TERMS
+from pacbound._numerics.terms import upper_mean
+from pacbound._report.results import Result
+from pacbound._system.memory import allocate
+from pacbound._system.pickles import public
+from pacbound._system.threads import map_tiles, spans
 
 RULES = ("catoni", "minimax")
 
@@ -44,6 +45,7 @@ def comparison_bounds(
     return matrix
 
 
+@public("pacbound")
 @dataclass(frozen=True, eq=False)
 class ChainedChoice(Result):
     """The choice among candidates that `select_from_bounds` returns.

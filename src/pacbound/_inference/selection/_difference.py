@@ -7,13 +7,15 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from pacbound import _names
 from pacbound._engine import gaffke_limit
 from pacbound._inference.core import Budget, Guarantee, Units
 from pacbound._inference.data import LossSample, Sample, check_same_examples, units_of
-from pacbound._results import report, rounded_down, rounded_up
+from pacbound._input import naming
+from pacbound._report.results import report, rounded_down, rounded_up
+from pacbound._system.pickles import public
 
 
+@public("pacbound")
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Difference(Guarantee):
     """An interval for the gap between two models, as `difference` returns it.
@@ -70,7 +72,7 @@ class Difference(Guarantee):
 
 
 def _name(values: Any) -> Any:
-    return (_names.column_names(values) or [getattr(values, "name", None)])[0]
+    return (naming.column_names(values) or [getattr(values, "name", None)])[0]
 
 
 def difference(
@@ -135,7 +137,7 @@ def difference(
     0.034 to 0.166; better: a
     """
     budget, units = Budget(delta), Units.of(loss_range, scores)
-    _names.check_rows(a, "a", b, "b")
+    naming.check_rows(a, "a", b, "b")
     check_same_examples(a, "a", b, "b")
     units, samples = units_of(a, units_of(b, units)), [x for x in (a, b) if isinstance(x, Sample)]
     if any(units_of(x, units) != units for x in samples):

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from pacbound import _checks as checks
-from pacbound import _labels, kernels
+from pacbound import kernels
 from pacbound._inference.data import BinaryLosses, ClassSample, LossSample, read_distribution
 from pacbound._inference.families import ClassFamily, ClassPosterior, MatrixFamily
 from pacbound._inference.selection._candidates import Candidates, Plan, WeightedFamily
-from pacbound._threads import map_tiles
+from pacbound._input import checks, labelling
+from pacbound._system.threads import map_tiles
 
 MOST_CANDIDATES = 8192
 
@@ -104,7 +104,7 @@ class ColumnFamilies(Families):
             self._training = sample.read_beside(training_losses, "training_losses")
         self._labels = np.arange(m)
         if models is not None:
-            self._labels = _labels.as_labels(sample.by_name(models, "models"), "models")
+            self._labels = labelling.as_labels(sample.by_name(models, "models"), "models")
             checks.check_length(self._labels, "models", m, "column")
         self._log_prior = sample.log_prior
         if sample.has_prior and sample.log_prior is None:  # which is not uniform on the families
@@ -118,7 +118,7 @@ class ColumnFamilies(Families):
             check_size(len(columns))
         self.is_penalised = self._penalty is not None and bool(np.ptp(self._penalty[columns]))
         if (codes := self._labels[columns]).dtype.kind not in "iu":
-            (codes,), _ = _labels.label_codes(codes)
+            (codes,), _ = labelling.label_codes(codes)
         order = np.argsort(codes, kind="stable")
         self._columns = np.split(columns[order], np.flatnonzero(np.diff(codes[order])) + 1)
         self.is_single = [len(members) == 1 for members in self._columns]

@@ -17,9 +17,9 @@ from scipy import special
 from pacbound import _core
 from pacbound._engine import Points, gaffke_limits, gaffke_log_tails, pair_sums
 from pacbound._inference.data import BinaryLosses, LocalLosses, RealLosses
-from pacbound._memory import allocate
-from pacbound._rounding import MEAN_OF_TERMS
-from pacbound._threads import map_tiles, spans
+from pacbound._numerics.rounding import MEAN_OF_TERMS
+from pacbound._system.memory import allocate
+from pacbound._system.threads import map_tiles, spans
 
 BLOCK = 512
 

@@ -9,15 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from pacbound import _checks as checks
-from pacbound import _core, _names, kernels
+from pacbound import _core, kernels
 from pacbound._engine import padded_columns, pair_sums
 from pacbound._inference.core import Budget, Claim, Units, describe_choice
 from pacbound._inference.data import LossSample, RealLosses, Sample, units_of
-from pacbound._memory import allocate
-from pacbound._results import Result, plain, report, rounded_up
-from pacbound._rounding import MEAN_OF_TERMS, bisect
-from pacbound._threads import check_workers
+from pacbound._input import checks, naming
+from pacbound._numerics.rounding import MEAN_OF_TERMS, bisect
+from pacbound._report.results import Result, plain, report, rounded_up
+from pacbound._system.memory import allocate
+from pacbound._system.pickles import public
+from pacbound._system.threads import check_workers
 
 BETS = np.array([0.9, 0.6, 0.3, 0.15, 0.07, 0.03, 0.01])
 COOLING = 3.0  # of the pooled rival's weights, in standard deviations of a total loss
@@ -25,6 +26,7 @@ FORMAT_VERSION = 1  # of a pickled race
 FIELDS = "active names leader regret_bound n_examples evaluations empirical_risks empirical_scores"
 
 
+@public("pacbound")
 class Race(Result):
     """Find the best of several models with fewer evaluations, by dropping losers on the way.
 
@@ -212,10 +214,10 @@ class Race(Result):
     def _in_order(self, batch: Any) -> tuple[Any, list[Any] | None]:
         """The active models' losses in their order, and the names that the batch gave them."""
         is_column = len(self._active) == 1 and not isinstance(batch, Mapping)
-        if is_column or (keys := _names.entry_names(batch)) is None:
-            table = _names.aligned_columns(batch, self.names, "batch", extra=True)
-            return table, _names.column_names(table)
-        order = _names.matching(keys, self.names, "batch", extra=True) or range(len(keys))
+        if is_column or (keys := naming.entry_names(batch)) is None:
+            table = naming.aligned_columns(batch, self.names, "batch", extra=True)
+            return table, naming.column_names(table)
+        order = naming.matching(keys, self.names, "batch", extra=True) or range(len(keys))
         columns = [checks.as_numbers(batch[keys[at]], "batch") for at in order]
         return np.transpose(columns), [keys[at] for at in order]
 

@@ -9,15 +9,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pacbound import _checks as checks
-from pacbound import _core, _pages, kernels
-from pacbound._extras import optional
+from pacbound import _core, kernels
 from pacbound._inference.certificates import Hypotheses
 from pacbound._inference.core import Budget, Guarantee, Units
 from pacbound._inference.data import LossSample
 from pacbound._inference.selection._paired import Paired
-from pacbound._names import column_title
-from pacbound._results import printable, rounded_up, table
+from pacbound._input import checks
+from pacbound._input.naming import column_title
+from pacbound._report import escaping
+from pacbound._report.results import printable, rounded_up, table
+from pacbound._system.extras import optional
+from pacbound._system.pickles import public
 
 MOST_SHOWN = 30
 PARTS = {"the ranks": 6, "the regret": 1, "the leader's own bound": 1}
@@ -31,6 +33,7 @@ def _on_leader(units: Units, bound: float | None, regret: float) -> str:
     return f"has a true {units.measure} of {side} {units.bound_text(bound)} and {within}"
 
 
+@public("pacbound")
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Ranking(Guarantee):
     """An interval for the true rank of every model, as `rank` returns it.
@@ -127,7 +130,7 @@ class Ranking(Guarantee):
         """
         columns = self._table()
         columns["model"] = list(map(printable, columns["model"]))
-        return _pages.csv_text([columns, *zip(*columns.values(), strict=True)], "\n")
+        return escaping.csv_text([columns, *zip(*columns.values(), strict=True)], "\n")
 
     def _cells(self) -> list[list[str]]:
         rows = [["model", self._units.measure, "true rank", "can be the best"]]
@@ -150,8 +153,8 @@ class Ranking(Guarantee):
         str
             The table, a sentence on the leader, and the statement.
         """
-        closing = map(_pages.markdown_text, [self._summary(), self.statement])
-        return "\n\n".join([_pages.markdown_table(self._cells()), *closing])
+        closing = map(escaping.markdown_text, [self._summary(), self.statement])
+        return "\n\n".join([escaping.markdown_table(self._cells()), *closing])
 
     def to_text(self, *, top: int | None = None) -> str:
         """Give the report as plain text. Printing the result shows it for the first 30 models.

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pacbound import _checks as checks
 from pacbound._inference.core import (
     HALF,
     Budget,
@@ -25,10 +24,13 @@ from pacbound._inference.families import FORMS, ClassPosterior
 from pacbound._inference.selection._candidates import Candidates, Plan
 from pacbound._inference.selection._chaining import RULES, comparison_bounds, select_from_bounds
 from pacbound._inference.selection._families import ClassFamilies, ColumnFamilies, Families
-from pacbound._results import report, rounded_up
+from pacbound._input import checks
+from pacbound._report.results import report, rounded_up
+from pacbound._system.pickles import public
 from pacbound.classes import Rule
 
 
+@public("pacbound")
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Selection(Guarantee):
     """The candidate that `select` chose, and the evidence for it.

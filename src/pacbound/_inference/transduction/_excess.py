@@ -13,8 +13,8 @@ import numpy as np
 from pacbound import bounds
 from pacbound._inference.core import HALF, Budget, halvings
 from pacbound._inference.transduction._pool import Pool
-from pacbound._rounding import RUNNING_SUM, SHORT_SUM, tilted_count_error, up
-from pacbound._terms import width_grid, width_price
+from pacbound._numerics.rounding import RUNNING_SUM, SHORT_SUM, tilted_count_error, up
+from pacbound._numerics.terms import width_grid, width_price
 from pacbound.classes import ListedClass, Rule
 
 XI = 0.1

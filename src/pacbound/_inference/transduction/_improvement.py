@@ -13,12 +13,14 @@ from pacbound import kernels
 from pacbound._engine import Spectrum
 from pacbound._inference.families import exact_log_ratio
 from pacbound._inference.transduction._pool import Form, Pool
-from pacbound._results import Result
-from pacbound._rounding import STEP_DIVERGENCE
-from pacbound._terms import width_grid, width_price
+from pacbound._numerics.rounding import STEP_DIVERGENCE
+from pacbound._numerics.terms import width_grid, width_price
+from pacbound._report.results import Result
+from pacbound._system.pickles import public
 from pacbound.classes import Finite, Rule
 
 
+@public("pacbound")
 @dataclass(frozen=True)
 class Step(Result):
     r"""One move of successive improvement, as listed in the ``steps`` of a `Transduction`.

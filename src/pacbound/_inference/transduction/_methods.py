@@ -16,7 +16,7 @@ from pacbound._inference.families import GibbsLaws
 from pacbound._inference.transduction import _excess
 from pacbound._inference.transduction._improvement import Step, improve
 from pacbound._inference.transduction._pool import Pool
-from pacbound._rounding import MEAN_OF_TERMS, SHORT_SUM, STEP_DIVERGENCE
+from pacbound._numerics.rounding import MEAN_OF_TERMS, SHORT_SUM, STEP_DIVERGENCE
 from pacbound.classes import Rule
 
 

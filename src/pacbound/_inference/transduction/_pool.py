@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from pacbound import _checks as checks
 from pacbound._inference.transduction._weighted import WeightedColumns
-from pacbound._memory import reserve
-from pacbound._rounding import RUNNING_SUM, up
+from pacbound._input import checks
+from pacbound._numerics.rounding import RUNNING_SUM, up
+from pacbound._system.memory import reserve
 from pacbound.classes import HypothesisClass, ListedClass, Rule
 
 MOST_HELD_MEMBERS = 1 << 24

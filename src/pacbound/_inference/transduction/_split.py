@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from pacbound import _checks as checks
-from pacbound import _labels, _names, kernels
+from pacbound import kernels
 from pacbound._engine import distinct_columns, first_equal_columns, one_hot
 from pacbound._inference.core import Budget, Claim
 from pacbound._inference.data import Classes, read_classes, read_distribution, read_log_prior
 from pacbound._inference.transduction._many_labels import OneHotTrees
 from pacbound._inference.transduction._pool import Pool
 from pacbound._inference.transduction._weighted import WeightedColumns
-from pacbound._threads import check_workers
+from pacbound._input import checks, labelling, naming
+from pacbound._system.threads import check_workers
 from pacbound.classes import Finite
 
 CLAIM = Claim(
@@ -30,14 +30,14 @@ def _parts(
     """The labelled points, the test points, and the former's labels."""
     if labelled is None:
         raise TypeError("labelled must give the positions, or a mask, of the labelled points")
-    points = _labels.labelled_points(labelled, size, rows)
+    points = labelling.labelled_points(labelled, size, rows)
     if not 0 < len(points) < size:
         raise ValueError(
             f"labelled must leave both labelled and test points, but has {len(points)} of {size}"
         )
     is_test = np.ones(size, bool)
     is_test[points] = False
-    labels = _labels.as_labels(_labels.labels_at(y, points, size, rows), "y")
+    labels = labelling.as_labels(labelling.labels_at(y, points, size, rows), "y")
     return points, np.flatnonzero(is_test), labels
 
 
@@ -45,7 +45,7 @@ def _two_labels(
     labels: np.ndarray, positive: object, predicted: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray, Claim]:
     """The labels as booleans; how to spell 0 and 1, as booleans if 0 stands for several."""
-    ones = _labels.as_binary_labels(labels, positive)
+    ones = labelling.as_binary_labels(labels, positive)
     if positive is None:
         return ones, np.array([False, True]).astype(labels.dtype), CLAIM
     claim = CLAIM.given(f"errors counted in telling {positive!r} from the rest")
@@ -88,19 +88,19 @@ def _encoded(
     """The predictions as bits, and the `ones`, `vocabulary` and `slots` of their Pool."""
     spelled = None
     if not isinstance(predictions, kernels.BitMatrix):
-        _labels.refuse_probabilities(predictions, labels)
+        labelling.refuse_probabilities(predictions, labels)
         if positive is None and predictions.dtype != bool:
-            (codes, truth), count = _labels.label_codes(predictions, labels)
+            (codes, truth), count = labelling.label_codes(predictions, labels)
             vocabulary = np.zeros(max(count, 2), np.result_type(predictions, labels))
             vocabulary[truth], vocabulary[codes] = labels, predictions
             if count <= 2:
                 return codes, truth == 1, vocabulary, None, CLAIM
-            places, slots = _labels.row_slots(codes, count)
+            places, slots = labelling.row_slots(codes, count)
             bits = one_hot(places, slots.shape[1], workers)
             return bits, (truth == slots[points].T).ravel(), vocabulary, slots, CLAIM
         # With `positive`, the predictions are either spelled like the labels, or are 0/1 already.
         if positive is not None and (positive == 0 or not _are_bits(predictions)):
-            _labels.check_comparable(spelled := predictions, labels)
+            labelling.check_comparable(spelled := predictions, labels)
             predictions = spelled == positive
     ones, vocabulary, claim = _two_labels(labels, positive, spelled)
     return predictions, ones, vocabulary, None, claim
@@ -128,9 +128,9 @@ class Split:
         check_workers(workers)
         if (classes := read_classes(given)) is not None:
             return cls._of_classes(classes, y, labelled, positive, prior)
-        matrix = given if isinstance(given, kernels.BitMatrix) else _labels.as_predictions(given)
+        matrix = given if isinstance(given, kernels.BitMatrix) else labelling.as_predictions(given)
         checks.check_not_empty(matrix.shape, "predictions")
-        names, rows = _names.column_names(given), _names.row_labels(given)
+        names, rows = naming.column_names(given), naming.row_labels(given)
         log_prior = read_log_prior(prior, names, matrix.shape[1])
         points, test, labels = _parts(y, labelled, matrix.shape[0], rows)
         encoded, ones, vocabulary, slots, claim = _encoded(

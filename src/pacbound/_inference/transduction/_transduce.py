@@ -8,16 +8,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pacbound import _checks as checks
 from pacbound._inference.core import Budget, Guarantee, describe_choice
 from pacbound._inference.transduction._improvement import Step
 from pacbound._inference.transduction._methods import METHODS, Labelling
 from pacbound._inference.transduction._pool import Pool
 from pacbound._inference.transduction._split import Split
-from pacbound._results import report, rounded_down, rounded_up
+from pacbound._input import checks
+from pacbound._report.results import report, rounded_down, rounded_up
+from pacbound._system.pickles import public
 from pacbound.classes import Rule
 
 
+@public("pacbound")
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Transduction(Guarantee):
     """Predictions for the test points and bounds on their error, as `transduce` returns them.

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pacbound import _checks as checks
-from pacbound import _labels, _names, kernels
+from pacbound import kernels
 from pacbound._inference.certificates import Certificate
 from pacbound._inference.core import Budget, Claim
 from pacbound._inference.data import read_distribution, read_log_prior
 from pacbound._inference.votes._statistics import Ballots
 from pacbound._inference.votes._weights import METHODS, TWO_CLASS_METHODS, VoteBound
+from pacbound._input import checks, labelling, naming
 
 OUT_OF_BAG = (
     "that mask is true only where a voter has not seen the example, and was drawn without looking "
@@ -24,7 +24,7 @@ OUT_OF_BAG = (
 
 def _winners(codes: np.ndarray, count: int, weights: np.ndarray) -> np.ndarray:
     """Each row's heaviest code; `weights` has an entry for each voter, or for each ballot."""
-    places, slots = _labels.row_slots(codes, count)
+    places, slots = labelling.row_slots(codes, count)
     rows = np.arange(len(codes))
     cells = (rows[:, None] * slots.shape[1] + places).ravel()
     tally = np.bincount(cells, np.broadcast_to(weights, codes.shape).ravel(), slots.size)
@@ -55,11 +55,11 @@ def predict(predictions: ArrayLike, weights: ArrayLike | None = None) -> np.ndar
     >>> print(pb.vote.predict(predictions), pb.vote.predict(predictions, [0.6, 0.2, 0.2]))
     ['dog' 'cat'] ['cat' 'cat']
     """
-    matrix, names = _labels.as_predictions(predictions), _names.column_names(predictions)
+    matrix, names = labelling.as_predictions(predictions), naming.column_names(predictions)
     shares = np.ones(voters := matrix.shape[1])
     if weights is not None:
         shares = read_distribution(weights, "weights", names, voters, "voter")
-    (codes,), count = _labels.label_codes(matrix)
+    (codes,), count = labelling.label_codes(matrix)
     if matrix.dtype == object:  # these are coded as they occur, and a tie must not depend on that
         labels = matrix.flat[np.unique(codes, return_index=True)[1]]
         with contextlib.suppress(TypeError):  # labels without an order
@@ -70,7 +70,7 @@ def predict(predictions: ArrayLike, weights: ArrayLike | None = None) -> np.ndar
 
 def _empirical_risk(ballots: Ballots, weights: np.ndarray) -> float:
     """On the examples that some voter of positive weight may be judged on."""
-    (codes, truth), count = _labels.label_codes(ballots.predictions, ballots.labels)
+    (codes, truth), count = labelling.label_codes(ballots.predictions, ballots.labels)
     shares = weights[None] if ballots.unseen is None else ballots.unseen.unpack() * weights
     heard = np.broadcast_to(shares.any(axis=1), len(truth))
     wrong = (_winners(codes, count, shares) != truth)[heard]
@@ -78,7 +78,7 @@ def _empirical_risk(ballots: Ballots, weights: np.ndarray) -> float:
 
 
 def _require_two_classes(ballots: Ballots, method: str) -> None:
-    arrays, count = _labels.label_codes(ballots.predictions, ballots.labels)
+    arrays, count = labelling.label_codes(ballots.predictions, ballots.labels)
     present = np.count_nonzero(sum(np.bincount(codes.ravel(), minlength=count) for codes in arrays))
     checks.require(present <= 2, present, "the number of classes", f"be 2 for method {method!r}")
 

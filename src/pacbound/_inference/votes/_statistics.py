@@ -8,12 +8,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pacbound import _checks as checks
-from pacbound import _labels, _names, kernels
+from pacbound import kernels
 from pacbound._engine import as_bits
-from pacbound._results import Result
+from pacbound._input import checks, labelling, naming
+from pacbound._report.results import Result
+from pacbound._system.pickles import public
 
 
+@public("pacbound.vote")
 @dataclass(frozen=True, eq=False)
 class PairStatistics(Result):
     """Counts of examples for each pair of voters, as `pair_statistics` returns them.
@@ -58,16 +60,16 @@ class Ballots:
 
     @classmethod
     def read(cls, predictions: Any, y: Any, mask: Any, workers: int | None) -> Ballots:
-        matrix, names = _labels.as_predictions(predictions), _names.column_names(predictions)
-        labels = _labels.as_labels(y, "y")
+        matrix, names = labelling.as_predictions(predictions), naming.column_names(predictions)
+        labels = labelling.as_labels(y, "y")
         checks.check_length(labels, "y", len(matrix), "row of predictions")
-        _labels.check_comparable(matrix, labels)
-        _labels.refuse_probabilities(matrix, labels)
-        _names.check_rows(predictions, "predictions", y, "y")
-        _names.check_rows(predictions, "predictions", mask, "mask")
+        labelling.check_comparable(matrix, labels)
+        labelling.refuse_probabilities(matrix, labels)
+        naming.check_rows(predictions, "predictions", y, "y")
+        naming.check_rows(predictions, "predictions", mask, "mask")
         unseen = None
         if mask is not None:
-            unseen = as_bits(_names.aligned_columns(mask, names, "mask"), "mask", workers)
+            unseen = as_bits(naming.aligned_columns(mask, names, "mask"), "mask", workers)
             if unseen.shape != matrix.shape:
                 raise ValueError(f"mask is {unseen.shape}, but predictions is {matrix.shape}")
         return cls(matrix, labels, unseen, names, workers)

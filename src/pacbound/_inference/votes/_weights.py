@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import optimize, special
 
-from pacbound import _checks as checks
 from pacbound import bounds
 from pacbound._inference.data import read_log_prior
 from pacbound._inference.votes._statistics import PairStatistics
-from pacbound._rounding import DIVERGENCE
-from pacbound._terms import seeger_limit
+from pacbound._input import checks
+from pacbound._numerics.rounding import DIVERGENCE
+from pacbound._numerics.terms import seeger_limit
 
 TWO_CLASS_METHODS = ("disagreement", "c_bound", "c_bound_joint")
 METHODS = {  # and what each one spends delta on

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pacbound._memory import reserve
-from pacbound._threads import spans
+from pacbound._system.memory import reserve
+from pacbound._system.threads import spans
 
 FLOAT64 = np.dtype(np.float64)
 
@@ -70,6 +70,15 @@ def as_numbers(x: Any, name: str) -> np.ndarray:
     elif not np.can_cast(array.dtype, np.float64):
         raise TypeError(f"{name} must hold real numbers, not {array.dtype}")
     return array.astype(np.float64)
+
+
+def as_dask(x: Any, name: str) -> Any:
+    """A Dask array of known shape, from one or from anything else that holds numbers."""
+    import dask.array
+
+    if not is_dask(x):
+        return dask.array.from_array(as_numbers(x, name), name=False)
+    return x.copy().compute_chunk_sizes() if np.isnan(x.shape).any() else x
 
 
 def as_floats(x: Any, name: str) -> np.ndarray:

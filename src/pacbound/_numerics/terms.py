@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from scipy import special
 
-from pacbound._rounding import SHORT_SUM, Numbers, up
+from pacbound._numerics.rounding import SHORT_SUM, Numbers, up
 
 
 def log_choose(n: Numbers, k: Numbers) -> Numbers:

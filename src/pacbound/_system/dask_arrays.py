@@ -7,8 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from pacbound import _checks as checks
-
 
 def chunk_spans(sizes: tuple[int, ...]) -> Iterator[slice]:
     stops = np.cumsum(sizes).tolist()
@@ -19,15 +17,6 @@ def delayed(function: Callable[..., Any]) -> Any:
     import dask
 
     return dask.delayed(function)
-
-
-def as_dask(x: Any, name: str) -> Any:
-    """A Dask array of known shape, from one or from anything else that holds numbers."""
-    import dask.array
-
-    if not checks.is_dask(x):
-        return dask.array.from_array(checks.as_numbers(x, name), name=False)
-    return x.copy().compute_chunk_sizes() if np.isnan(x.shape).any() else x
 
 
 def block_tasks(task: Callable[..., Any], x: Any) -> list[list[Any]]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from pacbound._checks import warn
+from pacbound._input.checks import warn
 
 Names = Sequence[Any] | None
 

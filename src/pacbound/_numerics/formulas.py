@@ -10,9 +10,8 @@ from typing import Any, ParamSpec
 
 import numpy as np
 
-from pacbound import _checks as checks
-from pacbound import _names
-from pacbound._rounding import Numbers
+from pacbound._input import checks, naming
+from pacbound._numerics.rounding import Numbers
 
 Parameters = ParamSpec("Parameters")
 Condition = tuple[Callable[[np.ndarray], np.ndarray], str]
@@ -40,9 +39,9 @@ CONDITIONS: dict[str, Condition] = {
 
 
 def _check_labels(arguments: dict[str, Any]) -> None:
-    labelled = [item for item in arguments.items() if _names.row_labels(item[1]) is not None]
+    labelled = [item for item in arguments.items() if naming.row_labels(item[1]) is not None]
     for (name, values), (other_name, others) in itertools.pairwise(labelled):
-        _names.check_rows(values, name, others, other_name)
+        naming.check_rows(values, name, others, other_name)
 
 
 def formula(

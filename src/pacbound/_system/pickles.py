@@ -1,11 +1,18 @@
-"""Where classes lived in earlier releases. A pickle names them so, and must still load."""
+"""A pickle names a class by its module, and must still load after the class has moved.
+
+A public class goes by its public module, which never changes. For a private class that moves, and
+for the names that earlier releases stored, `MOVES` keeps the old module alive.
+"""
 
 from __future__ import annotations
 
 import importlib
 import sys
 import types
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+Class = TypeVar("Class", bound=type)
 
 # The old module, the package that has its classes now, and those classes.
 MOVES = [
@@ -19,10 +26,23 @@ MOVES = [
     ("_inference._means", "_inference.certificates", "MeanInterval"),
     ("_inference._select", "_inference.selection", "ChainedChoice Selection"),
     ("_inference._transduce", "_inference.transduction", "Transduction"),
+    ("_memory", "kernels", "TooLargeError"),
+    ("_results", "_report.results", "Lines"),
+    ("classes._tree_cuts", "_engine", "Cuts Subset"),
     ("kernels._bitmatrix", "kernels", "BitMatrix"),
     ("regression._domains", "regression", "Ball Box"),
     ("vote._statistics", "vote", "PairStatistics"),
 ]
+
+
+def public(module: str) -> Callable[[Class], Class]:
+    """Gives a class the module from which users import it."""
+
+    def rename(cls: Class) -> Class:
+        cls.__module__ = module
+        return cls
+
+    return rename
 
 
 class _OldModule(types.ModuleType):
@@ -36,7 +56,7 @@ class _OldModule(types.ModuleType):
         return getattr(importlib.import_module(self._home), name)
 
 
-def register() -> None:
+def register_moves() -> None:
     for move in MOVES:
         module = _OldModule(*move)
         sys.modules[module.__name__] = module

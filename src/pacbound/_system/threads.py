@@ -15,7 +15,7 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
-from pacbound import _cgroups
+from pacbound._system import containers
 
 Tile = TypeVar("Tile")
 Value = TypeVar("Value")
@@ -41,7 +41,7 @@ def block_pairs(
     return sorted(pairs, key=lambda pair: pair[0] == pair[1]) if upper else pairs
 
 
-_container_quota = functools.cache(_cgroups.cpu_quota)
+_container_quota = functools.cache(containers.cpu_quota)
 
 
 def _in_dask_task() -> bool:

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from pacbound._results import printable
+from pacbound._report.results import printable
 
 # An underscore inside a word is no emphasis. The last three would start a link.
 MARKUP = re.compile(r"[\\`*\[\]<>|~&$#@]|(?<![^\W_])_|_(?![^\W_])|:(?=[/\w])|(?<=www)\.", re.I)

@@ -10,11 +10,13 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import DTypeLike
 
-from pacbound._cgroups import fields, memory_room
+from pacbound._system.containers import fields, memory_room
+from pacbound._system.pickles import public
 
 ALWAYS_GRANTED = 1 << 26  # below this, asking the system costs more than the call
 
 
+@public("pacbound.kernels")
 class TooLargeError(MemoryError, ValueError):
     """A request needs more memory than the process can get.
 

@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pacbound import _checks as checks
-from pacbound import _names
+from pacbound._input import checks, naming
 
 FEW_LABELS = 48  # up to here, a bit or a counter for each label beats comparing the labels
 
@@ -82,7 +81,7 @@ def labelled_points(labelled: ArrayLike | None, n_points: int, rows: Any) -> np.
     points = checks.as_indices(labelled, "labelled", n_points)
     checks.require(np.bincount(points)[points] == 1, points, "labelled", "not repeat a point")
     if np.asarray(labelled).dtype == bool:
-        _names.compare_rows(rows, "the points", _names.row_labels(labelled), "labelled")
+        naming.compare_rows(rows, "the points", naming.row_labels(labelled), "labelled")
     return points
 
 
@@ -95,7 +94,7 @@ def labels_at(y: Any, points: np.ndarray, n_points: int, rows: Any) -> np.ndarra
     else:
         checks.check_length(labels, "y", len(points), "labelled point")
         rows = None if rows is None else rows[points]
-    _names.compare_rows(rows, "the points", _names.row_labels(y), "y")
+    naming.compare_rows(rows, "the points", naming.row_labels(y), "y")
     return labels
 
 

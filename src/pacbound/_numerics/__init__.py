@@ -1,0 +1,6 @@
+"""Arithmetic that the formulas and the statistical layer share.
+
+rounding  every allowance for rounding, with its reason
+terms     unchecked pieces of the formulas
+formulas  the decorator that checks a formula's arguments
+"""
