@@ -19,7 +19,7 @@ from sklearn.tree import DecisionTreeClassifier
 from benchmarks import numpy_kernels
 from benchmarks.workload import WORKLOADS, Peer, Workload, close, random_bits, threaded
 from pacbound import bounds, classes, kernels
-from pacbound._inference.particles._sampler import log_products
+from pacbound._engine import log_products
 from pacbound._system.threads import spans
 
 jax.config.update("jax_enable_x64", True)

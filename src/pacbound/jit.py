@@ -29,7 +29,8 @@ from llvmlite import binding
 from numba import types
 from numba.extending import get_cython_function_address, overload, register_jitable
 
-from pacbound import _core, bounds, kernels
+from pacbound import bounds, kernels
+from pacbound._engine import from_words, kl_root
 from pacbound._numerics.rounding import CYCLE_ALLOWANCES
 
 __all__ = [
@@ -71,9 +72,7 @@ _binomial_tail = _bind(
 def _as_bits(words: np.ndarray) -> kernels.BitMatrix:
     if words.dtype != np.uint64:
         raise TypeError(f"packed columns must be uint64 words, not {words.dtype}")
-    return kernels.BitMatrix._wrap(
-        np.require(np.atleast_2d(words), None, ["C", "A"]), 64 * words.shape[-1]
-    )
+    return from_words(np.require(np.atleast_2d(words), None, ["C", "A"]), 64 * words.shape[-1])
 
 
 def hamming(a: np.ndarray, b: np.ndarray) -> int:
@@ -331,7 +330,7 @@ def kl_inverse(q: float, c: float, side: str = "upper") -> float:
     >>> print(f"{jit.kl_inverse(0.1, 0.05, 'lower'):.4f} to {jit.kl_inverse(0.1, 0.05):.4f}")
     0.0313 to 0.2201
     """
-    return _core.kl_inverse_scalar(q, c, _is_upper(q, c, side))
+    return kl_root(q, c, _is_upper(q, c, side))
 
 
 def _compiled_as(function: Callable[..., Any]) -> Callable[[Callable[..., Any]], None]:

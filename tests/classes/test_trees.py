@@ -7,7 +7,7 @@ import pytest
 from scipy import special, stats
 
 from pacbound import classes, kernels
-from pacbound.classes import _tree_cuts, _tree_search
+from pacbound._engine import _tree_cuts, _tree_search
 
 
 def soft_least(values):

@@ -2,6 +2,7 @@
 
 import ast
 import graphlib
+import inspect
 from pathlib import Path
 
 import pytest
@@ -9,8 +10,6 @@ import pytest
 import pacbound as pb
 
 ROOT = Path(pb.__file__).parent
-SHARED = """_cgroups _checks _core _distributed _extras _files _formula _labels _memory _moved
-_names _pages _results _rounding _terms _threads"""
 LAYERS = [
     {"__main__"},
     {"cli"},
@@ -21,7 +20,10 @@ LAYERS = [
     {"bounds"},
     {"kernels"},
     {"_engine"},
-    set(SHARED.split()),
+    {"_core"},
+    {"_numerics"},
+    {"_input", "_report"},
+    {"_system"},
 ]
 FOLDERS = [
     "core",
@@ -68,7 +70,7 @@ def test_imports_point_down():
 
 
 def test_a_private_module_or_name_stays_in_its_package():
-    """The helpers at the top of pacbound are in everyone's package."""
+    """The rooms at the top of pacbound are in everyone's package."""
     for importer, module, name in IMPORTS:
         assert not name.startswith("_"), (importer, module, name)
         for at, part in enumerate(module):
@@ -79,14 +81,49 @@ def test_there_is_no_cycle_even_through_imports_in_functions():
     graph = graphlib.TopologicalSorter()
     for importer, module, _ in IMPORTS:
         graph.add(importer, module)
-    assert ("kernels", "_dask") in set(graph.static_order())
+    assert ("_engine", "_dask") in set(graph.static_order())
 
 
-@pytest.mark.parametrize("folder", FOLDERS)
+def syntax(folder=""):
+    for path in (ROOT / folder).rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            yield path.relative_to(ROOT), node
+
+
+def test_no_private_module_lies_loose_at_the_top():
+    assert [path.name for path in ROOT.glob("_[a-z]*.py")] == []
+
+
+def test_only_the_engine_reaches_the_c():
+    assert {importer[0] for importer, module, _ in IMPORTS if module == ("_core",)} == {"_engine"}
+
+
+def test_only_the_engine_reaches_into_a_bit_matrix():
+    insides = {*pb.kernels.BitMatrix.__slots__, "_wrap"}
+    rooms = {path.parts[0] for path, node in syntax() if getattr(node, "attr", None) in insides}
+    assert rooms == {"_engine"}
+
+
+@pytest.mark.parametrize("package", ["kernels", "bounds"])
+def test_the_wrappers_tile_nothing(package):
+    taken = {name for importer, _, name in IMPORTS if importer[:1] == (package,)}
+    assert not taken & {"map_tiles", "spans", "block_pairs"}
+
+
+@pytest.mark.parametrize(
+    "folder",
+    ["_engine", "_input", "_numerics", "_report", "_system", *(f"_inference/{f}" for f in FOLDERS)],
+)
 def test_each_folder_opens_with_its_map(folder):
-    path = ROOT / "_inference" / folder
-    opening = ast.get_docstring(ast.parse((path / "__init__.py").read_text(encoding="utf-8")))
-    assert [file.stem for file in path.glob("_[a-z]*.py") if file.stem not in opening] == []
+    opening = ast.get_docstring(ast.parse((ROOT / folder / "__init__.py").read_text("utf-8")))
+    modules = {file.stem for file in (ROOT / folder).glob("*.py")} - {"__init__"}
+    assert [module for module in modules if module not in opening] == []
+
+
+def test_a_public_class_goes_by_its_public_module():
+    for module in [pb, *(getattr(pb, x) for x in dir(pb) if inspect.ismodule(getattr(pb, x)))]:
+        for thing in (getattr(module, name) for name in module.__all__):
+            assert not inspect.isclass(thing) or thing.__module__ == module.__name__, thing
 
 
 def test_dir_lists_the_submodules():

@@ -9,8 +9,8 @@ from scipy.cluster import hierarchy
 from scipy.spatial import distance
 
 from pacbound import bounds, kernels
+from pacbound._engine import _condensed
 from pacbound._system import threads
-from pacbound.kernels import _condensed
 
 
 @pytest.mark.parametrize(

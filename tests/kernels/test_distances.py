@@ -3,8 +3,7 @@ import numpy as np
 import pytest
 
 from pacbound import kernels
-from pacbound._engine import _pairs
-from pacbound._inference.particles._sampler import log_products
+from pacbound._engine import _pairs, log_products
 
 
 @pytest.mark.parametrize("rows", [1, 31, 32, 33, 769, 2500])

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from pacbound import kernels
-from pacbound.kernels import _neighbours
+from pacbound._engine import _neighbours
 
 
 def assert_nearest(found, counts, k):

@@ -216,7 +216,7 @@ CHANGES = [
            "request.rng.permutation(losses.m)", "np.arange(losses.m)", WIN_SHARE),
     Change("win share: the whole lists reshuffled", CERTIFY + "_win_share.py",
            "wrong[:a], right[:b]", "wrong, right", WIN_SHARE),
-    Change("win share: the weaker rivals left out", CERTIFY + "_leads.py",
+    Change("win share: the weaker rivals left out", "_engine/_leads.py",
            "if has_weaker_rivals:", "if False:", WIN_SHARE),
     Change("win share: the rivals unpaid", CERTIFY + "_win_share.py", "(1 - UNIFORM_SHARE) * wins",
            "(1 - UNIFORM_SHARE)", WIN_SHARE, "win_share"),

@@ -1,69 +1,143 @@
-"""Tiled loops on data that are already checked. `kernels` and the layers above it share them.
+"""Tiled loops on data that are already checked, and the only way from Python to the C.
 
-_packing, _products   words of bits: making them, and their linear-time reductions
-_bitmatrix, _storage  BitMatrix, and its file
-_pairs                sums over pairs of real columns, and Catoni's pair variance
-_gaffke               Gaffke's tail, and its inverse
-_logsumexp            log-sum-exp along any axes
-_spectrum, _binning   energies prepared for many temperatures
-_rows                 Gibbs laws on many vectors of energies
+_packing, _products         words of bits: making them, and their linear-time reductions
+_bitmatrix, _storage        BitMatrix, and its file
+_hamming, _neighbours       counts for all pairs of packed columns, and for the nearest
+_leads, _walks              errors on subsamples, for the win-share and half-sample priors
+_pairs                      sums over pairs of real columns, and Catoni's pair variance
+_distances, _condensed      the loop for each kind of column, and the pairs as one vector
+_gaffke, _roots             Gaffke's tail and its inverse; the inverse of the Bernoulli divergence
+_logsumexp                  log-sum-exp along any axes
+_spectrum, _binning         energies prepared for many temperatures
+_rows, _weights             Gibbs laws on many vectors of energies; one law in full, and its draws
+_closure                    shortest paths, and the closure of an order
+_tree_cuts, _tree_search    points laid out for the tree kernel, and the recursion above it
+_dask                       counts and partition functions on Dask arrays
 """
 
+from pacbound._core import backend, backends, small_gibbs
+from pacbound._core import kl_inverse_scalar as kl_root
 from pacbound._engine._bitmatrix import (
     BitMatrix,
     as_bits,
     distinct_columns,
     first_equal_columns,
+    from_words,
+    mix_by_total,
     one_hot,
-    pack,
+    pack_two_values,
+    pick_columns,
+    pick_rows,
+)
+from pacbound._engine._closure import (
+    close_order,
+    close_paths,
+    cycle_through,
+    min_plus_product,
+    refuse_non_edges,
+    trace_path,
+)
+from pacbound._engine._condensed import condensed_pairs
+from pacbound._engine._dask import dask_differences, dask_log_partition
+from pacbound._engine._distances import (
+    METRICS,
+    distance_filler,
+    fill_pair_variance,
+    small_distances,
 )
 from pacbound._engine._gaffke import Points, gaffke_limit, gaffke_limits, gaffke_log_tails
-from pacbound._engine._logsumexp import logsumexp
-from pacbound._engine._packing import (
-    NotBinaryError,
-    allocate_words,
-    clear_padding,
-    count_dtype,
-    pack_words,
+from pacbound._engine._hamming import count_differences, difference_blocks, differences_to_joint
+from pacbound._engine._leads import Contest
+from pacbound._engine._logsumexp import (
+    UNTILED_ENTRIES,
+    add_log_weights,
+    log_sum_into,
+    log_sum_of_all,
 )
+from pacbound._engine._neighbours import MOST_SEARCHED, cover_columns, nearest_columns
+from pacbound._engine._packing import NotBinaryError, allocate_words, clear_padding, count_dtype
 from pacbound._engine._pairs import (
-    mean_distances,
+    log_products,
+    log_wealths,
     padded_columns,
-    pair_sums,
     real_pair_variance,
+    squared_differences,
     two_point_variance,
 )
-from pacbound._engine._products import row_counts, take_rows
+from pacbound._engine._roots import kl_roots
 from pacbound._engine._rows import gibbs_rows
 from pacbound._engine._spectrum import SHORT_SPECTRUM, Gibbs, Spectrum, checked_log_prior
+from pacbound._engine._tree_cuts import Cuts, Subset
+from pacbound._engine._tree_search import Search
+from pacbound._engine._walks import NO_ROW, Walk
+from pacbound._engine._weights import draw_positions, gibbs_law, gibbs_quantiles, linear_log_sums
 
 __all__ = [
+    "METRICS",
+    "MOST_SEARCHED",
+    "NO_ROW",
     "SHORT_SPECTRUM",
+    "UNTILED_ENTRIES",
     "BitMatrix",
+    "Contest",
+    "Cuts",
     "Gibbs",
     "NotBinaryError",
     "Points",
+    "Search",
     "Spectrum",
+    "Subset",
+    "Walk",
+    "add_log_weights",
     "allocate_words",
     "as_bits",
+    "backend",
+    "backends",
     "checked_log_prior",
     "clear_padding",
+    "close_order",
+    "close_paths",
+    "condensed_pairs",
+    "count_differences",
     "count_dtype",
+    "cover_columns",
+    "cycle_through",
+    "dask_differences",
+    "dask_log_partition",
+    "difference_blocks",
+    "differences_to_joint",
+    "distance_filler",
     "distinct_columns",
+    "draw_positions",
+    "fill_pair_variance",
     "first_equal_columns",
+    "from_words",
     "gaffke_limit",
     "gaffke_limits",
     "gaffke_log_tails",
+    "gibbs_law",
+    "gibbs_quantiles",
     "gibbs_rows",
-    "logsumexp",
-    "mean_distances",
+    "kl_root",
+    "kl_roots",
+    "linear_log_sums",
+    "log_products",
+    "log_sum_into",
+    "log_sum_of_all",
+    "log_wealths",
+    "min_plus_product",
+    "mix_by_total",
+    "nearest_columns",
     "one_hot",
-    "pack",
-    "pack_words",
+    "pack_two_values",
     "padded_columns",
-    "pair_sums",
+    "pick_columns",
+    "pick_rows",
     "real_pair_variance",
-    "row_counts",
-    "take_rows",
+    "refuse_non_edges",
+    "small_distances",
+    "small_gibbs",
+    "squared_differences",
+    "trace_path",
     "two_point_variance",
 ]

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import factorial
 
 from pacbound import _core
-from pacbound._engine._logsumexp import logsumexp
+from pacbound._engine._logsumexp import log_sum_exp
 from pacbound._system.threads import map_tiles, spans
 
 TILE = 1 << 19
@@ -79,7 +79,7 @@ def _binned(
         near = np.count_nonzero(slope.max() * filled >= -horizon)
         # einsum, unlike BLAS, starts no threads of its own and rounds alike on any number of CPUs.
         within = np.einsum("tk,kb->tb", slope**orders, series[:, :near])
-        return logsumexp(np.log(within) + slope * (filled[:near] + 0.5), axis=1, workers=1)
+        return log_sum_exp(np.log(within) + slope * (filled[:near] + 0.5), axis=1, workers=1)
 
     return np.concatenate(map_tiles(evaluate, spans(len(beta), (1 << 16) // len(filled)), workers))
 

@@ -14,7 +14,7 @@ from pacbound._engine import _packing, _products, _storage
 from pacbound._input import checks
 from pacbound._system.memory import allocate
 from pacbound._system.pickles import public
-from pacbound._system.threads import spans
+from pacbound._system.threads import map_tiles, spans
 
 _REVERSED_BITS = np.array([int(f"{byte:08b}"[::-1], 2) for byte in range(256)], np.uint8)
 
@@ -395,46 +395,48 @@ def as_bits(x: BitMatrix | ArrayLike, name: str, workers: int | None) -> BitMatr
     return BitMatrix._wrap(_packing.pack_words(matrix, name, workers), len(matrix))
 
 
-def pack(x: BitMatrix | ArrayLike, *, workers: int | None = None) -> BitMatrix:
-    """Pack a matrix of zeros and ones into one bit an entry.
+def from_words(words: np.ndarray, rows: int) -> BitMatrix:
+    """Takes over an array laid out as `BitMatrix.words`, whose spare bits are 0 already."""
+    return BitMatrix._wrap(words, rows)
 
-    The kernels that count pack an array on every call, so pack it once if you use it often.
 
-    Parameters
-    ----------
-    x : BitMatrix or array_like of shape (n_examples, n_columns)
-        Booleans, or zeros and ones of any real dtype. A vector is refused: pass ``x[:, None]``.
-    workers : int, optional
-        Threads to use; by default, all that the process is allowed.
+def pack_two_values(
+    matrix: np.ndarray, values: tuple[float, float], name: str, workers: int | None
+) -> BitMatrix:
+    """values[0] becomes 0 and values[1] becomes 1. Any other raises NotBinaryError."""
+    return BitMatrix._wrap(_packing.pack_words(matrix, name, workers, values), len(matrix))
 
-    Returns
-    -------
-    BitMatrix
-        The packed matrix, which is `x` itself if that was one already.
 
-    See Also
-    --------
-    BitMatrix.from_chunks : For a matrix that is too large to hold unpacked.
-    BitMatrix.from_packed : For the output of ``numpy.packbits``.
+def pick_columns(bits: BitMatrix, columns: np.ndarray | slice) -> BitMatrix:
+    """As indexing does, for positions that need no check."""
+    return BitMatrix._wrap(bits._words[columns], bits._rows)
 
-    Examples
-    --------
-    >>> import numpy as np
-    >>> from pacbound import kernels
-    >>> losses = np.random.default_rng(0).random((640, 100)) < 0.2
-    >>> bits = kernels.pack(losses)
-    >>> bits, losses.nbytes, bits.nbytes
-    (BitMatrix(640 examples x 100 hypotheses), 64000, 8000)
-    """
-    matrix = x if isinstance(x, BitMatrix) else checks.as_array(x, "x")
-    if len(matrix.shape) != 2:
-        raise ValueError(f"x must have 2 dimensions, not {matrix.shape}; one column is x[:, None]")
-    return as_bits(matrix, "x", workers)
+
+def pick_rows(bits: BitMatrix, rows: np.ndarray, workers: int | None) -> BitMatrix:
+    return BitMatrix._wrap(_products.take_rows(bits._words, rows, workers), len(rows))
+
+
+def mix_by_total(
+    bits: BitMatrix, totals: np.ndarray, weights: np.ndarray, workers: int | None
+) -> np.ndarray:
+    """Several weighted sums of the columns in one pass: column j has weights[k, totals[j]]."""
+    rows, columns = bits.shape
+    order = np.argsort(totals, kind="stable")
+
+    def add(span: slice) -> np.ndarray:
+        distinct, starts = np.unique(totals[order[span]], return_index=True)
+        sums = np.zeros((len(weights), rows))
+        for total, group in zip(distinct, np.split(order[span], starts[1:]), strict=True):
+            sums += weights[:, total, None] * _products.row_counts(bits._words, group)[:rows]
+        return sums
+
+    tiles = spans(columns, max(columns // 32, 8192))
+    return np.sum(map_tiles(add, tiles, workers), axis=0)
 
 
 def one_hot(codes: np.ndarray, labels: int, workers: int | None) -> BitMatrix:
     """A block of rows for each label: columns then differ in two bits for each disagreement."""
-    blocks = (pack(codes == label, workers=workers) for label in range(labels))
+    blocks = (as_bits(codes == label, "labels", workers) for label in range(labels))
     return BitMatrix.from_chunks(blocks, shape=(labels * len(codes), codes.shape[1]))
 
 

@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 import math
-from typing import Any
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_tuple
-from numpy.typing import ArrayLike
 
 from pacbound import _core
-from pacbound._input import checks, naming
+from pacbound._input import checks
 from pacbound._system.memory import allocate
-from pacbound._system.threads import check_workers, map_tiles, spans
+from pacbound._system.threads import map_tiles, spans
 
 TILE = 1 << 19
+UNTILED_ENTRIES = TILE
 SHORT_ROW = 48  # shorter rows are summed side by side, one to a vector lane
 FEW_LANES = 4
 STRIP = 1024
@@ -66,17 +64,9 @@ def _reduce(x: np.ndarray, out: np.ndarray, workers: int | None) -> None:
     return _along_rows(rows, out.reshape(-1), workers)
 
 
-def _with_log_weights(a: Any, x: np.ndarray, b: Any, workers: int | None) -> np.ndarray:
-    """a + log(b), in which a weight of 0 removes its term, even an infinite one."""
-    naming.check_rows(a, "a", b, "b")
-    names = naming.column_names(a)
-    if naming.row_labels(b) is not None:
-        b = naming.aligned(b, naming.entry_names(a) if names is None else names, "b")
-    weights = checks.as_numbers(naming.aligned_columns(b, names, "b"), "b")
-    try:
-        shape = np.broadcast_shapes(x.shape, weights.shape)
-    except ValueError:
-        raise ValueError(f"b, {weights.shape}, does not broadcast with a, {x.shape}") from None
+def add_log_weights(x: np.ndarray, weights: np.ndarray, workers: int | None) -> np.ndarray:
+    """x + log(weights), in which a weight of 0 removes its term, even an infinite one."""
+    shape = np.broadcast_shapes(x.shape, weights.shape)
     terms, is_shared = allocate(shape or (1,), np.float64), weights.size < math.prod(shape)
 
     def logs_of(part: np.ndarray, out: np.ndarray | None) -> np.ndarray:
@@ -100,74 +90,26 @@ def _with_log_weights(a: Any, x: np.ndarray, b: Any, workers: int | None) -> np.
     return terms.reshape(shape)
 
 
-def logsumexp(
-    a: ArrayLike,
-    axis: int | tuple[int, ...] | None = None,
-    *,
-    b: ArrayLike | None = None,
-    keepdims: bool = False,
-    out: np.ndarray | None = None,
-    workers: int | None = None,
-) -> Any:
-    """Compute ``log(sum(b * exp(a)))`` without overflow.
+def log_sum_of_all(x: np.ndarray) -> float:
+    """In one compiled call, for up to UNTILED_ENTRIES entries."""
+    return _core.logsumexp(checks.as_floats(x, "a").ravel()) if x.size else -math.inf
 
-    The arguments mean what they do in ``scipy.special.logsumexp``, but no weight may be negative.
 
-    Parameters
-    ----------
-    a : array_like
-        The exponents, of any shape. They may be infinite, but NaN is refused.
-    axis : int or tuple of int, optional
-        The axes to sum over; by default, all.
-    b : array_like, optional
-        Finite weights of at least 0, which broadcast with `a`; 1 by default. A weight of 0 removes
-        its term, even an infinite one.
-    keepdims : bool, default False
-        Whether the summed axes stay in the result, with length 1.
-    out : ndarray, optional
-        Where to write the result: a C-contiguous array of its shape and dtype.
-    workers : int, optional
-        Threads to use; by default, all that the process is allowed.
-
-    Returns
-    -------
-    float or ndarray of float64
-        A float, or an array if axes remain or `out` is given. An empty sum, or one whose exponents
-        are all ``-inf``, gives ``-inf``.
-
-    Notes
-    -----
-    The work is done in float64, whatever the input's dtype. The error is at most 1e-13 times the
-    largest magnitude among the result, the largest input and the logarithm of a weight.
-
-    Examples
-    --------
-    >>> from pacbound import kernels
-    >>> print(f"{kernels.logsumexp([1000, 1000]):.4f}")
-    1000.6931
-    >>> print(kernels.logsumexp([[0, 1], [2, 3]], axis=1, b=[0.5, 0.5]).round(4))
-    [0.6201 2.6201]
-    """
-    given = x = checks.as_numbers(a, "a")
-    check_workers(workers)
-    if b is not None:
-        x = _with_log_weights(a, x, b, workers)
-    if x.size <= TILE and axis is None and out is None and keepdims is False:
-        value = _core.logsumexp(checks.as_floats(x, "a").ravel()) if x.size else -math.inf
-        if value == value:
-            return value
-    axes = sorted(normalize_axis_tuple(range(x.ndim) if axis is None else axis, x.ndim))
-    keeps = checks.check_flag(keepdims, "keepdims")
-    shape = tuple(1 if i in axes else n for i, n in enumerate(x.shape) if keeps or i not in axes)
-    result = allocate(shape, np.float64, out=out)
+def log_sum_into(x: np.ndarray, axes: list[int], out: np.ndarray, workers: int | None) -> None:
+    """Sums over the axes, which are in rising order."""
     if not x.size:
-        result.fill(-np.inf)
-    else:
-        first = axes[0] if axes else 0
-        x = np.moveaxis(x, axes, range(first, first + len(axes)))
-        dtype = np.float32 if x.dtype == np.float32 else np.float64
-        x = np.require(x.copy() if np.may_share_memory(x, result) else x, dtype, ["C", "A"])
-        _reduce(x.reshape(math.prod(x.shape[:first]), x.size // result.size, -1), result, workers)
-    if np.isnan(result).any():
-        checks.require(~np.isnan(given), given, "a", "not hold NaN")
-    return result if result.ndim or out is not None else float(result)
+        out.fill(-np.inf)
+        return
+    first = axes[0] if axes else 0
+    x = np.moveaxis(x, axes, range(first, first + len(axes)))
+    if np.may_share_memory(x, out):
+        x = x.copy()
+    x = np.require(x, np.float32 if x.dtype == np.float32 else np.float64, ["C", "A"])
+    _reduce(x.reshape(math.prod(x.shape[:first]), x.size // out.size, -1), out, workers)
+
+
+def log_sum_exp(x: np.ndarray, axis: int, workers: int | None) -> np.ndarray:
+    """Along one axis, counted from the first."""
+    out = allocate(x.shape[:axis] + x.shape[axis + 1 :], np.float64)
+    log_sum_into(x, [axis], out, workers)
+    return out

@@ -110,3 +110,26 @@ def two_point_variance(scale: Any, square: Any, gap: Any) -> Any:
     variance = (at_one - mirrored) / 2 * square
     variance += (at_one + mirrored) / 2 * gap
     return variance
+
+
+def squared_differences(a: np.ndarray, b: np.ndarray, workers: int | None) -> np.ndarray:
+    """The sum of (a[j] - b[k])^2 for every j and k, from padded columns."""
+    return pair_sums(_core.SQUARED, 0, a, b, np.empty((len(a), len(b))), workers)
+
+
+def log_wealths(bets: np.ndarray, a: np.ndarray, b: np.ndarray, workers: int | None) -> np.ndarray:
+    """The sum of log(1 + bet (a[j] - b[k])) for every bet, j and k, from padded columns."""
+    logs = allocate((len(bets), len(a), len(b)), np.float64)
+    for bet, out in zip(bets, logs, strict=True):
+        pair_sums(_core.LOG_LINEAR, -bet, a, b, out, workers)
+    return logs
+
+
+def log_products(losses: np.ndarray, workers: int | None) -> np.ndarray:
+    """sum_i log(1 - U + U^2/2), with U = losses[j, i] - losses[k, i], for all pairs j, k."""
+    particles, n = losses.shape
+    padded = allocate((particles, n + -n % _core.PAIR_PADDING), np.float64, "use fewer particles")
+    padded[:, :n] = losses
+    padded[:, n:] = 0
+    out = allocate((particles, particles), np.float64, "use fewer particles")
+    return pair_sums(_core.LOG_QUADRATIC, 0, padded, padded, out, workers)

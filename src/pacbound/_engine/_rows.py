@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from pacbound import _core
-from pacbound._engine._logsumexp import SHORT_ROW, logsumexp
+from pacbound._engine._logsumexp import SHORT_ROW, log_sum_exp
 from pacbound._engine._spectrum import BINNED_ENERGIES, TILE_WORK, Spectrum
 from pacbound._system.memory import allocate
 from pacbound._system.threads import map_tiles, spans
@@ -20,7 +20,7 @@ def _short_sums(
         exponents += -np.log(energy.shape[1]) if log_prior is None else log_prior
         if not np.isfinite(exponents.sum()):
             return False
-    out[:, :, 0] = logsumexp(exponents, axis=2, workers=1).T
+    out[:, :, 0] = log_sum_exp(exponents, axis=2, workers=1).T
     return True
 
 

@@ -16,6 +16,7 @@ from pacbound._report.results import Result
 from pacbound._system.pickles import public
 from pacbound._system.threads import map_tiles, spans
 
+NO_LAW = "there is no Gibbs law: no finite energy has any prior mass"
 TILE_WORK = 1 << 19
 SHORT_SPECTRUM = 1 << 12
 BINNED_ENERGIES, BINNED_TEMPERATURES = 1 << 15, 8  # binning pays from here on
@@ -73,7 +74,7 @@ class Spectrum:
         prior = None if log_prior is None else checked_log_prior(log_prior, len(values))
         if values.dtype.kind != "f" and len(values) > SHORT_SPECTRUM:
             values, prior = _merge_equal(values, prior, workers)
-        values = checks.as_floats(values, "energy")
+        values = checks.as_exact_floats(values, "energy")
         low, high = value_range(values, workers) if len(values) else (0.0, 0.0)
         if not low > -math.inf:
             checks.require(values > -np.inf, values, "energy", "not hold NaN or -inf")
@@ -82,7 +83,7 @@ class Spectrum:
             live = values < np.inf if prior is None else (values < np.inf) & (prior > -np.inf)
             values, prior = values[live], None if prior is None else prior[live]
             low, high = value_range(values, workers) if len(values) else (0.0, 0.0)
-        checks.require(high - low < math.inf, high, "energy", "span less than the largest float")
+        check_span(low, high)
         return cls(values, prior, log_scale, low, high, infinite)
 
     def _origins(self, beta: np.ndarray) -> np.ndarray:
@@ -127,13 +128,17 @@ class Spectrum:
 
     def gibbs(self, beta: np.ndarray, workers: int | None) -> Gibbs:
         if not len(self.energy):
-            raise ValueError("there is no Gibbs law: no finite energy has any prior mass")
+            raise ValueError(NO_LAW)
         logs, sums = self._sums(beta, True, workers)
         origins = self._origins(beta)
         kl = -beta * sums[:, 2] - logs
         # Against a prior of mass at most 1 the divergence is negative only by rounding.
         kl[(kl < 0) & (kl > -1e-12)] = 0
         return Gibbs(logs - beta * origins, origins + sums[:, 2], sums[:, 3].copy(), kl)
+
+
+def check_span(low: float, high: float) -> None:
+    checks.require(high - low < math.inf, high, "energy", "span less than the largest float")
 
 
 def checked_log_prior(log_prior: ArrayLike, length: int) -> np.ndarray:

@@ -90,6 +90,23 @@ def as_floats(x: Any, name: str) -> np.ndarray:
     return array.astype(np.float64, order="C")
 
 
+def require_exact(values: np.ndarray, name: str) -> None:
+    """Refuses numbers that float64 would round, where a small difference between them matters."""
+    if values.dtype.kind == "O" or is_wide(values):
+        floats = values.astype(np.float64)
+        is_rounded = (np.abs(floats) >= 2**53) & (floats.astype(object) != values.astype(object))
+        advice = "be exact in float64 (subtract an offset from integers above 2**53)"
+        require(~is_rounded, values, name, advice)
+
+
+def as_exact_floats(x: Any, name: str) -> np.ndarray:
+    """As `as_floats`, without rounding an integer."""
+    given = as_array(x, name)
+    floats = as_floats(given, name)
+    require_exact(given, name)
+    return floats
+
+
 def as_columns(array: np.ndarray, name: str) -> np.ndarray:
     """A matrix; a vector is one column."""
     if array.ndim not in (1, 2):

@@ -39,6 +39,12 @@ def _are_positions(names: Sequence[Any]) -> bool:
     return list(names) == list(range(len(names)))
 
 
+def as_text(first: Sequence[Any], second: Sequence[Any]) -> tuple[list[Any], list[Any]]:
+    """Both lists of names as text if that makes them the same set, and otherwise as they are."""
+    texts = list(map(str, first)), list(map(str, second))
+    return texts if set(texts[0]) == set(texts[1]) else (list(first), list(second))
+
+
 def matching(given: Names, wanted: Names, name: str, *, extra: bool = False) -> list[int] | None:
     """The place among `given` of each of `wanted`; None where position decides.
 

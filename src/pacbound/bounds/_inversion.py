@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from pacbound import _core, kernels
+from pacbound import kernels
+from pacbound._engine import kl_root, kl_roots
 from pacbound._input import checks, naming
 from pacbound._numerics.formulas import SIDES, UNIT, formula
 from pacbound._numerics.rounding import (
@@ -24,9 +25,7 @@ from pacbound._numerics.terms import (
     log_choose,
 )
 from pacbound._system.memory import allocate
-from pacbound._system.threads import check_workers, map_tiles, spans
-
-TILE = 1 << 15
+from pacbound._system.threads import check_workers
 
 
 @formula(q=UNIT, p=UNIT)
@@ -159,7 +158,7 @@ def kl_inverse(
         checks.check_choice(side, "side", SIDES)
     upper, workers = side == "upper", check_workers(workers)
     if isinstance(q, float) and isinstance(c, float) and 0 <= q <= 1 and c >= 0 and out is None:
-        return _core.kl_inverse_scalar(q, c, upper)
+        return kl_root(q, c, upper)
     naming.check_rows(q, "q", c, "c")
     means, limits = checks.as_floats(q, "q"), checks.as_floats(c, "c")
     if limits.ndim and means.shape != limits.shape:
@@ -167,16 +166,7 @@ def kl_inverse(
     roots = allocate(means.shape, np.float64, out=out)
     if out is not None and np.may_share_memory(out, limits):
         limits = limits.copy()
-    flat_q, flat_c, flat_roots = means.ravel(), limits.ravel(), roots.ravel()
-
-    def solve(span: slice) -> bool:
-        limit = flat_c[span] if len(flat_c) > 1 else flat_c
-        return _core.kl_inverse(flat_q[span], limit, upper, flat_roots[span])
-
-    if 0 < len(flat_q) <= TILE:
-        valid = _core.kl_inverse(flat_q, flat_c, upper, flat_roots)
-    else:
-        valid = all(map_tiles(solve, spans(len(flat_q), TILE), workers))
+    valid = kl_roots(means.ravel(), limits.ravel(), upper, roots.ravel(), workers)
     if not valid:
         checks.require((means >= 0) & (means <= 1), means, "q", "lie in [0, 1]")
         checks.require(limits >= 0, limits, "c", "be at least 0")

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pacbound import kernels
-from pacbound._engine import allocate_words
+from pacbound._engine import allocate_words, from_words
 from pacbound._system.pickles import public
 from pacbound._system.threads import spans
 from pacbound.classes import _features
@@ -194,4 +194,4 @@ class Conjunctions(ListedClass):
         for span in spans(self.n_members, (1 << 20) // words.shape[1]):
             cell = np.unravel_index(self._members[span], self._shape)
             words[span] = np.bitwise_and.reduce([a[c] for a, c in zip(above, cell, strict=True)])
-        return kernels.BitMatrix._wrap(words, self.n_points)
+        return from_words(words, self.n_points)

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pacbound import kernels
-from pacbound._engine import allocate_words, clear_padding
+from pacbound._engine import allocate_words, clear_padding, from_words
 from pacbound._system.memory import allocate
 from pacbound._system.pickles import public
 from pacbound._system.threads import map_tiles, spans
@@ -224,7 +224,7 @@ class _Cuts(ListedClass):
                 rest = words[self._directions * (self._starts[feature] + span.start) :]
                 _cut_loops.cut_words(order, cuts[span], self._directions, rest)
         clear_padding(words, self.n_points)
-        return kernels.BitMatrix._wrap(words, self.n_points)
+        return from_words(words, self.n_points)
 
 
 @public("pacbound.classes")

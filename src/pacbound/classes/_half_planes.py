@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pacbound import kernels
-from pacbound._engine import allocate_words
+from pacbound._engine import allocate_words, from_words
 from pacbound._system.memory import reserve
 from pacbound._system.pickles import public
 from pacbound._system.threads import map_tiles
@@ -263,4 +263,4 @@ class HalfPlanes(ListedClass):
             start, stop = self._offsets[pivot : pivot + 2]
             words[start:stop] = kernels.pack(self._labels(pivot, np.arange(stop - start))).words
         words[-2:] = kernels.pack(np.tile([False, True], (self.n_points, 1))).words
-        return kernels.BitMatrix._wrap(words, self.n_points)
+        return from_words(words, self.n_points)

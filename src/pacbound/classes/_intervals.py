@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pacbound import kernels
-from pacbound._engine import allocate_words, count_dtype
+from pacbound._engine import allocate_words, count_dtype, from_words
 from pacbound._input import checks
 from pacbound._system.memory import allocate
 from pacbound._system.pickles import public
@@ -293,4 +293,4 @@ class Intervals(OnPoints):
         above = kernels.pack(self._cells[:, None] >= np.arange(self._n_cells + 1)).words
         for span in spans(len(words), (1 << 20) // (self._states * words.shape[1])):
             words[span] = np.bitwise_xor.reduce(above[ends[span]], axis=1)
-        return kernels.BitMatrix._wrap(words, self.n_points)
+        return from_words(words, self.n_points)

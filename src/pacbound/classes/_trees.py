@@ -10,15 +10,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pacbound import kernels
-from pacbound._engine import distinct_columns
+from pacbound._engine import Cuts, Search, distinct_columns
 from pacbound._input import checks, labelling, naming
 from pacbound._system.pickles import public
 from pacbound._system.threads import check_workers
 from pacbound.classes import _features
 from pacbound.classes._protocol import MOST_LISTED_BITS, ListedIfSmall, checked_cost
-from pacbound.classes._tree_cuts import Cuts
 from pacbound.classes._tree_rule import TreeRule, leaf_codes, pruned
-from pacbound.classes._tree_search import Search
 
 DEFAULT_BINS = 32
 MOST_SECONDS, MOST_SECONDS_IF_DEEP, DEEP = 86_400, 600, 5

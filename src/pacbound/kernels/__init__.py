@@ -11,9 +11,10 @@ No result depends on ``workers``, the number of threads.
 For threads, Dask, data beyond memory and instruction sets, see docs/kernels.md.
 """
 
-from pacbound import _core
-from pacbound._engine import BitMatrix, Gibbs, logsumexp, pack
+from pacbound import _engine
+from pacbound._engine import BitMatrix, Gibbs
 from pacbound._system.memory import TooLargeError
+from pacbound.kernels._bits import pack
 from pacbound.kernels._chaining import (
     NegativeCycleError,
     ShortestPaths,
@@ -23,6 +24,7 @@ from pacbound.kernels._chaining import (
 )
 from pacbound.kernels._distances import column_distances, pair_variance
 from pacbound.kernels._hamming import hamming_blocks, hamming_counts, joint_counts
+from pacbound.kernels._logsumexp import logsumexp
 from pacbound.kernels._neighbours import distinct_columns, greedy_cover, nearest
 from pacbound.kernels._partition import gibbs, gibbs_draws, gibbs_weights, log_partition
 from pacbound.kernels._tails import gaffke_tail
@@ -73,7 +75,7 @@ def backend() -> str:
     >>> kernels.backend() in kernels.backends()
     True
     """
-    return _core.backend()
+    return _engine.backend()
 
 
 def backends() -> tuple[str, ...]:
@@ -96,4 +98,4 @@ def backends() -> tuple[str, ...]:
     >>> kernels.backends()[-1]
     'portable'
     """
-    return _core.backends()
+    return _engine.backends()

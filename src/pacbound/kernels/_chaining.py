@@ -2,25 +2,25 @@
 
 from __future__ import annotations
 
-import functools
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pacbound import _core
+from pacbound._engine import (
+    close_paths,
+    cycle_through,
+    min_plus_product,
+    refuse_non_edges,
+    trace_path,
+)
 from pacbound._input import checks, naming
 from pacbound._numerics.rounding import CYCLE_ALLOWANCES
 from pacbound._report.results import Result
 from pacbound._system.memory import allocate
 from pacbound._system.pickles import public
-from pacbound._system.threads import check_workers, map_tiles, spans
-
-BLOCK = _core.PIVOT_BLOCK
-SERIAL_NODES = 2 * BLOCK - 1
-SERIAL_PRODUCT = 1 << 24
-STRIP_ROWS = 96
+from pacbound._system.threads import check_workers
 
 
 @public("pacbound.kernels")
@@ -64,84 +64,28 @@ class NegativeCycleError(ValueError):
 
 
 def _columns_as_rows(table: Any, other: Any, name: str) -> Any:
-    """Where one table's columns and another's rows name the same nodes, in the latter's order."""
-    nodes = naming.row_labels(other)
-    if nodes is None or set(nodes) != set(naming.column_names(table) or ()):
+    """One table's columns name the same nodes as another's rows, and are put in their order."""
+    nodes, columns = naming.row_labels(other), naming.column_names(table)
+    if nodes is None or columns is None:
         return table
-    return naming.aligned_columns(table, list(nodes), name)
+    nodes = list(nodes)
+    if set(nodes) != set(columns):  # a header that was saved as text comes back as text
+        nodes, columns = naming.as_text(nodes, columns)
+    order = naming.matching(columns, nodes, f"the columns of {name} and the rows that they lead to")
+    return table if order is None else checks.as_array(table, name)[:, order]
 
 
-def _refuse_non_edges(edges: np.ndarray, name: str) -> None:
-    if not _core.are_edges(edges):
-        checks.require(edges > -np.inf, edges, name, "not hold NaN or -inf (+inf means no edge)")
-
-
-def _strips(n: int) -> list[slice]:
-    """Rows in strips that narrow towards the end, so that the threads finish together."""
-    tail = max(n - 2 * STRIP_ROWS, 0) // STRIP_ROWS * STRIP_ROWS
-    narrow = [slice(tail + s.start, tail + s.stop) for s in spans(n - tail, STRIP_ROWS // 4)]
-    return spans(tail, STRIP_ROWS) + narrow
-
-
-def _close(edges: np.ndarray, d: np.ndarray, workers: int | None) -> int:
-    """Fills d with the distances. Returns the first node where a negative cycle closes, or -1."""
-    n = len(d)
-    if n <= SERIAL_NODES:
-        if not _core.copy_edges(edges, d, 0):
-            _refuse_non_edges(edges, "b")
-        return _core.close(d)
-    copies = spans(n, (1 << 19) // n)
-    if not all(map_tiles(lambda s: _core.copy_edges(edges[s], d[s], s.start), copies, workers)):
-        _refuse_non_edges(edges, "b")
-    panel = np.empty(BLOCK * (n + _core.PANEL_PADDING) + 8)
-    panel = panel[-panel.ctypes.data % 64 // 8 :]  # on a cache line
-
-    def relax(pivots: slice, rows: slice) -> None:
-        _core.relax_rows(d[rows], pivots.start, pivots.stop - pivots.start, panel)
-
-    for pivots in spans(n, BLOCK):
-        if (node := _core.close(d[pivots, pivots])) >= 0:
-            return pivots.start + node
-        _core.pack_panel(d[pivots], panel)
-        map_tiles(functools.partial(relax, pivots), _strips(n), workers)
-    np.fill_diagonal(d, 0)
-    return -1
-
-
-def _path(edges: np.ndarray, reach: np.ndarray, start: int, end: int) -> list[int]:
-    """Dijkstra on the edges less the distances from `start`, which are never negative.
-
-    Unlike following tight edges backwards, this cannot circle on a cycle of length zero.
-    """
-    waiting = np.isfinite(reach)
-    level = np.where(waiting, reach, 0)
-    slack = np.full(len(reach), np.inf)
-    previous = np.full(len(reach), start)
-    node, spent = start, 0.0
-    while node != end:
-        waiting[node] = False
-        offered = spent + np.maximum(level[node] + edges[node] - level, 0)
-        better = waiting & (offered < slack)
-        slack[better], previous[better] = offered[better], node
-        node = int(np.argmin(np.where(waiting, slack, np.inf)))
-        node = end if slack[end] <= slack[node] else node
-        spent = slack[node]
-    path = [end]
-    while path[-1] != start:
-        path.append(int(previous[path[-1]]))
-    return path[::-1]
-
-
-def _cycle_through(edges: np.ndarray, node: int, workers: int | None) -> list[int]:
-    """A negative cycle made of `node` and lower nodes, which have none among themselves."""
-    if edges[node, node] < 0:
-        return [node, node]
-    lower = np.ascontiguousarray(edges[:node, :node])
-    if (earlier := _close(lower, d := np.empty_like(lower), workers)) >= 0:
-        return _cycle_through(edges, earlier, workers)
-    around = edges[node, :node, None] + d + edges[:node, node]
-    first, last = divmod(int(np.argmin(around)), node)
-    return [node, *_path(lower, d[first], first, last), node]
+def _as_edges(x: Any, name: str) -> np.ndarray:
+    """Dense lengths. What a sparse matrix does not store is no edge, and a stored 0 is one."""
+    if not hasattr(x, "tocsr"):
+        return checks.as_floats(x, name)
+    stored = x.tocsr(copy=True)
+    stored.sum_duplicates()
+    entries = stored.tocoo()
+    edges = allocate(entries.shape, np.float64, "scipy.sparse.csgraph searches a sparse graph")
+    edges.fill(np.inf)
+    edges[entries.coords] = checks.as_floats(entries.data, name)
+    return edges
 
 
 def floyd_warshall(
@@ -159,8 +103,8 @@ def floyd_warshall(
     ----------
     b : array_like of shape (n_nodes, n_nodes)
         ``b[i, j]`` is the length of the edge from i to j. It may be negative, but not NaN or
-        ``-inf``. If a DataFrame's rows and columns name the same nodes, the columns are put in the
-        rows' order.
+        ``-inf``. In a sparse matrix, an entry that is not stored is no edge. A DataFrame's rows
+        and columns must name the same nodes, and the columns are put in the rows' order.
     out : ndarray, optional
         Where to write the result: a C-contiguous array of its shape and dtype.
     workers : int, optional
@@ -206,7 +150,7 @@ def floyd_warshall(
     >>> print(csgraph.floyd_warshall(b)[0])
     [ 0. inf  5.]
     """
-    edges = checks.as_floats(_columns_as_rows(b, b, "b"), "b")
+    edges = _as_edges(_columns_as_rows(b, b, "b"), "b")
     if edges.ndim != 2 or edges.shape[0] != edges.shape[1]:
         raise ValueError(f"b must be a square matrix, but its shape is {edges.shape}")
     check_workers(workers)
@@ -217,9 +161,9 @@ def floyd_warshall(
         edges = edges.copy()  # a second attempt needs the original
     for allowance in CYCLE_ALLOWANCES:
         lengthened = edges + allowance * np.abs(edges) if allowance else edges
-        if (node := _close(lengthened, d, workers)) < 0:
+        if (node := close_paths(lengthened, d, workers)) < 0:
             return d
-    cycle = _cycle_through(lengthened, node, workers)
+    cycle = cycle_through(lengthened, node, workers)
     raise NegativeCycleError(cycle, float(edges[cycle[:-1], cycle[1:]].sum()))
 
 
@@ -263,7 +207,7 @@ class ShortestPaths(Result):
         start, end = checks.as_indices([i, j], "(i, j)", len(self.distances)).tolist()
         if self.distances[start, end] == np.inf:
             return []
-        return _path(self._edges, self.distances[start], start, end)
+        return trace_path(self._edges, self.distances[start], start, end)
 
 
 def shortest_paths(b: ArrayLike, *, workers: int | None = None) -> ShortestPaths:
@@ -300,7 +244,7 @@ def shortest_paths(b: ArrayLike, *, workers: int | None = None) -> ShortestPaths
     >>> print(paths.distances[0, 2], paths.path(0, 2))
     3.0 [0, 1, 2]
     """
-    edges = checks.as_floats(_columns_as_rows(b, b, "b"), "b")
+    edges = _as_edges(_columns_as_rows(b, b, "b"), "b")
     distances = floyd_warshall(edges, workers=workers)
     np.copyto(kept := allocate(edges.shape, np.float64, "floyd_warshall keeps no edges"), edges)
     return ShortestPaths(distances, kept)
@@ -319,8 +263,7 @@ def min_plus(
     a : array_like of shape (n_starts, n_middles)
         The lengths of the first edges, with values as in `floyd_warshall`.
     b : array_like of shape (n_middles, n_ends)
-        The lengths of the second edges. If two DataFrames name the same middle nodes, those are
-        matched by name.
+        The lengths of the second edges. Two DataFrames' middle nodes are matched by name.
     out : ndarray, optional
         Where to write the result: a C-contiguous array of its shape and dtype.
     workers : int, optional
@@ -339,19 +282,14 @@ def min_plus(
     [[ 5.  2.]
      [ 3. inf]]
     """
-    left, right = checks.as_floats(_columns_as_rows(a, b, "a"), "a"), checks.as_floats(b, "b")
+    left, right = _as_edges(_columns_as_rows(a, b, "a"), "a"), _as_edges(b, "b")
     if left.ndim != 2 or right.ndim != 2 or left.shape[1] != right.shape[0]:
         raise ValueError(f"a and b must be (m, k) and (k, n), not {left.shape} and {right.shape}")
     check_workers(workers)
-    _refuse_non_edges(left, "a")
-    _refuse_non_edges(right, "b")
+    refuse_non_edges(left, "a")
+    refuse_non_edges(right, "b")
     product = allocate((len(left), right.shape[1]), np.float64, "pass fewer rows of a", out)
     if out is not None and (np.may_share_memory(left, out) or np.may_share_memory(right, out)):
         left, right = left.copy(), right.copy()
-    product.fill(np.inf)
-    if 0 < len(left) * right.size <= SERIAL_PRODUCT:
-        _core.min_plus(left, right, product)
-    elif product.size and right.size:
-        strips = spans(len(left), min(max((1 << 29) // right.size, 6), 2 * STRIP_ROWS))
-        map_tiles(lambda rows: _core.min_plus(left[rows], right, product[rows]), strips, workers)
+    min_plus_product(left, right, product, workers)
     return product

@@ -7,27 +7,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pacbound import _core
 from pacbound._engine import (
+    METRICS,
     BitMatrix,
-    NotBinaryError,
-    as_bits,
-    mean_distances,
-    one_hot,
-    padded_columns,
-    pair_sums,
-    real_pair_variance,
-    two_point_variance,
+    condensed_pairs,
+    distance_filler,
+    fill_pair_variance,
+    small_distances,
 )
 from pacbound._input import checks, labelling, naming
 from pacbound._system.memory import allocate
-from pacbound._system.threads import check_workers, spans
-from pacbound.kernels._condensed import Fill, condensed_pairs, is_condensed
-from pacbound.kernels._hamming import hamming_blocks
+from pacbound._system.threads import check_workers
+from pacbound.kernels._hamming import is_condensed
 
 BLOCKED = "pass a slice of the columns as b, or use hamming_blocks for 0/1 data"
-MANY_COLUMNS = 24  # from here on, the columns fill the lanes of a vector
-TERMS = {"disagreement": _core.UNEQUAL, "absolute": _core.ABSOLUTE, "squared": _core.SQUARED}
 
 
 def _operands(a: Any, b: Any, read: Any) -> list[Any]:
@@ -44,88 +37,15 @@ def _operands(a: Any, b: Any, read: Any) -> list[Any]:
     return operands
 
 
-def _packed(operands: list[Any], workers: int | None) -> list[BitMatrix] | None:
-    """The operands packed, if all of them are binary."""
-    if any(not isinstance(x, BitMatrix) and x.dtype.kind not in "biuf" for x in operands):
-        return None
-    try:
-        for x in operands:  # most real losses show in the first row
-            as_bits(x if isinstance(x, BitMatrix) else x[:1], "a", workers)
-        return [as_bits(x, "a", workers) for x in operands]
-    except NotBinaryError:
-        return None
-
-
-def _require_finite(operands: list[Any]) -> None:
-    for name, x in zip("ab", operands, strict=False):
-        checks.require(np.isfinite(np.asarray(x)), x, name, "be finite")
-
-
-def _finite_columns(operands: list[Any]) -> list[np.ndarray]:
-    _require_finite(operands)
-    return [padded_columns(np.asarray(x)) for x in operands]
+def _as_values(x: Any, name: str) -> np.ndarray:
+    given = checks.as_array(x, name)
+    values = checks.as_numbers(given, name)
+    checks.require_exact(given, name)
+    return values
 
 
 def _overlaps(x: Any, out: Any) -> bool:
     return isinstance(x, np.ndarray) and isinstance(out, np.ndarray) and np.may_share_memory(x, out)
-
-
-def _are_small(a: Any, b: Any) -> bool:
-    return (
-        type(a) is type(b) is np.ndarray
-        and a.dtype is b.dtype is checks.FLOAT64
-        and a.ndim == b.ndim == 2
-        and a.flags.aligned
-        and b.flags.aligned
-        and 0 < len(a) == len(b) <= 32
-        and 0 < a.shape[1] <= 32 >= b.shape[1] > 0
-    )
-
-
-def _between_bits(bits: list[BitMatrix], divisor: int, workers: int | None) -> Fill:
-    def fill(down: slice, across: slice, out: np.ndarray) -> None:
-        other = None if len(bits) == 1 and down == across else bits[-1][:, across]
-        for rows, columns, counts in hamming_blocks(bits[0][:, down], other, workers=workers):
-            np.divide(counts, divisor, out=out[rows, columns])
-
-    return fill
-
-
-def _between_many(term: int, operands: list[Any], workers: int | None) -> Fill:
-    values = [np.require(np.asarray(x), np.float64, "A") for x in operands]
-
-    def fill(down: slice, across: slice, out: np.ndarray) -> None:
-        a = values[0][:, down]
-        b = a if len(values) == 1 and down == across else values[-1][:, across]
-        mean_distances(term, a, b, out, workers)
-        if not out.max() < np.inf:  # which is cheaper to ask than of every input
-            _require_finite(operands)
-
-    return fill
-
-
-def _between_few(term: int, operands: list[Any], workers: int | None) -> Fill:
-    columns = _finite_columns(operands)
-
-    def fill(down: slice, across: slice, out: np.ndarray) -> None:
-        a = columns[0][down]
-        b = a if len(columns) == 1 and down == across else columns[-1][across]
-        np.divide(pair_sums(term, 0, a, b, out, workers), operands[0].shape[0], out=out)
-
-    return fill
-
-
-def _filler(operands: list[Any], metric: str, workers: int | None) -> Fill:
-    n = operands[0].shape[0]
-    if bits := _packed(operands, workers):
-        return _between_bits(bits, n, workers)
-    if metric == "disagreement":
-        operands, labels = labelling.label_codes(*map(np.asarray, operands))
-        if labels <= labelling.FEW_LABELS:
-            return _between_bits([one_hot(x, labels, workers) for x in operands], 2 * n, workers)
-    elif min(x.shape[1] for x in operands) >= MANY_COLUMNS:
-        return _between_many(TERMS[metric], operands, workers)
-    return _between_few(TERMS[metric], operands, workers)
 
 
 def column_distances(
@@ -177,24 +97,21 @@ def column_distances(
     >>> print(kernels.column_distances([0, 1], [[0, 1], [3, 2]], metric="squared"))
     [[2. 1.]]
     """
-    checks.check_choice(metric, "metric", TERMS)
+    checks.check_choice(metric, "metric", METRICS)
     condensed, workers = is_condensed(condensed, b), check_workers(workers)
-    other: Any = a if b is None else b
-    if metric != "disagreement" and out is None and not condensed and _are_small(a, other):
-        small = np.empty((a.shape[1], other.shape[1]))  # type: ignore[union-attr]
-        if _core.small_distances(TERMS[metric], a, other, small):  # type: ignore[arg-type]
+    if out is None and not condensed:
+        small = small_distances(a, a if b is None else b, metric)
+        if small is not None:
             return small
-    operands = _operands(
-        a, b, labelling.as_labels if metric == "disagreement" else checks.as_numbers
-    )
+    operands = _operands(a, b, labelling.as_labels if metric == "disagreement" else _as_values)
     operands = [x.copy() if _overlaps(x, out) else x for x in operands]
     shape = operands[0].shape[1], operands[-1].shape[1]
     if condensed:
-        fill = _filler(operands, metric, workers)
+        fill = distance_filler(operands, metric, workers)
         return condensed_pairs(fill, shape[0], np.float64, BLOCKED, out)
     out = allocate(shape, np.float64, BLOCKED, out)
     if out.size:
-        _filler(operands, metric, workers)(slice(shape[0]), slice(shape[1]), out)
+        distance_filler(operands, metric, workers)(slice(shape[0]), slice(shape[1]), out)
     return out
 
 
@@ -252,27 +169,8 @@ def pair_variance(
      [0.0473 0.    ]]
     """
     scale = checks.check_positive(scale, "scale")
-    operands = _operands(a, b, checks.as_numbers)
-    n = operands[0].shape[0]
+    operands = _operands(a, b, _as_values)
     out = allocate((operands[0].shape[1], operands[-1].shape[1]), np.float64, BLOCKED, out)
-    if not out.size:
-        return out
-    if scale < 1 and (bits := _packed(operands, workers)):
-        a_ones, b_ones = (x.column_counts(workers=workers) for x in (bits[0], bits[-1]))
-        for rows, columns, counts in hamming_blocks(
-            bits[0], bits[-1], block_size=1024, workers=workers
-        ):
-            gap = a_ones[rows, None] - b_ones[columns]
-            out[rows, columns] = two_point_variance(scale, counts, gap) / n
-        return out
-    padded = _finite_columns(operands)
-    left, right = padded[0], padded[-1]
-    width = max((left.max(0) - right.min(0)).max(), (right.max(0) - left.min(0)).max())
-    if scale * width >= 1:
-        raise ValueError(f"scale * |a - b| must be below 1, but reaches {scale * width:g}")
-    center = right[0]  # taken out of the means, so that a common offset costs no precision
-    a_means, b_means = ((x - center).sum(axis=1) / n for x in (left, right))
-    for rows in spans(len(left), (1 << 22) // len(right)):
-        gaps = a_means[rows, None] - b_means
-        out[rows] = real_pair_variance(left[rows], right, gaps, n, scale, width, workers)
+    if out.size:
+        fill_pair_variance(operands, scale, out, workers)
     return out

@@ -2,27 +2,27 @@
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pacbound import _core
-from pacbound._engine import BitMatrix, as_bits, count_dtype
+from pacbound._engine import (
+    BitMatrix,
+    as_bits,
+    condensed_pairs,
+    count_differences,
+    count_dtype,
+    dask_differences,
+    difference_blocks,
+    differences_to_joint,
+)
 from pacbound._input import checks, naming
 from pacbound._system.memory import allocate
-from pacbound._system.threads import block_pairs, check_workers, map_tiles, spans
-from pacbound.kernels import _dask
-from pacbound.kernels._condensed import condensed_pairs, is_condensed
+from pacbound._system.threads import check_workers
 
 BLOCKED = "hamming_blocks yields the counts a block at a time"
-SIDE = 512
-TILE_WORK = 1 << 27  # in pairs of words: about 10 ms with AVX2 and 150 ms without
-INLINE_WORK = 1 << 22
-SETUP_WORK = 32  # reading a word of a column costs about as much as this many pairs
-SHORT_WORDS = 8  # up to here, counting a pair twice is cheaper than mirroring it
 
 
 def packed_operands(
@@ -31,48 +31,22 @@ def packed_operands(
     left = as_bits(a, "a", workers)
     right = left if b is None or b is a else as_bits(b, "b", workers)
     naming.check_rows(a, "a", b, "b")
-    checks.check_same_rows(left._rows, right._rows)
+    checks.check_same_rows(left.shape[0], right.shape[0])
     return left, right
 
 
-def _tile_shape(a_columns: int, b_columns: int, words: int) -> tuple[int, int]:
-    if words <= SHORT_WORDS:  # bound by writing the output, which is fastest in long rows
-        return (SIDE if a_columns > 16 * SIDE else SIDE // 4), SIDE * 64
-    stretch = min(max(SIDE // min(a_columns, b_columns), 1), 8)
-    return SIDE * stretch, SIDE * stretch
+def is_condensed(condensed: bool, b: Any) -> bool:
+    if checks.check_flag(condensed, "condensed") and b is not None:
+        raise ValueError("condensed=True is for the pairs within one matrix, so b must be None")
+    return bool(condensed)
 
 
-def _fill(a: np.ndarray, b: np.ndarray, out: np.ndarray, workers: int | None) -> None:
-    words = a.shape[1]
-    height, width = _tile_shape(len(a), len(b), words)
-    symmetric = a is b and height == width
-    pairs = block_pairs(spans(len(a), height), spans(len(b), width), symmetric)
-    height, width = min(height, len(a)), min(width, len(b))
-    work = height * width + SETUP_WORK * (height + width)
-    longest = (TILE_WORK if len(pairs) > 3 else TILE_WORK // 8) // work
-    runs = spans(words, max(longest // 56, 1) * 56)  # whole cache lines, and whole kernel blocks
-    lock = threading.Lock()
-
-    def write(tile: tuple[slice, slice]) -> None:
-        down, across = tile
-        _core.hamming(a[down], b[across], out[down, across], symmetric and down == across)
-        if symmetric and down != across:
-            _core.mirror(out[down, across], out[across, down])
-
-    def add(tile: tuple[slice, slice, slice]) -> None:
-        down, across, run = tile
-        part = np.empty(out[down, across].shape, np.int32)
-        _core.hamming(a[down, run], b[across, run], part, symmetric and down == across)
-        with lock:
-            out[down, across] += part
-            if symmetric and down != across:
-                out[across, down] += part.T
-
-    if len(runs) == 1:
-        map_tiles(write, pairs, workers)
-    else:
-        out.fill(0)
-        map_tiles(add, [(*pair, run) for pair in pairs for run in runs], workers)
+def _counts(
+    left: BitMatrix, right: BitMatrix, out: np.ndarray | None, workers: int | None
+) -> np.ndarray:
+    rows, columns = left.shape
+    out = allocate((columns, right.shape[1]), count_dtype(rows), BLOCKED, out)
+    return count_differences(left, right, workers, out)
 
 
 def _condensed_counts(a: Any, out: np.ndarray | None, workers: int | None) -> np.ndarray:
@@ -137,17 +111,9 @@ def hamming_counts(
     if is_condensed(condensed, b):
         return _condensed_counts(a, out, workers)
     if checks.is_dask(a) or checks.is_dask(b):
-        return _dask.pair_counts(hamming_counts, a, b, out)
+        return dask_differences(a, b, out)
     left, right = packed_operands(a, b, workers)
-    (a_columns, words), b_columns = left._words.shape, len(right._words)
-    out = allocate((a_columns, b_columns), count_dtype(left._rows), BLOCKED, out)
-    if not words * out.size:
-        out.fill(0)
-    elif (words + SHORT_WORDS) * (out.size + SETUP_WORK) <= INLINE_WORK:
-        _core.hamming(left._words, right._words, out, left is right)
-    else:
-        _fill(left._words, right._words, out, workers)
-    return out
+    return _counts(left, right, out, workers)
 
 
 def joint_counts(
@@ -190,14 +156,8 @@ def joint_counts(
      [0 0 2]]
     """
     left, right = packed_operands(a, b, workers)
-    out = hamming_counts(left, right, out=out, workers=workers)
-    a_ones = left.column_counts(workers=workers)
-    b_ones = a_ones if right is left else right.column_counts(workers=workers)
-
-    def convert(rows: slice) -> None:
-        out[rows] = (a_ones[rows, None] + b_ones - out[rows]) >> 1
-
-    map_tiles(convert, spans(len(out), (1 << 18) // max(len(b_ones), 1)), workers)
+    out = _counts(left, right, out, check_workers(workers))
+    differences_to_joint(left, right, out, workers)
     return out
 
 
@@ -246,14 +206,4 @@ def hamming_blocks(
     """
     left, right = packed_operands(a, b, workers)
     size = checks.check_count(block_size, "block_size")
-
-    def block(down: slice, across: slice) -> np.ndarray:
-        other = None if left is right and down == across else right[:, across]
-        return hamming_counts(left[:, down], other, workers=workers)
-
-    return (
-        (down, across, block(down, across))
-        for down in spans(left.shape[1], size)
-        for across in spans(right.shape[1], size)
-        if not upper or across.start >= down.start
-    )
+    return difference_blocks(left, right, size, upper, workers)

@@ -9,12 +9,19 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import ArrayLike
 
-from pacbound import _core
-from pacbound._engine import SHORT_SPECTRUM, Gibbs, Spectrum, checked_log_prior, gibbs_rows
+from pacbound._engine import (
+    SHORT_SPECTRUM,
+    Gibbs,
+    Spectrum,
+    checked_log_prior,
+    dask_log_partition,
+    draw_positions,
+    gibbs_law,
+    gibbs_rows,
+    small_gibbs,
+)
 from pacbound._input import checks, naming
-from pacbound._system.memory import allocate
 from pacbound._system.threads import check_workers
-from pacbound.kernels import _dask
 
 
 def _by_name(log_prior: Any, energy: Any) -> Any:
@@ -38,7 +45,8 @@ def _small(energy: Any, beta: Any, moments: bool) -> tuple[float, float, float, 
     if isinstance(beta, float | int):
         values = checks.as_numbers(energy, "energy")
         if values.ndim == 1 and 0 < len(values) <= SHORT_SPECTRUM:
-            return _core.small_gibbs(checks.as_floats(values, "energy"), beta, moments)
+            checks.require_exact(values, "energy")
+            return small_gibbs(checks.as_floats(values, "energy"), beta, moments)
     return None
 
 
@@ -64,6 +72,7 @@ def _along(
     energy: Any, beta: Any, log_prior: Any, axis: int, moments: bool, workers: int | None
 ) -> list[Any]:
     values, grid = checks.as_numbers(energy, "energy"), _checked_beta(beta)
+    checks.require_exact(values, "energy")
     axis = normalize_axis_index(axis, values.ndim)
     prior = None if log_prior is None else _prior_rows(log_prior, energy, values.shape, axis)
     try:
@@ -138,7 +147,7 @@ def log_partition(
         return _along(energy, beta, log_prior, axis, False, workers)[0]
     if checks.is_dask(energy):
         grid = _checked_beta(beta)
-        return _shaped(_dask.log_partition(energy, grid.ravel(), log_prior), grid)
+        return _shaped(dask_log_partition(energy, grid.ravel(), log_prior), grid)
     if log_prior is None and (small := _small(energy, beta, False)):
         return small[0]
     grid = _checked_beta(beta)
@@ -242,21 +251,14 @@ def gibbs_weights(
     [0.705 0.259 0.035]
     """
     beta = checks.check_number(_checked_beta(beta), "beta")
-    values = checks.as_floats(energy, "energy")
+    values = checks.as_exact_floats(energy, "energy")
     checks.check_length(values, "energy", None, "")
     checks.require(values > -np.inf, values, "energy", "not hold NaN or -inf")
     prior = (
         0.0 if log_prior is None else checked_log_prior(_by_name(log_prior, energy), len(values))
     )
     checks.require(beta >= 0 or values.max(initial=0) < np.inf, beta, "beta", "not be negative")
-    if not (live := (values < np.inf) & (prior > -np.inf)).any():
-        raise ValueError("there is no Gibbs law: no finite energy has any prior mass")
-    origin = values[live].min() if beta >= 0 else values[live].max()
-    with np.errstate(over="ignore"):
-        exponents = prior - beta * np.where(live, values - origin, 0)
-    exponents[~live] = -np.inf
-    weights = np.exp(exponents - exponents.max(), out=allocate(values.shape, np.float64, out=out))
-    return np.divide(weights, weights.sum(), out=weights)
+    return gibbs_law(values, beta, prior, out)
 
 
 def gibbs_draws(
@@ -297,8 +299,6 @@ def gibbs_draws(
     >>> print(np.bincount(draws))
     [681 283  36]
     """
-    cumulative = np.cumsum(gibbs_weights(energy, beta, log_prior))
-    draws = np.searchsorted(
-        cumulative / cumulative[-1], np.random.default_rng(rng).random(size), side="right"
-    )
+    weights = gibbs_weights(energy, beta, log_prior)
+    draws = draw_positions(weights, np.random.default_rng(rng), size)
     return int(draws) if size is None else draws

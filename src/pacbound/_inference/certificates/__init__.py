@@ -5,7 +5,7 @@ _methods            the table of named methods, and which input each one suits
 _certificate        what a method is asked, what it answers, and what the caller gets
 _union              test-set bounds for one hypothesis: Occam, localized, Gaffke, compression
 _half_sample        the same with a prior from half of the sample
-_win_share, _leads  the same with a prior from the chance of leading on a subsample
+_win_share          the same with a prior from the chance of leading on a subsample
 _posteriors         bounds on a Gibbs posterior
 _localized          the same with Catoni's localized prior
 _learnt_priors      the same with a prior learnt on part of the sample

@@ -7,20 +7,18 @@ import math
 import numpy as np
 from scipy import special
 
-from pacbound import _core, bounds
-from pacbound._engine import take_rows
+from pacbound import bounds
+from pacbound._engine import NO_ROW, Walk
 from pacbound._inference.certificates._certificate import Outcome, Request
 from pacbound._inference.data import BinaryLosses
 from pacbound._inference.families import MatrixFamily
 from pacbound._numerics.rounding import RIVAL_SUM, log_gamma_error
 from pacbound._numerics.terms import log_choose
-from pacbound._system.threads import map_tiles, spans
 
 UNIFORM_SHARE = 0.1
 # A table of g(x)/g(reference) serves the steps whose own g is within exp(-SEGMENT) of the
 # reference. Entries are clipped at exp(+-CLIP), which changes a weight by under exp(-100).
 SEGMENT, CLIP = 200.0, 350.0
-TILE_ENTRIES = 1 << 25
 
 
 def _log_g(errors: np.ndarray | int) -> np.ndarray:
@@ -49,33 +47,12 @@ def half_sample_weights(
     half = (losses.n + 1) // 2
     is_wrong = losses.column(chosen)[order] > 0
     wrong, right = order[is_wrong][:half], order[~is_wrong][:half]
-    padded = -(-steps // 64) * 64
-    gained, lost = np.full(half + padded, -1), np.full(half + padded, -1)
+    gained, lost = np.full(half, NO_ROW), np.full(half, NO_ROW)
     gained[: len(wrong)] = wrong
-    lost[half - len(right) : half] = right[::-1]
-    rows = np.concatenate([gained[:padded], lost[:padded]])
-    is_first = np.zeros(losses.n, bool)
-    is_first[right] = True
+    lost[half - len(right) :] = right[::-1]
     segments = _segments(steps, half)
-
-    def rival_sums(columns: slice) -> np.ndarray:
-        bits = losses.take(columns).bits
-        counts = (bits & is_first).column_counts(workers=1)
-        rises, falls = np.split(take_rows(bits.words, rows, 1), 2, axis=1)
-        sums = np.zeros(steps)
-        for span, table in segments:
-            first = span.start // 64
-            _core.walk_sums(rises[:, first:], falls[:, first:], table, counts, sums[span])
-        return sums
-
-    width = max(TILE_ENTRIES // losses.n // 64, 1) * 64
-    after = [
-        slice(chosen + 1 + s.start, chosen + 1 + s.stop)
-        for s in spans(losses.m - chosen - 1, width)
-    ]
-    tiles, total = spans(chosen, width) + after, np.zeros(steps)
-    for batch in spans(len(tiles), 64):
-        total += np.sum(map_tiles(rival_sums, tiles[batch], losses.workers), axis=0)
+    walk = Walk(right, gained, lost, losses.n, segments)
+    total = walk.rival_sums(lambda span: losses.take(span).bits, losses.m, chosen, losses.workers)
     for span, table in segments:
         total[span] /= table[span]
     return UNIFORM_SHARE / losses.m + (1 - UNIFORM_SHARE) / (1 + total * (1 + RIVAL_SUM))

@@ -14,8 +14,8 @@ import numpy as np
 from scipy import special
 
 from pacbound import bounds
+from pacbound._engine import Contest
 from pacbound._inference.certificates._certificate import Outcome, Request
-from pacbound._inference.certificates._leads import Contest
 from pacbound._inference.data import BinaryLosses
 from pacbound._inference.families import MatrixFamily
 from pacbound._input import checks

@@ -14,7 +14,14 @@ from typing import Any
 import numpy as np
 
 from pacbound import kernels
-from pacbound._engine import NotBinaryError, pack_words, padded_columns, row_counts, take_rows
+from pacbound._engine import (
+    NotBinaryError,
+    mix_by_total,
+    pack_two_values,
+    padded_columns,
+    pick_columns,
+    pick_rows,
+)
 from pacbound._inference.core import Units
 from pacbound._inference.data._pairs import MomentPairs, Pairs, RealPairs
 from pacbound._input import checks
@@ -128,12 +135,11 @@ class BinaryLosses(LocalLosses):
 
     def take(self, columns: np.ndarray | slice) -> BinaryLosses:
         sums = None if self._sums is None else self._sums[columns]
-        bits = kernels.BitMatrix._wrap(self._bits._words[columns], self.n)
+        bits = pick_columns(self._bits, columns)
         return BinaryLosses(bits, self._flipped, self.workers, sums)
 
     def rows(self, examples: np.ndarray) -> BinaryLosses:
-        words = take_rows(self._bits._words, examples, self.workers)
-        bits = kernels.BitMatrix._wrap(words, len(examples))
+        bits = pick_rows(self._bits, examples, self.workers)
         return BinaryLosses(bits, self._flipped, self.workers)
 
     def mix(self, weights: np.ndarray) -> np.ndarray:
@@ -148,17 +154,7 @@ class BinaryLosses(LocalLosses):
 
         weights[k, c] is the mass that posterior k gives to each column with c errors.
         """
-        order = np.argsort(self.sums, kind="stable")
-
-        def add(span: slice) -> np.ndarray:
-            counts, starts = np.unique(self.sums[order[span]], return_index=True)
-            total = np.zeros((len(weights), self.n))
-            for count, columns in zip(counts, np.split(order[span], starts[1:]), strict=True):
-                ones = row_counts(self._bits._words, columns)[: self.n]
-                total += weights[:, count, None] * ones
-            return total
-
-        ones = np.sum(map_tiles(add, spans(self.m, max(self.m // 32, 8192)), self.workers), axis=0)
+        ones = mix_by_total(self._bits, self.sums, weights, self.workers)
         return np.clip(1 - ones if self._flipped else ones, 0, 1)
 
     def means_with(self, factors: np.ndarray) -> np.ndarray:
@@ -237,8 +233,8 @@ def read_block(
     matrix = checks.as_columns(checks.as_numbers(values, name), name)
     if units.is_limited:
         with contextlib.suppress(NotBinaryError):
-            words = pack_words(matrix, name, workers, (units.low, units.high))
-            return BinaryLosses(kernels.BitMatrix._wrap(words, len(matrix)), units.scores, workers)
+            bits = pack_two_values(matrix, (units.low, units.high), name, workers)
+            return BinaryLosses(bits, units.scores, workers)
     padded = padded_columns(matrix)
     for block in spans(len(padded), (1 << 20) // len(matrix)):
         _to_losses(padded[block, : len(matrix)], units, name, (origin[0], origin[1] + block.start))

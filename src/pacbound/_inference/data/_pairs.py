@@ -12,8 +12,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from pacbound import _core
-from pacbound._engine import real_pair_variance, two_point_variance
+from pacbound._engine import linear_log_sums, real_pair_variance, two_point_variance
 
 
 class Pairs(Protocol):
@@ -73,9 +72,8 @@ class MomentPairs:
         There is a sum for each entry of `which`, the row. v is linear in the count and in the gap.
         """
         by_square, by_gap = beta * two_point_variance(scale, *np.eye(2)[:, :, None])
-        slopes, logs = np.stack([by_square * self.unit, -by_gap, -beta], 1), np.empty(len(beta))
-        counts, which = np.ascontiguousarray(self.totals), np.array(which, np.int64)
-        _core.linear_log_sums(counts, which, self.column_risks, energies, log_prior, slopes, logs)
+        slopes = np.stack([by_square * self.unit, -by_gap, -beta], 1)
+        logs = linear_log_sums(self.totals, which, self.column_risks, energies, log_prior, slopes)
         return logs + by_gap * self.row_risks[which]
 
 

@@ -7,8 +7,8 @@ import math
 
 import numpy as np
 
-from pacbound import _core, bounds, kernels
-from pacbound._engine import Spectrum
+from pacbound import bounds, kernels
+from pacbound._engine import Spectrum, gibbs_quantiles
 from pacbound._inference.data import BinaryLosses, Evidence, Losses, MomentPairs, Profiles
 from pacbound._inference.families._family import Family, Picks
 from pacbound._inference.families._gibbs import exact_log_ratio, relative_weights
@@ -95,9 +95,8 @@ class MatrixFamily(Family):
         return Picks(losses, energies, columns.tolist(), [None] * len(columns))
 
     def draws(self, beta: np.ndarray, rng: np.random.Generator) -> Picks:
-        totals, levels = np.ascontiguousarray(self._totals, float), rng.random(len(beta))
-        columns, low = np.empty(len(beta), np.int64), self._spectrum.low
-        _core.gibbs_quantiles(totals, self.log_prior, beta / self.n, low, levels, columns)
+        low, levels = self._spectrum.low, rng.random(len(beta))
+        columns = gibbs_quantiles(self._totals, self.log_prior, beta / self.n, low, levels)
         return self.picks(columns)
 
     def minimiser(self) -> Picks:

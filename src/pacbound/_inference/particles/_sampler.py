@@ -7,11 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from pacbound import _core, kernels
-from pacbound._engine import pair_sums
+from pacbound import kernels
+from pacbound._engine import log_products
 from pacbound._inference.particles._domains import Ball, Box
 from pacbound._input import checks
-from pacbound._system.memory import allocate
 
 SWEEPS = 40
 REJECTION_ROUNDS = 20
@@ -70,15 +69,6 @@ def _propose(
                 low, high = ((end - peak) * sharpness for end in domain._chord(points, direction))
                 points += np.outer(peak + _truncated_normal(low, high, rng) / sharpness, direction)
     return points, -np.sum(((points - centre) @ axes) ** 2 * strengths, axis=1) / 2
-
-
-def log_products(losses: np.ndarray, workers: int | None) -> np.ndarray:
-    """sum_i log(1 - U + U^2/2), with U = losses[j, i] - losses[k, i], for all pairs j, k."""
-    particles, n = losses.shape
-    padded = allocate((particles, n + -n % _core.PAIR_PADDING), np.float64, "use fewer particles")
-    padded[:, :n], padded[:, n:] = losses, 0
-    out = allocate((particles, particles), np.float64, "use fewer particles")
-    return pair_sums(_core.LOG_QUADRATIC, 0, padded, padded, out, workers)
 
 
 def sample_posterior(

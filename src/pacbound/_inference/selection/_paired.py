@@ -14,8 +14,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from pacbound import _core
-from pacbound._engine import Points, gaffke_limits, gaffke_log_tails, pair_sums
+from pacbound._engine import Points, gaffke_limits, gaffke_log_tails, squared_differences
 from pacbound._inference.data import BinaryLosses, LocalLosses, RealLosses
 from pacbound._numerics.rounding import MEAN_OF_TERMS
 from pacbound._system.memory import allocate
@@ -176,8 +175,7 @@ class _RealPaired(Paired):
     pairs_in_tile = 1 << 26
 
     def _squares(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        padded, out = self.losses.padded, np.empty((len(rows), len(columns)))
-        return pair_sums(_core.SQUARED, 0, padded[rows], padded[columns], out, 1)
+        return squared_differences(self.losses.padded[rows], self.losses.padded[columns], 1)
 
     def _between(self, first: np.ndarray, second: np.ndarray) -> Points:
         entries = self.losses.padded[:, : self.losses.n]

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from pacbound import _core, kernels
-from pacbound._engine import padded_columns, pair_sums
+from pacbound import kernels
+from pacbound._engine import log_wealths, padded_columns
 from pacbound._inference.core import Budget, Claim, Units, describe_choice
 from pacbound._inference.data import LossSample, RealLosses, Sample, units_of
 from pacbound._input import checks, naming
@@ -264,9 +264,7 @@ class Race(Result):
         ordered, names = self._in_order(batch)
         losses, active = self._read(ordered), self._active
         rivals, variance = self._pooled_rival(losses) if self._pooled else (losses.padded, 0.0)
-        gains = allocate((len(BETS), len(active), len(rivals)), np.float64)
-        for bet, out in zip(BETS, gains, strict=True):
-            pair_sums(_core.LOG_LINEAR, -bet, losses.padded, rivals, out, self._workers)
+        gains = log_wealths(BETS, losses.padded, rivals, self._workers)
         if self._names is None and names and len(set(names)) == len(self._totals):
             self._names = names
         if isinstance(batch, Sample):

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pacbound import _core, kernels
+from pacbound._engine import close_order
 from pacbound._inference.certificates import Hypotheses
 from pacbound._inference.core import Budget, Guarantee, Units
 from pacbound._inference.data import LossSample
@@ -180,9 +180,8 @@ class Ranking(Guarantee):
 
 def _rank_limits(paired: Paired, level: float, workers: int | None) -> tuple[np.ndarray, ...]:
     m = paired.losses.m
-    words = kernels.pack(paired.victories(level).T, workers=workers).words.copy()
-    _core.close_order(words, np.empty_like(words[0]))
-    victors, places = kernels.BitMatrix._wrap(words, m), np.argsort(paired.order)
+    victors = close_order(paired.victories(level).T, workers)
+    places = np.argsort(paired.order)
     best = 1 + victors.column_counts(workers=workers)
     return best[places], m - victors.matvec(np.ones(m), workers=workers).astype(np.int64)[places]
 

@@ -8,8 +8,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from pacbound import _core, kernels
-from pacbound._engine import BitMatrix
+from pacbound import _core
+from pacbound._engine._bitmatrix import BitMatrix
+from pacbound._engine._hamming import count_differences
 from pacbound._system.threads import map_tiles, spans
 
 STRONGEST_RIVALS = 64  # they settle most of a lead, and the others are then counted all at once
@@ -47,7 +48,7 @@ class Contest:
         sizes = subsamples.column_counts(workers=1)
         # Twice a column's errors on a subsample is size + total - Hamming count. So it has fewer
         # than lead + wins_ties where count - (total - 2 wins_ties) exceeds size - 2 lead.
-        counts = kernels.hamming_counts(subsamples, self._losses, workers=1)
+        counts = count_differences(subsamples, self._losses, 1)
         counts -= (self._totals - 2 * self._wins_ties).astype(counts.dtype)
         threats = counts > (sizes - 2 * leads)[:, None]
         threats[:, self._chosen] = False

@@ -8,18 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from pacbound._input import checks
 from pacbound._system.memory import allocate
 from pacbound._system.threads import spans
 
 Fill = Callable[[slice, slice, np.ndarray], Any]  # writes the block between two spans of columns
 STRIP_ENTRIES = 1 << 22
-
-
-def is_condensed(condensed: bool, b: Any) -> bool:
-    if checks.check_flag(condensed, "condensed") and b is not None:
-        raise ValueError("condensed=True is for the pairs within one matrix, so b must be None")
-    return bool(condensed)
 
 
 def condensed_pairs(

@@ -13,10 +13,13 @@ from typing import Any
 
 import numpy as np
 
-from pacbound import _core, kernels
+from pacbound import _core
+from pacbound._engine._logsumexp import log_sum_exp
+from pacbound._engine._tree_cuts import SETS, Cuts, Subset
+from pacbound._engine._weights import draw_positions, gibbs_law
 from pacbound._system.memory import allocate
+from pacbound._system.progress import passing_bar
 from pacbound._system.threads import map_tiles, spans
-from pacbound.classes._tree_cuts import SETS, Cuts, Subset
 
 NEGLIGIBLE = 45.0  # nats; a branch that is so unlikely adds nothing to a marginal
 THREADS_FROM = 2e-4  # seconds in one call of the kernel
@@ -38,9 +41,7 @@ class Search:
         self._workers, self._is_stopped = 1 if is_small else workers, False
         self._bar: Any = None
         if cuts.seconds(depth) > 0.2:
-            from tqdm import tqdm  # here, so that importing pacbound stays light
-
-            self._bar = tqdm(desc="trees", unit=" sweeps", delay=2, leave=False, disable=None)
+            self._bar = passing_bar("trees", unit=" sweeps")
 
     @functools.cached_property
     def _costly(self) -> Subset:
@@ -96,7 +97,7 @@ class Search:
     def _least(self, values: np.ndarray, axis: int) -> np.ndarray:
         if not self._soft:
             return values.min(axis=axis)
-        return math.log(values.shape[axis]) - kernels.logsumexp(-values, axis=axis, workers=1)
+        return math.log(values.shape[axis]) - log_sum_exp(-values, axis, 1)
 
     def _of_depth_two(self, table: np.ndarray) -> np.ndarray:
         """By lane and side."""
@@ -178,9 +179,9 @@ class Search:
         """
 
         def pick(values: np.ndarray) -> int:
-            return int(
-                values.argmin() if rng is None else kernels.gibbs_draws(values, 1.0, rng=rng)
-            )
+            if rng is None:
+                return int(values.argmin())
+            return int(draw_positions(gibbs_law(values, 1.0), rng))
 
         self._expect(1)
         level, chosen = [self._costly], []

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from pacbound._engine import BitMatrix, Spectrum, count_dtype, logsumexp, pack_words
+from pacbound._engine._bitmatrix import BitMatrix
+from pacbound._engine._hamming import count_differences
+from pacbound._engine._logsumexp import log_sum_exp
+from pacbound._engine._packing import count_dtype, pack_words
+from pacbound._engine._spectrum import Spectrum
 from pacbound._input import checks
 from pacbound._system.dask_arrays import block_tasks, chunk_spans, compute, delayed, merged
 from pacbound._system.memory import allocate
@@ -22,9 +25,7 @@ def _packed_blocks(x: Any, name: str) -> list[list[Any]]:
     return block_tasks(pack, x)
 
 
-def pair_counts(
-    kernel: Callable[..., np.ndarray], a: Any, b: Any, out: np.ndarray | None
-) -> np.ndarray:
+def dask_differences(a: Any, b: Any, out: np.ndarray | None) -> np.ndarray:
     left: Any = checks.as_columns(checks.as_dask(a, "a"), "a")
     right: Any = left if b is None else checks.as_columns(checks.as_dask(b, "b"), "b")
     checks.check_same_rows(left.shape[0], right.shape[0])
@@ -38,7 +39,7 @@ def pair_counts(
     b_blocks = a_blocks if b is None else _packed_blocks(right, "b")
 
     def count(one: BitMatrix, other: BitMatrix) -> np.ndarray:
-        return kernel(one, other, workers=1).astype(dtype, copy=False)
+        return count_differences(one, other, 1).astype(dtype, copy=False)
 
     places, tasks = [], []
     for down, ones in zip(chunk_spans(left.chunks[1]), a_blocks, strict=True):
@@ -53,7 +54,7 @@ def pair_counts(
     return out
 
 
-def log_partition(energy: Any, beta: np.ndarray, log_prior: Any) -> np.ndarray:
+def dask_log_partition(energy: Any, beta: np.ndarray, log_prior: Any) -> np.ndarray:
     energy = checks.as_dask(energy, "energy")
     checks.check_length(energy, "energy", None, "")
     priors = [None] * energy.numblocks[0]
@@ -68,4 +69,4 @@ def log_partition(energy: Any, beta: np.ndarray, log_prior: Any) -> np.ndarray:
         return logs + np.log(len(block) / total) if prior is None and len(block) else logs
 
     parts = compute(list(map(delayed(part), energy.to_delayed(), priors)))
-    return logsumexp(parts, axis=0)
+    return log_sum_exp(np.array(parts), 0, None)
