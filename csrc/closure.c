@@ -96,7 +96,7 @@ int pb_close(double *d, ptrdiff_t stride, ptrdiff_t n) {
     for (ptrdiff_t first = 0; first < n && status == PB_OK; first += block) {
         ptrdiff_t depth = pb_min(block, n - first);
         status = pb_close(d + first * stride + first, stride, depth);
-        if (status >= 0) status += (int)first;
+        if (status > 0) status += (int)first;
         if (status != PB_OK) break;
         pb_pack_panel(d + first * stride, stride, depth, n, panel);
         status = pb_relax_rows(d, stride, n, n, first, depth, panel);

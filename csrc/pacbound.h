@@ -9,9 +9,9 @@
 #include <stdint.h>
 #include <stdlib.h>
 
+enum { PB_OK = 0, PB_NO_MEMORY = -1, PB_INTERRUPTED = -2 };
+
 enum {
-    PB_OK = -1,
-    PB_NO_MEMORY = -2,
     PB_PAIR_PADDING = 32,  /* real columns are zero-padded to a multiple of this */
     PB_PIVOT_BLOCK = 192,  /* a multiple of every back end's min-plus tile */
     PB_SMALL_BLOCK = 32,   /* the pivots of a small matrix, or within a block */
@@ -20,6 +20,24 @@ enum {
     PB_BATCH = 8, /* real vectors that share a cache line */
     PB_NODES = 4 /* of Gaffke's series, in one pass over the points */
 };
+
+/* Lets a kernel that may run for long be stopped. The kernel reports its work to pb_pace, which
+ * asks `should_stop`, if there is one, about twenty times a second. The other fields start at 0. */
+enum { PB_WORK_BETWEEN_CLOCKS = 1 << 16 };
+typedef struct {
+    int (*should_stop)(void);
+    ptrdiff_t work;
+    double asked_at;
+    int is_stopped;
+} pb_pacer;
+
+int pb_ask_if_due(pb_pacer *pacer); /* pacer.c */
+
+/* Whether to stop. `work` need only be within a factor of a thousand of the nanoseconds spent. */
+static inline int pb_pace(pb_pacer *pacer, ptrdiff_t work) {
+    pacer->work += work;
+    return __builtin_expect(pacer->work >= PB_WORK_BETWEEN_CLOCKS, 0) && pb_ask_if_due(pacer);
+}
 
 /* A sum of exponentials, exp(max) * (1 + rest): the largest term stays apart for log1p.
  * mean and spread are the weighted mean and variance of the energies, where they are asked for. */
@@ -57,18 +75,19 @@ typedef struct {
     double low, high;
 } pb_range;
 
-/* Points under cuts that are numbered feature by feature, from the lowest threshold up. A last cut,
- * numbered `cuts`, always holds. With labels = 1 the cost is that of a 1, and a 0 is free. */
+/* Points under cuts, as _engine/_tree_cuts.py lays them out and explains them. The cuts are
+ * numbered feature by feature, from the lowest threshold up. A last one, numbered `cuts`, always
+ * holds. A point's *entries* are that cut, and its highest cut that holds on each feature. */
 enum { PB_SETS = 16, PB_READ_AHEAD = 8 /* entries past a row's end */ };
 typedef struct {
     ptrdiff_t cuts, labels, chunks;
     const int32_t *firsts;  /* for each cut, the first of its feature */
-    const int32_t *entries; /* from rows[i]: point i's highest cut on each feature, falling; then -1 */
-    const int64_t *rows;
-    const int32_t *points; /* from lists[a * chunks + k]: chunk k's points that have the entry a */
-    const int64_t *lists;
-    const double *cost;  /* (points, labels) */
-    const uint16_t *sets; /* a bit for each set that holds the point; bit 0 is always set */
+    const int32_t *entries; /* all the points' entries; each point's fall, and end with -1 */
+    const int64_t *rows;    /* where each point's entries start */
+    const int32_t *points;  /* a list for each cut and chunk: the points that have that entry */
+    const int64_t *lists;   /* where each list starts, at [cut * chunks + chunk] */
+    const double *cost;     /* (points, labels); with one label, the cost of a 1, as a 0 is free */
+    const uint16_t *sets;   /* a bit for each set that holds the point; bit 0 is always set */
 } pb_cuts;
 
 typedef struct {
@@ -111,15 +130,15 @@ typedef struct {
                          double *out, ptrdiff_t out_stride);
     void (*kl_inverse)(const double *q, const double *c, ptrdiff_t n, int upper, double *out);
 
-    void (*tilt)(const double *a, ptrdiff_t n, double c, double *b, double sums[2]);
-    void (*rotate)(const double *b, ptrdiff_t n, const double t[PB_NODES], double re[PB_NODES],
-                   double im[PB_NODES]);
+    void (*tilt_terms)(const double *a, ptrdiff_t n, double c, double *b, double sums[2]);
+    void (*node_products)(const double *b, ptrdiff_t n, const double t[PB_NODES],
+                          double re[PB_NODES], double im[PB_NODES]);
 
     /* Both use (complement, cuts + 1, the cut holds or fails, set). The first gives the least cost
      * of a stump there, or with `soft` minus the log of the mean of exp(-cost). The second adds to
      * each point the sum of exp(level - cost) over the stumps and leaves that give it a 1. */
-    int (*stump_costs)(const pb_cuts *cuts, int soft, double *out);
-    int (*stump_marginals)(const pb_cuts *cuts, const double *levels, double *ones);
+    int (*stump_costs)(const pb_cuts *cuts, int soft, pb_pacer *pacer, double *out);
+    int (*stump_marginals)(const pb_cuts *cuts, const double *levels, pb_pacer *pacer, double *ones);
 } pb_backend;
 
 /* dispatch.c */
@@ -161,8 +180,8 @@ double pb_log_of_sum(const pb_sum *sum);
 void pb_bin_moments(const double *energy, const double *weights, ptrdiff_t n, double low,
                     double bins_per_unit, double *moments);
 
-/* closure.c: every sum is rounded up. pb_close returns the first node at which a negative cycle
- * closes, or PB_OK, or PB_NO_MEMORY. */
+/* closure.c: every sum is rounded up. pb_close returns PB_OK or PB_NO_MEMORY, or else the least k
+ * for which the first k nodes hold a negative cycle. */
 void pb_pack_panel(const double *b, ptrdiff_t stride, ptrdiff_t depth, ptrdiff_t columns,
                    double *panel);
 int pb_min_plus(double *c, const double *a, const double *b, ptrdiff_t rows, ptrdiff_t columns,
@@ -178,7 +197,7 @@ typedef struct {
     ptrdiff_t n;
     double top;
 } pb_points;
-int pb_gaffke(pb_points points, const double *log_level, double *out);
+int pb_gaffke(pb_points points, const double *log_level, pb_pacer *pacer, double *out);
 
 /* leads.c. A subsample with lead i holds the first i rows that the chosen column gets wrong and
  * the first size - i that it gets right, as far as the lists reach. pb_lower_lead lowers the lead,

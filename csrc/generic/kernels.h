@@ -16,6 +16,6 @@
     .sum_exp_float = sum_exp_float, .logsumexp_lanes = logsumexp_lanes,                     \
     .gibbs_sums = gibbs_sums, .panel_width = TILE_COLUMNS, .min_plus = min_plus,            \
     .close_small = close_small, .pair_sums = pair_sums, .kl_inverse = kl_inverse,           \
-    .tilt = tilt, .rotate = rotate, .stump_costs = stump_costs,                             \
+    .tilt_terms = tilt_terms, .node_products = node_products, .stump_costs = stump_costs,   \
     .stump_marginals = stump_marginals, .add_distances = add_distances,                     \
     .batch_dots = batch_dots, .range = range_of, .linear_log_sum = linear_log_sum

@@ -78,7 +78,7 @@ PB_INLINE int close_vectors(int vectors, double *d, ptrdiff_t stride, ptrdiff_t 
             rows[i][v] = v * LANES < n ? load_padded(d + i * stride + v * LANES, n - v * LANES, 0)
                                        : vd_set(0);
     for (ptrdiff_t k = 0; k < n; k++) {
-        if (rows[k][k / LANES][k % LANES] < 0) return (int)k;
+        if (rows[k][k / LANES][k % LANES] < 0) return (int)k + 1;
         PB_UNROLL for (int v = 0; v < vectors; v++) pivot[v] = rows[k][v];
         for (ptrdiff_t i = 0; i < n; i++) {
             double inward = rows[i][(size_t)k / LANES][(size_t)k % LANES];

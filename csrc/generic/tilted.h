@@ -2,7 +2,7 @@
  * the padding is zero. */
 
 /* b = a / (1 - c a), with the sums of b and of its squares. */
-static void tilt(const double *a, ptrdiff_t n, double c, double *b, double sums[2]) {
+static void tilt_terms(const double *a, ptrdiff_t n, double c, double *b, double sums[2]) {
     vd first = {0}, second = {0};
     for (ptrdiff_t i = 0; i < n; i += LANES) {
         vd x = vd_load(a + i);
@@ -11,14 +11,18 @@ static void tilt(const double *a, ptrdiff_t n, double c, double *b, double sums[
         first += x;
         second = vd_fma(x, x, second);
     }
-    sums[0] = vd_total(first), sums[1] = vd_total(second);
+    sums[0] = vd_total(first);
+    sums[1] = vd_total(second);
 }
 
 /* The product of 1 - t b sqrt(-1), at several t side by side to hide the latency of each. */
-static void rotate(const double *b, ptrdiff_t n, const double t[PB_NODES], double re[PB_NODES],
-                   double im[PB_NODES]) {
+static void node_products(const double *b, ptrdiff_t n, const double t[PB_NODES],
+                          double re[PB_NODES], double im[PB_NODES]) {
     vd real[PB_NODES], imaginary[PB_NODES];
-    PB_UNROLL for (int k = 0; k < PB_NODES; k++) real[k] = vd_set(1), imaginary[k] = vd_set(0);
+    PB_UNROLL for (int k = 0; k < PB_NODES; k++) {
+        real[k] = vd_set(1);
+        imaginary[k] = vd_set(0);
+    }
     for (ptrdiff_t i = 0; i < n; i += LANES) {
         PB_UNROLL for (int k = 0; k < PB_NODES; k++) {
             vd x = vd_load(b + i) * t[k], old = real[k];
@@ -27,7 +31,8 @@ static void rotate(const double *b, ptrdiff_t n, const double t[PB_NODES], doubl
         }
     }
     for (int k = 0; k < PB_NODES; k++) {
-        re[k] = 1, im[k] = 0;
+        re[k] = 1;
+        im[k] = 0;
         for (int lane = 0; lane < LANES; lane++) {
             double old = re[k];
             re[k] = old * real[k][lane] - im[k] * imaginary[k][lane];

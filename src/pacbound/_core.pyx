@@ -6,13 +6,21 @@ Two-dimensional arguments may be slices, as long as their last axis is contiguou
 
 import os
 
+from cpython.exc cimport PyErr_CheckSignals
 from libc.math cimport INFINITY, NAN
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint64_t
 
+from pacbound._system.threads import stop_if_abandoned
+
 cdef extern from "pacbound.h" nogil:
     enum:
-        PB_OK, PB_NO_MEMORY, PB_PAIR_PADDING, PB_PIVOT_BLOCK, PB_PANEL_PADDING, PB_BIN_MOMENTS
-        PB_BATCH
+        PB_OK, PB_NO_MEMORY, PB_INTERRUPTED
+        PB_PAIR_PADDING, PB_PIVOT_BLOCK, PB_PANEL_PADDING, PB_BIN_MOMENTS, PB_BATCH
+    ctypedef struct pb_pacer:
+        int (*should_stop)() except -1 nogil
+        ptrdiff_t work
+        double asked_at
+        int is_stopped
     ctypedef enum pb_pair_term:
         PB_ABSOLUTE, PB_SQUARED, PB_UNEQUAL, PB_VARIANCE_SERIES, PB_LOG_LINEAR, PB_LOG_QUADRATIC
     ctypedef struct pb_sum:
@@ -66,8 +74,8 @@ cdef extern from "pacbound.h" nogil:
         int (*add_distances)(pb_pair_term, pb_reals, pb_reals, ptrdiff_t, int, double *,
                              ptrdiff_t) nogil
         void (*kl_inverse)(const double *, const double *, ptrdiff_t, int, double *) nogil
-        int (*stump_costs)(const pb_cuts *, int, double *) nogil
-        int (*stump_marginals)(const pb_cuts *, const double *, double *) nogil
+        int (*stump_costs)(const pb_cuts *, int, pb_pacer *, double *) nogil
+        int (*stump_marginals)(const pb_cuts *, const double *, pb_pacer *, double *) nogil
 
     const pb_backend *pb_active
     const pb_sum pb_empty_sum
@@ -90,7 +98,7 @@ cdef extern from "pacbound.h" nogil:
     int pb_relax_rows(double *, ptrdiff_t, ptrdiff_t, ptrdiff_t, ptrdiff_t, ptrdiff_t,
                       const double *)
     int pb_close(double *, ptrdiff_t, ptrdiff_t)
-    int pb_gaffke(pb_points, const double *, double *)
+    int pb_gaffke(pb_points, const double *, pb_pacer *, double *)
     void pb_shuffle(int32_t *, ptrdiff_t, ptrdiff_t, uint64_t)
     int64_t pb_lower_lead(pb_bits, ptrdiff_t, const int64_t *, ptrdiff_t, const uint8_t *,
                           const pb_lists *, int64_t, uint64_t *)
@@ -110,7 +118,20 @@ ABSOLUTE, SQUARED, UNEQUAL = PB_ABSOLUTE, PB_SQUARED, PB_UNEQUAL
 VARIANCE_SERIES, LOG_LINEAR, LOG_QUADRATIC = PB_VARIANCE_SERIES, PB_LOG_LINEAR, PB_LOG_QUADRATIC
 
 
-cdef int checked(int status) except -3:
+cdef int should_stop() except -1 with gil:
+    """Raises on Ctrl-C. The exception stays set while the kernel returns, for `checked`."""
+    PyErr_CheckSignals()
+    stop_if_abandoned()
+    return 0
+
+
+cdef inline pb_pacer new_pacer() noexcept:
+    return pb_pacer(should_stop, 0, 0, False)
+
+
+cdef int checked(int status) except -1:
+    if status == PB_INTERRUPTED:
+        return -1
     if status == PB_NO_MEMORY:
         raise MemoryError("a kernel could not allocate its scratch space")
     return status
@@ -273,14 +294,18 @@ def gaffke(const double[:, :] values, const double[:, :] counts, const double[::
     cdef double level = 0 if log_level is None else log_level
     cdef const double *goal = NULL if log_level is None else &level
     cdef bint counted = counts is not None
+    cdef pb_pacer pacer = new_pacer()
     cdef int status = PB_OK
     cdef Py_ssize_t j
     if sizes is not None:
         points.sizes = &sizes[0]
     with nogil:
         for j in range(values.shape[0]):
-            points.values, points.counts = &values[j, 0], &counts[j, 0] if counted else NULL
-            status = min(status, pb_gaffke(points, goal, &out[j]))
+            points.values = &values[j, 0]
+            points.counts = &counts[j, 0] if counted else NULL
+            status = pb_gaffke(points, goal, &pacer, &out[j])
+            if status != PB_OK:
+                break
     checked(status)
 
 
@@ -484,7 +509,7 @@ def close(double[:, :] d):
         status = pb_close(&d[0, 0], d.strides[0] // 8, d.shape[0])
         for i in range(d.shape[0]):
             d[i, i] = 0
-    return checked(status)
+    return checked(status) - 1
 
 
 def pack_panel(const double[:, :] rows, double[::1] panel):
@@ -557,11 +582,11 @@ def stumps(const int32_t[::1] firsts, const int32_t[::1] entries, const int64_t[
     cdef pb_cuts cuts = pb_cuts(firsts.shape[0] - 1, cost.shape[1], chunks,
                                 &firsts[0], &entries[0], &rows[0],
                                 &points[0], &lists[0], &cost[0, 0], &sets[0])
+    cdef pb_pacer pacer = new_pacer()
     cdef int status
     with nogil:
         if ones is None:
-            status = pb_active.stump_costs(&cuts, soft, &table[0, 0, 0, 0])
+            status = pb_active.stump_costs(&cuts, soft, &pacer, &table[0, 0, 0, 0])
         else:
-            status = pb_active.stump_marginals(&cuts, &table[0, 0, 0, 0], &ones[0])
-    if status != PB_OK:
-        raise MemoryError
+            status = pb_active.stump_marginals(&cuts, &table[0, 0, 0, 0], &pacer, &ones[0])
+    checked(status)

@@ -228,7 +228,7 @@ static void check_closure(ptrdiff_t n) {
     CHECK(pb_close(d, n, n) == PB_OK && pb_min_plus(square, d, d, n, n, n) == PB_OK);
     FOR(i, n * n) CHECK(d[i] == plain[i] && square[i] == plain[i]);
     d[n * n - 1] = -1;
-    CHECK(pb_close(d, n, n) == n - 1);
+    CHECK(pb_close(d, n, n) == n);
     double rounded = INFINITY, one = 1, tiny = 1e-30;
     pb_min_plus(&rounded, &one, &tiny, 1, 1, 1);
     CHECK(rounded > 1);
@@ -266,6 +266,8 @@ static void check_kl_inverse(ptrdiff_t n) {
     release();
 }
 
+static pb_pacer unhurried, stopped = {.work = PB_WORK_BETWEEN_CLOCKS, .is_stopped = 1};
+
 static void check_gaffke(ptrdiff_t n) {
     double *a = uniforms(n, 1), *chance = NEW(double, n + 1), log_level = -3, found, limit;
     FOR(i, n) a[i] -= 0.55;
@@ -278,12 +280,13 @@ static void check_gaffke(ptrdiff_t n) {
             if (u > 0) chance[k] = last = (u * chance[k] - a[i] * last) / (u - a[i]);
         }
     }
-    CHECK(pb_gaffke((pb_points){a, NULL, NULL, n, 1}, NULL, &found) == PB_OK);
+    CHECK(pb_gaffke((pb_points){a, NULL, NULL, n, 1}, NULL, &unhurried, &found) == PB_OK);
     CHECK(found >= log(chance[n]) && found < log(chance[n]) + 1e-9);
-    CHECK(pb_gaffke((pb_points){a, NULL, NULL, n, 1}, &log_level, &limit) == PB_OK);
+    CHECK(pb_gaffke((pb_points){a, NULL, NULL, n, 1}, &log_level, &unhurried, &limit) == PB_OK);
     FOR(i, n) a[i] -= limit;
-    CHECK(pb_gaffke((pb_points){a, NULL, NULL, n, 1 - limit}, NULL, &found) == PB_OK);
+    CHECK(pb_gaffke((pb_points){a, NULL, NULL, n, 1 - limit}, NULL, &unhurried, &found) == PB_OK);
     CHECK(fabs(found - log_level) < 1e-8);
+    CHECK(pb_gaffke((pb_points){a, NULL, NULL, n, 1}, &log_level, &stopped, &limit) == PB_INTERRUPTED);
     release();
 }
 
@@ -307,8 +310,9 @@ static void check_stumps(ptrdiff_t n, int k) {
         FOR(i, n) if (a == cuts || rank[2 * i + a / k] == a % k + 1) points[lists[a + 1]++] = i;
     }
     pb_cuts c = {cuts, 1, 1, firsts, entries, rows, points, lists, cost, sets};
-    CHECK(pb_active->stump_costs(&c, 0, least) == PB_OK);
-    CHECK(pb_active->stump_costs(&c, 1, soft) == PB_OK);
+    CHECK(pb_active->stump_costs(&c, 0, &stopped, least) == PB_INTERRUPTED);
+    CHECK(pb_active->stump_costs(&c, 0, &unhurried, least) == PB_OK);
+    CHECK(pb_active->stump_costs(&c, 1, &unhurried, soft) == PB_OK);
 #define HOLDS(i, a) (rank[2 * (i) + (a) / k] > (a) % k)
 #define INSIDE(i) ((sets[i] >> lane & 1) != complement && HOLDS(i, a) != side)
     FOR(complement, 2) FOR(a, cuts) FOR(side, 2) FOR(lane, PB_SETS) {
@@ -322,7 +326,7 @@ static void check_stumps(ptrdiff_t n, int k) {
         }
         CHECK(fabs(least[at] - best) < 1e-12 && fabs(soft[at] + log(mean)) < 1e-12);
     }
-    CHECK(pb_active->stump_marginals(&c, least, ones) == PB_OK);
+    CHECK(pb_active->stump_marginals(&c, least, &unhurried, ones) == PB_OK);
     FOR(i, n) CHECK(fabs(ones[i] / expected[i] - 1) < 1e-10);
     release();
 }

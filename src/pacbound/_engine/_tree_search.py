@@ -15,19 +15,16 @@ import numpy as np
 
 from pacbound import _core
 from pacbound._engine._logsumexp import log_sum_exp
-from pacbound._engine._tree_cuts import SETS, Cuts, Subset
+from pacbound._engine._tree_cuts import CUTS_IN_BLOCK, SETS, Cuts, Subset
 from pacbound._engine._weights import draw_positions, gibbs_law
-from pacbound._system.memory import allocate
+from pacbound._system.memory import allocate, reserve
 from pacbound._system.progress import passing_bar
-from pacbound._system.threads import map_tiles, spans
+from pacbound._system.threads import allowed_cpus, map_tiles, spans, stop_if_abandoned
 
 NEGLIGIBLE = 45.0  # nats; a branch that is so unlikely adds nothing to a marginal
 THREADS_FROM = 2e-4  # seconds in one call of the kernel
+BAR_FROM = 0.2  # seconds in a whole search
 MOST_KEPT_BYTES = 1 << 26  # of tables that marginals would otherwise compute twice
-
-
-class _Stopped(Exception):
-    """Another thread has failed, or has met Ctrl-C."""
 
 
 class Search:
@@ -37,10 +34,15 @@ class Search:
         self, cuts: Cuts, cost: np.ndarray, soft: bool, depth: int, workers: int | None
     ) -> None:
         self._cuts, self._cost, self._soft, self._depth = cuts, cost, soft, depth
-        is_small = cuts.seconds(3) < THREADS_FROM * len(cuts.blocks)
-        self._workers, self._is_stopped = 1 if is_small else workers, False
+        labels = cost.shape[1]
+        is_small = cuts.sweep_seconds(labels) < THREADS_FROM
+        self._workers = 1 if is_small else workers
+        if depth > 1 and labels > 1:
+            threads = 1 if depth == 2 else self._workers or allowed_cpus()
+            what = f"a search with {labels:,} labels on {cuts.count:,} cuts"
+            reserve(threads * cuts.sweep_bytes(labels), what, "take fewer cuts or workers")
         self._bar: Any = None
-        if cuts.seconds(depth) > 0.2:
+        if cuts.seconds(depth, labels) > BAR_FROM:
             self._bar = passing_bar("trees", unit=" sweeps")
 
     @functools.cached_property
@@ -61,28 +63,10 @@ class Search:
             self._bar.total = round(passes * self._cuts.calls(self._depth))
 
     def _map(self, task: Callable[[int], Any], tiles: Sequence[int]) -> list[Any]:
-        causes: list[BaseException] = []
-
-        def watched(tile: int) -> Any:
-            try:
-                return task(tile)
-            except _Stopped:
-                raise
-            except BaseException as error:  # the other threads may be deep in their own tiles
-                self._is_stopped = True
-                causes.append(error)
-                raise
-
-        try:
-            return map_tiles(watched, tiles, self._workers)
-        except _Stopped:
-            if causes:
-                raise causes[0] from None
-            raise
+        return map_tiles(task, tiles, self._workers)
 
     def _sweep(self, subset: Subset, block: int, table: np.ndarray, ones: Any = None) -> None:
-        if self._is_stopped:
-            raise _Stopped
+        stop_if_abandoned()  # a tile of a deep search is many sweeps, each too short to ask
         cuts = self._cuts
         layout = cuts.firsts, cuts.entries, cuts.rows, subset.points, subset.lists
         _core.stumps(*layout, self._cost, cuts.sets(block), table, self._soft, ones)
@@ -91,7 +75,8 @@ class Search:
 
     def _stumps(self, subset: Subset, block: int) -> np.ndarray:
         """The values at depth 1, by side of the block's cut, next cut, its side, and lane."""
-        self._sweep(subset, block, table := np.empty((2, self._cuts.count + 1, 2, SETS)))
+        table = np.empty((2, self._cuts.count + 1, 2, SETS))
+        self._sweep(subset, block, table)
         return table
 
     def _least(self, values: np.ndarray, axis: int) -> np.ndarray:
@@ -134,8 +119,9 @@ class Search:
 
         def by_cut(cut: int) -> None:
             for side, part in enumerate(self._sides(subset, cut)):
-                for block in range(cut // (SETS - 1), len(cuts.blocks)):
-                    found = self._of_depth_two(table := self._stumps(part, block))
+                for block in range(cut // CUTS_IN_BLOCK, len(cuts.blocks)):
+                    table = self._stumps(part, block)
+                    found = self._of_depth_two(table)
                     if kept is not None and len(kept) * table.nbytes < MOST_KEPT_BYTES:
                         kept[cut, side, block] = table
                     values[cut, side, cuts.blocks[block]] = self._by_lane(found, block)
@@ -216,7 +202,8 @@ class Search:
 
     def _summed(self, add: Callable[[int, np.ndarray], None], count: int) -> np.ndarray:
         def part(tile: int) -> np.ndarray:
-            add(tile, ones := np.zeros(len(self._cost)))
+            ones = np.zeros(len(self._cost))
+            add(tile, ones)
             return ones
 
         batches = (range(count)[span] for span in spans(count, 16))  # few vectors are held at once
@@ -247,7 +234,7 @@ class Search:
 
         def add(cut: int, ones: np.ndarray) -> None:
             for side, part in enumerate(self._sides(subset, cut)):
-                for block in range(cut // (SETS - 1), len(cuts.blocks)):
+                for block in range(cut // CUTS_IN_BLOCK, len(cuts.blocks)):
                     lanes = self._in_lanes(logs[cut, side], block)
                     self._add_stumps(part, block, lanes, ones, kept.pop((cut, side, block), None))
 
@@ -260,7 +247,9 @@ class Search:
         logs = self._log_chances(self._children(subset, depth).sum(axis=1))
 
         def add(cut: int, ones: np.ndarray) -> None:
-            for side in self._sides(subset, cut) if logs[cut] > -NEGLIGIBLE else ():
+            if logs[cut] <= -NEGLIGIBLE:
+                return
+            for side in self._sides(subset, cut):
                 ones += math.exp(logs[cut]) * self._ones(side, depth - 1)
 
         return self._summed(add, self._cuts.count)
@@ -280,8 +269,10 @@ class Search:
         if self._depth == 1:
             ones = self._stump_ones()
         elif self._depth == 2:
-            (logs := np.full((2, SETS), -np.inf))[0, 0] = 0
-            self._add_stumps(self._cuts.everything, 0, logs, ones := np.zeros(len(self._cost)))
+            logs = np.full((2, SETS), -np.inf)
+            logs[0, 0] = 0  # only the set of all the points is reached
+            ones = np.zeros(len(self._cost))
+            self._add_stumps(self._cuts.everything, 0, logs, ones)
         else:
             ones = self._ones(self._cuts.everything, self._depth)
         return np.clip(ones, 0, 1)

@@ -1,7 +1,8 @@
 """Runs GIL-free tiles on short-lived threads.
 
 No pool outlives a call, so forking is safe. The calling thread works too and returns to Python
-after every tile, which is where Ctrl-C is noticed.
+after every tile, which is where Ctrl-C is noticed. A tile that may run for long calls
+`stop_if_abandoned` now and then, so that the other threads stop too.
 """
 
 from __future__ import annotations
@@ -24,6 +25,21 @@ Value = TypeVar("Value")
 # share the CPUs through this.
 _busy: set[object] = set()
 os.register_at_fork(after_in_child=_busy.clear)
+
+# For each of those threads, the number of its tile and the failures of its call so far.
+_tiles_in_hand: dict[int, tuple[int, dict[int, BaseException]]] = {}
+os.register_at_fork(after_in_child=_tiles_in_hand.clear)
+INTERRUPTION = -1  # the number under which Ctrl-C is recorded, before every tile's failure
+
+
+class _Abandoned(Exception):
+    """An earlier failure will be raised, so this tile's result is of no use."""
+
+
+def stop_if_abandoned() -> None:
+    index, failures = _tiles_in_hand.get(_thread.get_ident(), (0, {}))
+    if failures and min(failures) < index:
+        raise _Abandoned
 
 
 def spans(length: int, step: int) -> list[slice]:
@@ -78,23 +94,40 @@ def map_tiles(
 ) -> list[Value]:
     """[task(tile) for tile in tiles], in parallel. Of several failures the first is raised."""
     workers = check_workers(workers)
-    if len(tiles) > 1 and _thread.get_ident() in _busy:
-        workers = 1  # a tile of an outer call, which has the threads already
-    elif len(tiles) > 1 and workers is None:
-        workers = allowed_cpus() - len(_busy)
-    if len(tiles) <= 1 or workers is None or workers <= 1:
+    if len(tiles) <= 1:
         return [task(tile) for tile in tiles]
+    if _thread.get_ident() in _busy:  # a tile of an outer call, which has the threads already
+        return _within_a_tile(task, tiles)
+    if workers is None:
+        workers = allowed_cpus() - len(_busy)
+    if workers <= 1:
+        return [task(tile) for tile in tiles]
+    return _in_parallel(task, tiles, min(workers, len(tiles)))
 
+
+def _within_a_tile(task: Callable[[Tile], Value], tiles: Sequence[Tile]) -> list[Value]:
+    results = []
+    for tile in tiles:
+        stop_if_abandoned()
+        results.append(task(tile))
+    return results
+
+
+def _in_parallel(task: Callable[[Tile], Value], tiles: Sequence[Tile], workers: int) -> list[Value]:
     results: list[Any] = [None] * len(tiles)
     failures: dict[int, BaseException] = {}
     pending = iter(range(len(tiles)))
 
     def work() -> None:
+        thread = _thread.get_ident()
         while not failures and (index := next(pending, None)) is not None:
             try:
+                _tiles_in_hand[thread] = index, failures
                 results[index] = task(tiles[index])
             except BaseException as error:
-                failures[index if isinstance(error, Exception) else -1] = error
+                failures[index if isinstance(error, Exception) else INTERRUPTION] = error
+            finally:
+                _tiles_in_hand.pop(thread, None)
 
     def assist(running: _thread.LockType) -> None:
         try:
@@ -105,7 +138,12 @@ def map_tiles(
             _busy.discard(_thread.get_ident())
             running.release()
 
-    helpers = [_thread.allocate_lock() for _ in range(min(workers, len(tiles)) - 1)]
+    def wait_for(helpers: list[_thread.LockType]) -> None:
+        for running in helpers:
+            with running:
+                pass
+
+    helpers = [_thread.allocate_lock() for _ in range(workers - 1)]
     claimed, started = {_thread.get_ident(), *helpers}, []
     try:
         _busy.update(claimed)
@@ -115,12 +153,13 @@ def map_tiles(
             _thread.start_new_thread(assist, (running,))
             started.append(running)
         work()
-    except BaseException as interruption:
-        failures[-1] = interruption
-    finally:
         _busy.difference_update(claimed)
-        for running in started:
-            running.acquire()
+        wait_for(started)
+    except BaseException as interruption:
+        failures[INTERRUPTION] = interruption
+        _tiles_in_hand.pop(_thread.get_ident(), None)
+        _busy.difference_update(claimed)
+        wait_for(started)
     if failures:
         raise failures[min(failures)]
     return results

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from pacbound import kernels
 from pacbound._engine import allocate_words, from_words
+from pacbound._report.results import printable
 from pacbound._system.pickles import public
 from pacbound._system.threads import spans
 from pacbound.classes import _features
@@ -59,7 +60,7 @@ class ConjunctionRule(Rule):
         if math.inf in self.thresholds:
             return "always 0"
         named = zip(self.feature_names, self.thresholds, strict=True)
-        conditions = [f"{name} >= {t!r}" for name, t in named if t > -math.inf]
+        conditions = [f"{printable(name)} >= {t!r}" for name, t in named if t > -math.inf]
         return f"1 if {' and '.join(conditions)}" if conditions else "always 1"
 
 

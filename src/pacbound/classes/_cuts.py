@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from pacbound import kernels
 from pacbound._engine import allocate_words, clear_padding, from_words
+from pacbound._report.results import printable
 from pacbound._system.memory import allocate
 from pacbound._system.pickles import public
 from pacbound._system.threads import map_tiles, spans
@@ -71,7 +72,7 @@ class StumpRule(Rule):
     def __repr__(self) -> str:
         if math.isinf(self.threshold):
             return f"always {int((self.threshold < 0) == (self.direction == '>='))}"
-        return f"1 if {self.feature_name} {self.direction} {self.threshold!r}"
+        return f"1 if {printable(self.feature_name)} {self.direction} {self.threshold!r}"
 
 
 def _drop_shared_cuts(values: np.ndarray, order: np.ndarray, is_cut: np.ndarray) -> None:

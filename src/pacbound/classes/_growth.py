@@ -70,6 +70,14 @@ def sauer_bound(n: int, dimension: int) -> int:
     return sum(binomials(n, dimension))
 
 
+def _check_is_class(cls: Any) -> None:
+    if not hasattr(cls, "n_points"):
+        raise TypeError(
+            f"cls must be a hypothesis class, not {type(cls).__name__}; classes.Finite makes one "
+            "from a matrix of predictions"
+        )
+
+
 def _dichotomies(cls: Any) -> kernels.BitMatrix:
     if not hasattr(cls, "predictions"):
         raise TypeError(f"cls must list its members with predictions(), which {cls!r} does not")
@@ -127,6 +135,7 @@ def shatters(cls: Any, points: ArrayLike | None = None) -> bool:
     >>> pb.classes.shatters(cls, [0, 2]), pb.classes.shatters(cls)
     (True, False)
     """
+    _check_is_class(cls)
     if points is None and getattr(cls, "n_dichotomies", None):
         return bool(cls.n_dichotomies == 2**cls.n_points)
     chosen = checks.as_indices(
@@ -187,6 +196,7 @@ def growth_function(cls: Any, n: int) -> int:
     >>> [pb.classes.growth_function(cls, n) for n in range(1, 6)]
     [2, 4, 7, 11, 16]
     """
+    _check_is_class(cls)
     checks.require(checks.check_count(n, "n", 0) <= cls.n_points, n, "n", "not exceed n_points")
     if hasattr(cls, "_growth"):
         return cls._growth(int(n))
@@ -265,6 +275,7 @@ def vc_dimension(cls: Any) -> int:
     >>> pb.classes.vc_dimension(pb.classes.HalfPlanes([[0, 0], [1, 1], [2, 2], [3, 3]]))
     2
     """
+    _check_is_class(cls)
     if hasattr(cls, "_growth"):
         sizes = range(1, cls.n_points + 1)
         return bisect.bisect_left(sizes, True, key=lambda size: cls._growth(size) < 2**size)

@@ -17,6 +17,7 @@ from numpy.typing import ArrayLike
 
 from pacbound import kernels
 from pacbound._engine import allocate_words, from_words
+from pacbound._report.results import printable
 from pacbound._system.memory import reserve
 from pacbound._system.pickles import public
 from pacbound._system.threads import map_tiles
@@ -86,7 +87,7 @@ class HalfPlaneRule(Rule):
     def __repr__(self) -> str:
         if self.constant is not None:
             return f"always {int(self.constant)}"
-        point = ", ".join(self.feature_names)
+        point = ", ".join(map(printable, self.feature_names))
         return f"1 if ({point}) is to the left of the line from {self.start} to {self.end}"
 
 

@@ -16,6 +16,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pacbound import kernels
+from pacbound._report.results import printable
 from pacbound._system.pickles import public
 from pacbound._system.threads import check_workers, map_tiles, spans
 from pacbound.classes import _features
@@ -23,6 +24,7 @@ from pacbound.classes._growth import sauer_bound
 from pacbound.classes._protocol import MOST_LISTED_BITS, ListedIfSmall, Rule, checked_cost
 
 MOST_STEPS = 1 << 31  # rows x rows x columns
+TURNED_FROM = 1 << 22  # steps; a table with so many is turned, if that at least halves them
 
 
 @public("pacbound.classes")
@@ -72,7 +74,7 @@ class RectangleRule(Rule):
             return "always 0"
         conditions = [
             f"{low!r} <= " * (low > -math.inf)
-            + name
+            + printable(name)
             + f" {'<=' if self.closed else '<'} {high!r}" * (high < math.inf)
             for name, low, high in zip(self.feature_names, self.lows, self.highs, strict=True)
             if (low, high) != (-math.inf, math.inf)
@@ -142,6 +144,8 @@ class Rectangles(ListedIfSmall):
     1 if 2.0 <= x[0] < 7.0 and x[1] < 4.0: true error at most 0.011
     """
 
+    _is_turned = False  # whether the rows of cells go along the second feature
+
     def __init__(self, X: ArrayLike, *, grid: Any = None, workers: int | None = None) -> None:
         values = _features.exact_features(X, 2, workers)
         self._take_names(X)
@@ -156,7 +160,13 @@ class Rectangles(ListedIfSmall):
             cuts = _features.as_grids(grid, 2, self._column_names)
             self._lows = [[-math.inf, *x.tolist()] for x in cuts]
             self._highs = [[*x.tolist(), math.inf] for x in cuts]
-        self._shape = height, width = len(cuts[0]) + 1, len(cuts[1]) + 1
+        height, width = len(cuts[0]) + 1, len(cuts[1]) + 1
+        if height >= 2 * width and height * height * width > TURNED_FROM:
+            self._is_turned = True
+            values, cuts = values[::-1], cuts[::-1]
+            self._lows, self._highs = self._lows[::-1], self._highs[::-1]
+            height, width = width, height
+        self._shape = height, width
         if height * height * width > MOST_STEPS:
             raise kernels.TooLargeError(
                 f"Rectangles would take {height:,} x {height:,} x {width:,} steps a query, and the "
@@ -276,6 +286,8 @@ class Rectangles(ListedIfSmall):
             labels &= (self._ranks[axis] >= low) & (self._ranks[axis] <= high)
             lows.append(self._lows[axis][low])
             highs.append(self._highs[axis][high])
+        if self._is_turned:
+            lows, highs = lows[::-1], highs[::-1]
         low_ends, high_ends = (tuple(x or [math.inf] * 2) for x in (lows, highs))
         closed, names = not self.fixed_in_advance, self._column_names
         return RectangleRule(labels, None, low_ends, high_ends, closed, self._names, _columns=names)

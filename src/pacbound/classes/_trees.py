@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from pacbound import kernels
 from pacbound._engine import Cuts, Search, distinct_columns
 from pacbound._input import checks, labelling, naming
+from pacbound._system.memory import allocate, reserve
 from pacbound._system.pickles import public
 from pacbound._system.threads import check_workers
 from pacbound.classes import _features
@@ -20,6 +21,7 @@ from pacbound.classes._tree_rule import TreeRule, leaf_codes, pruned
 
 DEFAULT_BINS = 32
 MOST_SECONDS, MOST_SECONDS_IF_DEEP, DEEP = 86_400, 600, 5
+NODE_BYTES = 1024  # for each leaf, while a search walks down the levels
 MOST_COUNTED_BITS = 1 << 24
 
 
@@ -108,7 +110,7 @@ class Trees(ListedIfSmall):
     ------
     pacbound.kernels.TooLargeError
         If one search is estimated to take over a day on one core, or, from depth 5, over ten
-        minutes.
+        minutes; or if it cannot fit in memory. With many labels, a search may refuse likewise.
 
     See Also
     --------
@@ -178,14 +180,18 @@ class Trees(ListedIfSmall):
         for feature, cuts in enumerate(grids):
             ranks[feature] = _features.search(cuts, self._values[feature], "right")
         self._cuts, self.n_cuts = Cuts(ranks, sizes), sum(sizes)
-        seconds = self._cuts.seconds(self.depth)
+        self._check_work(2)
+        self.log_size = self.log_size_for(2)
+
+    def _check_work(self, labels: int) -> None:
+        seconds = self._cuts.seconds(self.depth, labels if labels > 2 else 1)
         if seconds > (MOST_SECONDS if self.depth < DEEP else MOST_SECONDS_IF_DEEP):
             raise kernels.TooLargeError(
-                f"one search of depth {self.depth} on {self.n_cuts:,} cuts would take about "
-                f"{seconds / 3600:.2g} hours; a level less divides that by about "
-                f"{self.n_cuts:,}, or take fewer cuts or features"
+                f"one search of depth {self.depth} on {self.n_cuts:,} cuts with {labels:,} labels "
+                f"would take about {seconds / 3600:.2g} hours; a level less divides that by about "
+                f"{max(self.n_cuts, 2):,}, or take fewer cuts, features or labels"
             )
-        self.log_size = self.log_size_for(2)
+        reserve(NODE_BYTES << self.depth, f"a tree of depth {self.depth}")
 
     def __repr__(self) -> str:
         cuts = "fixed in advance" if self.fixed_in_advance else "at their quantiles"
@@ -266,6 +272,7 @@ class Trees(ListedIfSmall):
             raise ValueError(f"costs must be {self.n_points} x {len(classes)}, not {table.shape}")
         checked_cost(table.ravel(), table.size)
         if len(classes) > 2:
+            self._check_work(len(classes))
             return self._rule(table, classes)
         return self._rule(table[:, -1] - table[:, 0], classes[[0, -1]])
 
@@ -285,7 +292,12 @@ class Trees(ListedIfSmall):
         checks.check_length(labels := labelling.as_labels(y, "y"), "y", self.n_points, "point")
         naming.compare_rows(self._row_labels, "the points", naming.row_labels(y), "y")
         classes, codes = labelling.vocabulary(labels)
-        return self.cheapest_tree(-1.0 * (codes[:, None] == np.arange(len(classes))), classes)
+        self._check_work(len(classes))
+        advice = f"y has {len(classes):,} distinct labels; is it a target for regression?"
+        costs = allocate((self.n_points, len(classes)), np.float64, advice)
+        costs.fill(0)
+        costs[np.arange(self.n_points), codes] = -1
+        return self.cheapest_tree(costs, classes)
 
     def _fits(self, bits: int) -> bool:
         return self.log_size + math.log(self.n_points) <= math.log(bits)

@@ -46,6 +46,8 @@ def gaffke_tail(
 
     It is rounded up, by a relative 1e-9 at most for up to 100,000 distinct values, and keeps that
     accuracy down to about 1e-290. A positive chance is never returned as less than 1e-300.
+    Over 30,000 tiny terms of each sign beside a few large ones would take too long at that
+    accuracy. The result is then still an upper bound, but a looser one.
 
     Suppose that some independent values are each at most b, a positive number known in advance.
     Then G of those values, with b appended, is a p-value for the hypothesis that each has a mean of
