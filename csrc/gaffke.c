@@ -76,7 +76,7 @@ static void scale_terms(double *a, ptrdiff_t n, double largest) {
     }
 }
 
-/* The terms for a supposed mean of `shift`: each value less its share, and the unseen worst case. */
+/* The terms for a supposed mean of `shift`: each value minus its share, and the unseen worst case. */
 static void collect_terms(terms *x, const pb_points *p, double shift) {
     double top = p->top * (1 - shift), largest = top;
     x->n_single = x->n_tied = 0;

@@ -16,8 +16,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pacbound._inference.certificates import Certificate, Comparison, Hypotheses, Threshold
-from pacbound._inference.core import Units, describe_choice
-from pacbound._inference.selection import BestSet, Difference, Race, Ranking, Selection
+from pacbound._inference.core import Units, describe_choice, describe_regret
+from pacbound._inference.selection import (
+    BestSet,
+    ChainedChoice,
+    Difference,
+    Race,
+    Ranking,
+    Selection,
+)
 from pacbound._inference.transduction import Transduction
 from pacbound._input import checks
 from pacbound._input.naming import column_title
@@ -208,7 +215,7 @@ def temperature(
     beta = np.geomspace(0.5, 16 * family.n, 120)
     risk, kl = family.gibbs(beta)
     best = (limit := seeger(risk, kl, family.n, delta)).argmin()
-    observed, limits = (units.directed(units.low + units.width * x) for x in (risk, limit))
+    observed, limits = (units.directed(units.losses(x)) for x in (risk, limit))
     ax = new_axes(ax, 7, 4.2)
     lines = ax.plot(beta, limits, color=BOUND, label="Seeger's bound")
     lines += ax.plot(beta, observed, color=RISK, label=f"empirical {units.measure}")
@@ -301,7 +308,7 @@ def _model_rows(ax: Any, names: Any, columns: np.ndarray, values: list[str]) -> 
 
 def _head(ax: Any, heading: str, delta: float, shown: int, total: int) -> None:
     """A title, with the legend in a row below it."""
-    some = f" (the first {shown} of {total:,})" * (shown < total)
+    some = f" (the first {shown} of {total:,})" if shown < total else ""
     ax.set_title(f"{heading} at delta = {delta:g}{some}", fontsize=10, pad=22)
     ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, fontsize=8, frameon=False)
 
@@ -393,7 +400,7 @@ def race(result: Race, *, top: int = 40, ax: Any = None) -> Any:
                 places[rows[ranked]], seen[ranked][rows[ranked]], 0.6, color=colour, label=label
             )
     units = result._units
-    _model_rows(ax, result._names, ranked, list(map(units.value_text, risks[ranked])))
+    _model_rows(ax, result._state.names, ranked, list(map(units.value_text, risks[ranked])))
     ax.set_xlabel(f"examples evaluated; on the right, the empirical {units.measure} on those")
     saved = 1 - result.evaluations / (len(risks) * result.n_examples)
     heading = f"{is_active.sum():,} remain, and {saved:.0%} of the evaluations were saved,"
@@ -402,7 +409,7 @@ def race(result: Race, *, top: int = 40, ax: Any = None) -> Any:
 
 
 def difference(result: Difference, *, ax: Any = None) -> Any:
-    """Draw the interval for one model's true mean less another's.
+    """Draw the interval for one model's true mean minus another's.
 
     A dot marks the difference in the sample, and a line marks zero. An interval that misses the
     line proves one of the two better.
@@ -424,7 +431,7 @@ def difference(result: Difference, *, ax: Any = None) -> Any:
     >>> import pacbound as pb
     >>> gap = pb.difference([1] * 30 + [0] * 70, [1] * 10 + [0] * 90)
     >>> print(pb.plot.difference(gap).get_title())
-    a less b
+    a - b
     [0.1123, 0.2919] at delta = 0.05
     """
     ax, (a, b) = new_axes(ax, 7, 2.2), result.names or "ab"
@@ -433,7 +440,7 @@ def difference(result: Difference, *, ax: Any = None) -> Any:
     ax.axvline(0, color=MUTED, linewidth=0.8)
     ax.set(yticks=[], xlabel=f"difference in {result._units.measure}")
     ends = f"[{rounded_down(result.lower)}, {rounded_up(result.upper)}]"
-    pair = f"{printable(a)[:40]} less {printable(b)[:40]}"
+    pair = f"{printable(a)[:40]} - {printable(b)[:40]}"
     ax.set_title(f"{pair}\n{ends} at delta = {result.delta:g}", fontsize=10, parse_math=False)
     return ax
 
@@ -485,18 +492,19 @@ def threshold(result: Threshold, *, ax: Any = None) -> Any:
     return ax
 
 
-def chaining(selection: Selection, *, ax: Any = None) -> Any:
+def chaining(selection: Selection | ChainedChoice, *, ax: Any = None) -> Any:
     """Draw a selection's bounds between every two candidates, before and after chaining.
 
-    A cell bounds its column's true risk less its row's, so a blue cell, which is negative, proves
+    A cell bounds its column's true risk minus its row's, so a blue cell, which is negative, proves
     the column no worse than the row. The left panel, "B", is the selection's ``.bounds``. The
     right one is ``.chained``, the least sum of those bounds along any path of candidates, and has
     a star at the choice. Candidates are in order of rising complexity.
 
     Parameters
     ----------
-    selection : Selection
-        What `pacbound.select` returned.
+    selection : Selection or ChainedChoice
+        What `pacbound.select` returned; or `pacbound.select_from_bounds`, whose result has only
+        the chained bounds.
     ax : matplotlib.axes.Axes, optional
         Where to draw; by default, on a new figure.
 
@@ -514,27 +522,34 @@ def chaining(selection: Selection, *, ax: Any = None) -> Any:
     >>> print(ax.get_ylabel())
     candidate, by rising complexity
     """
-    size = len(selection.bounds)
+    size = len(selection.chained)
     gap = math.ceil(size / 12)
-    both = np.hstack([selection.bounds, np.full((size, gap), np.nan), selection.chained])
-    reach = float(np.nanmax(np.abs(both))) or 1.0
+    panels, middles, titles = [selection.chained], [(size - 1) / 2], ["chained B"]
+    gap_name, start = "R(column) - R(row)", 0
+    if isinstance(selection, Selection):  # which also holds the bounds before chaining
+        start = size + gap
+        panels = [selection.bounds, np.full((size, gap), np.nan), *panels]
+        middles, titles = [*middles, start + middles[0]], ["B", *titles]
+        if selection._units.scores:
+            gap_name = "score(row) - score(column)"
+    cells = np.hstack(panels)
+    reach = float(np.abs(cells[np.isfinite(cells)]).max()) or 1.0
     ax = new_axes(ax, 10, 4.6)
-    image = ax.imshow(both, cmap="RdBu_r", vmin=-reach, vmax=reach, interpolation="nearest")
-    gap_name = "score(row) - score(column)" if selection._units.scores else "R(column) - R(row)"
+    image = ax.imshow(cells, cmap="RdBu_r", vmin=-reach, vmax=reach, interpolation="nearest")
     ax.figure.colorbar(image, ax=ax, shrink=0.8, label=f"bound on {gap_name}")
-    ax.set_xticks([(size - 1) / 2, size + gap + (size - 1) / 2], ["B", "chained B"])
+    ax.set_xticks(middles, titles)
     ax.tick_params(axis="x", length=0)
     ax.yaxis.set_major_locator(optional("matplotlib.ticker").MaxNLocator(integer=True))
-    ax.plot(size + gap + selection.choice, selection.choice, "k*", markersize=11, clip_on=False)
+    ax.plot(start + selection.choice, selection.choice, "k*", markersize=11, clip_on=False)
     ax.set(ylabel="candidate, by rising complexity", frame_on=False)
-    ax.set_title(f"The choice (star) is within {rounded_up(selection.excess_bound)} of the best")
+    ax.set_title(f"The choice (star) {describe_regret(selection.excess_bound)}")
     return ax
 
 
 def transduction(result: Transduction, *, ax: Any = None) -> Any:
     """Draw a transduction's training error beside its bounds on the test error and the excess.
 
-    The excess is the rule's test error less the least in the class. With ``method="improvement"``,
+    The excess is the rule's test error minus the least in the class. With ``method="improvement"``,
     the posterior's training error after each step comes first.
 
     Parameters

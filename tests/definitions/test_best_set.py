@@ -149,3 +149,48 @@ def test_one_difference_in_the_units_given(rng):
         pb.difference(a, b[1:])
     with pytest.raises(ValueError, match="b must lie in loss_range"):
         pb.difference(a, 2 * b)
+
+
+@pytest.mark.parametrize("function", [pb.rank, pb.best_set])
+def test_the_regret_meets_every_model_that_can_be_first(function):
+    """The runner-up is the leader's twin, and the third model is the one that may be far better."""
+    x = np.zeros((100, 3))
+    x[:20, :2], x[20:41, 2] = 1, 1
+    level = DELTA / 3 if function is pb.rank else DELTA / 2
+    expected = naive.gaffke_upper(x[:, 0] - x[:, 2], level)
+    assert function(x).regret_bound == pytest.approx(expected, abs=1e-8)
+
+
+@pytest.mark.parametrize("function", [pb.rank, pb.best_set])
+def test_the_regret_of_clusters_that_count_by_their_sizes(rng, function):
+    groups, x = rng.integers(40, size=120), rng.random((120, 2))
+    found = function(x, groups=groups, largest_group=12)
+    gaps = np.bincount(groups, x[:, found.leader] - x[:, 1 - found.leader])
+    terms = np.append(
+        gaps - found.regret_bound * np.bincount(groups), 12 * (1 - found.regret_bound)
+    )
+    assert kernels.gaffke_tail(terms) == pytest.approx(DELTA, rel=1e-5)
+
+
+@pytest.mark.parametrize("scores", [False, True])
+@pytest.mark.parametrize(("only_a", "only_b"), [(0, 0), (9, 5), (2, 6), (20, 2), (2, 20)])
+def test_a_model_is_called_better_only_if_the_interval_says_so(only_a, only_b, scores):
+    a, b = np.repeat([[1, 0], [0, 1], [0, 0]], [only_a, only_b, 70], axis=0).T
+    found = pb.difference(a, b, scores=scores)
+    higher, lower = ("a", "b") if scores else ("b", "a")
+    assert found.better == {(20, 2): higher, (2, 20): lower}.get((only_a, only_b))
+    assert (found.lower <= 0 <= found.upper) == (found.better is None)
+
+
+def test_a_ranking_says_how_ties_count_and_when_the_leader_is_proved_best():
+    found = pb.rank([[0, 1]] * 50)
+    assert "ties count as broken" in found.statement
+    assert "the leader is the best" in found.statement
+
+
+def test_integers_that_float64_would_round_are_refused_in_a_narrow_range():
+    start = 2**60
+    a, b = start + np.arange(100), start + np.arange(100) + 20
+    with pytest.raises(ValueError, match="a must be exact in float64"):
+        pb.difference(a, b, loss_range=(start, start + 1024))
+    assert pb.difference(a, b, loss_range=(0, 2**61)).better is None

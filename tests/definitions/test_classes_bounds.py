@@ -28,6 +28,8 @@ def data(rng):
     [
         (lambda X: classes.Trees(X, 2, grid=GRID), 2, 0, 6**3 * 2**4),
         (lambda X: classes.Trees(X, 2, grid=GRID), 3, 0, 6**3 * 3**4),
+        (lambda X: classes.Trees(X, 3, grid=GRID), 3, 0, 6**7 * 3**8),
+        (lambda X: classes.Trees(X, 3, bins=8), 2, 7, (2 * N) ** 7 * 2**8),
         (lambda X: classes.Trees(X, 2), 2, 3, (2 * N) ** 3 * 2**4),
         (lambda X: classes.Trees(X, 2), 3, 3, (2 * N) ** 3 * 3**4),
         (lambda X: classes.Rectangles(X, grid=GRID), 2, 0, 10 * 10 + 1),

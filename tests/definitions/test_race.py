@@ -75,8 +75,8 @@ def test_names_scores_and_pickles(x):
     assert named.names == [names[j] for j in plain.active]
     assert named.regret_bound == pytest.approx(4 * plain.regret_bound)
     np.testing.assert_allclose(named.empirical_scores, 4 - 4 * plain.empirical_risks)
-    with pytest.raises(ValueError, match="format version 2"):
-        named.__setstate__({"version": 2})
+    with pytest.raises(ValueError, match="format version 3"):
+        named.__setstate__({"version": 3})
 
 
 @pytest.mark.parametrize("pooled", [False, True])

@@ -113,3 +113,42 @@ def test_bad_input(options, message):
         pb.certify_threshold(
             **{"values": [1, 2], "y": [0, 1], "control": "precision", "level": 0.5} | options
         )
+
+
+@pytest.mark.parametrize("control", ["false_positive_rate", "miss_rate", "precision", "risk"])
+@pytest.mark.parametrize("level", [5e-324, 1e-300, 1e-17, 1 - 1e-16])
+def test_levels_at_the_edge_of_float64(scored, control, level):
+    values, y = scored
+    found = pb.certify_threshold(values, y, control=control, level=level)
+    is_easy = (level < 0.5) == (control == "precision")
+    assert found.vacuous != is_easy
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        2**60 + np.arange(400),
+        [2**70 + k for k in range(400)],
+        1 + np.arange(400, dtype="g") / 2**60,
+    ],
+)
+def test_values_that_float64_would_round_are_refused(values):
+    if np.finfo("g").nmant < 60 and np.asarray(values).dtype.kind == "f":
+        pytest.skip("long double is no wider than double here")
+    with pytest.raises(ValueError, match="values must be exact in float64"):
+        pb.certify_threshold(values, np.arange(400) % 2, control="miss_rate", level=0.1)
+
+
+def test_predict_compares_wide_integers_exactly():
+    found = pb.certify_threshold([2**60] * 99, [0] * 99, control="false_positive_rate", level=0.1)
+    for kind in (np.int64, np.uint64, object):
+        assert found.predict(np.array([2**60, 2**60 + 1], kind)).tolist() == [False, True]
+
+
+def test_a_sample_of_scores_or_of_several_models_is_refused(scored):
+    values, y = scored
+    scores = pb.Sample(values=y[:, None], scores=True)
+    with pytest.raises(ValueError, match="y was read as scores"):
+        pb.certify_threshold(values, scores, control="risk", level=0.3)
+    with pytest.raises(ValueError, match="y must be one column, but the sample has 2"):
+        pb.certify_threshold(values, pb.Sample(values=np.c_[y, y]), control="risk", level=0.3)

@@ -129,7 +129,7 @@ def test_reports_and_figures_speak_in_scores(k4, call, draw):
 def test_differences_of_scores_have_their_sign(k4):
     found = pb.best_set(1 - k4[:30, :2], scores=True, intervals=True)
     assert found.upper[1] > -found.lower[1]
-    low, high = json.loads(repr(found).split("less the leader's ")[2].split("  ")[0])
+    low, high = json.loads(repr(found).split("minus the leader's ")[2].split("  ")[0])
     assert (low, high) == pytest.approx((-found.upper[1], -found.lower[1]), abs=1e-4)
 
 
@@ -167,7 +167,7 @@ def test_a_statement_names_the_chance_and_what_was_fixed():
         assert "shuffle" in pb.certify(ERRORS, method=method).statement
     drawn = pb.certify(ERRORS, method="catoni", form="draw", lam=50, prior=np.full(6, 1 / 6))
     assert "and the one draw" in drawn.statement
-    assert "hypotheses, prior and lam fixed before" in drawn.statement
+    assert "models, prior and lam fixed before" in drawn.statement
     assert "draws" in CALLS["select"]().statement
     assert "mask" in vote.certify(ERRORS, np.zeros(400), mask=REAL == 0).assumptions[0]
     assert "spot-checked" in pb.certify(naive.Protocol(ERRORS), y=Y).assumptions[0]

@@ -11,6 +11,7 @@ from distributed import Client, LocalCluster
 
 import pacbound as pb
 from pacbound import experiments, kernels
+from pacbound._system import threads
 
 
 @pytest.fixture(scope="module")
@@ -113,6 +114,6 @@ def test_replications_survive_a_killed_worker(client, tmp_path):
 def test_a_task_does_not_start_threads_of_its_own(client):
     def cpus():
         os.environ.pop("OMP_NUM_THREADS", None)
-        return pb._threads.allowed_cpus()
+        return threads.allowed_cpus()
 
     assert client.submit(cpus).result() == 1

@@ -195,3 +195,15 @@ def test_a_tree_pays_for_its_cuts_labels_and_depth(rng, labels):
     expected = stats.beta.isf(0.05 / 3 / (14**3 * labels**4), errors + 1, 1900 - errors)
     assert (model.depth_, model.bound_) == (2, pytest.approx(expected))
     assert "\n" + " " * 18 + "else:" in repr(model.certificate_)
+
+
+@pytest.mark.parametrize("common", [1, 2, 3])
+def test_a_tree_pays_for_a_label_that_only_the_rows_set_aside_have(rng, common):
+    X, y = rng.random((400, 2)), np.arange(400) % common
+    aside, rest = np.split(np.random.RandomState(0).permutation(400), [20])
+    y[aside[:2]] = 7, 8
+    model = estimators.CertifiedTreeClassifier(1, bins=4, random_state=0).fit(X, y)
+    assert f"no other labels than the {common + 2} that were seen" in model.certificate_.statement
+    errors = np.sum(model.predict(X[rest]) != y[rest])
+    expected = stats.beta.isf(0.05 / (6 * (common + 2) ** 2), errors + 1, 380 - errors)
+    assert model.bound_ == pytest.approx(expected)

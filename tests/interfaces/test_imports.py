@@ -104,10 +104,25 @@ def test_only_the_engine_reaches_into_a_bit_matrix():
     assert rooms == {"_engine"}
 
 
-@pytest.mark.parametrize("package", ["kernels", "bounds"])
-def test_the_wrappers_tile_nothing(package):
-    taken = {name for importer, _, name in IMPORTS if importer[:1] == (package,)}
+def test_the_wrappers_tile_nothing():
+    taken = {name for importer, _, name in IMPORTS if importer[:1] == ("kernels",)}
     assert not taken & {"map_tiles", "spans", "block_pairs"}
+
+
+def test_only_the_units_know_the_ends_of_the_range():
+    """An entry point that converted by hand could forget the offset, the width or the direction."""
+    files = {
+        path.as_posix()
+        for path, node in syntax()
+        if getattr(node, "attr", None) in ("low", "high", "width")
+        and ast.unparse(node.value).endswith("units")
+    }
+    assert files == {"_inference/data/_losses.py", "_inference/data/_sample.py"}  # which check them
+
+
+def test_only_the_readers_open_a_sample():
+    takers = {importer[:2] for importer, _, name in IMPORTS if name == "Sample"}
+    assert {taker[1] for taker in takers if taker[:1] == ("_inference",)} == {"data"}
 
 
 @pytest.mark.parametrize(

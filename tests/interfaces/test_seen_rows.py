@@ -6,8 +6,10 @@ import pytest
 from imblearn import ensemble as balanced
 from sklearn import ensemble, linear_model, naive_bayes, svm, tree
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.feature_selection import RFE
 from sklearn.frozen import FrozenEstimator
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV
+from sklearn.multiclass import OneVsRestClassifier
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -165,3 +167,37 @@ def test_the_stump_keeps_time_stamps_and_warns_of_reordered_rows():
     assert len(model.certificate_.assumptions) == 2
     with pytest.warns(UserWarning, match="different orders"):
         model.fit(table, y[::-1])
+
+
+def unseen_forest():
+    return FrozenEstimator(forest().fit(X[::-1] / 3, Y))
+
+
+WRAPPERS = {
+    "frozen": lambda: FrozenEstimator(forest().fit(X, Y)),
+    "frozen pipeline": lambda: FrozenEstimator(make_pipeline(StandardScaler(), NEAREST).fit(X, Y)),
+    "threshold": lambda: FixedThresholdClassifier(forest()),
+    "calibrated": lambda: CalibratedClassifierCV(forest(), cv=2),
+    "one against the rest": lambda: OneVsRestClassifier(forest()),
+    "fewer features": lambda: RFE(forest(), n_features_to_select=2),
+    "stacked": lambda: ensemble.StackingClassifier([("forest", forest())], cv=2),
+    "a vote, behind others": lambda: ensemble.VotingClassifier(
+        [("linear", linear_model.RidgeClassifier()), ("other", unseen_forest()), ("own", forest())]
+    ),
+}
+
+
+@pytest.mark.parametrize("wrapper", WRAPPERS)
+def test_training_rows_are_seen_through_a_wrapper(wrapper):
+    model = WRAPPERS[wrapper]().fit(X, Y)
+    with pytest.raises(ValueError, match="was trained on"):
+        loss_matrix([model], X[SHUFFLE], Y[SHUFFLE])
+    assert loss_matrix([model], NEW_X, NEW_Y).mean() > 0.4
+
+
+def test_a_nullable_frame_with_gaps():
+    old, new = (pd.DataFrame(x).astype("Float64").mask(x < 0.02) for x in (X, NEW_X))
+    model = tree.DecisionTreeClassifier(random_state=0).fit(old, Y)
+    assert loss_matrix([model], new, NEW_Y).mean() > 0.4
+    with pytest.raises(ValueError, match="was trained on"):
+        loss_matrix([model], old, Y)

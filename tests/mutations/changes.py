@@ -25,6 +25,8 @@ GAFFKE, RACE = "tests/definitions/test_gaffke_and_clusters.py", "tests/definitio
 WIN_SHARE, THRESHOLD = "tests/definitions/test_win_share.py", "tests/definitions/test_threshold.py"
 CLASSES = "tests/definitions/test_classes_bounds.py"
 SEEN_ROWS = "tests/interfaces/test_seen_rows.py"
+ON_LOSSES, ON_LABELS = (f"tests/invariance/test_on_{x}.py -k " for x in ("losses", "labels"))
+READER = "tests/reading/test_assumptions.py"
 GIBBS_BOUNDS = "seeger maurer mcallester pinsker refined_pinsker bennett lambda catoni"
 ALL_VOTES = "first_order tandem chebyshev_cantelli c_bound_tandem disagreement c_bound"
 
@@ -184,10 +186,11 @@ CHANGES = [
            "best_set:intervals"),
     Change("regret: the rivals unpaid", SELECT + "_best_set.py", "(leader, kept, level)",
            "(leader, kept, delta)", BEST_SET),
-    Change("regret: rivals skipped", SELECT + "_paired.py", "ceilings > math.log(level)",
-           "ceilings > 0", BEST_SET),
-    Change("real pairs: the unseen worst case left out", SELECT + "_paired.py", "shape, 1.0, 1)",
-           "shape, 0.0, 1)", BEST_SET),
+    Change("regret: rivals skipped", SELECT + "_paired.py", "return ceilings > math.log(level)",
+           "return ceilings > 0", BEST_SET),
+    Change("real pairs: the unseen worst case left out", SELECT + "_paired.py",
+           "UNSEEN_WORST = 1.0",
+           "UNSEEN_WORST = 0.0", BEST_SET),
     Change("rank: the pairs unpaid", SELECT + "_rank.py", "m * (m - 1) // 2", "1", BEST_SET,
            "rank"),
     Change("rank: the regret's rivals unpaid", SELECT + "_rank.py", "max(m - 1, 1)", "1", BEST_SET),
@@ -195,11 +198,11 @@ CHANGES = [
            '"auto", Budget(delta)', BEST_SET),
     Change("difference: the ends unpaid", SELECT + "_difference.py", "among=2", "among=1",
            BEST_SET),
-    Change("race: the rivals unpaid", SELECT + "_race.py", "len(BETS) * rivals", "len(BETS)", RACE,
-           "Race"),
-    Change("race: the bets unpaid", SELECT + "_race.py", "len(BETS) * rivals", "rivals", RACE),
-    Change("race: the pooled rival sees the batch", SELECT + "_race.py",
-           "(self._totals[self._active], heat)", "(self._totals[self._active] + losses.sums, heat)",
+    Change("race: the rivals unpaid", SELECT + "_standings.py", "len(BETS) * rivals", "len(BETS)",
+           RACE, "Race"),
+    Change("race: the bets unpaid", SELECT + "_standings.py", "len(BETS) * rivals", "rivals", RACE),
+    Change("race: the pooled rival sees the batch", SELECT + "_standings.py",
+           "(self.totals[self.active], heat)", "(self.totals[self.active] + losses.sums, heat)",
            RACE, "Race:pooled"),
 
     # Gaffke's bound, clusters, win shares and thresholds
@@ -213,7 +216,7 @@ CHANGES = [
     Change("win share: no shuffle", CERTIFY + "_win_share.py", "request.rng.permutation(losses.n)",
            "np.sort(request.rng.permutation(losses.n))", WIN_SHARE),
     Change("win share: ties go by the table's order", CERTIFY + "_win_share.py",
-           "request.rng.permutation(losses.m)", "np.arange(losses.m)", WIN_SHARE),
+           "request.rng.permutation(losses.m)", "np.arange(losses.m)", WIN_SHARE, "win_share"),
     Change("win share: the whole lists reshuffled", CERTIFY + "_win_share.py",
            "wrong[:a], right[:b]", "wrong, right", WIN_SHARE),
     Change("win share: the weaker rivals left out", "_engine/_leads.py",
@@ -224,9 +227,10 @@ CHANGES = [
            "bounds.binomial_tail(k, n, delta) > level", "k / n > level", THRESHOLD,
            "threshold:false_positive_rate threshold:miss_rate"),
     Change("threshold: a tie at the miss rate's cut", CERTIFY + "_threshold.py",
-           "_cut_below(-mirrored, given)", "-mirrored", THRESHOLD),
+           "_cut_below(-mirrored, scored.given)", "-mirrored", THRESHOLD),
     Change("threshold: one float64 below the miss rate's cut", CERTIFY + "_threshold.py",
-           "_cut_below(-mirrored, given)", "math.nextafter(-mirrored, -math.inf)", THRESHOLD),
+           "_cut_below(-mirrored, scored.given)", "math.nextafter(-mirrored, -math.inf)",
+           THRESHOLD),
     Change("threshold: the ranks unpaid", CERTIFY + "_threshold.py", "RANKS = 64",
            "RANKS = 64\nBudget.spend = lambda self, *_, **__: self.delta", THRESHOLD),
 
@@ -281,5 +285,39 @@ CHANGES = [
            "    return any(\n", SEEN_ROWS + " -k warm"),
     Change("regression: delta unpaid", "regression/_truncated.py", " - 12 * math.log(level)", "",
            "tests/inference/test_regression.py -k says"),
+
+    # Options together, and sizes past a switch
+    Change("units: scores turned about the width", "_inference/core/_units.py",
+           "(self.high - values if", "(self.width - values if", ON_LOSSES + "scores_for"),
+    Change("difference: any lopsided interval names a winner", SELECT + "_difference.py",
+           "    if upper < 0:\n", "    if upper < -lower:\n", BEST_SET + " -k called_better"),
+    Change("rank: the regret in the wrong units", SELECT + "_rank.py", "units.gap(paired",
+           "(paired",
+           ON_LOSSES + "affine"),
+    Change("rank: the clusters' sizes dropped", SELECT + "_rank.py", "sample.sizes", "None",
+           BEST_SET + " -k sizes"),
+    Change("rank: the regret against the runner-up alone", SELECT + "_rank.py",
+           "np.flatnonzero(best == 1)", "paired.order[:2]", BEST_SET + " -k regret"),
+    Change("threshold: the level not shifted", CERTIFY + "_threshold.py", "units.to_unit(level)",
+           "units.unit_gap(level)", ON_LOSSES + "affine"),
+    Change("clusters: every block is the first", "_inference/data/_clusters.py",
+           "matrix.take(block)", "matrix.take(slice(0, block.stop - block.start))",
+           ON_LOSSES + "groups"),
+    Change("trees: the nodes grow with the depth, and do not double", "classes/_trees.py",
+           "nodes = 2**self.depth - 1", "nodes = 2 * self.depth - 1", CLASSES),
+    Change("stump classifier: delta ignored", "estimators/_classifiers.py",
+           'stumps.certify("auto", Budget(self.delta))', 'stumps.certify("auto", Budget(0.05))',
+           ON_LABELS + "delta"),
+    Change("tree classifier: delta ignored", "estimators/_classifiers.py",
+           'LEARNING).certify("auto", Budget(self.delta))', 'LEARNING).certify("auto",
+           Budget(0.05))',
+           ON_LABELS + "delta"),
+    Change("reader: a blank repeat is 0", "_reading/_grid.py", "reduceat(values[order]",
+           "reduceat(np.nan_to_num(values[order])", READER),
+    Change("reader: groups cut short", "_reading/_grid.py", "groups=_picked(groups, rows)",
+           "groups=groups and groups[: len(values)]", READER),
+    Change("reader: a stored matrix is losses", "_reading/_read.py", "scores=bool(options.scores)",
+           "scores=False", READER),
+    Change("reader: nine bits in a byte", "_reading/_blocks.py", ">> 8", ">> 9", READER),
 ]
 # fmt: on

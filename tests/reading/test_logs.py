@@ -43,6 +43,8 @@ def test_an_example_is_its_task_and_id(tmp_path):
     assert sample.examples[1:3] == [("arc_easy", 1), ("gsm8k", 0)]
     assert sample.values.T.tolist() == [[1, 0, 1, 1, 0], [0, 0, 0, 1, 1]]
     assert pb.certify(sample).empirical_score == pytest.approx(0.6)
+    assert "the 2 tasks are one random sample" in pb.certify(sample).statement
+    assert pb.read(tmp_path, group="task").assumptions == ()
     assert pb.read(tmp_path, group="task").groups == ["arc_easy"] * 2 + ["gsm8k"] * 3
     assert pb.read(tmp_path, group="topic").groups == list("00001")
     assert pb.read(next(tmp_path.glob("org__a/results*"))).shape == (5, 1)

@@ -55,7 +55,7 @@ def close_paths(edges: np.ndarray, d: np.ndarray, workers: int | None) -> int:
 
 
 def trace_path(edges: np.ndarray, reach: np.ndarray, start: int, end: int) -> list[int]:
-    """Dijkstra on the edges less the distances from `start`, which are never negative.
+    """Dijkstra on the edges minus the distances from `start`, which are never negative.
 
     Unlike following tight edges backwards, this cannot circle on a cycle of length zero.
     """

@@ -64,7 +64,11 @@ def matching(given: Names, wanted: Names, name: str, *, extra: bool = False) -> 
     if _are_positions(wanted) and len(missing) == len(wanted):
         _warn_unmatched(name)
         return None
-    faults = [f"lacks {missing[:5]}"] * bool(missing) + [f"has {unknown[:5]}"] * bool(unknown)
+    faults = []
+    if missing:
+        faults.append(f"lacks {missing[:5]}")
+    if unknown:
+        faults.append(f"has {unknown[:5]}")
     raise ValueError(f"{name} must match by name, but {' and '.join(faults)}")
 
 

@@ -17,6 +17,8 @@ from pacbound._report.results import listing
 from pacbound._system.memory import reserve
 from pacbound._system.threads import map_tiles, spans
 
+UNEQUAL_REPEATS = "that how often an example was repeated did not depend on its results"
+
 
 @dataclass
 class Results:
@@ -99,7 +101,9 @@ def _clusters(results: Results) -> np.ndarray | None:
         return groups.codes if groups else None
     codes = np.empty(len(examples.labels), np.intp)
     codes[examples.codes] = groups.codes
-    for row in np.flatnonzero(codes[examples.codes] != groups.codes)[:1]:
+    disagrees = codes[examples.codes] != groups.codes
+    if disagrees.any():
+        row = disagrees.argmax()
         other = groups.labels[codes[examples.codes[row]]]
         raise ValueError(
             f"{results.place(row, 0)}: the example {examples[row]!r} is in the group "
@@ -125,13 +129,15 @@ def _averaged(results: Results, values: np.ndarray) -> tuple[np.ndarray, np.ndar
         return np.divide(totals, counts, out=totals).reshape(m, n).T, counts
 
 
-def _repeats_note(results: Results, counts: np.ndarray) -> str:
+def _note_repeats(results: Results, counts: np.ndarray) -> None:
     least, most = counts[counts > 0].min(), counts.max()
     each = f"{least} to {most}" if least < most else str(most)
-    return (
+    results.notes.append(
         f"Repeated results of one example were averaged: {len(results.values):,} rows, with {each} "
         "for each example and model."
     )
+    if least < most:  # retrying only the failures would raise every mean
+        results.assumptions.append(UNEQUAL_REPEATS)
 
 
 def _lookalikes(labels: Sequence[Any]) -> str:
@@ -211,11 +217,12 @@ def as_sample(results: Results, options: Options) -> Sample:
     filled, worst = 0, np.nan
     if options.missing == "worst" and (has_gaps or results.models):
         worst = (limits or Units()).low if stated else (limits or Units()).high
-        filled = int((is_blank := np.isnan(values)).sum())
+        is_blank = np.isnan(values)
+        filled = int(is_blank.sum())
         values = np.where(is_blank, worst, values)
     values, counts = _averaged(results, values)
     if is_averaged := counts is not None and counts.max() > 1:
-        results.notes.append(_repeats_note(results, counts))  # type: ignore[arg-type]
+        _note_repeats(results, counts)  # type: ignore[arg-type]
         np.clip(values, np.fmin(low, worst), np.fmax(high, worst), out=values)  # against rounding
     if options.only:
         values, names = _only(values, names, options.only)
@@ -240,5 +247,6 @@ def as_sample(results: Results, options: Options) -> Sample:
         notes=tuple(results.notes),
         assumptions=tuple(results.assumptions),
         _is_directed=bool(filled) or stated is not None,
+        _has_filled_gaps=bool(filled),
         _extremes=(low, high) if is_averaged and low == low else None,
     )

@@ -200,7 +200,8 @@ class Roles:
         examples = others[-1:]
         if scopes and scopes[0] not in examples:
             both = Words.zipped([table.keys(scopes[0]), table.keys(examples[0])])
-            examples[:0] = scopes[:1] * (len(both.labels) > len(table.keys(examples[0]).labels))
+            if len(both.labels) > len(table.keys(examples[0]).labels):  # the ids start again
+                examples.insert(0, scopes[0])
         values = [j for j in values if VALUE.fullmatch(table.name(j))] or values
         handles = list(map(table.handle, examples)) or ["COLUMN"]
         return {

@@ -16,6 +16,9 @@ from pacbound._reading._options import Options
 from pacbound._report.results import listing
 
 Metric = tuple[str, ...]  # a scorer or a metric, and then a key or a filter
+POOLED_TASKS = (
+    "that the examples of the {} tasks are one random sample, and not a fixed number from each"
+)
 
 
 @dataclass(frozen=True)
@@ -82,13 +85,11 @@ def _metrics(runs: list[Run], options: Options) -> dict[str, Metric]:
             continue
         if not (choices := [",".join(m) for m in (fitting or metrics if wanted else every)]):
             raise ValueError(f"the logs of the task {task!r} hold no result for single examples")
-        raise ValueError(
-            f"{f'the task {task!r} has' if wanted else 'the logs have'} these results: "
-            f"{listing(choices, 30)}; choose one before looking, as in "
-            f"{options.spell(value=choices[0])}"
-            + ", or several if the tasks differ"
-            * (len(set(map(frozenset, offered.values()))) > 1)
-        )
+        who = f"the task {task!r} has" if wanted else "the logs have"
+        advice = f"choose one before looking, as in {options.spell(value=choices[0])}"
+        if len(set(map(frozenset, offered.values()))) > 1:
+            advice += ", or several if the tasks differ"
+        raise ValueError(f"{who} these results: {listing(choices, 30)}; {advice}")
     return chosen
 
 
@@ -116,10 +117,11 @@ def _results(run: Run, name: str, metric: Metric, options: Options) -> Results:
     if run.content == "doc_hash":  # lm-evaluation-harness writes a line for each filter
         own = [e for e in entries if not e.values or metric[1:] in {m[1:] for m in e.values}]
         entries = own or entries
-    for entry in (entry for entry in entries if options.group and entry.group is None):
+    ungrouped = [entry for entry in entries if entry.group is None]
+    if options.group and ungrouped:
         raise ValueError(
-            f"{entry.place} has no field {options.group!r}; {options.name('group')} takes 'task' "
-            "or a field of the examples' metadata"
+            f"{ungrouped[0].place} has no field {options.group!r}; {options.name('group')} takes "
+            "'task' or a field of the examples' metadata"
         )
     return Results(
         np.array([[_number(entry, metric)] for entry in entries]),
@@ -144,5 +146,7 @@ def log_results(runs: list[Run], options: Options) -> Results:
     tasks = f"the task {runs[0].task!r}"
     if len(metrics) > 1:
         tasks = f"{len(metrics)} tasks, whose examples are pooled"
+        if options.group != "task":
+            results.assumptions.append(POOLED_TASKS.format(len(metrics)))
     results.notes.insert(0, f"The logs give {chosen} on {tasks}.")
     return results

@@ -162,6 +162,7 @@ class Table:
 
     def filled_keys(self, column: int, as_spelled: bool = False) -> Words:
         words = self.spelled([column])[0] if as_spelled else self.keys(column)
-        for row in words.rows_of("")[:1]:
-            raise ValueError(f"{self.place(row, column)} is empty, and every row needs it")
+        blanks = words.rows_of("")
+        if len(blanks):
+            raise ValueError(f"{self.place(blanks[0], column)} is empty, and every row needs it")
         return words

@@ -55,7 +55,7 @@ def printable(name: object) -> str:
 
 def listing(items: Sequence[Any], most: int = 12) -> str:
     shown = ", ".join(repr(item[:80] if isinstance(item, str) else item) for item in items[:most])
-    return shown + f" and {len(items) - most:,} more" * (len(items) > most)
+    return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
 
 
 def report(title: str, rows: Mapping[str, object], *closing: str) -> str:
@@ -75,7 +75,9 @@ def table(rows: Sequence[Sequence[str]], left_out: int) -> list[str]:
     rows = [list(map(printable, row)) for row in rows]
     widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
     lines = ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-    return lines + [f"  and {left_out:,} more"] * (left_out > 0)
+    if left_out > 0:
+        lines.append(f"  and {left_out:,} more")
+    return lines
 
 
 class Result:

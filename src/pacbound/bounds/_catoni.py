@@ -212,14 +212,14 @@ def catoni_2007(
 def relative(
     gap: Numbers, variance: Numbers, kl: Numbers, n: Numbers, delta: Numbers, *, lam: Numbers
 ) -> Numbers:
-    r"""Bound the true risk of one posterior less that of another.
+    r"""Bound the true risk of one posterior minus that of another.
 
     The bound is narrow when the two tend to have the same loss on the same examples.
 
     Parameters
     ----------
     gap : float or array_like
-        The first posterior's empirical risk less the second's, g, in [-1, 1].
+        The first posterior's empirical risk minus the second's, g, in [-1, 1].
     variance : float or array_like
         The term v: the mean of `pacbound.kernels.pair_variance` at ``scale=lam / n``, with its
         rows weighted by the first posterior and its columns by the second.

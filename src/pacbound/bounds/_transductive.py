@@ -2,7 +2,7 @@
 
 The relative bounds (Audibert, 2009) need n points in each part. Their `distance` is the share of
 all 2n points, never of the labelled ones alone, on which two rules disagree. They bound the gap:
-the difference of the rules' test errors less the difference of their training errors.
+the difference of the rules' test errors minus the difference of their training errors.
 """
 
 from __future__ import annotations
@@ -56,7 +56,7 @@ def transductive_relative(
     Returns
     -------
     float or ndarray
-        An upper bound on the difference of the test error rates less that of the labelled ones.
+        An upper bound on the difference of the test error rates minus that of the labelled ones.
 
     See Also
     --------
@@ -116,7 +116,7 @@ def transductive_localized(
     Returns
     -------
     float or ndarray
-        An upper bound on the difference of the test error rates less that of the labelled ones.
+        An upper bound on the difference of the test error rates minus that of the labelled ones.
 
     Notes
     -----
@@ -179,7 +179,7 @@ def transductive_width(
     Returns
     -------
     float or ndarray
-        An upper bound on the difference of the test error rates less that of the labelled ones.
+        An upper bound on the difference of the test error rates minus that of the labelled ones.
 
     Notes
     -----
@@ -243,7 +243,7 @@ def transductive_vc(distance: Numbers, log_size: Numbers, n: Numbers, delta: Num
     Returns
     -------
     float or ndarray
-        An upper bound on the difference of the test error rates less that of the labelled ones.
+        An upper bound on the difference of the test error rates minus that of the labelled ones.
 
     Notes
     -----

@@ -82,7 +82,7 @@ class HypothesisClass(Protocol):
 
     Each query takes a *cost* for each point, which a rule pays if it predicts 1 there. The total
     that a rule pays is its *energy*. With the cost ``1 - 2 * y`` for 0/1 labels ``y``, the energy
-    is the rule's number of errors less the number of ones in ``y``.
+    is the rule's number of errors minus the number of ones in ``y``.
 
     This is a protocol: `pacbound.certify`, `pacbound.select` and `pacbound.transduce` take any
     object with these attributes and methods, and no base class is needed. See docs/classes.md for

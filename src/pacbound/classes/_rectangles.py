@@ -72,13 +72,12 @@ class RectangleRule(Rule):
     def __repr__(self) -> str:
         if math.inf in self.lows:
             return "always 0"
-        conditions = [
-            f"{low!r} <= " * (low > -math.inf)
-            + printable(name)
-            + f" {'<=' if self.closed else '<'} {high!r}" * (high < math.inf)
-            for name, low, high in zip(self.feature_names, self.lows, self.highs, strict=True)
-            if (low, high) != (-math.inf, math.inf)
-        ]
+        conditions = []
+        for name, low, high in zip(self.feature_names, self.lows, self.highs, strict=True):
+            floor = f"{low!r} <= " if low > -math.inf else ""
+            ceiling = f" {'<=' if self.closed else '<'} {high!r}" if high < math.inf else ""
+            if floor or ceiling:
+                conditions.append(floor + printable(name) + ceiling)
         return f"1 if {' and '.join(conditions)}" if conditions else "always 1"
 
 

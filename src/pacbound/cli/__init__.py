@@ -14,6 +14,19 @@ from pacbound.cli._arguments import parser
 __all__ = ["main"]
 
 
+def _describe(error: Exception) -> str:
+    message = printable(" ".join(str(error).split()))
+    return message or ("out of memory" if isinstance(error, MemoryError) else type(error).__name__)
+
+
+def _drop_unwritable_output() -> None:
+    """Otherwise the interpreter tries again as it exits, and reports the failure a second time."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the ``pacbound`` command, and return its exit status.
 
@@ -45,7 +58,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     Read 100 examples x 2 models; 0/1 losses, lower is better.
       a              old
       b              new
-      a less b       0.3
+      a - b          0.3
       interval       [0.1983, 0.3999]
       proved better  new
     With probability at least 0.95, ...
@@ -59,12 +72,15 @@ def main(argv: Sequence[str] | None = None) -> int:
             warnings.showwarning = lambda message, *_: print(
                 "warning:", printable(message), file=sys.stderr
             )
-            return arguments.run(arguments) or 0
+            status = arguments.run(arguments) or 0
+        sys.stdout.flush()  # or a failure to write would only show as the interpreter exits
+        return status
     except BrokenPipeError:  # the reader has gone, as after `| head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _drop_unwritable_output()
         return 1
     except (ValueError, TypeError, OSError, ImportError, MemoryError) as error:
-        print("pacbound: error:", printable(" ".join(str(error).split())), file=sys.stderr)
+        _drop_unwritable_output()
+        print("pacbound: error:", _describe(error), file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         print("pacbound: interrupted", file=sys.stderr)

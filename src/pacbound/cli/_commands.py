@@ -193,6 +193,11 @@ def transduce(arguments: Namespace) -> None:
     _save(lambda: plot.transduction(result), arguments.plot)
 
 
+def _output(results: Any, path: Path) -> Path:
+    """A run of only some of what the folder holds must not replace the table or figure of all."""
+    return path.with_stem(f"partial-{path.stem}") if results._is_partial else path
+
+
 def _run(design: Any, arguments: Namespace) -> Any:
     from pacbound import experiments
 
@@ -205,8 +210,12 @@ def _run(design: Any, arguments: Namespace) -> Any:
         scheduler=arguments.scheduler,
         progress=not arguments.quiet,
     )
-    results.to_csv(folder / "table.csv")
-    _show(results, [f"The table and each replication are saved in {folder}."], arguments)
+    notes = [f"The table and each replication are saved in {folder}."]
+    table = _output(results, folder / "table.csv")
+    if results._is_partial:
+        notes.append(f"The folder holds more than this run, whose table is {table.name}.")
+    results.to_csv(table)
+    _show(results, notes, arguments)
     return results, folder
 
 
@@ -217,7 +226,7 @@ def experiment(arguments: Namespace) -> None:
     design = experiments.named(arguments.name, **{k: v for k, v in given.items() if v is not None})
     results, folder = _run(design, arguments)
     if arguments.plot or importlib.util.find_spec("matplotlib"):
-        _save(results.plot, arguments.plot or folder / "figure.png")
+        _save(results.plot, arguments.plot or _output(results, folder / "figure.png"))
     else:
         print("No figure was drawn: the extra pacbound[plot] installs Matplotlib.", file=sys.stderr)
 

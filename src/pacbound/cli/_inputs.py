@@ -52,7 +52,9 @@ def sample(arguments: Namespace, **others: Any) -> Sample:
 def _numbers(table: Table, column: int) -> np.ndarray:
     """Floats; or integers, if floats would round them, as they do time stamps in nanoseconds."""
     values = table.column(column)
-    for row in np.flatnonzero(~np.isfinite(values))[:1]:
+    is_finite = np.isfinite(values)
+    if not is_finite.all():
+        row = int(is_finite.argmin())
         cell = table.cell(row, column)[:80]
         fault = f"{cell!r}, not a finite number; see --ignore and --decimal" if cell else "empty"
         raise ValueError(f"{table.place(row, column)} is {fault}")
@@ -76,8 +78,9 @@ def _labels(table: Table, columns: list[int]) -> tuple[list[np.ndarray], dict[st
 
 
 def _require_filled(table: Table, column: int, labels: np.ndarray) -> None:
-    for row in np.flatnonzero(labels == "")[:1]:
-        raise ValueError(f"{table.place(row, column)} is empty")
+    blanks = np.flatnonzero(labels == "")
+    if len(blanks):
+        raise ValueError(f"{table.place(blanks[0], column)} is empty")
 
 
 def _positive(arguments: Namespace, labels: np.ndarray, spellings: dict[str, str]) -> str | None:
@@ -96,8 +99,9 @@ def _indicators(table: Table, column: int, name: str) -> tuple[np.ndarray, list[
     common = np.argsort(-np.bincount(words.codes), kind="stable")[:most]
     kept = sorted(common.tolist(), key=words.labels.__getitem__)
     note = f"The text in {table.title(column)} became {len(kept):,} 0/1 features"
-    rest = f", for the commonest of its {len(words.labels):,} values" * (len(words.labels) > most)
-    table.notes.append(f"{note}{rest}.")
+    if len(words.labels) > most:
+        note += f", for the commonest of its {len(words.labels):,} values"
+    table.notes.append(f"{note}.")
     return words.codes[:, None] == kept, [f"({name} is {words.labels[code]})" for code in kept]
 
 

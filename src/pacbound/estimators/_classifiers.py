@@ -17,6 +17,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from pacbound._inference import votes
 from pacbound._inference.certificates import Hypotheses
 from pacbound._inference.core import Budget, Units
+from pacbound._inference.data import Classes, ClassSample
 from pacbound._input import checks
 from pacbound._system.pickles import public
 from pacbound.classes import Stumps, Trees, quantile_grid
@@ -37,6 +38,15 @@ def _validated(classifier: Any, X: Any, y: Any, **options: Any) -> tuple[np.ndar
 def _unrounded(X: Any, validated: np.ndarray) -> Any:
     """scikit-learn casts a table to one dtype, which may round a column of large integers."""
     return X if np.abs(validated).max() >= 2**53 else validated
+
+
+def _on_all_classes(trees: list[Trees], positions: np.ndarray, n_classes: int) -> Hypotheses:
+    """The leaves pay for every class, also for one that only the rows set aside have."""
+    found = Classes(trees, is_list=True, rows=None, assumptions=(TWO_CLASSES,))
+    if n_classes <= 2:
+        return Hypotheses.of_classes(ClassSample(found, positions == 1, None, None, None))
+    found = replace(found, assumptions=()).assuming_only(n_classes)
+    return Hypotheses.of_classes(ClassSample(found, positions, None, None, None, n_classes))
 
 
 @public("pacbound.estimators")
@@ -257,16 +267,13 @@ class CertifiedTreeClassifier(ClassifierMixin, BaseEstimator):
         table = X if hasattr(self, "feature_names_in_") else _unrounded(X, features)
         order = check_random_state(self.random_state).permutation(n)
         aside, rest = np.split(order, [max(n // 20, min(bins, n // 5), 1)])
-        grid, points = (
-            quantile_grid(_safe_indexing(table, aside), bins),
-            _safe_indexing(table, rest),
-        )
+        grid = quantile_grid(_safe_indexing(table, aside), bins)
+        points = _safe_indexing(table, rest)
         depths = range(checks.check_count(self.max_depth, "max_depth"), 0, -1)  # deepest may refuse
         trees = [Trees(points, depth, grid=grid, workers=self.workers) for depth in depths][::-1]
         seen, positions = np.unique(y[rest], return_inverse=True)
-        hypotheses = Hypotheses.read(trees, Units(), y=positions)
-        hypotheses = hypotheses.assuming(*[TWO_CLASSES] * (len(seen) <= 2), NO_EARLIER_LEARNING)
-        found: Any = hypotheses.certify("auto", Budget(self.delta))
+        hypotheses = _on_all_classes(trees, positions, len(self.classes_))
+        found: Any = hypotheses.assuming(NO_EARLIER_LEARNING).certify("auto", Budget(self.delta))
         codes = np.minimum(found.rule.classes.astype(int), len(seen) - 1)
         labels = seen[np.minimum(found.rule.labels.astype(int), len(seen) - 1)]
         self.rule_ = replace(found.rule, classes=seen[codes], labels=labels)

@@ -8,7 +8,7 @@ only build its design, and most take your own data law (see `Law`) and hypothesi
     results.to_pandas(), results.plot()
 
 The empirical minimiser is the rule with the fewest errors on the sample. A rule's excess risk is
-its true risk less the least possible. docs/experiments.md says what each experiment shows.
+its true risk minus the least possible. docs/experiments.md says what each experiment shows.
 
 Worker processes import the calling script, so guard it with ``if __name__ == "__main__":``.
 """

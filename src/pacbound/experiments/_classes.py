@@ -65,7 +65,7 @@ def _draw_vc_dimension(table: list[Row], ax: Any) -> None:
         panel.set_xticks([], minor=True)
         panel.yaxis.set_major_formatter("{x:g}")
         if scale == "log":
-            panel.yaxis.set_minor_formatter(lambda y, _: f"{y:g}" * (f"{y:.0e}"[0] in "25"))
+            panel.yaxis.set_minor_formatter(lambda y, _: f"{y:g}" if f"{y:.0e}"[0] in "25" else "")
 
 
 def vc_dimension(
@@ -95,7 +95,7 @@ def vc_dimension(
     Experiment
         The design, to pass to `run`. Its table has, for each ``class`` and ``n``, the means of
         ``log10_dichotomies`` (for trees, an upper bound), of the empirical minimiser's
-        ``excess_risk``, and of its certificate less the least possible risk
+        ``excess_risk``, and of its certificate minus the least possible risk
         (``bound_less_best_risk``). ``coverage`` is the share of certificates that held.
 
     References

@@ -17,12 +17,13 @@ from pacbound.experiments._design import Experiment
 from pacbound.experiments._overfitting import overfitting_checks
 from pacbound.experiments._paired_trials import paired_checks
 from pacbound.experiments._problems import true_risk
+from pacbound.experiments._sorted_trials import sorted_checks
 from pacbound.experiments._tables import Row, grouped
 from pacbound.experiments._trials import Check, standard_checks
 
 BATCH = 1000  # trials in one saved replication
 FALSE_ALARM = 1e-3  # for the whole table, if every bound failed exactly as often as it may
-# A dropped price fails most trials of an overfitting problem, and each trial is dear.
+# A dropped price fails most trials of an overfitting problem, and each trial is costly.
 OVERFITTING_SHARE, FEWEST_OVERFITTING_TRIALS = 0.01, 20
 
 
@@ -31,7 +32,7 @@ def _batch(
 ) -> Row:
     wanted = (setting["bound"], setting["problem"])
     known = own or itertools.chain(
-        standard_checks(delta), paired_checks(delta), overfitting_checks()
+        standard_checks(delta), paired_checks(delta), overfitting_checks(), sorted_checks()
     )
     check = next(c for c in known if (c.bound, c.problem) == wanted)
     failed, widths = zip(*(check.trial(rng, delta) for _ in range(setting["trials"])), strict=True)
@@ -126,7 +127,7 @@ def coverage(
     shares = [(check, trials / problems[check.bound]) for check in spread]
     if own is None:  # these come last and leave the others' counts alone, so stored folders grow
         few = max(OVERFITTING_SHARE * trials, min(trials, FEWEST_OVERFITTING_TRIALS))
-        shares += [(check, few) for check in overfitting_checks()]
+        shares += [(check, few) for check in [*overfitting_checks(), *sorted_checks()]]
     for name in only or ():
         checks.check_choice(name, "each of only", dict.fromkeys(c.bound for c, _ in shares))
     settings, batches = [], []
@@ -186,6 +187,11 @@ def exact_failure_rate(certify: Callable[[np.ndarray], Any], n: int, *, steps: i
     failure = np.zeros(len(laws))
     for counts in compositions(checks.check_count(n, "n")):
         certificate = certify(np.repeat(patterns, counts, axis=0))
+        if not all(hasattr(certificate, field) for field in ("bound", "index")):
+            raise TypeError(
+                "certify must return a certificate, with .bound and .index or .posterior, and "
+                f"not {type(certificate).__name__}"
+            )
         log_ways = special.gammaln(n + 1) - special.gammaln(counts + 1).sum()
         chances = np.exp(log_ways + special.xlogy(counts, laws).sum(axis=1))
         failure += chances * (true_risk(certificate, laws @ patterns) > certificate.bound + 1e-15)

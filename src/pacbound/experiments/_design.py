@@ -12,7 +12,7 @@ import numpy as np
 
 from pacbound._input import checks
 from pacbound._report.escaping import csv_text
-from pacbound._report.results import Result
+from pacbound._report.results import Result, printable
 from pacbound._system.extras import new_axes, optional
 from pacbound._system.files import replacing
 from pacbound._system.pickles import public
@@ -89,7 +89,9 @@ class Experiment:
 
 
 def _cell(value: Any) -> str:
-    return "" if value is None else f"{value:.4g}" if isinstance(value, float) else str(value)
+    if value is None:
+        return ""
+    return f"{value:.4g}" if isinstance(value, float) else printable(value)
 
 
 @public("pacbound.experiments")
@@ -128,6 +130,7 @@ class Results(Result):
     table: list[Row]
     rows: list[Row]
     _draw: Callable[[list[Row], Any], None] | None = None
+    _is_partial: bool = False  # its folder holds more settings or replications
 
     def __getstate__(self) -> dict[str, Any]:
         """A figure function that cannot be pickled, such as a lambda, is left behind."""
@@ -142,10 +145,11 @@ class Results(Result):
 
     def __repr__(self) -> str:
         names = self._columns()
-        lines = [names, *([_cell(row.get(name)) for name in names] for row in self.table)]
+        lines = [list(map(printable, names))]
+        lines += [[_cell(row.get(name)) for name in names] for row in self.table]
         widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
         body = ("  ".join(map(str.rjust, line, widths)) for line in lines)
-        return "\n".join([f"Experiment {self.name}, seed {self.seed}.", *body])
+        return "\n".join([f"Experiment {printable(self.name)}, seed {self.seed}.", *body])
 
     def to_pandas(self) -> Any:
         """Convert the table to a DataFrame.

@@ -16,9 +16,8 @@ from pacbound.experiments._trials import Check, Generator, Trial, against
 def _rare_large(n: int, m: int, rng: Generator) -> Drawn:
     """Most samples hold none of the losses of 1, which are half of the risk."""
     chances = np.linspace(0.005, 0.006, m)
-    return np.where(rng.random((n, m)) < chances, 1, 0.01 * rng.random((n, m))), chances + (
-        1 - chances
-    ) / 200
+    losses = np.where(rng.random((n, m)) < chances, 1, 0.01 * rng.random((n, m)))
+    return losses, chances + (1 - chances) / 200
 
 
 def _tied_and_skewed(n: int, m: int, rng: Generator) -> Drawn:
@@ -82,9 +81,9 @@ def _raced(pooled: bool, problem: Problem, rng: Generator, delta: float) -> Tria
     losses, risks = problem.sample(rng)
     race = pacbound.Race(len(risks), delta=delta, pooled=pooled)
     for batch in np.array_split(losses, 10):
-        if (
-            trial := _set_and_regret(race.update(batch[:, race.active]), race.active, risks)
-        ).failed:
+        race.update(batch[:, race.active])
+        trial = _set_and_regret(race, race.active, risks)
+        if trial.failed:
             break
     return trial
 

@@ -24,7 +24,8 @@ def _overlap(first: Any, second: Any) -> float:
 
 def _boxes_of_ones(rule: TreeRule, node: Any, box: np.ndarray) -> Iterator[np.ndarray]:
     if isinstance(node, int):
-        yield from [box] * bool(rule.classes[node])
+        if rule.classes[node]:
+            yield box
         return
     above, below = box.copy(), box.copy()
     above[node.feature, 0] = below[node.feature, 1] = np.clip(node.threshold, *box[node.feature])
@@ -38,7 +39,8 @@ def _area_to_the_left(start: Any, end: Any, box: Box) -> float:
     heights = (corners - start) @ [start[1] - end[1], end[0] - start[0]]
     kept = []
     for (a, here), (b, there) in itertools.pairwise(zip(corners, heights, strict=True)):
-        kept += [a] * bool(here >= 0)
+        if here >= 0:
+            kept.append(a)
         if here * there < 0:
             kept.append(a + (b - a) * here / (here - there))
     x, y = np.reshape(kept, (-1, 2)).T

@@ -16,12 +16,14 @@ import numpy as np
 from pacbound._input import checks
 from pacbound._report.results import plain
 from pacbound._system.extras import optional
+from pacbound._system.memory import reserve
 from pacbound._system.progress import lasting_bar
 from pacbound._system.threads import allowed_cpus, check_workers
 from pacbound.experiments._design import Experiment, Results
 from pacbound.experiments._store import Store
 from pacbound.experiments._tables import Row, free_name, means
 
+REPLICATION_BYTES = 1000  # for its task and one short row, as saved and as reported
 Task = tuple[int, int]  # the positions of a setting and of a replication
 Finished = Generator[tuple[Task, list[Row]], None, None]
 
@@ -115,7 +117,10 @@ def execute(
     seed, processes = checks.check_count(seed, "seed", 0), check_workers(workers) or allowed_cpus()
     if client is not None and scheduler is not None:
         raise ValueError("give client or scheduler, not both")
-    tasks = [(at, i) for at, count in enumerate(experiment._counts()) for i in range(count)]
+    counts = experiment._counts()
+    what = f"keeping the rows of {sum(counts):,} replications"
+    reserve(REPLICATION_BYTES * sum(counts), what, "let each replication average many trials")
+    tasks = [(at, i) for at, count in enumerate(counts) for i in range(count)]
     store = None if folder is None else Store(folder, experiment, seed)
     done = {task: rows for task in tasks if store and (rows := store.load(task)) is not None}
     waiting = [task for task in tasks if task not in done]
@@ -139,4 +144,7 @@ def execute(
         for row in done[at, number]
     ]
     summarise = experiment.summarise or functools.partial(means, settings=names)
-    return Results(experiment.name, seed, summarise(observed), observed, experiment.draw)
+    is_partial = store is not None and store.holds_more(counts)
+    return Results(
+        experiment.name, seed, summarise(observed), observed, experiment.draw, is_partial
+    )

@@ -312,7 +312,7 @@ def widths(
     -------
     Experiment
         The design, to pass to `run`. Its table has, for each ``n``, ``m`` and ``method``, the
-        mean ``width``, which is the bound less the empirical risk, and the ``coverage``, which is
+        mean ``width``, which is the bound minus the empirical risk, and the ``coverage``, which is
         the share of replications in which the bound held.
 
     Examples

@@ -62,7 +62,10 @@ def _numbered(settings: list[Any], stored: list[Any]) -> list[int]:
     unclaimed, fresh, numbers = dict(enumerate(stored)), len(stored), []
     for setting in settings:
         number = next((at for at, held in unclaimed.items() if setting == held), fresh)
-        fresh += unclaimed.pop(number, None) is None
+        if number in unclaimed:
+            del unclaimed[number]
+        else:
+            fresh += 1
         numbers.append(number)
     return numbers
 
@@ -87,6 +90,7 @@ class Store:
                 )
             if len(self.numbers) > held:
                 self._record(_configuration(experiment, seed, Describer()))
+        self._held = held
         (self.folder / "replications").mkdir(exist_ok=True)
 
     def _record(self, configuration: dict[str, Any]) -> None:
@@ -106,7 +110,8 @@ class Store:
         first = FirstDescriber()
         describe = functools.partial(first, depth=1) if version == 1 else Describer()
         ours, held = _configuration(experiment, seed, describe), stored.get("configuration", {})
-        settings = held.get("settings", [])
+        if not isinstance(held, dict) or not isinstance(settings := held.get("settings", []), list):
+            raise ValueError(f"{self.folder / MANIFEST} is damaged; restore it")
         numbers = _numbered(ours.pop("settings"), settings)
         changed = [key for key, value in ours.items() if value != held.get(key)]
         if max(numbers) >= max(len(numbers), len(settings)):  # it both adds and drops some
@@ -127,7 +132,18 @@ class Store:
         return self.folder / "replications" / f"{self.numbers[task[0]]:04d}-{task[1]:06d}.json"
 
     def load(self, task: tuple[int, int]) -> list[Row] | None:
-        return _read(self._path(task)) if self._path(task).exists() else None
+        path = self._path(task)
+        if not path.exists():
+            return None
+        rows = _read(path)
+        if not isinstance(rows, list) or not all(isinstance(row, dict) for row in rows):
+            raise ValueError(f"{path} is damaged (it holds no list of rows); restore or remove it")
+        return rows
+
+    def holds_more(self, counts: list[int]) -> bool:
+        """Whether the folder has settings or replications beyond so many for each setting."""
+        following = (self._path((at, count)) for at, count in enumerate(counts))
+        return self._held > len(self.numbers) or any(path.exists() for path in following)
 
     def save(self, task: tuple[int, int], rows: list[Row]) -> None:
         _write(self._path(task), rows)

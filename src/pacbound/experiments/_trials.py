@@ -43,7 +43,7 @@ class Trial(NamedTuple):
     failed : bool
         Whether the certificate was wrong.
     width : float
-        How loose it was; for an upper bound, the bound less the truth.
+        How loose it was; for an upper bound, the bound minus the truth.
 
     Examples
     --------

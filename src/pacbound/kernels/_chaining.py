@@ -96,7 +96,7 @@ def floyd_warshall(
     **An entry of 0 is an edge of length zero, and a missing edge is** ``inf``. This differs from
     ``scipy.sparse.csgraph``, which reads a 0 in a dense matrix as no edge.
 
-    If ``b[i, j]`` is an upper bound on the risk of j less that of i, then so is the length of any
+    If ``b[i, j]`` is an upper bound on the risk of j minus that of i, then so is the length of any
     path from i to j. The result is the tightest bound that such chains give.
 
     Parameters

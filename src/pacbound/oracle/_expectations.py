@@ -312,7 +312,7 @@ def relative_variance_bound(
     Parameters
     ----------
     gap : float or array_like
-        The first posterior's empirical risk less the second's, in [-1, 1].
+        The first posterior's empirical risk minus the second's, in [-1, 1].
     variance : float or array_like
         V, the true variance of the difference of two hypotheses' losses, averaged over one
         independent draw from each posterior.
@@ -328,7 +328,7 @@ def relative_variance_bound(
     Returns
     -------
     float or ndarray
-        An upper bound on the first posterior's true risk less the second's.
+        An upper bound on the first posterior's true risk minus the second's.
 
     See Also
     --------

@@ -267,7 +267,7 @@ def adaptive_rate(
     dimension : float or array_like
         d, the model's `parametric_dimension`.
     bias : float or array_like, default 0.0
-        B, the model's best true risk less the best of all.
+        B, the model's best true risk minus the best of all.
     model_weight : float or array_like, default 1.0
         w, the model's prior weight, in (0, 1].
     constant : float or array_like, default 3.2
@@ -383,7 +383,7 @@ def excess_squared_risk(
     Returns
     -------
     float
-        The predictor's true mean squared error less that of `best`.
+        The predictor's true mean squared error minus that of `best`.
 
     Notes
     -----

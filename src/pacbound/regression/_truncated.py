@@ -233,7 +233,7 @@ def pac_bayes_truncated(
     This is proved for the exact posterior, and the sampler is approximate. The result is
     randomised, and redrawing until it looks good voids the bound.
 
-    **The posterior.** With U_i the squared error of f on example i less that of h, divided by 3V,
+    **The posterior.** With U_i the squared error of f on example i minus that of h, divided by 3V,
     its density on the domain is proportional to
 
     .. math:: 1 \Big/ \int \frac{dh}{\prod_i (1 - U_i + U_i^2 / 2)}.

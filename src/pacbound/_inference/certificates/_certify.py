@@ -40,8 +40,11 @@ class Hypotheses:
             return cls.of_losses(sample)
         if prior is not None:
             raise ValueError("prior needs a loss matrix; a class has the uniform prior")
-        members = sample.classes.members
-        return cls(sample, [ClassFamily.of(each, sample) for each in members])
+        return cls.of_classes(sample)
+
+    @classmethod
+    def of_classes(cls, sample: ClassSample) -> Hypotheses:
+        return cls(sample, [ClassFamily.of(each, sample) for each in sample.classes.members])
 
     @classmethod
     def of_losses(cls, sample: LossSample) -> Hypotheses:
@@ -75,7 +78,8 @@ class Hypotheses:
             index, rule = outcome.pick.indices[0], outcome.pick.rules[0]
         if rule is None and index is not None:
             rule = self.families[best].rule(index)
-        claim = sample.claim(METHODS[names[best]].any_values).assuming(*self.assumptions)
+        claim = sample.claim(any_values=METHODS[names[best]].any_values, only_upper=True)
+        claim = claim.assuming(*self.assumptions)
         claim = claim.over(chance).fixing(lam=options.get("lam"), beta=options.get("beta"))
         risk, bound = sample.units.loss(outcome.risk), sample.units.upper(outcome.bound)
         return Certificate(

@@ -82,9 +82,10 @@ class Comparison(Guarantee):
         lines = [f"  {'method':<22}{'bounds a':<12}{'empirical':>{width}}{'KL':>8}{limit:>{width}}"]
         for row in self:
             kl = "" if row.kl is None else f"{row.kl:.2f}"
+            remark = " (vacuous)" if row.vacuous else ""
             lines.append(
                 f"  {row.method:<22}{row.kind:<12}{units.value_text(row.empirical_risk):>{width}}"
-                f"{kl:>8}{units.bound_text(row.bound):>{width}}{' (vacuous)' * row.vacuous}"
+                f"{kl:>8}{units.bound_text(row.bound):>{width}}{remark}"
             )
         return "\n".join([f"Read {self.reading}.", *lines, self.statement])
 
@@ -183,7 +184,8 @@ def compare(
     rows = [hypotheses.certify(*pair, generator) for pair in zip(names, parts, strict=True)]
     rows.sort(key=lambda certificate: certificate.bound)
     randomised = any(row.seed is not None for row in rows)
-    claim = hypotheses.sample.claim().over("the shuffles" if randomised else None)
+    claim = hypotheses.sample.claim(only_upper=True)
+    claim = claim.over("the shuffles" if randomised else None)
     if together:
         note = f"each has 1/{len(names)} of delta, so the tightest may be quoted"
         fields = claim.that(budget, "the bounds hold together", note=note)

@@ -198,7 +198,7 @@ def localized_divergence(
     claim = sample.claim().independent().fixing(beta=beta, lam=lam)
     subject = "the divergence from"
     if form == "draw":
-        claim, subject = claim.over("the one draw"), "the drawn hypothesis's log-ratio to"
+        claim, subject = claim.over("the one draw"), "the drawn model's log-ratio to"
     holds = f"{subject} the Gibbs law of the true risk is at most {rounded_up(bound)}"
     return Divergence(
         **claim.that(budget, holds, vacuous=bound == np.inf),

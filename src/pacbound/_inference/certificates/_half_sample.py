@@ -82,6 +82,6 @@ def half_sample(family: MatrixFamily, request: Request) -> Outcome:
     losses, pick = family.losses.local(), family.minimiser()
     chosen = pick.indices[0]
     assert isinstance(losses, BinaryLosses) and chosen is not None
-    delta = request.budget.spend("every hypothesis, by its chance of doing well on half the sample")
+    delta = request.budget.spend("every model, by its chance of doing well on half the sample")
     bound = half_sample_bound(losses, chosen, request.rng.permutation(family.n), delta)
     return Outcome(bound, pick.losses.risks[0], pick)

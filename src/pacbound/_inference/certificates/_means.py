@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from pacbound import bounds
 from pacbound._engine import gaffke_limit
 from pacbound._inference.certificates._unbounded import TAIL_METHODS, Tail
 from pacbound._inference.core import Budget, Guarantee, Units, phi_grid
-from pacbound._inference.data import LocalLosses, LossSample, Sample
+from pacbound._inference.data import Column, LocalLosses
 from pacbound._input import checks
 from pacbound._numerics.rounding import up
 from pacbound._report.results import rounded_down, rounded_up
@@ -74,20 +74,22 @@ def _unit_upper(losses: LocalLosses, budget: Budget, lam: Any, method: str) -> f
 
 
 def _end(
-    values: np.ndarray,
-    sign: int,
-    units: Units,
-    tail: Tail | None,
-    budget: Budget,
-    lam: Any,
-    method: str,
+    column: Column, sign: int, tail: Tail | None, budget: Budget, lam: Any, method: str
 ) -> float:
     """The lower end is minus the upper end for minus the values."""
-    signed = units if sign > 0 else Units(-units.high, -units.low)
-    losses = LossSample.read(sign * values, signed, name="x").losses.local()
+    losses, units = column.signed(sign)
     if tail is None:
-        return 0.0 + sign * signed.upper(_unit_upper(losses, budget, lam, method))
+        return 0.0 + sign * units.upper(_unit_upper(losses, budget, lam, method))
     return sign * tail.best(losses, None, budget, lam).bound
+
+
+def _limits_text(ends: dict[str, float], digits: int) -> str:
+    limits = []
+    if "lower" in ends:
+        limits.append(f"at least {rounded_down(ends['lower'], digits)}")
+    if "upper" in ends:
+        limits.append(f"at most {rounded_up(ends['upper'], digits)}")
+    return " and ".join(limits)
 
 
 def mean_interval(
@@ -173,9 +175,6 @@ def mean_interval(
     budget, tail = Budget(delta), None
     checks.check_choice(side, "side", ("both", *SIGNS))
     checks.check_choice(method, "method", ("gaffke", *TAIL_METHODS))
-    values = checks.as_floats(x, "x")
-    values = values[:, 0] if isinstance(x, Sample) and values.shape[1] == 1 else values
-    checks.check_length(values, "x", None, "")
     if moment is None:
         checks.warn_unused("without moment=", method=method == "truncation", order=order != 2)
         checks.warn_unused("with method='gaffke'", lam=lam is not None and method == "gaffke")
@@ -183,27 +182,23 @@ def mean_interval(
     else:
         checks.warn_unused("with moment=", loss_range=not np.array_equal(loss_range, (0, 1)))
         units, tail = Units.unlimited(False), Tail.of(moment, order, method)
-    if isinstance(x, Sample):  # a mean has no direction
-        sample = LossSample.read(replace(x, scores=False), units, name="x")
-        units, values = sample.units, sample.clusters.means(values) if sample.clusters else values
-    else:
-        sample = LossSample.read(values, units, name="x")
+    column = Column.read(x, units, "x")
+    sample = column.sample
     claim = sample.values_claim("values", any_values=method == "gaffke")
     if method != "gaffke":
         claim = claim.independent().fixing(lam=lam)
     if tail is not None:
-        tail.check(sample.losses.local(), np.abs, assertion := tail.assertion("|x|"))
+        assertion = tail.assertion("|x|")
+        tail.check(sample.losses.local(), np.abs, assertion)
         claim = claim.assuming(assertion)
     sides = list(SIGNS) if side == "both" else [side]
     parts = zip(sides, budget.split([f"the {end} end" for end in sides]), strict=True)
-    ends = {end: _end(values, SIGNS[end], units, tail, part, lam, method) for end, part in parts}
+    ends = {end: _end(column, SIGNS[end], tail, part, lam, method) for end, part in parts}
     if ends.get("lower", -math.inf) > ends.get("upper", math.inf):
         raise ValueError("the interval is empty, so the sample contradicts moment=")
-    words = {"lower": ("at least", rounded_down), "upper": ("at most", rounded_up)}
-    limits = (f"{words[end][0]} {words[end][1](at, units.digits)}" for end, at in ends.items())
     return MeanInterval(
-        **claim.that(budget, f"the true mean is {' and '.join(limits)}"),
+        **claim.that(budget, f"the true mean is {_limits_text(ends, sample.units.digits)}"),
         lower=ends.get("lower"),
         upper=ends.get("upper"),
-        mean=float(values.mean()),
+        mean=float(column.values.mean()),
     )

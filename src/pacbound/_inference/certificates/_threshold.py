@@ -13,13 +13,14 @@ from numpy.typing import ArrayLike
 from pacbound import bounds
 from pacbound._engine import gaffke_limit
 from pacbound._inference.core import Budget, Claim, Guarantee, Units
-from pacbound._inference.data import LossSample
-from pacbound._input import checks, labelling, naming
+from pacbound._inference.data import Scored
+from pacbound._input import checks
 from pacbound._report.results import report
 from pacbound._system.pickles import public
 
 RANKS = 64
 CURVE_POINTS = 400
+BELOW_ONE = math.nextafter(1.0, 0.0)
 GUARANTEES = {
     "false_positive_rate": "a true false-positive rate of at most",
     "miss_rate": "a true miss rate of at most",
@@ -108,9 +109,13 @@ class Threshold(Guarantee):
         ndarray of bool
             True where a value is strictly above the threshold, in the shape of `values`.
         """
-        numbers = checks.as_floats(values, "values")
+        given = checks.as_array(values, "values")
+        numbers = checks.as_numbers(given, "values")
         checks.require(np.isfinite(numbers), numbers, "values", "be finite")
-        return numbers > self.threshold
+        if given.dtype == object or checks.is_wide(given):  # Python compares integers exactly
+            return np.asarray(given.astype(object) > self.threshold, bool)
+        wide_enough = np.promote_types(numbers.dtype, np.float64)
+        return numbers.astype(wide_enough, copy=False) > self.threshold
 
     def __repr__(self) -> str:
         rates = ("flagged", "recall", "precision", "false_positive_rate", "risk")
@@ -159,9 +164,11 @@ def _lowest_safe(
     values: np.ndarray, losses: np.ndarray, level: float, delta: float, binary: bool
 ) -> float:
     """The lowest threshold, on a grid of ranks, above which the mean loss is at most `level`."""
-    first, last = math.ceil(math.log(delta) / math.log1p(-level)), len(values) - 1
-    if first > last:
-        return math.inf
+    level = min(level, BELOW_ONE)  # 1 - 1e-17 is rounded to 1
+    last = len(values) - 1
+    if level == 0 or (fewest := math.log(delta) / math.log1p(-level)) > last:
+        return math.inf  # even a run of `last` examples without a loss would not pass
+    first = math.ceil(fewest)
     order = np.argsort(-values, kind="stable")
     ranks = np.unique(np.round(np.geomspace(first, last, RANKS)).astype(int))
     for threshold in np.unique(values[order[ranks]]).tolist():
@@ -200,19 +207,18 @@ def _curves(values: np.ndarray, y: np.ndarray, on_labels: bool) -> dict[str, np.
 
 
 def _on_labels(
-    given: np.ndarray, ones: np.ndarray, control: str, level: float, budget: Budget
+    scored: Scored, control: str, level: float, budget: Budget
 ) -> tuple[float, dict[str, Any]]:
-    values = given.astype(np.float64)
+    values, ones = scored.values, scored.outcomes
     if control == "precision":
         delta = budget.spend("each rank of the grid", among=RANKS)
         threshold = _lowest_safe(values, 1.0 - ones, 1 - level, delta, True)
     elif control == "false_positive_rate":
-        threshold = _order_statistic(
-            values[~ones], level, budget.spend("one rank of the negatives")
-        )
+        delta = budget.spend("one rank of the negatives")
+        threshold = _order_statistic(values[~ones], level, delta)
     else:  # a value equal to that of the positive must be flagged too
         mirrored = _order_statistic(-values[ones], level, budget.spend("one rank of the positives"))
-        threshold = _cut_below(-mirrored, given)
+        threshold = _cut_below(-mirrored, scored.given)
     flags = values > threshold
     return threshold, {
         "_curves": _curves(values, ones, True),
@@ -223,14 +229,12 @@ def _on_labels(
     }
 
 
-def _on_losses(
-    values: np.ndarray, y: Any, units: Units, level: float, budget: Budget
-) -> tuple[float, dict[str, Any]]:
-    losses = LossSample.read(y, units, name="y").losses.local().column(0)
+def _on_losses(scored: Scored, level: float, budget: Budget) -> tuple[float, dict[str, Any]]:
+    values, losses, units = scored.values, scored.outcomes, scored.units
     delta = budget.spend("each rank of the grid", among=RANKS)
-    threshold = _lowest_safe(values, losses, (level - units.low) / units.width, delta, False)
+    threshold = _lowest_safe(values, losses, units.to_unit(level), delta, False)
     risk = _share(losses[values > threshold])
-    curves = _curves(values, units.low + units.width * losses, False)
+    curves = _curves(values, units.losses(losses), False)
     return threshold, {"risk": None if risk is None else units.loss(risk), "_curves": curves}
 
 
@@ -255,7 +259,8 @@ def certify_threshold(
     ----------
     values : array_like of shape (n_examples,)
         The scorer's value for each example, on any scale. It must not have seen these examples.
-    y : array_like of shape (n_examples,)
+        Values that float64 would round, such as odd integers above 2**53, are refused.
+    y : array_like of shape (n_examples,), or Sample of one column
         The true labels, 0/1 or boolean unless `positive` is given. With ``control="risk"``, the
         loss that each example has if it is flagged.
     control : {"false_positive_rate", "miss_rate", "precision", "risk"}
@@ -330,24 +335,22 @@ def certify_threshold(
     """
     budget, units = Budget(delta), Units.of(loss_range, False)
     checks.check_choice(control, "control", GUARANTEES)
-    level, numbers = checks.check_number(level, "level"), checks.as_vector(values, "values")
-    checks.check_not_empty((len(numbers), 1), "values")
-    checks.check_length(checks.as_array(y, "y"), "y", len(numbers), "value")
-    naming.check_rows(values, "values", y, "y")
-    limits = units if control == "risk" else Units()
-    inside = f"lie strictly between {limits.low:g} and {limits.high:g}"
-    checks.require(limits.low < level < limits.high, level, "level", inside)
-    claim = Claim(limits).fixing(scorer=True, level=level)
+    level = checks.check_number(level, "level")
     if control == "risk":
         checks.warn_unused("with control='risk'", positive=positive is not None)
-        claim, read = claim.given(units.describe(False)), units.describe(False)
-        threshold, rates = _on_losses(numbers, y, units, level, budget)
+        scored = Scored.with_losses(values, y, units)
     else:
         checks.warn_unused("on labels", loss_range=not units.is_unit)
-        read = f"{np.count_nonzero(ones := labelling.as_binary_labels(y, positive)):,} positive"
-        threshold, rates = _on_labels(
-            checks.as_numbers(values, "values"), ones, control, level, budget
-        )
+        scored = Scored.with_labels(values, y, positive)
+    scored.units.require_inside(level, "level")
+    claim = Claim(scored.units).fixing(scorer=True, level=level).assuming(*scored.assumptions)
+    if control == "risk":
+        read = scored.units.describe(False)
+        claim = claim.given(read)
+        threshold, rates = _on_losses(scored, level, budget)
+    else:
+        read = f"{np.count_nonzero(scored.outcomes):,} positive"
+        threshold, rates = _on_labels(scored, control, level, budget)
     guarantee, vacuous = f"{GUARANTEES[control]} {level:.15g}", math.isinf(threshold)
     fields = claim.that(budget, f"flagging the values above {threshold!r} has {guarantee}")
     if vacuous:
@@ -362,6 +365,6 @@ def certify_threshold(
         control=control,
         level=level,
         vacuous=vacuous,
-        flagged=float(np.mean(numbers > threshold)),
-        reading=f"{len(numbers):,} examples, {read}; higher values are flagged",
+        flagged=float(np.mean(scored.values > threshold)),
+        reading=f"{len(scored.values):,} examples, {read}; higher values are flagged",
     )

@@ -181,7 +181,7 @@ def certify_unbounded(
     tail.check(matrix, lambda loss: np.maximum(loss, 0), assertion)
     found = tail.best(matrix, sample.log_prior, budget, lam)
     claim = sample.claim().independent().fixing(lam=lam)
-    claim = claim.assuming(f"{assertion} for every hypothesis")
+    claim = claim.assuming(f"{assertion} for every model")
     bound, vacuous = min(found.bound, tail.norm), found.bound >= tail.norm
     return Certificate(
         **claim.on_risk(budget, "posterior", found.risk, bound, vacuous),

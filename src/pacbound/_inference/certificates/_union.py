@@ -35,7 +35,7 @@ def _certified(
 
 
 def occam(family: Family, request: Request) -> Outcome:
-    delta = request.budget.spend("every hypothesis, by its prior weight")
+    delta = request.budget.spend("every model, by its prior weight")
     if family.log_prior is None:
         return _certified(family, family.minimiser(), delta, -up(family.log_size))
     log_prior, pick = np.minimum(family.log_prior, 0), family.minimiser()
@@ -65,7 +65,7 @@ def _largest_plausible_total(n: int, binary: bool, risk: float, level: float) ->
 def _among_contenders(family: MatrixFamily, binary: bool, budget: Budget) -> tuple[float, int]:
     """The level for each of the hypotheses that could have won, and their number."""
     n, totals = family.n, family.losses.sums
-    purpose = "limits on each hypothesis, to count the contenders"
+    purpose = "limits on each model, to count the contenders"
     level = budget.spend(purpose, share=LOCALIZING_SHARE, among=2 * len(totals))
     best_risk = _upper(n, binary, totals.min(), level, 0.0)
     winning_total = _largest_plausible_total(n, binary, best_risk, level)
@@ -88,7 +88,7 @@ def gaffke(family: MatrixFamily, request: Request) -> Outcome:
     if family.log_prior is None and family.losses.m > 1:
         level, parameters["contenders"] = _among_contenders(family, False, request.budget)
     else:
-        level = request.budget.spend("every hypothesis, by its prior weight")
+        level = request.budget.spend("every model, by its prior weight")
         if family.log_prior is not None:
             level *= math.exp(np.minimum(family.log_prior[pick.indices[0]], 0))
     losses, weight = pick.losses.column(0), family.n if family.sizes is None else family.sizes.sum()

@@ -130,7 +130,7 @@ def win_share(family: MatrixFamily, request: Request) -> Outcome:
     losses = family.losses.local()
     assert isinstance(losses, BinaryLosses)
     checks.require(losses.n < 1 << 31, losses.n, "the number of examples", "be below 2^31")
-    delta = request.budget.spend("every hypothesis, by its chance of leading on a subsample")
+    delta = request.budget.spend("every model, by its chance of leading on a subsample")
 
     order = request.rng.permutation(losses.n)
     seed = int(request.rng.integers(1 << 62))

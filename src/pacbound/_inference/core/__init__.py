@@ -9,7 +9,7 @@ _grids       the default grids of temperatures
 
 from pacbound._inference.core._assertions import refutes_unit_mean
 from pacbound._inference.core._budget import HALF, Budget
-from pacbound._inference.core._claims import Claim, Guarantee, describe_choice
+from pacbound._inference.core._claims import Claim, Guarantee, describe_choice, describe_regret
 from pacbound._inference.core._grids import beta_grid, given_grid, halvings, lambda_grid, phi_grid
 from pacbound._inference.core._units import Units
 
@@ -21,6 +21,7 @@ __all__ = [
     "Units",
     "beta_grid",
     "describe_choice",
+    "describe_regret",
     "given_grid",
     "halvings",
     "lambda_grid",

@@ -13,9 +13,9 @@ from pacbound._report.results import Lines, Result, rounded_up
 from pacbound.classes import TreeRule
 
 SUBJECTS = {
-    "hypothesis": "the chosen hypothesis",
+    "hypothesis": "the chosen model",
     "posterior": "the posterior, on average,",
-    "draw": "the one hypothesis drawn from the posterior",
+    "draw": "the one model drawn from the posterior",
     "vote": "the weighted majority vote",
 }
 
@@ -40,6 +40,11 @@ def describe_choice(index: int | None, name: Any, rule: Any) -> str | None:
     if index is None:
         return None
     return f"column {index}" if name is None else f"{name} (column {index})"
+
+
+def describe_regret(regret: float) -> str:
+    """What a regret bound says of the leader."""
+    return "is the best" if regret == 0 else f"is within {rounded_up(regret)} of the best"
 
 
 def _joined(items: Sequence[str]) -> str:
@@ -97,8 +102,12 @@ class Claim:
         if self.fixed:
             given += f", with {_joined(self.fixed)} fixed before the examples were seen"
         clauses = [f"{opening}, given {given}"]
-        clauses += [f"it assumes {_joined(self.assumptions)}"] * bool(self.assumptions)
-        clauses += [note] * bool(note) + ["the bound is vacuous"] * bool(vacuous)
+        if self.assumptions:
+            clauses.append(f"it assumes {_joined(self.assumptions)}")
+        if note:
+            clauses.append(note)
+        if vacuous:
+            clauses.append("the bound is vacuous")
         return {
             "statement": "; ".join(clauses) + ".",
             "assumptions": self.assumptions,
@@ -138,9 +147,10 @@ class Claim:
         self, budget: Budget, kind: str, risk: float, excess: float, rivals: int
     ) -> dict[str, Any]:
         """The fields of a choice that is within `excess` of the best of its rivals."""
-        units, vacuous = self.units, bool(excess >= self.units.width)
-        excess = min(excess, units.width)
-        whose = "posterior's average" if kind == "posterior" else "hypothesis's"
+        units = self.units
+        vacuous = bool(excess >= units.gap(1.0))
+        excess = units.capped(excess)
+        whose = "posterior's average" if kind == "posterior" else "model's"
         holds = (
             f"the chosen {whose} true {units.measure} "
             f"{'falls short of' if units.scores else 'exceeds'} the best of the {rivals:,} "

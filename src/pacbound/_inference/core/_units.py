@@ -51,6 +51,41 @@ class Units:
         """From [0, 1] to the caller's range."""
         return self.high if unit >= 1 else float(self.low + self.width * unit)
 
+    def losses(self, totals: Any, counts: Any = 1) -> Any:
+        """Means in the caller's range, from totals of `counts` values in [0, 1]."""
+        return self.low + self.width * totals / counts
+
+    def to_unit(self, values: Any) -> Any:
+        """From the caller's losses or scores to losses in [0, 1]."""
+        return (self.high - values if self.scores else values - self.low) / self.width
+
+    def gap(self, unit_gap: Any) -> Any:
+        """A difference between two losses in [0, 1], on the caller's scale."""
+        return self.width * unit_gap
+
+    def scale_gaps(self, unit_gaps: np.ndarray) -> None:
+        """As `gap`, in place, for a matrix too large to copy."""
+        unit_gaps *= self.width
+
+    def unit_gap(self, gap: Any) -> Any:
+        return gap / self.width
+
+    def directed_gap(self, gap: Any) -> Any:
+        """A difference between two losses, as one between the caller's values."""
+        return 0.0 - gap if self.scores else gap
+
+    def directed_interval(self, lower: float, upper: float) -> tuple[float, float]:
+        """As `directed_gap`, for the two ends of an interval."""
+        return (0.0 - upper, 0.0 - lower) if self.scores else (lower, upper)
+
+    def capped(self, gap: float) -> float:
+        """No two losses differ by more than the width of the range."""
+        return min(gap, self.width)
+
+    def mirrored(self) -> Units:
+        """The units of minus the values."""
+        return Units(-self.high, -self.low, self.scores)
+
     def upper(self, unit: float) -> float:
         """As `loss`, rounded up."""
         error = 0.0 if self.is_unit else 4 * math.ulp(max(-self.low, self.high))
@@ -77,10 +112,22 @@ class Units:
         return "score" if self.scores else "risk"
 
     @property
-    def digits(self) -> int:
-        """A range far from 0 needs more of them."""
+    def direction(self) -> str:
+        return "higher is better" if self.scores else "lower is better"
+
+    @property
+    def extra_digits(self) -> int:
+        """The leading digits that all values share, in a range that is narrow and far from 0."""
         offset = max(-self.low, self.high) / self.width if self.is_limited else 1
-        return min(DIGITS + max(int(np.log10(offset)), 0), 15)
+        return max(int(np.log10(offset)), 0)
+
+    @property
+    def digits(self) -> int:
+        return min(DIGITS + self.extra_digits, 15)
+
+    def require_inside(self, value: float, name: str) -> None:
+        between = f"lie strictly between {self.low:g} and {self.high:g}"
+        checks.require(self.low < value < self.high, value, name, between)
 
     def value_text(self, loss: float) -> str:
         return f"{self.directed(loss):.{self.digits}g}"

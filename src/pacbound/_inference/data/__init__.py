@@ -3,6 +3,9 @@
 _sample        Sample: values with what their file said about them
 _loss_sample   LossSample: checked values, range, direction, names and prior, from any input
 _class_sample  the same for hypothesis classes with their labels
+_columns       the same for one column, or a pair
+_scored        the same for a scorer's values with labels or losses
+_batches       the same for a batch of a race
 _clusters      examples that come in clusters
 _losses        a loss matrix in this process, packed if it is 0/1
 _remote        a loss matrix on a Dask cluster
@@ -10,17 +13,25 @@ _profiles      posteriors, as their mean losses on each example
 _pairs         the variance terms between two sets of hypotheses or posteriors
 """
 
+from pacbound._inference.data._batches import Batch, Entrants
 from pacbound._inference.data._class_sample import Classes, ClassSample, read_classes, read_input
+from pacbound._inference.data._clusters import EQUAL_CLUSTERS
+from pacbound._inference.data._columns import Column, read_pair
 from pacbound._inference.data._loss_sample import LossSample, read_distribution, read_log_prior
 from pacbound._inference.data._losses import BinaryLosses, LocalLosses, Losses, RealLosses
 from pacbound._inference.data._pairs import MomentPairs
 from pacbound._inference.data._profiles import Evidence, Profiles
-from pacbound._inference.data._sample import Sample, check_same_examples, units_of
+from pacbound._inference.data._sample import Sample
+from pacbound._inference.data._scored import Scored
 
 __all__ = [
+    "EQUAL_CLUSTERS",
+    "Batch",
     "BinaryLosses",
     "ClassSample",
     "Classes",
+    "Column",
+    "Entrants",
     "Evidence",
     "LocalLosses",
     "LossSample",
@@ -29,10 +40,10 @@ __all__ = [
     "Profiles",
     "RealLosses",
     "Sample",
-    "check_same_examples",
+    "Scored",
     "read_classes",
     "read_distribution",
     "read_input",
     "read_log_prior",
-    "units_of",
+    "read_pair",
 ]

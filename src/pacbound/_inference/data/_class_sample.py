@@ -34,8 +34,8 @@ class Classes:
         vocabulary = labelling.vocabulary(labels)[0]
         return vocabulary if len(vocabulary) > 2 else None
 
-    def assuming_only(self, vocabulary: np.ndarray) -> Classes:
-        only = f"no other labels than the {len(vocabulary)} that were seen"
+    def assuming_only(self, n_labels: int) -> Classes:
+        only = f"no other labels than the {n_labels} that were seen"
         return replace(self, assumptions=(*self.assumptions, only))
 
     def __str__(self) -> str:
@@ -94,13 +94,13 @@ class ClassSample:
     def reading(self) -> str:
         return f"{self.n:,} examples x {self.classes}; 0/1 losses, lower is better"
 
-    def claim(self, any_values: bool = False) -> Claim:
+    def claim(self, *, any_values: bool = False, only_upper: bool = False) -> Claim:
         task = "" if self.positive is None else f" in telling {self.positive!r} from the rest"
         claim = Claim().given(f"0/1 losses{task}").assuming(*self.classes.assumptions)
         fixed = [bool(member.fixed_in_advance) for member in self.classes.members]
         if not all(fixed):
             claim = claim.given("a rule described by sample points")
-        return claim.fixing(hypotheses=any(fixed) or None, prior=self.prior)
+        return claim.fixing(models=any(fixed) or None, prior=self.prior)
 
 
 def read_input(
@@ -121,12 +121,11 @@ def read_input(
         raise TypeError("a hypothesis class needs the labels, y=")
     if units != Units() or any(value is not None for value in clusters.values()):
         raise ValueError("scores, loss_range and groups need a loss matrix, and not a class")
-    checks.check_length(
-        labels := labelling.as_labels(y, "y"), "y", found.n_points, "point of the class"
-    )
+    labels = labelling.as_labels(y, "y")
+    checks.check_length(labels, "y", found.n_points, "point of the class")
     naming.compare_rows(found.rows, "the points", naming.row_labels(y), "y")
     if (vocabulary := found.many_labels(labels, positive)) is not None:
-        found = found.assuming_only(vocabulary)
+        found = found.assuming_only(len(vocabulary))
         return ClassSample(found, labels, None, prior, check_workers(workers), len(vocabulary))
     ones = labelling.as_binary_labels(labels, positive)
     return ClassSample(found, ones, positive, prior, check_workers(workers))

@@ -14,6 +14,9 @@ from pacbound._input import checks, labelling
 from pacbound._system.memory import allocate
 from pacbound._system.threads import spans
 
+ENTRIES_IN_BLOCK = 1 << 21  # unpacked at a time
+EQUAL_CLUSTERS = "i.i.d. clusters that count alike, whatever their sizes"
+
 
 @dataclass(frozen=True)
 class Clusters:
@@ -36,9 +39,9 @@ class Clusters:
         checks.check_length(labels, "groups", n, "example")
         distinct, codes = labelling.vocabulary(labels)
         counts = np.bincount(codes)
-        if largest is not None and counts.max() > (
-            largest := checks.check_count(largest, "largest_group")
-        ):
+        if largest is not None:
+            largest = checks.check_count(largest, "largest_group")
+        if largest is not None and counts.max() > largest:
             label = distinct.item(int(counts.argmax()))
             raise ValueError(
                 f"cluster {label!r} has {counts.max()} examples, and largest_group is {largest}; "
@@ -59,7 +62,7 @@ class Clusters:
         matrix, order = losses.local(), np.argsort(self.codes, kind="stable")
         starts = np.cumsum(self.counts) - self.counts
         totals = allocate((len(starts), matrix.m), np.float64)
-        for block in spans(matrix.m, (1 << 21) // matrix.n):
+        for block in spans(matrix.m, ENTRIES_IN_BLOCK // matrix.n):
             entries = matrix.take(block).as_real().padded[:, order]
             totals[:, block] = np.add.reduceat(entries, starts, axis=1).T
         totals /= self.largest or self.counts[:, None]
@@ -67,6 +70,6 @@ class Clusters:
 
     def in_claim(self, claim: Claim) -> Claim:
         if self.largest is None:
-            return claim.of("i.i.d. clusters that count alike, whatever their sizes")
+            return claim.of(EQUAL_CLUSTERS)
         claim = claim.of("i.i.d. clusters that count by their sizes")
         return claim.assuming(f"that no cluster can hold more than {self.largest:,} examples")

@@ -16,6 +16,10 @@ from pacbound._inference.data._sample import Sample, units_of
 from pacbound._input import checks, naming
 from pacbound._system.threads import check_workers
 
+# A filled gap only raises a model's risk, which is cautious for an upper bound on that risk. It
+# can tilt a comparison either way.
+FILLED_GAPS = "that each missing result would really have been the worst value"
+
 
 def _read_losses(values: Any, units: Units, name: str, workers: int | None) -> Losses:
     if checks.is_dask(values):
@@ -61,6 +65,7 @@ class LossSample:
     workers: int | None
     clusters: Clusters | None
     assumptions: tuple[str, ...] = ()
+    has_filled_gaps: bool = False
     is_list = False
 
     @classmethod
@@ -77,12 +82,14 @@ class LossSample:
     ) -> LossSample:
         check_workers(workers)
         units, names = units_of(values, units), naming.column_names(values)
-        assumptions: tuple[str, ...] = ()
+        carried: dict[str, Any] = {}
         if isinstance(values, Sample):
             if values.groups is not None and groups is not None:
                 raise TypeError(f"{name} was read with its groups, so groups= cannot be given too")
             groups = values.groups if groups is None else groups
-            values, assumptions = values.values, values.assumptions
+            carried["assumptions"] = values.assumptions
+            carried["has_filled_gaps"] = values._has_filled_gaps
+            values = values.values
         losses = _read_losses(values, units, name, workers)
         log_prior = read_log_prior(prior, names, losses.m)
         rows = naming.row_labels(values)
@@ -90,7 +97,7 @@ class LossSample:
         if (clusters := Clusters.read(groups, largest_group, losses.n)) is not None:
             losses = clusters.rows(losses)
         has_prior = prior is not None
-        return cls(losses, units, names, rows, log_prior, has_prior, workers, clusters, assumptions)
+        return cls(losses, units, names, rows, log_prior, has_prior, workers, clusters, **carried)
 
     @property
     def n(self) -> int:
@@ -104,7 +111,7 @@ class LossSample:
     def risks(self) -> np.ndarray:
         """In the caller's range."""
         means = self.losses.risks if self.sizes is None else self.losses.sums / self.sizes.sum()
-        return self.units.low + self.units.width * means
+        return self.units.losses(means)
 
     def name_of(self, index: int | None) -> Any:
         return None if self.names is None or index is None else self.names[index]
@@ -131,22 +138,29 @@ class LossSample:
     @property
     def reading(self) -> str:
         values = self.units.describe(self.losses.binary)
-        better = "higher" if self.units.scores else "lower"
         examples = f"{self.n:,} examples"
         if self.clusters is not None:
             examples = f"{len(self.clusters.codes):,} examples in {self.n:,} clusters"
-        return f"{examples} x {self.losses.m:,} models; {values}, {better} is better"
+        return f"{examples} x {self.losses.m:,} models; {values}, {self.units.direction}"
 
-    def values_claim(self, noun: str | None = None, any_values: bool = False) -> Claim:
+    def assumed(self, *, only_upper: bool = False) -> tuple[str, ...]:
+        """What the reader's decisions cost. `only_upper` is for upper bounds on single risks."""
+        if self.has_filled_gaps and not only_upper:
+            return (*self.assumptions, FILLED_GAPS)
+        return self.assumptions
+
+    def values_claim(
+        self, noun: str | None = None, *, any_values: bool = False, only_upper: bool = False
+    ) -> Claim:
         """Only the sample says that values are 0/1. A bound on `any_values` does not rely on it."""
         binary = self.losses.binary and not any_values
-        claim = Claim(self.units).assuming(*self.assumptions)
+        claim = Claim(self.units).assuming(*self.assumed(only_upper=only_upper))
         values = self.units.describe(binary, noun)
         if binary:
             return claim.assuming(f"{values} on every example, as on these")
         claim = claim.given(values) if self.units.is_limited else claim
         return claim if self.clusters is None else self.clusters.in_claim(claim)
 
-    def claim(self, any_values: bool = False) -> Claim:
-        claim = self.values_claim(any_values=any_values)
-        return claim.fixing(hypotheses=True, prior=self.has_prior or None)
+    def claim(self, *, any_values: bool = False, only_upper: bool = False) -> Claim:
+        claim = self.values_claim(any_values=any_values, only_upper=only_upper)
+        return claim.fixing(models=True, prior=self.has_prior or None)

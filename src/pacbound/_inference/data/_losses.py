@@ -28,6 +28,8 @@ from pacbound._input import checks
 from pacbound._system.threads import map_tiles, spans
 
 RANGE_ADVICE = "the range must be known in advance, not read off the sample"
+ENTRIES_IN_TILE = 1 << 18
+ENTRIES_CHECKED_AT_ONCE = 1 << 20
 
 
 class Losses(ABC):
@@ -204,7 +206,7 @@ class RealLosses(LocalLosses):
         return np.einsum("ji,i->j", self.padded[:, : self.n], factors) / self.n
 
     def mean_of(self, function: Any) -> np.ndarray:
-        blocks = spans(self.m, (1 << 18) // self.n)
+        blocks = spans(self.m, ENTRIES_IN_TILE // self.n)
         totals = map_tiles(lambda s: function(self.padded[s]).sum(axis=1), blocks, self.workers)
         return np.concatenate(totals) / self.n
 
@@ -231,12 +233,14 @@ def read_block(
 ) -> LocalLosses:
     """Checks a non-empty matrix, and packs it if it holds only the two ends of the range."""
     matrix = checks.as_columns(checks.as_numbers(values, name), name)
+    if units.extra_digits:  # rounding to float64 would then lose a share of the range
+        checks.require_exact(matrix, name)
     if units.is_limited:
         with contextlib.suppress(NotBinaryError):
             bits = pack_two_values(matrix, (units.low, units.high), name, workers)
             return BinaryLosses(bits, units.scores, workers)
     padded = padded_columns(matrix)
-    for block in spans(len(padded), (1 << 20) // len(matrix)):
+    for block in spans(len(padded), ENTRIES_CHECKED_AT_ONCE // len(matrix)):
         _to_losses(padded[block, : len(matrix)], units, name, (origin[0], origin[1] + block.start))
     return RealLosses(padded, len(matrix), workers)
 
@@ -252,4 +256,4 @@ def _to_losses(entries: np.ndarray, units: Units, name: str, origin: tuple[int, 
         checks.require(inside.T, entries.T, name, f"lie in loss_range, {units.range_text}", origin)
     except ValueError as error:
         raise ValueError(f"{error}; {RANGE_ADVICE}") from None
-    entries[:] = (units.high - entries if units.scores else entries - units.low) / units.width
+    entries[:] = units.to_unit(entries)

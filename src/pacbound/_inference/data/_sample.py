@@ -63,6 +63,7 @@ class Sample(Result):
     notes: tuple[str, ...] = ()
     assumptions: tuple[str, ...] = ()
     _is_directed: bool = False  # the source, or a filled gap, has settled `scores`
+    _has_filled_gaps: bool = False  # with the worst value
     _extremes: tuple[float, float] | None = None  # of the values before they were averaged
 
     @property

@@ -15,6 +15,8 @@ from pacbound._inference.families._gibbs import exact_log_ratio, relative_weight
 from pacbound._numerics.rounding import GIBBS_MEAN
 from pacbound._system.threads import spans
 
+WEIGHTS_AT_ONCE = 1 << 20  # temperatures times columns
+
 
 class MatrixFamily(Family):
     """A `penalty` adds to the risk in the Gibbs laws, as a prior that cools with them."""
@@ -114,7 +116,7 @@ class MatrixFamily(Family):
         if isinstance(pairs, MomentPairs) and pairs.binary and pairs.totals.dtype == np.int32:
             return pairs.tilted(which, beta, scale, energies, self.log_prior) - log_scale
         logs = np.empty(len(beta))
-        for batch in spans(len(beta), (1 << 20) // self.losses.m):
+        for batch in spans(len(beta), WEIGHTS_AT_ONCE // self.losses.m):
             exponents = pairs.take(which[batch]).variances(scale[batch])
             exponents -= energies
             exponents *= beta[batch, None]

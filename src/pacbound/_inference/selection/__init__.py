@@ -7,8 +7,10 @@ _chaining    the bounds between candidates, and Catoni's rule on them
 _best_set    `best_set`, and its result
 _rank        `rank`, and its result
 _paired      the paired tests and intervals behind those two
+_sign_test   the test for a pair of 0/1 columns
 _difference  `difference`, for one pair
 _race        `Race`, for examples that arrive in batches
+_standings   the bets that decide a race
 """
 
 from pacbound._inference.selection._best_set import BestSet, best_set

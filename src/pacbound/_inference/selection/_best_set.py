@@ -1,4 +1,4 @@
-"""`best_set`: the hypotheses that can still be the best."""
+"""`best_set`: the models that can still be the best."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pacbound._inference.core import Budget, Guarantee, Units
+from pacbound._inference.core import Budget, Guarantee, Units, describe_regret
 from pacbound._inference.data import LocalLosses, LossSample
 from pacbound._inference.selection._paired import Paired
 from pacbound._input import checks
@@ -25,9 +25,9 @@ def _interval_level(budget: Budget, m: int) -> float:
 
 
 def _intervals(
-    paired: Paired, columns: np.ndarray, reference: int, level: float, width: float
+    paired: Paired, columns: np.ndarray, reference: int, level: float, units: Units
 ) -> tuple[np.ndarray, np.ndarray]:
-    below, above = (width * paired.limits(columns, reference, sign, level) for sign in (-1, 1))
+    below, above = (units.gap(paired.limits(columns, reference, sign, level)) for sign in (-1, 1))
     return 0.0 - below, above
 
 
@@ -58,7 +58,7 @@ class BestSet(Guarantee):
     column_names : list or None
         The names of all the columns.
     lower, upper : ndarray of shape (n_models,) or None
-        With ``intervals=True``, an interval for each column's true risk less the leader's.
+        With ``intervals=True``, an interval for each column's true risk minus the leader's.
     delta : float
         The probability that any part of the result is wrong.
     statement : str
@@ -110,7 +110,7 @@ class BestSet(Guarantee):
         return (self.column_names or []).index(column)
 
     def difference(self, j: Any, k: Any) -> tuple[float, float]:
-        """Give an interval for the true risk of one model less that of another.
+        """Give an interval for the true risk of one model minus that of another.
 
         It needs ``intervals=True`` in `best_set`. All the intervals then hold together, so the
         pair may be chosen after looking.
@@ -130,15 +130,15 @@ class BestSet(Guarantee):
             raise ValueError("differences must be paid for in advance: pass intervals=True")
         level = _interval_level(Budget(self.delta), self._losses.m)  # as it was already paid
         column, paired = np.array([self._position(j)]), Paired.of(self._losses, self._sizes)
-        lower, upper = _intervals(paired, column, self._position(k), level, self._width)
+        scale = Units(0.0, self._width)  # the earliest stored results hold no other units
+        lower, upper = _intervals(paired, column, self._position(k), level, scale)
         return float(lower[0]), float(upper[0])
 
     def _row(self, column: int) -> list[str]:
         cells = [self._units.value_text(self.empirical_risks[column])]
         if self.lower is not None and self.upper is not None:
-            low, high = self.lower[column], self.upper[column]
-            low, high = (-high, -low) if self._units.scores else (low, high)
-            cells.append(f"less the leader's [{rounded_down(low)}, {rounded_up(high)}]")
+            low, high = self._units.directed_interval(self.lower[column], self.upper[column])
+            cells.append(f"minus the leader's [{rounded_down(low)}, {rounded_up(high)}]")
         return [*cells, column_title(self.column_names, column)]
 
     def __repr__(self) -> str:
@@ -236,20 +236,20 @@ def best_set(
     )
     units, m = sample.units, sample.losses.m
     paired = Paired.of(sample.losses.local(), sample.sizes)
-    leader, lower, upper = int(paired.order[0]), None, None
+    leader = int(paired.order[0])
+    lower = upper = None
     if intervals:
-        lower, upper = _intervals(
-            paired, np.arange(m), leader, _interval_level(budget, m), units.width
-        )
-        kept, regret = np.flatnonzero(lower <= 0), 0.0 - float(lower.min())
+        lower, upper = _intervals(paired, np.arange(m), leader, _interval_level(budget, m), units)
+        kept = np.flatnonzero(lower <= 0)
+        regret = 0.0 - float(lower.min())
     else:
         level = min(budget.spend("each rival against the true best", among=max(m - 1, 1)), 0.5)
         kept = paired.survivors(level)
-        regret = units.width * paired.regret(leader, kept, level)
+        regret = units.gap(paired.regret(leader, kept, level))
     holds = (
-        f"{'every interval holds, ' if intervals else ''}the set holds any one hypothesis of "
-        f"{'highest true score' if units.scores else 'least true risk'} and the leader is within "
-        f"{rounded_up(regret)} of it"
+        f"{'every interval holds, ' if intervals else ''}the set holds any one model of "
+        f"{'highest true score' if units.scores else 'least true risk'} and the leader "
+        f"{describe_regret(regret)}"
     )
     risks, names = sample.risks, sample.names
     return BestSet(
@@ -267,5 +267,5 @@ def best_set(
         reading=sample.reading,
         _losses=paired.losses if intervals else None,
         _sizes=sample.sizes,
-        _width=units.width,
+        _width=units.gap(1.0),
     )

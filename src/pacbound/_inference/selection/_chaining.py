@@ -21,6 +21,8 @@ from pacbound._system.threads import map_tiles, spans
 
 RULES = ("catoni", "minimax")
 
+PAIRS_IN_TILE, WORK_IN_TILE = 1 << 15, 1 << 25
+
 
 def comparison_bounds(
     evidence: Evidence, prices: np.ndarray, level: float, workers: int | None
@@ -39,7 +41,7 @@ def comparison_bounds(
             bound = upper_mean(gaps + block.reversed_variances(alpha / n), nats, n, alpha)
             np.minimum(matrix[rows], bound, out=matrix[rows])
 
-    entries = min(1 << 15, (1 << 25) // evidence.pair_cost)
+    entries = min(PAIRS_IN_TILE, WORK_IN_TILE // evidence.pair_cost)
     map_tiles(fill, spans(size, max(entries // size, 4)), workers)
     np.fill_diagonal(matrix, 0)
     return matrix
@@ -94,7 +96,7 @@ def select_from_bounds(
     Parameters
     ----------
     b : array_like of shape (n_candidates, n_candidates)
-        ``b[t, u]`` is an upper bound on the true risk of candidate u less that of candidate t, or
+        ``b[t, u]`` is an upper bound on the true risk of candidate u minus that of candidate t, or
         ``inf`` if there is none. The candidates are in order from the simplest to the most complex.
     rule : {"catoni", "minimax"}, default "catoni"
         ``"catoni"`` sets each candidate against the simpler ones, from the first on, and counts

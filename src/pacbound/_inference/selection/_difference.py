@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from numpy.typing import ArrayLike
 
 from pacbound._engine import gaffke_limit
 from pacbound._inference.core import Budget, Guarantee, Units
-from pacbound._inference.data import LossSample, Sample, check_same_examples, units_of
-from pacbound._input import naming
+from pacbound._inference.data import read_pair
 from pacbound._report.results import report, rounded_down, rounded_up
 from pacbound._system.pickles import public
 
@@ -23,9 +22,9 @@ class Difference(Guarantee):
     Attributes
     ----------
     estimate : float
-        The sample mean of a less that of b, in the input's own units.
+        The sample mean of a minus that of b, in the input's own units.
     lower, upper : float
-        The interval for the true mean of a less that of b, in the same units.
+        The interval for the true mean of a minus that of b, in the same units.
     better : {"a", "b"} or None
         The model that the interval proves better, or None if the interval holds 0.
     names : list or None
@@ -64,15 +63,20 @@ class Difference(Guarantee):
         rows = {
             "a": self.names and a,
             "b": self.names and b,
-            "a less b": self.estimate,
+            "a - b": self.estimate,
             "interval": f"[{rounded_down(self.lower)}, {rounded_up(self.upper)}]",
             "proved better": {"a": a, "b": b, None: "neither"}[self.better],
         }
         return report(f"Read {self.reading}.", rows, self.statement)
 
 
-def _name(values: Any) -> Any:
-    return (naming.column_names(values) or [getattr(values, "name", None)])[0]
+def _proved_better(lower: float, upper: float) -> str | None:
+    """From an interval for a's risk minus b's."""
+    if upper < 0:
+        return "a"
+    if lower > 0:
+        return "b"
+    return None
 
 
 def difference(
@@ -87,7 +91,7 @@ def difference(
 ) -> Difference:
     """Say by how much one model is better than another, on the same examples.
 
-    The answer is a confidence interval for the true mean of `a` less that of `b`. It uses each
+    The answer is a confidence interval for the true mean of `a` minus that of `b`. It uses each
     example's own difference, so it is narrow when the two models tend to fail together.
 
     Parameters
@@ -136,46 +140,23 @@ def difference(
     >>> print(f"{gap.lower:.3f} to {gap.upper:.3f}; better: {gap.better}")
     0.034 to 0.166; better: a
     """
-    budget, units = Budget(delta), Units.of(loss_range, scores)
-    naming.check_rows(a, "a", b, "b")
-    check_same_examples(a, "a", b, "b")
-    units, samples = units_of(a, units_of(b, units)), [x for x in (a, b) if isinstance(x, Sample)]
-    if any(units_of(x, units) != units for x in samples):
-        raise ValueError("a and b were read with different ranges")
-    if carried := [x.groups for x in samples if x.groups is not None]:
-        if groups is not None or carried[0] != carried[-1]:
-            raise ValueError("a and b must have one set of groups")
-        a, b = (replace(x, groups=None) if isinstance(x, Sample) else x for x in (a, b))
-        groups = carried[0]
-    first, second = (
-        LossSample.read(x, units, groups=groups, largest_group=largest_group, name=name)
-        for name, x in (("a", a), ("b", b))
-    )
-    shapes = [(sample.losses.n, sample.losses.m) for sample in (first, second)]
-    if shapes[0] != shapes[1] or shapes[0][1] != 1:
-        raise ValueError(f"a and b must be one column each, of one length, but are {shapes}")
-    pair = replace(
-        first,
-        losses=first.losses.local().beside([second.losses.local()]),
-        assumptions=tuple(dict.fromkeys(first.assumptions + second.assumptions)),
-    )
-    names = [_name(a), _name(b)]
-    columns, sign = pair.losses.local(), -1 if units.scores else 1
-    gaps = sign * (columns.column(0) - columns.column(1))
+    budget = Budget(delta)
+    pair = read_pair(a, b, Units.of(loss_range, scores), groups, largest_group)
+    units, columns = pair.units, pair.losses.local()
+    gaps = units.directed_gap(columns.column(0) - columns.column(1))
     level = budget.spend("each end", among=2)
-    lower, upper = (
-        side * units.width * gaffke_limit(side * gaps, level, pair.sizes) for side in (-1, 1)
-    )
+    lower = -units.gap(gaffke_limit(-gaps, level, pair.sizes))
+    upper = units.gap(gaffke_limit(gaps, level, pair.sizes))
     holds = (
-        f"a's true {units.measure} less b's is at least {rounded_down(lower)} and at most "
+        f"a's true {units.measure} minus b's is at least {rounded_down(lower)} and at most "
         f"{rounded_up(upper)}"
     )
     return Difference(
         **pair.claim(any_values=True).that(budget, holds),
-        estimate=float(sign * (pair.risks[0] - pair.risks[1])) + 0.0,
+        estimate=units.directed_gap(float(pair.risks[0] - pair.risks[1])),
         lower=lower,
         upper=upper,
-        better=None if lower <= 0 <= upper else "a" if sign * upper < 0 else "b",
-        names=None if None in names else names,
+        better=_proved_better(*units.directed_interval(lower, upper)),
+        names=pair.names,
         reading=pair.reading,
     )

@@ -16,6 +16,7 @@ from pacbound._input import checks, labelling
 from pacbound._system.threads import map_tiles
 
 MOST_CANDIDATES = 8192
+SIDE_BY_SIDE_FROM = 1 << 24  # entries; a smaller matrix goes family by family
 
 
 def check_size(size: int) -> None:
@@ -91,7 +92,7 @@ def _read_penalty(penalty: Any, sample: LossSample) -> np.ndarray:
     values = checks.as_floats(sample.by_name(penalty, "penalty"), "penalty")
     checks.check_length(values, "penalty", sample.losses.m, "column")
     checks.require(values > -np.inf, values, "penalty", "not hold NaN or -inf")
-    return values / sample.units.width
+    return sample.units.unit_gap(values)
 
 
 class ColumnFamilies(Families):
@@ -123,7 +124,7 @@ class ColumnFamilies(Families):
         self._columns = np.split(columns[order], np.flatnonzero(np.diff(codes[order])) + 1)
         self.is_single = [len(members) == 1 for members in self._columns]
         # Only packed families are small and quick enough; the others use threads within each.
-        if isinstance(self._training, BinaryLosses) and sample.n * m > 1 << 24:
+        if isinstance(self._training, BinaryLosses) and sample.n * m > SIDE_BY_SIDE_FROM:
             self.threads = sample.workers
 
     def __getitem__(self, position: int) -> WeightedFamily:

@@ -1,7 +1,7 @@
 """Gaffke's bound on the difference of two columns: who beats whom, and by how much at most.
 
 Column k beats j at a level if the upper limit for R(k) - R(j) is at most 0. For 0/1 losses that is
-the exact sign test.
+the exact sign test. docs/gaffke.md, under "The answers", proves what is built from these tests.
 """
 
 from __future__ import annotations
@@ -16,28 +16,40 @@ from scipy import special
 
 from pacbound._engine import Points, gaffke_limits, gaffke_log_tails, squared_differences
 from pacbound._inference.data import BinaryLosses, LocalLosses, RealLosses
+from pacbound._inference.selection._sign_test import SignTest
 from pacbound._numerics.rounding import MEAN_OF_TERMS
 from pacbound._system.memory import allocate
 from pacbound._system.threads import map_tiles, spans
 
-BLOCK = 512
+SMALLEST_SIDE, LARGEST_SIDE = 8, 512  # of a tile of pairs, in columns
+UNSEEN_WORST = 1.0  # the largest difference, which Gaffke's bound adds to the sample
 
 
 def _log_tail_ceiling(total: np.ndarray, square: np.ndarray, n: int) -> np.ndarray:
-    """Chernoff's bound on log G(-d, 1), from the sums of d >= -1 and of its squares."""
-    lead, spread = np.maximum(total - n * MEAN_OF_TERMS - 1, 0), square + n * MEAN_OF_TERMS + 1
+    """The screen: Chernoff's bound on log G(-d, 1), from the sums of d >= -1 and of its squares."""
+    rounding = n * MEAN_OF_TERMS
+    lead = np.maximum(total - rounding - 1, 0)  # the 1 is the unseen worst case
+    spread = square + rounding + 1
     return spread * np.log1p(lead / spread) - lead
 
 
 class Paired(ABC):
-    """`sizes` are those of the clusters, where the rows count by them."""
+    """All the paired tests on one loss matrix.
 
-    pairs_in_tile: int  # times the number of rows
+    A *suspect* is a column that may be beaten, and a *rival* one that may beat it. `order` lists
+    the columns from the least total loss up. `sizes` are those of the clusters, where the rows
+    count by them.
+    """
+
+    entries_in_tile: int  # pairs of columns, times rows
 
     def __init__(self, losses: LocalLosses, sizes: np.ndarray | None) -> None:
-        self.losses, self.sizes, self.sums = losses, sizes, losses.sums
+        self.losses = losses
+        self.sizes = sizes
+        self.sums = losses.sums
         self.order = np.argsort(self.sums, kind="stable")
-        self.side = min(BLOCK, max(math.isqrt(self.pairs_in_tile // losses.n), 8))
+        fitting = math.isqrt(self.entries_in_tile // losses.n)
+        self.side = min(LARGEST_SIDE, max(fitting, SMALLEST_SIDE))
 
     @staticmethod
     def of(losses: Any, sizes: np.ndarray | None) -> Paired:
@@ -69,25 +81,43 @@ class Paired(ABC):
         """Columns meet their rivals from the best down, so that most leave after the first few."""
 
         def survive(span: slice) -> np.ndarray:
-            rivals = [self.order[block] for block in [slice(0, 1), *spans(span.stop, self.side)]]
-            return self._unbeaten(self.order[span], rivals, level)
+            leader = self.order[:1]
+            earlier = [self.order[block] for block in spans(span.stop, self.side)]
+            return self._unbeaten(self.order[span], [leader, *earlier], level)
 
-        tiles = spans(self.losses.m, self.side)[::-1]
+        tiles = spans(self.losses.m, self.side)[::-1]  # those with the most rivals first
         return np.sort(np.concatenate(map_tiles(survive, tiles, self.losses.workers)))
 
+    def _may_lead_by_more(
+        self, lead: float, totals: np.ndarray, squares: np.ndarray, level: float
+    ) -> np.ndarray:
+        """The screen, for whether a rival's limit can exceed `lead`.
+
+        The sums are those of d, the leader's loss minus the rival's. The limit is at most `lead`
+        if the screen passes on (lead - d) / (1 - lead), whose sums follow from them.
+        """
+        n = self.losses.n
+        shifted_totals = (n * lead - totals) / (1 - lead)
+        shifted_squares = (squares - 2 * lead * totals + n * lead**2) / (1 - lead) ** 2
+        ceilings = _log_tail_ceiling(shifted_totals, shifted_squares, n)
+        return ceilings > math.log(level)
+
     def regret(self, leader: int, kept: np.ndarray, level: float) -> float:
-        """The largest limit for R(leader) - R(k) over the kept k, and at least 0."""
-        if not len(rivals := kept[kept != leader]):
+        """The largest limit for R(leader) - R(k) over the kept k, and at least 0.
+
+        No kept k may be skipped on a guess: the true best is among them. So the likeliest is
+        solved first, and then every other that the screen cannot prove lower.
+        """
+        rivals = kept[kept != leader]
+        if not len(rivals):
             return 0.0
-        n, totals = self.losses.n, self.sums[leader] - self.sums[rivals]
+        totals = self.sums[leader] - self.sums[rivals]
         squares = self._squares(np.array([leader]), rivals)[0]
         likeliest = np.argmax(totals - special.ndtri(level) * np.sqrt(squares))
-        most = max(self.limits(rivals[[likeliest]], leader, -1, level)[0], 0.0)
-        if self.sizes is None and most < 1:  # a rival whose limit is proved lower needs no root
-            shifted = (squares - 2 * most * totals + n * most**2) / (1 - most) ** 2
-            ceilings = _log_tail_ceiling((n * most - totals) / (1 - most), shifted, n)
-            rivals = rivals[ceilings > math.log(level)]
-        return float(self.limits(rivals, leader, -1, level).max(initial=most))
+        largest = max(self.limits(rivals[[likeliest]], leader, -1, level)[0], 0.0)
+        if self.sizes is None and largest < 1:
+            rivals = rivals[self._may_lead_by_more(largest, totals, squares, level)]
+        return float(self.limits(rivals, leader, -1, level).max(initial=largest))
 
     def victories(self, level: float) -> np.ndarray:
         """[j, k] is whether the k-th of `order` beats the j-th. Only an earlier one can."""
@@ -104,49 +134,24 @@ class Paired(ABC):
         return beaten
 
 
-class _SignTest:
-    """For each number of disagreements, the least lead in errors that rejects; filled on demand."""
-
-    def __init__(self, n: int, level: float) -> None:
-        self._leads, self._level = np.zeros(n + 1, np.int32 if n < 1 << 30 else np.int64), level
-
-    def _solve(self, differing: np.ndarray) -> np.ndarray:
-        def rejects(losses: np.ndarray) -> np.ndarray:
-            tail = special.betainc(
-                np.maximum(losses, 1), np.maximum(differing - losses + 1, 1), 0.5
-            )
-            return (losses > differing) | ((2 * losses > differing) & (tail <= self._level))
-
-        guess = (differing + 1 - special.ndtri(self._level) * np.sqrt(differing)) / 2
-        least = np.minimum(np.ceil(guess).astype(np.int64), differing + 1)
-        while (step := ~rejects(least) * 1 - rejects(least - 1)).any():
-            least += step
-        return 2 * least - differing
-
-    def leads(self, differing: np.ndarray) -> np.ndarray:
-        leads = self._leads[differing]
-        if not leads.all():
-            missing = np.flatnonzero(np.bincount(differing[leads == 0]))
-            self._leads[missing] = self._solve(missing)
-            leads = self._leads[differing]
-        return leads
-
-
 class _BinaryPaired(Paired):
+    """Two 0/1 columns differ by 1, -1 or 0, so their Hamming count and totals say it all."""
+
     losses: BinaryLosses
-    pairs_in_tile = 1 << 32
+    entries_in_tile = 1 << 32
 
     def __init__(self, losses: LocalLosses, sizes: np.ndarray | None) -> None:
         super().__init__(losses, sizes)
-        self._test = functools.cache(functools.partial(_SignTest, losses.n))
+        self._test = functools.cache(functools.partial(SignTest, losses.n))
 
     def _squares(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         return self.losses.take(columns).differences(self.losses.take(rows))
 
     def _points(self, columns: np.ndarray, reference: int, sign: int) -> tuple[Points, int]:
         differing = self._squares(np.array([reference]), columns)[0]
-        above = (differing + sign * (self.sums[columns] - self.sums[reference])) / 2
-        counts = np.column_stack([above, differing - above, self.losses.n - differing])
+        total = sign * (self.sums[columns] - self.sums[reference])
+        ones = (differing + total) / 2
+        counts = np.column_stack([ones, differing - ones, self.losses.n - differing])
         values = np.tile([1.0, -1.0, 0.0], (len(columns), 1))
         return lambda span: (values[span], counts[span]), 3
 
@@ -172,7 +177,7 @@ class _RealPaired(Paired):
     """Two sums decide most pairs, and G the rest. Skipping a test is always safe."""
 
     losses: RealLosses
-    pairs_in_tile = 1 << 26
+    entries_in_tile = 1 << 26
 
     def _squares(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         return squared_differences(self.losses.padded[rows], self.losses.padded[columns], 1)
@@ -182,20 +187,21 @@ class _RealPaired(Paired):
         return lambda span: (entries[first[span]] - entries[second[span]], None)
 
     def _points(self, columns: np.ndarray, reference: int, sign: int) -> tuple[Points, int]:
-        ends = columns, np.full(len(columns), reference)
-        return self._between(*ends[::sign]), self.losses.n
+        references = np.full(len(columns), reference)
+        first, second = (columns, references) if sign > 0 else (references, columns)
+        return self._between(first, second), self.losses.n
 
     def _evidence(self, suspects: np.ndarray, rivals: np.ndarray) -> tuple[np.ndarray, ...]:
         """For each pair a z-score, and the sums of the differences and of their squares."""
-        totals, squares = (
-            self.sums[suspects, None] - self.sums[rivals],
-            self._squares(suspects, rivals),
-        )
+        totals = self.sums[suspects, None] - self.sums[rivals]
+        squares = self._squares(suspects, rivals)
         return (totals - 1) / np.sqrt(squares + 1), totals, squares
 
     def _tested(self, losers: np.ndarray, winners: np.ndarray, level: float) -> np.ndarray:
+        """Whether each winner beats its loser, by G itself."""
         shape = len(losers), self.losses.n
-        return gaffke_log_tails(self._between(winners, losers), shape, 1.0, 1) <= math.log(level)
+        log_tails = gaffke_log_tails(self._between(winners, losers), shape, UNSEEN_WORST, 1)
+        return log_tails <= math.log(level)
 
     @staticmethod
     def _least_score(level: float) -> float:
@@ -205,23 +211,27 @@ class _RealPaired(Paired):
     def _beaten(self, suspects: np.ndarray, rivals: np.ndarray, level: float) -> np.ndarray:
         scores, totals, squares = self._evidence(suspects, rivals)
         beaten = _log_tail_ceiling(totals, squares, self.losses.n) <= math.log(level)
-        j, k = np.nonzero(~beaten & (totals > 0) & (scores > self._least_score(level)))
+        is_worth_testing = ~beaten & (totals > 0) & (scores > self._least_score(level))
+        j, k = np.nonzero(is_worth_testing)
         beaten[j, k] = self._tested(suspects[j], rivals[k], level)
         return beaten
 
     def _unbeaten(self, suspects: np.ndarray, rivals: list[np.ndarray], level: float) -> np.ndarray:
         """G is computed once for each survivor of the screen, against its strongest rival."""
-        highest, strongest = np.full(len(suspects), self._least_score(level)), suspects
+        highest = np.full(len(suspects), self._least_score(level))
+        strongest = suspects  # a suspect stands for itself until a rival is worth a test
         for block in rivals:
             if not len(suspects):
                 break
-            evidence = self._evidence(suspects, block)
-            at = evidence[0].argmax(axis=1)
-            score, total, square = (x[np.arange(len(at)), at] for x in evidence)
-            strongest = np.where((score > highest) & (total > 0), block[at], strongest)
-            stays = _log_tail_ceiling(total, square, self.losses.n) > math.log(level)
-            suspects, strongest = suspects[stays], strongest[stays]
-            highest = np.maximum(highest, score)[stays]
-        is_beaten = strongest != suspects
-        is_beaten[is_beaten] = self._tested(suspects[is_beaten], strongest[is_beaten], level)
-        return suspects[~is_beaten]
+            scores, totals, squares = self._evidence(suspects, block)
+            best = scores.argmax(axis=1)
+            at_best = np.arange(len(suspects)), best
+            is_stronger = (scores[at_best] > highest) & (totals[at_best] > 0)
+            strongest = np.where(is_stronger, block[best], strongest)
+            highest = np.maximum(highest, scores[at_best])
+            ceilings = _log_tail_ceiling(totals[at_best], squares[at_best], self.losses.n)
+            stays = ceilings > math.log(level)
+            suspects, strongest, highest = suspects[stays], strongest[stays], highest[stays]
+        tested = np.flatnonzero(strongest != suspects)
+        beaten = tested[self._tested(suspects[tested], strongest[tested], level)]
+        return np.delete(suspects, beaten)

@@ -2,28 +2,86 @@
 
 from __future__ import annotations
 
-import math
+import copy
 import numbers
-from collections.abc import Mapping, Sequence
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from pacbound import kernels
-from pacbound._engine import log_wealths, padded_columns
-from pacbound._inference.core import Budget, Claim, Units, describe_choice
-from pacbound._inference.data import LossSample, RealLosses, Sample, units_of
-from pacbound._input import checks, naming
-from pacbound._numerics.rounding import MEAN_OF_TERMS, bisect
+from pacbound._inference.core import Budget, Claim, Units, describe_choice, describe_regret
+from pacbound._inference.data import EQUAL_CLUSTERS, Batch, Entrants
+from pacbound._inference.selection._standings import Standings
+from pacbound._input import checks
 from pacbound._report.results import Result, plain, report, rounded_up
-from pacbound._system.memory import allocate
 from pacbound._system.pickles import public
 from pacbound._system.threads import check_workers
 
-BETS = np.array([0.9, 0.6, 0.3, 0.15, 0.07, 0.03, 0.01])
-COOLING = 3.0  # of the pooled rival's weights, in standard deviations of a total loss
-FORMAT_VERSION = 1  # of a pickled race
+FORMAT_VERSION = 2  # of a pickled race
 FIELDS = "active names leader regret_bound n_examples evaluations empirical_risks empirical_scores"
+RANDOM_ORDER = "that the examples come in random order, and none twice"
+
+Ids = frozenset[tuple[str, Any]]
+
+
+def _with_ids(earlier: tuple[Ids, ...], new: Ids) -> tuple[Ids, ...]:
+    """Sets of halving sizes, so that a small batch does not copy every id that came before."""
+    while earlier and len(earlier[-1]) <= 2 * len(new):
+        new = new | earlier[-1]
+        earlier = earlier[:-1]
+    return (*earlier, new) if new else earlier
+
+
+@dataclass(frozen=True)
+class _State:
+    """All that a batch changes. An update replaces it in one assignment, or not at all."""
+
+    standings: Standings
+    names: list[Any] | None
+    assumptions: tuple[str, ...] = (RANDOM_ORDER,)
+    ids: tuple[Ids, ...] = ()
+    is_clustered: bool = False
+    was_fed_rows: bool = False
+
+    @property
+    def entrants(self) -> Entrants:
+        count = len(self.standings.totals)
+        return Entrants(count, self.names, self.standings.active, self.was_fed_rows)
+
+    def _check_is_new(self, batch: Batch) -> None:
+        for earlier in self.ids:
+            if repeated := earlier & batch.ids:
+                kind, label = min(repeated, key=repr)
+                raise ValueError(
+                    f"the {kind} {label!r} was in an earlier batch, and a race may meet each only "
+                    "once; if the batches only number theirs alike, give them distinct ids"
+                )
+
+    def after(self, batch: Batch, workers: int | None) -> _State:
+        self._check_is_new(batch)
+        names = self.names
+        if names is None and batch.names and len(set(batch.names)) == len(self.standings.totals):
+            names = batch.names
+        return _State(
+            standings=self.standings.after(batch.losses, workers),
+            names=names,
+            assumptions=tuple(dict.fromkeys(self.assumptions + batch.assumptions)),
+            ids=_with_ids(self.ids, batch.ids),
+            is_clustered=self.is_clustered or batch.is_clustered,
+            was_fed_rows=batch.is_one_row,
+        )
+
+
+def _from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
+    """That format kept the attributes as they were named, and the bets of dropped models too."""
+    old = {name.removeprefix("_"): value for name, value in stored["state"].items()}
+    standings = {name: old[name] for name in ("level", "pooled", "active", "totals", "seen")}
+    standings |= {"wealth": old["wealth"][:, old["active"]], "variance": old["variance"]}
+    state = {"standings": standings, "names": old["names"]}
+    state["assumptions"] = tuple(old["assumptions"])
+    return {name: old[name] for name in ("budget", "units", "workers")} | {"state": state}
 
 
 @public("pacbound")
@@ -66,7 +124,7 @@ class Race(Result):
     at once.
 
     The race bets that each model is worse than each rival. A bet starts with a wealth of 1, and
-    each example multiplies it by ``1 + b d``, where d is the model's loss less the rival's as a
+    each example multiplies it by ``1 + b d``, where d is the model's loss minus the rival's as a
     share of the range, and b is one of seven stakes from 0.01 to 0.9. After a batch, a model other
     than the leader is dropped if its mean wealth, over the stakes and all its rivals, has reached
     ``1 / delta``. A bet is frozen once either model is dropped. Nothing here rests on Gaffke's
@@ -106,25 +164,28 @@ class Race(Result):
     ) -> None:
         if isinstance(models, str | float):
             raise TypeError(f"models must be a count or a list of names, not {models!r}")
-        self._names = None if isinstance(models, numbers.Integral) else list(models)  # type: ignore[arg-type]
-        m = checks.check_count(models if self._names is None else len(self._names), "models")
-        if self._names is not None and len(set(self._names)) < m:
+        names = None if isinstance(models, numbers.Integral) else list(models)  # type: ignore[arg-type]
+        m = checks.check_count(models if names is None else len(names), "models")
+        if names is not None and len(set(names)) < m:
             raise ValueError("models must have distinct names")
-        self._budget, self._units = Budget(delta), Units.of(loss_range, scores)
-        self._level = self._budget.spend("the bets against the true best, at all times")
-        self._pooled, self._workers = checks.check_flag(pooled, "pooled"), check_workers(workers)
-        # The log wealth of each bet that a model is worse than a rival.
-        shape = (len(BETS), m, 1 if self._pooled else m)
-        self._wealth = allocate(shape, np.float64, "pooled=True needs no table of pairs")
-        self._wealth.fill(0)
-        if not self._pooled:
-            self._wealth[:, np.arange(m), np.arange(m)] = -np.inf
-        self._active, self._totals, self._seen = np.arange(m), np.zeros(m), np.zeros(m, np.int64)
-        self._variance = 1e-12
-        self._assumptions = ["that the examples come in random order, and none twice"]
+        self._budget = Budget(delta)
+        self._units = Units.of(loss_range, scores)
+        self._workers = check_workers(workers)
+        level = self._budget.spend("the bets against the true best, at all times")
+        standings = Standings.at_start(m, level, checks.check_flag(pooled, "pooled"))
+        self._state = _State(standings, names)
+        self._lock = threading.RLock()
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"version": FORMAT_VERSION, "state": vars(self)}
+        """Plain data, so that the private classes may change."""
+        state = self._state
+        return {
+            "version": FORMAT_VERSION,
+            "budget": self._budget,
+            "units": self._units,
+            "workers": self._workers,
+            "state": vars(state) | {"standings": vars(state.standings)},
+        }
 
     def __setstate__(self, stored: dict[str, Any]) -> None:
         if stored["version"] > FORMAT_VERSION:
@@ -132,49 +193,56 @@ class Race(Result):
                 f"this race has format version {stored['version']}; this pacbound reads up to "
                 f"{FORMAT_VERSION}"
             )
-        vars(self).update(stored["state"])
+        if stored["version"] == 1:
+            stored = _from_format_1(stored)
+        self._budget = stored["budget"]
+        self._units = stored["units"]
+        self._workers = stored["workers"]
+        standings = Standings(**stored["state"]["standings"])
+        self._state = _State(**stored["state"] | {"standings": standings})
+        self._lock = threading.RLock()
 
     @property
     def active(self) -> np.ndarray:
         """The positions of the models that are still in the race."""
-        return self._active.copy()
+        return self._state.standings.active.copy()
 
     @property
     def names(self) -> list[Any] | None:
         """The names of the active models, or None if the race has no names."""
-        return self._names and [self._names[j] for j in self._active]
+        return self._state.entrants.active_names
 
     @property
     def leader(self) -> int:
         """The position, among all the models, of the active one with the least total loss."""
-        return int(self._active[self._totals[self._active].argmin()])
+        return self._state.standings.leader
 
     @property
     def n_examples(self) -> int:
-        """The number of examples so far."""
-        return int(self._seen.max())
+        """The number of examples so far. A cluster counts as one."""
+        return self._state.standings.n
 
     @property
     def evaluations(self) -> int:
         """The number of losses seen so far, over all the models."""
-        return int(self._seen.sum())
+        return int(self._state.standings.seen.sum())
 
     @property
     def examples_seen(self) -> np.ndarray:
         """For every model, how many examples it was given before it was dropped, or so far."""
-        return self._seen.copy()
+        return self._state.standings.seen.copy()
 
     @property
     def empirical_risks(self) -> np.ndarray | None:
         """Every model's mean loss on the examples that it was given; None before the first."""
-        if not self.n_examples:
-            return None
-        return self._units.low + self._units.width * self._totals / self._seen
+        standings = self._state.standings
+        return self._units.losses(standings.totals, standings.seen) if standings.n else None
 
     @property
     def empirical_scores(self) -> np.ndarray | None:
         """The same means as `empirical_risks`, as scores; None without ``scores=True``."""
-        return self._units.score(self.empirical_risks) if self.n_examples else None
+        risks = self.empirical_risks
+        return None if risks is None else self._units.score(risks)
 
     @property
     def budget(self) -> Budget:
@@ -189,61 +257,13 @@ class Race(Result):
     @property
     def assumptions(self) -> tuple[str, ...]:
         """What the guarantee rests on that the library cannot check, as a tuple of phrases."""
-        return tuple(self._assumptions)
-
-    def _log_goal(self) -> float:
-        """The sum of a model's wealths at which it is dropped, rounded up."""
-        rivals = 1 if self._pooled else max(len(self._totals) - 1, 1)
-        return math.log(len(BETS) * rivals / self._level) + MEAN_OF_TERMS * (1 + self.n_examples)
+        return self._state.assumptions
 
     @property
     def regret_bound(self) -> float | None:
         """The most by which the leader's true risk can exceed the best model's; None if pooled."""
-        if self._pooled:
-            return None
-        wealth, goal = self._wealth[:, self._active, self.leader], self._log_goal()
-
-        def is_possible(gap: float) -> bool:
-            shifted = wealth - self.n_examples * np.log1p(-BETS * gap)[:, None]
-            return kernels.logsumexp(shifted, axis=0)[self._active != self.leader].min() < goal
-
-        if len(self._active) == 1 or not is_possible(0.0):
-            return 0.0
-        return self._units.width * float(bisect(is_possible, 0.0, 1.0))
-
-    def _in_order(self, batch: Any) -> tuple[Any, list[Any] | None]:
-        """The active models' losses in their order, and the names that the batch gave them."""
-        is_column = len(self._active) == 1 and not isinstance(batch, Mapping)
-        if is_column or (keys := naming.entry_names(batch)) is None:
-            table = naming.aligned_columns(batch, self.names, "batch", extra=True)
-            return table, naming.column_names(table)
-        order = naming.matching(keys, self.names, "batch", extra=True) or range(len(keys))
-        columns = [checks.as_numbers(batch[keys[at]], "batch") for at in order]
-        return np.transpose(columns), [keys[at] for at in order]
-
-    def _read(self, batch: Any) -> RealLosses:
-        width, values = len(self._active), checks.as_numbers(batch, "batch")
-        matrix = (
-            values[None] if values.ndim == 1 and width > 1 else checks.as_columns(values, "batch")
-        )
-        if matrix.shape[1] != width:
-            raise ValueError(
-                f"batch has {matrix.shape[1]} columns, but {width} models are active; it needs one "
-                "for each of race.active"
-            )
-        if units_of(batch, self._units) != self._units:
-            raise ValueError("batch was read with another direction or range than the race has")
-        given = batch if isinstance(batch, Sample) else matrix
-        sample = LossSample.read(given, self._units, workers=self._workers, name="batch")
-        return sample.losses.local().as_real()
-
-    def _pooled_rival(self, losses: RealLosses) -> tuple[np.ndarray, float]:
-        """A mixture that past batches alone decide, and the variance of the losses under it."""
-        heat = COOLING / math.sqrt(self._variance)
-        weights = kernels.gibbs_weights(self._totals[self._active], heat)
-        mixed = losses.mix(weights)
-        variance = losses.n * np.sum(weights * losses.squares) - np.sum(mixed**2)
-        return padded_columns(mixed[:, None]), max(float(variance), 0)
+        standings = self._state.standings
+        return None if standings.pooled else self._units.gap(standings.regret())
 
     def update(self, batch: Any) -> Race:
         """Take the active models' results on new examples, and drop those proved worse.
@@ -254,54 +274,51 @@ class Race(Result):
             The losses or scores, with the columns in the order of `active`. A vector is one
             example, or the examples of the only model that is left. A table or a mapping is matched
             by name, and its dropped models are ignored. A race without names takes those of the
-            first batch that names all the models.
+            first batch that names all the models. A `Sample` with an example or a cluster that an
+            earlier one had is refused, and of one with groups, the clusters' means are raced.
 
         Returns
         -------
         Race
-            This race, which is changed in place. A batch that is refused changes nothing.
+            This race, which is changed in place. A batch that is refused or interrupted changes
+            nothing, and threads take their turns.
         """
-        ordered, names = self._in_order(batch)
-        losses, active = self._read(ordered), self._active
-        rivals, variance = self._pooled_rival(losses) if self._pooled else (losses.padded, 0.0)
-        gains = log_wealths(BETS, losses.padded, rivals, self._workers)
-        if self._names is None and names and len(set(names)) == len(self._totals):
-            self._names = names
-        if isinstance(batch, Sample):
-            self._assumptions += [a for a in batch.assumptions if a not in self._assumptions]
-        self._wealth[:, active[:, None], [0] if self._pooled else active] += gains
-        self._totals[active] += losses.sums
-        self._seen[active] += losses.n
-        self._variance += variance
-        wealth = kernels.logsumexp(self._wealth[:, active], axis=(0, 2), workers=self._workers)
-        self._active = active[(wealth < self._log_goal()) | (active == self.leader)]
+        with self._lock:
+            state = self._state
+            checked = state.entrants.read(batch, self._units, self._workers)
+            self._state = state.after(checked, self._workers)
         return self
 
     @property
     def statement(self) -> str:
         """The guarantee as it now stands, and its conditions, in one sentence."""
+        now = copy.copy(self)  # which another thread cannot update meanwhile
         holds = "at all times any one best model is active"
-        if (regret := self.regret_bound) is not None:
-            holds += f", and now the leader is within {rounded_up(regret)} of it"
+        if (regret := now.regret_bound) is not None:
+            holds += f", and now the leader {describe_regret(regret)}"
         claim = Claim(self._units).given(self._units.describe(False)).fixing(models=True)
-        return claim.assuming(*self.assumptions).that(self._budget, holds)["statement"]
+        if now._state.is_clustered:
+            claim = claim.of(EQUAL_CLUSTERS)
+        return claim.assuming(*now.assumptions).that(self._budget, holds)["statement"]
 
     def to_dict(self) -> dict[str, Any]:
+        now = copy.copy(self)
         fields = [*FIELDS.split(), "delta", "budget", "assumptions", "statement"]
-        return {name: plain(getattr(self, name)) for name in fields}
+        return {name: plain(getattr(now, name)) for name in fields}
 
     def __repr__(self) -> str:
-        units, leader, regret = self._units, self.leader, self.regret_bound
-        risks, m = self.empirical_risks, len(self._totals)
+        now = copy.copy(self)
+        units, state, leader = self._units, now._state, now.leader
+        m = len(state.standings.totals)
         rows = {
-            "active": f"{len(self._active):,} of {m:,}",
-            "leader": describe_choice(leader, self._names and self._names[leader], None),
-            f"empirical {units.measure}": None
-            if risks is None
-            else units.value_text(risks[leader]),
-            "regret bound": None if regret is None else rounded_up(regret),
-            "evaluations": f"{self.evaluations:,} of {m * self.n_examples:,}",
+            "active": f"{len(now.active):,} of {m:,}",
+            "leader": describe_choice(leader, state.names and state.names[leader], None),
         }
-        better = "higher" if units.scores else "lower"
-        title = f"A race after {self.n_examples:,} examples; {better} is better."
-        return report(title, rows, self.statement)
+        if (risks := now.empirical_risks) is not None:
+            rows[f"empirical {units.measure}"] = units.value_text(risks[leader])
+        if (regret := now.regret_bound) is not None:
+            rows["regret bound"] = rounded_up(regret)
+        rows["evaluations"] = f"{now.evaluations:,} of {m * now.n_examples:,}"
+        rounds = "clusters" if state.is_clustered else "examples"
+        title = f"A race after {now.n_examples:,} {rounds}; {units.direction}."
+        return report(title, rows, now.statement)

@@ -11,22 +11,23 @@ from numpy.typing import ArrayLike
 
 from pacbound._engine import close_order
 from pacbound._inference.certificates import Hypotheses
-from pacbound._inference.core import Budget, Guarantee, Units
+from pacbound._inference.core import Budget, Guarantee, Units, describe_regret
 from pacbound._inference.data import LossSample
 from pacbound._inference.selection._paired import Paired
 from pacbound._input import checks
 from pacbound._input.naming import column_title
 from pacbound._report import escaping
-from pacbound._report.results import printable, rounded_up, table
+from pacbound._report.results import printable, table
 from pacbound._system.extras import optional
 from pacbound._system.pickles import public
 
 MOST_SHOWN = 30
 PARTS = {"the ranks": 6, "the regret": 1, "the leader's own bound": 1}
+TIES = "exact ties count as broken in a fixed way, so one of two equal models may be ruled out"
 
 
 def _on_leader(units: Units, bound: float | None, regret: float) -> str:
-    within = f"is within {rounded_up(regret)} of the best"
+    within = describe_regret(regret)
     if bound is None:
         return within
     side = "at least" if units.scores else "at most"
@@ -182,8 +183,9 @@ def _rank_limits(paired: Paired, level: float, workers: int | None) -> tuple[np.
     m = paired.losses.m
     victors = close_order(paired.victories(level).T, workers)
     places = np.argsort(paired.order)
-    best = 1 + victors.column_counts(workers=workers)
-    return best[places], m - victors.matvec(np.ones(m), workers=workers).astype(np.int64)[places]
+    defeats = victors.column_counts(workers=workers)
+    victories = victors.matvec(np.ones(m), workers=workers).astype(np.int64)
+    return 1 + defeats[places], m - victories[places]
 
 
 def rank(
@@ -238,7 +240,8 @@ def rank(
     Notes
     -----
     The examples, or the clusters, must be i.i.d., and the models and the sample's size must be
-    fixed before the results are seen. Ties in true risk count as broken in any one fixed way.
+    fixed before the results are seen. Ties in true risk count as broken in any one fixed way,
+    so of two equal models, one is ruled out as the best with a probability of up to ``2 * delta``.
 
     With m models, the ranks' share of `delta` is divided among the ``m (m - 1) / 2`` pairs. The
     tests and the regret use Gaffke's bound on the differences of two columns, whose proof is in a
@@ -268,7 +271,9 @@ def rank(
     )
     units, m = sample.units, sample.losses.m
     paired = Paired.of(sample.losses.local(), sample.sizes)
-    risks, leader, for_ranks, bound = sample.risks, int(paired.order[0]), budget, None
+    risks = sample.risks
+    leader = int(paired.order[0])
+    for_ranks, bound = budget, None
     if checks.check_flag(certify_leader, "certify_leader"):
         for_ranks, for_regret, for_leader = budget.split(list(PARTS), list(PARTS.values()))
         certificate = Hypotheses.of_losses(sample).certify("auto", for_leader)
@@ -276,14 +281,13 @@ def rank(
     level = min(for_ranks.spend("each pair", among=max(m * (m - 1) // 2, 1)), 0.5)
     best, worst = _rank_limits(paired, level, workers)
     if certify_leader:  # the best model's rivals are fewer than the pairs
-        level = max(
-            level, for_regret.spend("each rival against the true best", among=max(m - 1, 1))
-        )
-    regret = units.width * paired.regret(leader, np.flatnonzero(best == 1), level)
+        own_level = for_regret.spend("each rival against the true best", among=max(m - 1, 1))
+        level = max(level, own_level)
+    regret = units.gap(paired.regret(leader, np.flatnonzero(best == 1), level))
     holds = "every model's true rank lies in its interval, and the leader "
     holds += _on_leader(units, bound, regret)
     return Ranking(
-        **sample.claim().that(budget, holds),
+        **sample.claim().that(budget, holds, note=TIES),
         best_rank=best,
         worst_rank=worst,
         means=units.directed(risks),

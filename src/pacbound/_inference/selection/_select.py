@@ -84,7 +84,7 @@ class Selection(Guarantee):
     complexities : ndarray of shape (n_candidates,)
         Each candidate's complexity, in nats.
     bounds : ndarray of shape (n_candidates, n_candidates)
-        ``bounds[t, u]`` is an upper bound on the true risk of candidate u less that of candidate t.
+        ``bounds[t, u]`` is an upper bound on the true risk of candidate u minus that of t.
     chained : ndarray of shape (n_candidates, n_candidates)
         The same bounds, each lowered to the least sum along a path from t to u.
     performance : ndarray of int, shape (n_candidates,)
@@ -191,7 +191,7 @@ def _choose(
     units, risks, grid = sample.units, candidates.evidence.risks, lambda_grid(sample.n)
     level = budget.spend("every pair of candidates, at each alpha", share=HALF, among=len(grid))
     matrix = comparison_bounds(candidates.evidence, candidates.prices, level, sample.workers)
-    matrix *= units.width
+    units.scale_gaps(matrix)
     outcome = select_from_bounds(matrix, rule=rule, workers=sample.workers)
     at, excesses, posterior = outcome.choice, outcome.chained.max(axis=0), None
     if kind != "hypothesis" and candidates.beta[at] < np.inf:
@@ -212,14 +212,14 @@ def _choose(
         rules=None if None in candidates.rules else candidates.rules,
         models=candidates.labels,
         temperatures=candidates.beta,
-        empirical_risks=units.low + units.width * risks,
+        empirical_risks=units.losses(risks),
         complexities=candidates.complexities,
         bounds=matrix,
         chained=outcome.chained,
         performance=outcome.performance,
         seed=seed,
         minimax_choice=minimax,
-        minimax_excess_bound=min(float(excesses[minimax]), units.width),
+        minimax_excess_bound=units.capped(float(excesses[minimax])),
         _minimax=shown or f"candidate {minimax}, of family {candidates.labels[minimax]}",
         reading=sample.reading,
     )

@@ -141,7 +141,7 @@ class Split:
             _distinct(bits, workers) if log_prior is None else _weighted(bits, log_prior, workers)
         )
         pool = Pool(members, points, test, ones, vocabulary, slots)
-        shown = f"{len(columns):,} distinct hypotheses"
+        shown = f"{len(columns):,} distinct models"
         return cls([pool], claim.fixing(prior=prior), shown, [1], None, columns, names)
 
     @classmethod
@@ -159,7 +159,7 @@ class Split:
         if (vocabulary := classes.many_labels(labels, positive)) is None:
             ones, vocabulary, claim = _two_labels(labels, positive)
         else:
-            classes, claim = classes.assuming_only(vocabulary), CLAIM
+            classes, claim = classes.assuming_only(len(vocabulary)), CLAIM
             members = [OneHotTrees(trees, vocabulary) for trees in members]
             slots = np.broadcast_to(np.arange(len(vocabulary)), (classes.n_points, len(vocabulary)))
             ones = (labels == vocabulary[:, None]).ravel()

@@ -134,7 +134,7 @@ class Transduction(Guarantee):
 
 
 def _excess_over_all(pools: list[Pool], outcomes: list[Labelling], chosen: int) -> float:
-    """Another class's best test error is at least that of its rule less that rule's excess.
+    """Another class's best test error is at least that of its rule minus that rule's excess.
 
     The two rules' test errors differ by at most the share of test points on which they disagree,
     which can be counted.

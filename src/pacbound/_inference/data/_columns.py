@@ -1,0 +1,95 @@
+"""Input that is one column, or a pair of them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from pacbound._inference.core import Units
+from pacbound._inference.data._loss_sample import LossSample
+from pacbound._inference.data._losses import LocalLosses
+from pacbound._inference.data._sample import Sample, check_same_examples, units_of
+from pacbound._input import checks, naming
+
+
+def as_vector(given: Any, name: str) -> Any:
+    """The values of a Sample of one model. Anything else comes back as it is."""
+    if not isinstance(given, Sample):
+        return given
+    if given.shape[1] != 1:
+        raise ValueError(f"{name} must be one column, but the sample has {given.shape[1]}")
+    return checks.as_array(given.values, name)[:, 0]
+
+
+@dataclass(frozen=True)
+class Column:
+    """One quantity whose mean is wanted, which has no better or worse direction.
+
+    `values` are in the caller's units, one for each example or cluster.
+    """
+
+    sample: LossSample
+    values: np.ndarray
+    name: str
+
+    @classmethod
+    def read(cls, given: Any, units: Units, name: str) -> Column:
+        numbers = checks.as_numbers(as_vector(given, name), name)
+        checks.check_length(numbers, name, None, "")
+        undirected = replace(given, scores=False) if isinstance(given, Sample) else numbers
+        sample = LossSample.read(undirected, units, name=name)
+        values = checks.as_floats(numbers, name)
+        if sample.clusters is not None:
+            values = sample.clusters.means(values)
+        return cls(sample, values, name)
+
+    def signed(self, sign: int) -> tuple[LocalLosses, Units]:
+        """The values times a sign, as losses, with their units."""
+        units = self.sample.units if sign > 0 else self.sample.units.mirrored()
+        return LossSample.read(sign * self.values, units, name=self.name).losses.local(), units
+
+
+def _shared_groups(samples: list[Sample], groups: Any) -> Any:
+    carried = [sample.groups for sample in samples if sample.groups is not None]
+    if not carried:
+        return groups
+    if groups is not None or carried[0] != carried[-1]:
+        raise ValueError("a and b must have one set of groups")
+    return carried[0]
+
+
+def _model_name(values: Any) -> Any:
+    names = naming.column_names(values)
+    return names[0] if names else getattr(values, "name", None)
+
+
+def read_pair(a: Any, b: Any, units: Units, groups: Any, largest_group: Any) -> LossSample:
+    """Two models' results on the same examples, as the two columns of one sample."""
+    naming.check_rows(a, "a", b, "b")
+    check_same_examples(a, "a", b, "b")
+    samples = [given for given in (a, b) if isinstance(given, Sample)]
+    units = units_of(a, units_of(b, units))
+    if any(units_of(sample, units) != units for sample in samples):
+        raise ValueError("a and b were read with different ranges")
+    groups = _shared_groups(samples, groups)
+
+    def read(given: Any, name: str) -> LossSample:
+        ungrouped = replace(given, groups=None) if isinstance(given, Sample) else given
+        return LossSample.read(
+            ungrouped, units, groups=groups, largest_group=largest_group, name=name
+        )
+
+    first, second = read(a, "a"), read(b, "b")
+    shapes = [(sample.losses.n, sample.losses.m) for sample in (first, second)]
+    if shapes[0] != shapes[1] or shapes[0][1] != 1:
+        raise ValueError(f"a and b must be one column each, of one length, but are {shapes}")
+    names = [_model_name(a), _model_name(b)]
+    return replace(
+        first,
+        losses=first.losses.local().beside([second.losses.local()]),
+        names=None if None in names else names,
+        assumptions=tuple(dict.fromkeys(first.assumptions + second.assumptions)),
+        has_filled_gaps=first.has_filled_gaps or second.has_filled_gaps,
+    )
