@@ -51,7 +51,7 @@ def gaffke_tail(
 
     Suppose that some independent values are each at most b, a positive number known in advance.
     Then G of those values, with b appended, is a p-value for the hypothesis that each has a mean of
-    at least 0. The proof of that is in a preprint; see docs/gaffke.md, which also has the method.
+    at least 0. docs/gaffke-proof.md has the proof, and docs/gaffke.md the method.
 
     References
     ----------

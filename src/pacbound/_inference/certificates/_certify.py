@@ -224,9 +224,6 @@ def certify(
        a `pacbound.classes.ListedClass`.
     4. ``"localized_union"`` otherwise: for several models with 0/1 losses and the uniform prior.
 
-    The proof of Gaffke's bound is in a preprint (docs/gaffke.md). To avoid resting on it, name
-    ``"localized_union"`` or ``"occam"``.
-
     **Bounds on one model.** These certify the model of least empirical risk, unless `pick` says
     otherwise. Take one of them if you will use a single model.
 

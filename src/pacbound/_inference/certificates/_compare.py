@@ -159,8 +159,7 @@ def compare(
     -----
     The conditions and the sources are those of `certify`, and `methods` must be fixed in advance
     too. Some rows bound one model and others a posterior's average, so read the ``.kind`` of the
-    one that you quote. The default includes randomised methods, and ``"gaffke"``, whose proof is in
-    a preprint, wherever they apply.
+    one that you quote. The default includes randomised methods, wherever they apply.
 
     Examples
     --------

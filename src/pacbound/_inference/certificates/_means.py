@@ -154,7 +154,7 @@ def mean_interval(
     other value can occur.
 
     ``"gaffke"`` needs the values to share one mean, as i.i.d. ones do. On zeros and ones it is the
-    exact binomial interval. Its proof is in a preprint; see docs/gaffke.md.
+    exact binomial interval. See docs/gaffke.md.
 
     References
     ----------

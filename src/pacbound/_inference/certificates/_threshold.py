@@ -308,9 +308,9 @@ def certify_threshold(
 
     For ``"precision"`` and ``"risk"``, the candidates are the values at up to 64 ranks, fixed in
     advance on a geometric grid. The threshold is the lowest of them above which the examples pass a
-    test at ``delta / 64``. Precision uses the exact binomial test. Risk uses Gaffke's bound, whose
-    proof is in a preprint; see docs/gaffke.md. These two rates need not improve as the threshold
-    rises, so a higher threshold is not covered.
+    test at ``delta / 64``. Precision uses the exact binomial test. Risk uses Gaffke's bound
+    (docs/gaffke.md). These two rates need not improve as the threshold rises, so a higher
+    threshold is not covered.
 
     References
     ----------

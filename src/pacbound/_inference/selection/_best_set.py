@@ -207,9 +207,8 @@ def best_set(
     one of them, and not of all at once.
 
     With m models, each test is at the level ``delta / (m - 1)``, or ``delta / (m (m - 1))`` with
-    `intervals`. The tests and the limits are Gaffke's bound on the differences of two columns,
-    whose proof is in a preprint. For 0/1 losses without clusters the test is the exact sign test,
-    so the set does not rest on the preprint, though the regret bound and the intervals do.
+    `intervals`. The tests and the limits are Gaffke's bound on the differences of two columns.
+    For 0/1 losses without clusters the test is the exact sign test.
 
     References
     ----------

@@ -122,8 +122,7 @@ def difference(
     Notes
     -----
     The examples, or the clusters, must be i.i.d., and the pair must be chosen before the results
-    are seen. Each end is Gaffke's bound at ``delta / 2``, whose proof is in a preprint; see
-    docs/gaffke.md.
+    are seen. Each end is Gaffke's bound at ``delta / 2``; see docs/gaffke.md.
 
     References
     ----------

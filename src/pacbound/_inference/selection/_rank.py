@@ -244,9 +244,8 @@ def rank(
     so of two equal models, one is ruled out as the best with a probability of up to ``2 * delta``.
 
     With m models, the ranks' share of `delta` is divided among the ``m (m - 1) / 2`` pairs. The
-    tests and the regret use Gaffke's bound on the differences of two columns, whose proof is in a
-    preprint. For 0/1 losses without clusters the test is the exact sign test, so the ranks do not
-    rest on the preprint, though the regret bound does.
+    tests and the regret use Gaffke's bound on the differences of two columns. For 0/1 losses
+    without clusters the test is the exact sign test.
 
     References
     ----------
