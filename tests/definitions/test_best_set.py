@@ -194,3 +194,16 @@ def test_integers_that_float64_would_round_are_refused_in_a_narrow_range():
     with pytest.raises(ValueError, match="a must be exact in float64"):
         pb.difference(a, b, loss_range=(start, start + 1024))
     assert pb.difference(a, b, loss_range=(0, 2**61)).better is None
+
+
+def test_the_regret_over_small_clusters_is_not_against_the_strongest_rival_alone():
+    x = np.column_stack([np.zeros(100), np.zeros(100), np.arange(100) < 3])
+    found = pb.best_set(x, groups=np.arange(100), largest_group=10)
+    expected = naive.gaffke_upper(np.zeros(100), DELTA / 2, np.ones(100), 10)
+    assert found.regret_bound == pytest.approx(expected)
+
+
+def test_a_later_difference_is_at_the_level_that_was_paid(rng):
+    found = pb.best_set(correlated(rng, 80, 4, True), intervals=True, delta=0.001)
+    other = (found.leader + 1) % 4
+    assert found.difference(other, found.leader) == (found.lower[other], found.upper[other])

@@ -117,3 +117,14 @@ def test_a_task_does_not_start_threads_of_its_own(client):
         return threads.allowed_cpus()
 
     assert client.submit(cpus).result() == 1
+
+
+@pytest.mark.parametrize("row", [1, 38])
+def test_one_real_block_makes_the_whole_matrix_real(row):
+    x = 1.0 * (np.arange(40)[:, None] % [3, 5] == 0)
+    x[row : row + 2, 1] = 0.5  # the total stays whole
+    found = pb.certify(da.from_array(x, chunks=(20, 2)), method="occam")
+    assert (found.bound, found.statement) == (
+        pb.certify(x, method="occam").bound,
+        pb.certify(x, method="occam").statement,
+    )

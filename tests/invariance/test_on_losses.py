@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from invariance import switches
-from invariance.entry_points import ON_LOSSES, STEPS, M, N, losses
+from invariance.entry_points import ON_LOSSES, ON_MATRICES, STEPS, M, N, losses
 
 import pacbound as pb
 
@@ -242,3 +242,11 @@ def test_what_the_reader_assumed_reaches_the_statement(name, kind):
     assert all(assumption in found.statement for assumption in found.assumptions)
     only_upper = ON_LOSSES[name].function in (pb.certify, pb.compare, pb.certify_threshold)
     assert ("the worst value" in found.statement) != only_upper
+
+
+@pytest.mark.parametrize("method", ON_MATRICES)
+def test_scores_of_many_models_that_share_few_totals(method):
+    """Posteriors on such a table are mixed total by total, and not column by column."""
+    x = np.random.default_rng(0).random((40, 5000)) < 0.2
+    expected = pb.certify(x, method=method, rng=0).bound
+    assert pb.certify(~x, method=method, scores=True, rng=0).bound == pytest.approx(expected)

@@ -26,6 +26,7 @@ WIN_SHARE, THRESHOLD = "tests/definitions/test_win_share.py", "tests/definitions
 CLASSES = "tests/definitions/test_classes_bounds.py"
 SEEN_ROWS = "tests/interfaces/test_seen_rows.py"
 ON_LOSSES, ON_LABELS = (f"tests/invariance/test_on_{x}.py -k " for x in ("losses", "labels"))
+DATA, DASK = "_inference/data/", "tests/interfaces/test_dask.py -k certify_and_select"
 READER = "tests/reading/test_assumptions.py"
 GIBBS_BOUNDS = "seeger maurer mcallester pinsker refined_pinsker bennett lambda catoni"
 ALL_VOTES = "first_order tandem chebyshev_cantelli c_bound_tandem disagreement c_bound"
@@ -288,7 +289,8 @@ CHANGES = [
 
     # Options together, and sizes past a switch
     Change("units: scores turned about the width", "_inference/core/_units.py",
-           "(self.high - values if", "(self.width - values if", ON_LOSSES + "scores_for"),
+           "(self.high - values if", "(self.width - values if",
+           ON_LOSSES + "scores_for_losses[1-4-rank-"),
     Change("difference: any lopsided interval names a winner", SELECT + "_difference.py",
            "    if upper < 0:\n", "    if upper < -lower:\n", BEST_SET + " -k called_better"),
     Change("rank: the regret in the wrong units", SELECT + "_rank.py", "units.gap(paired",
@@ -318,5 +320,42 @@ CHANGES = [
     Change("reader: a stored matrix is losses", "_reading/_read.py", "scores=bool(options.scores)",
            "scores=False", READER),
     Change("reader: nine bits in a byte", "_reading/_blocks.py", ">> 8", ">> 9", READER),
+    Change("select: a penalty in the wrong units", SELECT + "_families.py",
+           "sample.units.unit_gap(values)", "values", ON_LOSSES + "affine"),
+    Change("select: training losses by position", DATA + "_loss_sample.py",
+           "naming.aligned_columns(values, self.names, name)", "values",
+           "tests/inference/test_names.py"),
+    Change("best set: a later difference without the clusters' sizes", SELECT + "_best_set.py",
+           "(self._losses, self._sizes)", "(self._losses, None)", GAFFKE),
+    Change("best set: a later difference at the default delta", SELECT + "_best_set.py",
+           "Budget(self.delta)", "Budget(0.05)", BEST_SET + " -k later"),
+    Change("regret: the screen used on clusters", SELECT + "_paired.py",
+           "self.sizes is None and largest", "largest", BEST_SET + " -k regret"),
+    Change("gaffke: the clusters' sizes dropped", CERTIFY + "_union.py",
+           "(losses, level, family.sizes)", "(losses, level)", ON_LOSSES + "sizes"),
+    Change("scores: some rows lose their direction", DATA + "_losses.py",
+           "examples, self.workers)\n        return BinaryLosses(bits, self._flipped",
+           "examples, self.workers)\n        return BinaryLosses(bits, False",
+           ON_LOSSES + "scores_for"),
+    Change("scores: a mixture by totals loses its direction", DATA + "_losses.py",
+           "sums, weights, self.workers)\n        return np.clip(1 - ones if self._flipped",
+           "sums, weights, self.workers)\n        return np.clip(1 - ones if False",
+           ON_LOSSES + "few_totals"),
+    Change("dask: every block meets the first rows", DATA + "_remote.py",
+           "(rows.start, rows.stop)", "(rows.stop - rows.start)", DASK),
+    Change("dask: one 0/1 block makes the matrix 0/1", DATA + "_remote.py", "a[1] and b[1]",
+           "a[1] or b[1]", "tests/interfaces/test_dask.py -k one_real_block"),
+    Change("tilted sums: every batch at the first temperatures",
+           "_inference/families/_matrix_family.py", "beta[batch, None]",
+           "beta[: len(exponents), None]", ON_LOSSES + "switch"),
+    Change("votes: disagreements outside the mask", VOTE + "_statistics.py",
+           "kernels.joint_counts(wrong, unseen, workers=workers)", "np.diag(joint)[:, None]",
+           "tests/inference/test_vote.py"),
+    Change("race: gains go to the wrong rivals", SELECT + "_standings.py", ":, self.active] +=",
+           ":, : len(self.active)] +=", ON_LOSSES + "permuted"),
+    Change("reader: a gap in scores is the best value", "_reading/_grid.py", ".low if stated",
+           ".high if stated", "tests/reading/test_tables.py -k gaps"),
+    Change("mean: the lower end in a wider range", "_inference/core/_units.py",
+           "-self.high, -self.low,", "-self.high, 0.0 - min(self.low, 0),", ON_LOSSES + "affine"),
 ]
 # fmt: on
