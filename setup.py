@@ -23,4 +23,4 @@ extensions = [
     Extension("pacbound.capi", ["src/pacbound/capi.pyx"], extra_compile_args=FLAGS),
 ]
 
-setup(ext_modules=cythonize(extensions, build_dir="build/cython", include_path=["src"]))
+setup(ext_modules=cythonize(extensions, build_dir="build/cython", include_path=["src", "csrc"]))

@@ -90,6 +90,35 @@ typedef struct {
     const uint16_t *sets;   /* a bit for each set that holds the point; bit 0 is always set */
 } pb_cuts;
 
+/* Rows of n numbers each, a row for each feature. */
+typedef enum { PB_FLOAT32, PB_FLOAT64, PB_INT64, PB_UINT64 } pb_number;
+typedef struct {
+    const void *values;
+    pb_number type;
+    ptrdiff_t n;
+} pb_features;
+
+/* The cost of the points below a cut lies in `possible`. Some cuts reach the ends of `reached`. */
+typedef struct {
+    pb_range possible, reached;
+} pb_cut_costs;
+
+/* Cells of the plane, row by row. A rectangle of cells counts only if it is *tight*: each of its
+ * four sides must have a cell that is occupied. */
+typedef struct {
+    const double *cost;
+    const uint8_t *occupied;
+    ptrdiff_t rows, columns;
+} pb_cells;
+
+/* What is found for the tight rectangles that share a first row. A gain is minus a cost. */
+typedef enum {
+    PB_COUNT,    /* their number, as a uint64_t */
+    PB_BEST,     /* their largest gain */
+    PB_LOG_SUM,  /* the log of their sum of exp(gain) */
+    PB_CHANCES   /* for each last column, their sum of exp(gain - log_total) */
+} pb_rectangle_query;
+
 typedef struct {
     const char *name;
 
@@ -139,6 +168,13 @@ typedef struct {
      * each point the sum of exp(level - cost) over the stumps and leaves that give it a 1. */
     int (*stump_costs)(const pb_cuts *cuts, int soft, pb_pacer *pacer, double *out);
     int (*stump_marginals)(const pb_cuts *cuts, const double *levels, pb_pacer *pacer, double *ones);
+
+    /* For a feature of floats, without sorting it. */
+    int (*cut_costs)(pb_features x, ptrdiff_t feature, const double *cost, pb_pacer *pacer,
+                     pb_cut_costs *out);
+    /* For the first rows from `first` to `stop`; out starts at the former's place. */
+    int (*rectangles)(pb_cells cells, pb_rectangle_query query, ptrdiff_t first, ptrdiff_t stop,
+                      double log_total, pb_pacer *pacer, void *out);
 } pb_backend;
 
 /* dispatch.c */

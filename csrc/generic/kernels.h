@@ -1,12 +1,14 @@
 /* Every kernel that is written once and compiled for each instruction set. */
 #include "elementary.h"
 
+#include "buckets.h"
 #include "kl_inverse.h"
 #include "min_plus.h"
 #include "distances.h" /* which shares its tile */
 #include "pack.h"
 #include "pair_sums.h"
 #include "products.h"
+#include "rectangles.h"
 #include "stumps.h"
 #include "sum_exp.h"
 #include "tilted.h"
@@ -18,4 +20,5 @@
     .close_small = close_small, .pair_sums = pair_sums, .kl_inverse = kl_inverse,           \
     .tilt_terms = tilt_terms, .node_products = node_products, .stump_costs = stump_costs,   \
     .stump_marginals = stump_marginals, .add_distances = add_distances,                     \
-    .batch_dots = batch_dots, .range = range_of, .linear_log_sum = linear_log_sum
+    .batch_dots = batch_dots, .range = range_of, .linear_log_sum = linear_log_sum,          \
+    .cut_costs = cut_costs, .rectangles = rectangles

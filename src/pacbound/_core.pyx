@@ -6,9 +6,10 @@ Two-dimensional arguments may be slices, as long as their last axis is contiguou
 
 import os
 
+from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBuffer_Release, PyObject_GetBuffer
 from cpython.exc cimport PyErr_CheckSignals
 from libc.math cimport INFINITY, NAN
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
 from pacbound._system.threads import stop_if_abandoned
 
@@ -53,6 +54,22 @@ cdef extern from "pacbound.h" nogil:
         const int64_t *lists
         const double *cost
         const uint16_t *sets
+    ctypedef struct pb_range:
+        double low, high
+    ctypedef enum pb_number:
+        PB_FLOAT32, PB_FLOAT64, PB_INT64, PB_UINT64
+    ctypedef struct pb_features:
+        const void *values
+        pb_number type
+        ptrdiff_t n
+    ctypedef struct pb_cut_costs:
+        pb_range possible, reached
+    ctypedef struct pb_cells:
+        const double *cost
+        const uint8_t *occupied
+        ptrdiff_t rows, columns
+    ctypedef enum pb_rectangle_query:
+        PB_COUNT, PB_BEST, PB_LOG_SUM, PB_CHANCES
     ctypedef struct pb_backend:
         const char *name
         int (*pack_bytes)(const uint8_t *, ptrdiff_t, ptrdiff_t, ptrdiff_t, uint64_t *,
@@ -76,6 +93,9 @@ cdef extern from "pacbound.h" nogil:
         void (*kl_inverse)(const double *, const double *, ptrdiff_t, int, double *) nogil
         int (*stump_costs)(const pb_cuts *, int, pb_pacer *, double *) nogil
         int (*stump_marginals)(const pb_cuts *, const double *, pb_pacer *, double *) nogil
+        int (*cut_costs)(pb_features, ptrdiff_t, const double *, pb_pacer *, pb_cut_costs *) nogil
+        int (*rectangles)(pb_cells, pb_rectangle_query, ptrdiff_t, ptrdiff_t, double, pb_pacer *,
+                          void *) nogil
 
     const pb_backend *pb_active
     const pb_sum pb_empty_sum
@@ -590,3 +610,6 @@ def stumps(const int32_t[::1] firsts, const int32_t[::1] entries, const int64_t[
         else:
             status = pb_active.stump_marginals(&cuts, &table[0, 0, 0, 0], &pacer, &ones[0])
     checked(status)
+
+
+include "bindings/classes.pxi"

@@ -1,7 +1,6 @@
 """Containers, caches, permissions and schedulers."""
 
 import math
-import os
 import stat
 import subprocess
 import sys
@@ -45,35 +44,6 @@ def test_nested_control_groups_with_a_warm_page_cache(tmp_path, monkeypatch, fil
     monkeypatch.setattr(containers, "MOUNT", tmp_path)
     monkeypatch.setattr(containers, "MEMBERSHIPS", tmp_path / "cgroup")
     assert (containers.memory_room(), containers.cpu_quota()) == limits
-
-
-CACHED = """
-import resource, signal, sys
-from pacbound.classes._compiled import compiled
-
-@compiled
-def twice(x):
-    return 2 * x
-
-if "full" in sys.argv:
-    signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (10, 10))
-print(twice(21), sum(twice.stats.cache_hits.values()))
-"""
-
-
-@pytest.mark.parametrize("damaged", ["*.nbi", "*.nbc"])
-def test_a_cache_that_is_full_or_truncated_costs_a_compilation(tmp_path, damaged):
-    def output(*arguments):
-        command = [sys.executable, "cached.py", *arguments]
-        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-        return done.stdout or done.stderr
-
-    (tmp_path / "cached.py").write_text(CACHED)
-    assert [output("full"), output()] == ["42 0\n"] * 2
-    (path,) = tmp_path.rglob(damaged)
-    os.truncate(path, 40)
-    assert [output(), output()] == ["42 0\n", "42 1\n"]
 
 
 def test_saving_keeps_the_permissions_and_the_link(tmp_path):

@@ -134,16 +134,18 @@ def test_import_is_light_and_a_missing_extra_is_named():
     assert "pacbound[sklearn]" in done.stderr
 
 
-def test_without_anywhere_to_cache():
+def test_no_class_needs_numba():
     done = python("""
-        import numba.core.caching as caching
-        def unwritable(self):
-            raise PermissionError
-        caching._CacheLocator.ensure_cache_path = unwritable
+        import sys
         from pacbound import classes
-        print(classes.Thresholds([3, 1, 2]).n_dichotomies)
+        line, plane = [3, 1, 2], [[0, 1], [1, 0], [2, 2]]
+        kinds = [classes.Stumps, classes.Rectangles, classes.HalfPlanes, classes.Conjunctions]
+        for cls in [classes.Thresholds(line), classes.Intervals(line), *(k(plane) for k in kinds)]:
+            for query in (cls.argmin, cls.marginals, cls.sample, cls.log_partition):
+                query([1, -1, 1])
+        print("numba" in sys.modules)
     """)
-    assert done.stdout == "4\n", done.stderr
+    assert done.stdout == "False\n", done.stderr
 
 
 class Tensor:

@@ -11,6 +11,8 @@ _logsumexp                  log-sum-exp along any axes
 _spectrum, _binning         energies prepared for many temperatures
 _rows, _weights             Gibbs laws on many vectors of energies; one law in full, and its draws
 _closure                    shortest paths, and the closure of an order
+_sorting, _stumps           features in order and their distinct cuts; sums over those
+_intervals, _rectangles     the passes of those classes, and of _half_planes
 _tree_cuts, _tree_search    points laid out for the tree kernel, and the recursion above it
 _dask                       counts and partition functions on Dask arrays
 """
@@ -46,7 +48,9 @@ from pacbound._engine._distances import (
     small_distances,
 )
 from pacbound._engine._gaffke import Points, gaffke_limit, gaffke_limits, gaffke_log_tails
+from pacbound._engine._half_planes import NO_DOUBT, Turns
 from pacbound._engine._hamming import count_differences, difference_blocks, differences_to_joint
+from pacbound._engine._intervals import Paths, cheapest_path
 from pacbound._engine._leads import Contest
 from pacbound._engine._logsumexp import (
     UNTILED_ENTRIES,
@@ -64,9 +68,12 @@ from pacbound._engine._pairs import (
     squared_differences,
     two_point_variance,
 )
+from pacbound._engine._rectangles import count_rectangles, rectangle_cover, rectangle_gains
 from pacbound._engine._roots import kl_roots
 from pacbound._engine._rows import gibbs_rows
+from pacbound._engine._sorting import copy_transposed, sort_features
 from pacbound._engine._spectrum import SHORT_SPECTRUM, Gibbs, Spectrum, checked_log_prior
+from pacbound._engine._stumps import CutList, Limits, best_stump, can_bucket, count_splits
 from pacbound._engine._tree_cuts import Cuts, Subset
 from pacbound._engine._tree_search import Search
 from pacbound._engine._walks import NO_ROW, Walk
@@ -75,31 +82,42 @@ from pacbound._engine._weights import draw_positions, gibbs_law, gibbs_quantiles
 __all__ = [
     "METRICS",
     "MOST_SEARCHED",
+    "NO_DOUBT",
     "NO_ROW",
     "SHORT_SPECTRUM",
     "UNTILED_ENTRIES",
     "BitMatrix",
     "Contest",
+    "CutList",
     "Cuts",
     "Gibbs",
+    "Limits",
     "NotBinaryError",
+    "Paths",
     "Points",
     "Search",
     "Spectrum",
     "Subset",
+    "Turns",
     "Walk",
     "add_log_weights",
     "allocate_words",
     "as_bits",
     "backend",
     "backends",
+    "best_stump",
+    "can_bucket",
+    "cheapest_path",
     "checked_log_prior",
     "clear_padding",
     "close_order",
     "close_paths",
     "condensed_pairs",
+    "copy_transposed",
     "count_differences",
     "count_dtype",
+    "count_rectangles",
+    "count_splits",
     "cover_columns",
     "cycle_through",
     "dask_differences",
@@ -134,9 +152,12 @@ __all__ = [
     "pick_columns",
     "pick_rows",
     "real_pair_variance",
+    "rectangle_cover",
+    "rectangle_gains",
     "refuse_non_edges",
     "small_distances",
     "small_gibbs",
+    "sort_features",
     "squared_differences",
     "trace_path",
     "two_point_variance",

@@ -122,11 +122,17 @@ def as_vector(x: Any, name: str, length: int | None = None, per: str = "") -> np
     return vector
 
 
-def as_points(X: Any, name: str, features: int | None = None) -> np.ndarray:
-    """A matrix of finite numbers, one row for each point. A vector is one feature."""
+def as_shaped_points(X: Any, name: str, features: int | None) -> np.ndarray:
+    """A matrix of numbers, one row for each point. A vector is one feature."""
     points = as_columns(as_numbers(X, name), name)
     if features is not None and points.shape[1] != features:
         raise ValueError(f"{name} must have {features} feature(s), but its shape is {points.shape}")
+    return points
+
+
+def as_points(X: Any, name: str, features: int | None = None) -> np.ndarray:
+    """The same, and finite."""
+    points = as_shaped_points(X, name, features)
     for rows in spans(len(points), (1 << 22) // max(points.shape[1], 1)):
         require(np.isfinite(points[rows]), points[rows], name, "be finite", (rows.start, 0))
     return points

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,19 +12,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pacbound import kernels
-from pacbound._engine import allocate_words, clear_padding, from_words
+from pacbound._engine import CutList, Limits, best_stump, can_bucket, count_splits
 from pacbound._report.results import printable
-from pacbound._system.memory import allocate
 from pacbound._system.pickles import public
-from pacbound._system.threads import map_tiles, spans
+from pacbound._system.threads import check_workers
 from pacbound.classes import _features
 from pacbound.classes._growth import binomials
 from pacbound.classes._listed import ListedClass
-from pacbound.classes._protocol import Rule
+from pacbound.classes._protocol import Rule, checked_cost
 
-BLOCK_VALUES = 1 << 18
-SHORTEST_RANGE = 1024
-HASH_MASK = (1 << 64) - 1
+# These are made when one is first asked for, and no pickle holds them.
+LISTED = ("_members", "_offsets", "n_members", "log_size")
 
 
 @public("pacbound.classes")
@@ -65,6 +63,21 @@ class StumpRule(Rule):
     direction: str
     threshold: float
 
+    def _defer_index(self, find: Callable[[], int]) -> None:
+        """A position takes counting all the members, which costs far more than finding the best."""
+        del vars(self)["index"]
+        vars(self)["_find_index"] = find
+
+    def __getattr__(self, name: str) -> Any:
+        fields = vars(self)
+        if name == "index" and (find := fields.get("_find_index")):
+            fields["index"] = find()
+            fields.pop("_find_index", None)
+        return object.__getattribute__(self, name)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"index": self.index, **vars(self)}
+
     def predict(self, X: ArrayLike) -> np.ndarray:
         values = _features.new_points(X, self._columns, self.n_features)[self.feature]
         return _features.at_least(values, self.threshold) == (self.direction == ">=")
@@ -75,157 +88,103 @@ class StumpRule(Rule):
         return f"1 if {printable(self.feature_name)} {self.direction} {self.threshold!r}"
 
 
-def _drop_shared_cuts(values: np.ndarray, order: np.ndarray, is_cut: np.ndarray) -> None:
-    from pacbound.classes import _cut_loops
-
-    features, n = order.shape
-    hashes, hashed = np.zeros(2 * features, np.uint64), np.zeros(2 * features, np.int64)
-    verified = np.full((min(8 * features**2, 1 << 18), 2), -1)
-    first, mask = 1, np.uint64(HASH_MASK)
-    while features > 1 and first <= n // 2:
-        # The narrower the range of sizes beside its start, the more features it rules out.
-        width = min(max(first // 8, SHORTEST_RANGE), (1 << 21) // features + 1)
-        stop = min(first + width, n // 2 + 1)
-        _cut_loops.drop_shared_cuts(
-            values, order, is_cut, first, stop, hashes, hashed, mask, verified
-        )
-        first = stop
-
-
 class _Cuts(ListedClass):
-    """Members are cuts of the sorted features, by feature and then by rising threshold."""
+    """Members are cuts of the sorted features, by feature and then by rising threshold.
+
+    Nothing is sorted until the members are first needed, which `Stumps.argmin` often avoids.
+    """
 
     _directions: int
+    _members: CutList
     _exact: Mapping[int, np.ndarray] = {}
 
     def __init__(self, X: Any, name: str, width: int | None, grid: Any, workers: int | None):
-        values, self._exact = _features.by_feature(X, name, width, workers)
-        self._values, (features, n) = values, values.shape
+        self._workers = check_workers(workers)
+        self._values, self._exact = _features.by_feature(X, name, width, workers, narrow=True)
+        features, self.n_points = self._values.shape
         self._take_names(X)
         self._names = _features.feature_names(self._column_names, features)
-        self._blocks = spans(features, BLOCK_VALUES // n)
-        self._order = allocate(values.shape, np.int32 if n < 1 << 31 else np.int64)
-        is_cut = np.zeros((features, n + 1), bool)
+        self.fixed_in_advance = grid is not None
+        self._grid = (
+            None if grid is None else _features.as_grids(grid, features, self._column_names)
+        )
+        if self._grid is not None and self._directions == 2:
+            self._grid[0] = _features.with_minus_infinity(self._grid[0])
 
-        def sort(block: slice) -> None:
-            for feature in range(features)[block]:
-                _features.sort_feature(values[feature], self._order[feature], is_cut[feature])
+    def __getattr__(self, name: str) -> Any:
+        if name in LISTED and "_values" in vars(self):
+            members = CutList(self._values, self._directions, self._grid_cuts(), self._workers)
+            sizes = list(map(members.size, members.blocks))
+            self._members = members
+            super().__init__(self.n_points, sizes, self.fixed_in_advance, self._workers)
+        return object.__getattribute__(self, name)
 
-        map_tiles(sort, self._blocks, workers)
-        self._grid: list[np.ndarray] | None = None
-        if grid is None:
-            _drop_shared_cuts(values, self._order, is_cut)
-            is_cut[0, 0] = True  # the constants
-            is_cut[0, n] = self._directions == 1
-            self._list_marked(is_cut, workers)
-        else:
-            self._grid = _features.as_grids(grid, features, self._column_names)
-            if self._directions == 2:
-                self._grid[0] = _features.with_minus_infinity(self._grid[0])
-            cuts = [
-                _features.search(self._feature(feature)[self._order[feature]], thresholds, "left")
-                for feature, thresholds in enumerate(self._grid)
-            ]
-            self._starts = np.cumsum([0, *map(len, cuts)])
-            self._cuts = np.concatenate(cuts, dtype=self._order.dtype)
-        self._blocks = [b for b in self._blocks if self._starts[b.stop] > self._starts[b.start]]
-        sizes = [
-            self._directions * (self._starts[b.stop] - self._starts[b.start]) for b in self._blocks
-        ]
-        super().__init__(n, sizes, grid is not None, workers)
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name not in LISTED}
 
-    def _list_marked(self, is_cut: np.ndarray, workers: int | None) -> None:
-        from pacbound.classes import _cut_loops
-
-        self._starts = np.cumsum([0, *map(np.count_nonzero, is_cut)])
-        self._cuts = allocate((int(self._starts[-1]),), self._order.dtype)
-
-        def fill(block: slice) -> None:
-            _cut_loops.list_cuts(is_cut[block], self._cuts[self._starts[block.start] :])
-
-        map_tiles(fill, self._blocks, workers)
+    def __setstate__(self, stored: dict[str, Any]) -> None:
+        outdated = (
+            *LISTED,
+            "_order",
+            "_cuts",
+            "_starts",
+            "_blocks",
+        )  # the last four were once kept
+        vars(self).update({name: value for name, value in stored.items() if name not in outdated})
 
     def _feature(self, feature: int) -> np.ndarray:
         return self._exact.get(feature, self._values[feature])
 
-    def _cuts_of(self, feature: int) -> np.ndarray:
-        return self._cuts[self._starts[feature] : self._starts[feature + 1]]
+    def _grid_cuts(self) -> list[np.ndarray] | None:
+        """For each feature, the number of points below each of its thresholds."""
+        if self._grid is None:
+            return None
+        return [
+            _features.search(np.sort(self._feature(feature)), thresholds, "left")
+            for feature, thresholds in enumerate(self._grid)
+        ]
 
     @functools.cached_property
     def n_dichotomies(self) -> int:
         """The exact number of distinct labelings that the members give to the points."""
-        if self._grid is None:
+        if (cuts := self._grid_cuts()) is None:
             return self.n_members
         if self._directions == 1:
-            return len(np.unique(self._cuts))
-        is_cut = np.zeros((len(self._order), self.n_points + 1), bool)
-        for feature, row in enumerate(is_cut):
-            row[self._cuts_of(feature)] = True
-        _drop_shared_cuts(self._values, self._order, is_cut)
-        return 2 + 2 * int(is_cut[:, 1:-1].sum())
+            return len(np.unique(cuts[0]))
+        return 2 + 2 * count_splits(self._values, cuts, self._workers)
 
     @property
     def compression(self) -> tuple[int, float]:
         """For sample compression, (s, log A): s points describe a member, in one of A ways."""
         return 1, math.log(self._directions * self._values.size + 2)
 
-    def _layout(self, block: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        features = self._blocks[block]
-        return self._order[features], self._cuts, self._starts[features.start : features.stop + 1]
-
     def _energies(self, block: int, cost: np.ndarray) -> np.ndarray:
-        from pacbound.classes import _cut_loops
+        return self._members.layout(block).energies(cost)
 
-        energies = np.empty(self._offsets[block + 1] - self._offsets[block])
-        _cut_loops.cut_energies(*self._layout(block), cost, 0.0, self._directions, energies)
-        return energies
-
-    def _count_errors(self, block: int, cost: np.ndarray, ones: int, out: np.ndarray) -> None:
-        from pacbound.classes import _cut_loops
-
-        _cut_loops.cut_energies(*self._layout(block), cost, ones, self._directions, out)
+    def _each_energies(self, block: int, costs: Sequence[np.ndarray]) -> Iterator[np.ndarray]:
+        return map(self._members.layout(block).energies, costs)
 
     def _ones(self, block: int, weights: np.ndarray) -> np.ndarray:
-        from pacbound.classes import _cut_loops
+        return self._members.layout(block).ones(weights)
 
-        ones = np.zeros(self.n_points)
-        _cut_loops.cut_ones(*self._layout(block), weights, self._directions, ones)
-        return ones
+    def _stump(self, index: int | None, feature: int, threshold: Any, is_below: bool) -> StumpRule:
+        labels = _features.at_least(self._feature(feature), threshold) != is_below
+        described = feature, self._names[feature], len(self._values), "<" if is_below else ">="
+        return StumpRule(labels, index, *described, threshold, _columns=self._column_names)
 
     def _rule(self, index: int) -> StumpRule:
-        number, below = divmod(index, self._directions)
-        feature = int(np.searchsorted(self._starts, number, side="right")) - 1
-        cut = int(self._cuts[number])
+        number, is_below = divmod(index, self._directions)
+        feature, cut = self._members.locate(number)
         if self._grid is not None:
-            threshold = self._grid[feature].item(number - self._starts[feature])
+            threshold = self._grid[feature].item(number - self._members.starts[feature])
         elif 0 < cut < self.n_points:
-            threshold = self._feature(feature).item(self._order[feature, cut])
+            threshold = self._feature(feature).item(self._members.point_above(feature, cut))
         else:
             threshold = math.inf if cut else -math.inf
-        labels = _features.at_least(self._feature(feature), threshold) != bool(below)
-        direction, name = "<" if below else ">=", self._names[feature]
-        return StumpRule(
-            labels,
-            index,
-            feature,
-            name,
-            len(self._order),
-            direction,
-            threshold,
-            _columns=self._column_names,
-        )
+        return self._stump(index, feature, threshold, bool(is_below))
 
     def predictions(self) -> kernels.BitMatrix:
-        from pacbound.classes import _cut_loops
-
-        words = allocate_words(self.n_points, self.n_members)
-        for feature, order in enumerate(self._order):
-            cuts = self._cuts_of(feature)
-            for span in spans(len(cuts), (1 << 23) // words.shape[1]):
-                rest = words[self._directions * (self._starts[feature] + span.start) :]
-                _cut_loops.cut_words(order, cuts[span], self._directions, rest)
-        clear_padding(words, self.n_points)
-        return from_words(words, self.n_points)
+        return self._members.predictions()
 
 
 @public("pacbound.classes")
@@ -318,6 +277,11 @@ class Stumps(_Cuts):
     After sorting each feature, a query costs O(d N) for d features and N points. The rules are of
     the type `StumpRule`.
 
+    The class keeps a copy of `X`, and sorts it only when it must. On thousands of points and with
+    no grid, `argmin` sorts just the features that could hold the best stump. The members are
+    counted when `n_members`, `log_size` or that rule's ``index`` is first read; until then, the
+    rule keeps the class alive.
+
     Examples
     --------
     With no grid, the certificate is by sample compression.
@@ -331,10 +295,37 @@ class Stumps(_Cuts):
     """
 
     _directions = 2
+    _features_sorted = 0  # by searches that kept nothing
 
     def __init__(self, X: ArrayLike, *, grid: Any = None, workers: int | None = None) -> None:
         super().__init__(X, "X", None, grid, workers)
 
+    def _pays_to_bucket(self) -> bool:
+        """Until the members are at hand, or such searches have cost as much as listing them."""
+        is_sorted = "_members" in vars(self) and self._members.is_sorted
+        is_spent = self._features_sorted >= 2 * len(self._values)
+        return self._grid is None and can_bucket(self._values) and not (is_sorted or is_spent)
+
+    def _floors(self, cost: np.ndarray) -> np.ndarray:
+        if not self._pays_to_bucket():
+            return super()._floors(cost)
+        floors = Limits.of(self._values, cost, self._workers).floors
+        return np.array([floors[features].min() for features in self._members.blocks])
+
+    def argmin(self, cost: ArrayLike) -> Rule:
+        if not self._pays_to_bucket():
+            return super().argmin(cost)
+        best, sorts = best_stump(self._values, checked_cost(cost, self.n_points), self._workers)
+        self._features_sorted += sorts
+        if best is None:
+            return super().argmin(cost)
+        threshold = self._feature(best.feature).item(best.point_above) if best.cut else -math.inf
+        rule = self._stump(None, best.feature, threshold, best.is_below)
+        rule._defer_index(
+            lambda: 2 * self._members.number_of(best.feature, best.cut) + best.is_below
+        )
+        return rule
+
     def _growth_ceiling(self, size: int) -> int:
         """Each feature and direction gives one labeling with a given number of ones."""
-        return sum(min(ways, 2 * len(self._order)) for ways in binomials(size, size))
+        return sum(min(ways, 2 * len(self._values)) for ways in binomials(size, size))

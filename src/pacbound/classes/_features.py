@@ -7,11 +7,9 @@ from typing import Any, Literal
 
 import numpy as np
 
+from pacbound._engine import copy_transposed
 from pacbound._input import checks, naming
 from pacbound._system.memory import allocate
-from pacbound._system.threads import map_tiles, spans
-
-FEWEST_FOR_RADIX = 256
 
 
 def _exact_dtype(values: np.ndarray) -> np.dtype:
@@ -46,42 +44,26 @@ def _unrounded(table: Any, matrix: np.ndarray) -> dict[int, np.ndarray]:
 
 
 def by_feature(
-    X: Any, name: str, features: int | None, workers: int | None
+    X: Any, name: str, features: int | None, workers: int | None, *, narrow: bool = False
 ) -> tuple[np.ndarray, dict[int, np.ndarray]]:
     """A private copy of the points with a contiguous row for each feature, and the exceptions.
 
     A feature that this dtype would round has its ranks in the row, and its values in the second.
+    With `narrow` the copy is in float32, if that holds the points' own dtype.
     """
-    points = checks.as_points(X, name, features)
+    points = checks.as_shaped_points(X, name, features)
     if not points.size:
         raise ValueError(f"{name} needs a point and a feature, but its shape is {points.shape}")
-    rows = allocate(points.shape[::-1], _exact_dtype(points))
-
-    def transpose(span: slice) -> None:
-        rows[:, span] = points[span].T
-
-    map_tiles(transpose, spans(len(points), max((1 << 15) // len(rows), 256)), workers)
+    is_narrow = narrow and np.can_cast(points.dtype, np.float32)
+    rows = allocate(points.shape[::-1], np.float32 if is_narrow else _exact_dtype(points))
+    if not copy_transposed(points, rows, workers):
+        checks.as_points(
+            X, name, features
+        )  # which finds the place, or that only the copy overflowed
     exact = _unrounded(X, points)
     for feature, column in exact.items():
         rows[feature] = np.unique(column, return_inverse=True)[1]
     return rows, exact
-
-
-def sort_feature(values: np.ndarray, order: np.ndarray, is_cut: np.ndarray) -> None:
-    """Orders one feature, and marks each position whose value exceeds the one before."""
-    from pacbound.classes import _sort_loops
-
-    index_bits, kind = len(values).bit_length(), values.dtype.kind
-    unsorted, keys = np.empty((2, len(values)), np.uint64)
-    _sort_loops.sort_keys(values.view(np.uint64), kind == "f", kind != "u", index_bits, unsorted)
-    if len(values) < FEWEST_FOR_RADIX:
-        keys = np.sort(unsorted)
-    elif not _sort_loops.radix_sort(unsorted, keys):
-        keys.sort()
-    if not _sort_loops.finish_order(keys, values, index_bits, order, is_cut):
-        order[:] = np.argsort(values)
-        ordered = values[order]
-        is_cut[1:-1] = ordered[1:] != ordered[:-1]
 
 
 def exact_features(X: Any, features: int | None, workers: int | None) -> list[np.ndarray]:

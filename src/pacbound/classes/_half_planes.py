@@ -7,6 +7,7 @@ pairs of a pivot p and a direction in which p sees a point.
 
 from __future__ import annotations
 
+import itertools
 import math
 from dataclasses import dataclass
 from fractions import Fraction
@@ -16,14 +17,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pacbound import kernels
-from pacbound._engine import allocate_words, from_words
+from pacbound._engine import NO_DOUBT, Turns, allocate_words, from_words
 from pacbound._report.results import printable
-from pacbound._system.memory import reserve
 from pacbound._system.pickles import public
 from pacbound._system.threads import map_tiles
 from pacbound.classes import _features
 from pacbound.classes._listed import ListedClass
-from pacbound.classes._protocol import Rule
+from pacbound.classes._protocol import Rule, checked_cost
 
 DOUBT = 1e-14  # relative; a slope or a cross product in floats is nearer than this to the truth
 EXACT_SLOPE_BITS = 25  # the quotients of such integers are equal as floats only if they are equal
@@ -93,16 +93,16 @@ class HalfPlaneRule(Rule):
 
 def _as_integers(values: list[Any]) -> np.ndarray:
     """Scaled and shifted, which keeps every orientation."""
-    fractions = list(map(Fraction, values))
-    scale, least = max(value.denominator for value in fractions), min(fractions)
-    return np.array([int((value - least) * scale) for value in fractions], object)
+    ratios = [value.as_integer_ratio() for value in values]
+    scale = max(denominator for _, denominator in ratios)
+    integers = np.array(
+        [numerator * (scale // denominator) for numerator, denominator in ratios], object
+    )
+    return integers - integers.min()
 
 
-@dataclass(frozen=True)
 class _Turn:
-    """The other points by the angle of their line through a pivot. A point is *ahead* if it is
-    above the pivot, or level and to its right. `ahead` and `behind` have the last place of each
-    line that holds such a point."""
+    """One pivot's lines, as earlier pickles hold them."""
 
     order: np.ndarray
     ahead: np.ndarray
@@ -162,8 +162,7 @@ class HalfPlanes(ListedClass):
         )
         self._places, count = places.ravel(), len(firsts)
         self._points = [exact.get(axis, row)[firsts].tolist() for axis, row in enumerate(rows)]
-        self._dtype = np.min_scalar_type(count)
-        reserve(2 * self._dtype.itemsize * count**2, f"the half-planes of {count:,} points")
+        self._turns = Turns.empty(count)
         self._integers = list(map(_as_integers, self._points))
         self._bits = max(int(axis.max()).bit_length() for axis in self._integers)
         self._floats = np.array(self._integers if self._bits <= 53 else self._points, float)
@@ -172,10 +171,29 @@ class HalfPlanes(ListedClass):
             and self._floats.tolist() == self._points
             and abs(self._floats).max() < 1e300
         )
-        self._turns = map_tiles(self._turn, range(count if count > 1 else 0), workers)
-        sizes = [len(turn.ahead) + len(turn.behind) for turn in self._turns]
-        super().__init__(rows.shape[1], [*sizes, 2], False, workers)
+        doubtful: Any = range(count if count > 1 else 0)
+        if self._has_floats:
+            doubt = DOUBT if self._bits > EXACT_SLOPE_BITS else NO_DOUBT
+            doubtful = self._turns.fill(self._floats, doubt, workers).tolist()
+        for pivot in doubtful:
+            self._turn_exactly(pivot)
+        self._count_members(workers)
+
+    def _count_members(self, workers: int | None) -> None:
+        """A block is a tile of pivots, and the last one has the two constants."""
+        self._pivots = self._turns.tiles
+        self._firsts = np.concatenate([[0], np.cumsum(self._turns.counts.sum(axis=1))])
+        sizes = [self._firsts[tile.stop] - self._firsts[tile.start] for tile in self._pivots]
+        super().__init__(len(self._places), [*sizes, 2], False, workers)
         self.n_dichotomies = self.n_members
+
+    def __setstate__(self, stored: dict[str, Any]) -> None:
+        vars(self).update(stored)
+        if isinstance(stored["_turns"], list):
+            self._turns = Turns.empty(len(self._points[0]))
+            for pivot, turn in enumerate(stored["_turns"]):
+                self._turns.set_turn(pivot, turn.order, turn.ahead, turn.behind)
+            self._count_members(self._workers)
 
     def _exact_slopes(self, pivot: int, others: np.ndarray) -> np.ndarray:
         """Rising integers. Two unequal slopes differ by more than the last of these bits."""
@@ -183,7 +201,8 @@ class HalfPlanes(ListedClass):
         level = -1 << 3 * self._bits + 1
         return np.where(dy == 0, level, (-dx << 2 * self._bits) // np.where(dy == 0, 1, dy))
 
-    def _turn(self, pivot: int) -> _Turn:
+    def _turn_exactly(self, pivot: int) -> None:
+        """Orders by floats where they are clear, and by integers elsewhere."""
         others = np.delete(np.arange(self._floats.shape[1]), pivot)
         slopes = np.zeros(len(others))
         if self._has_floats:
@@ -200,7 +219,7 @@ class HalfPlanes(ListedClass):
         ends = np.flatnonzero(is_last)
         ahead = np.diff(np.cumsum(order > pivot)[ends], prepend=0)
         behind = np.diff(ends, prepend=-1) - ahead
-        return _Turn(*(x.astype(self._dtype) for x in (order, ends[ahead > 0], ends[behind > 0])))
+        self._turns.set_turn(pivot, order, ends[ahead > 0], ends[behind > 0])
 
     @property
     def compression(self) -> tuple[int, float]:
@@ -210,58 +229,59 @@ class HalfPlanes(ListedClass):
     def _growth_ceiling(self, size: int) -> int:
         return size * (size - 1) + 2
 
+    def _merged(self, cost: np.ndarray) -> np.ndarray:
+        """For each distinct point."""
+        return np.bincount(self._places, cost)
+
     def _energies(self, block: int, cost: np.ndarray) -> np.ndarray:
-        if block == len(self._turns):
+        if block == len(self._pivots):
             return np.array([0.0, cost.sum()])
-        turn, merged = self._turns[block], np.bincount(self._places, cost)
-        signed = merged.copy()
-        signed[:block] *= -1
-        passed = np.cumsum(signed.take(turn.order))
-        ahead, behind = merged[block:].sum(), merged[: block + 1].sum()  # with the pivot
-        return np.concatenate([ahead - passed.take(turn.ahead), behind + passed.take(turn.behind)])
+        return self._turns.energies(self._pivots[block], self._merged(cost))
 
     def _ones(self, block: int, weights: np.ndarray) -> np.ndarray:
-        if block == len(self._turns):
+        if block == len(self._pivots):
             return np.full(self.n_points, weights[1])
-        turn = self._turns[block]
-        ahead, behind = np.split(weights, [len(turn.ahead)])
-        steps = np.zeros(len(turn.order) + 1)
-        steps[1:][turn.ahead] = ahead
-        steps[1:][turn.behind] -= behind
-        passed, ones = np.cumsum(steps[:-1]), np.full(len(steps), weights.sum())
-        ones[turn.order] = np.where(turn.order > block, behind.sum() + passed, ahead.sum() - passed)
-        return ones[self._places]
+        return self._turns.ones(self._pivots[block], weights)[self._places]
 
-    def _labels(self, pivot: int, members: Any) -> np.ndarray:
-        """(points, members)."""
-        turn = self._turns[pivot]
-        ends, place = (
-            np.append(turn.ahead, turn.behind)[members],
-            np.zeros(len(turn.order) + 1, int),
-        )
-        place[turn.order] = np.arange(len(turn.order))
-        same_way = (self._places[:, None] > pivot) == (np.asarray(members) < len(turn.ahead))
-        return (same_way == (place[self._places, None] > ends)) | (self._places[:, None] == pivot)
+    def sample(self, cost: ArrayLike, *, rng: Any = None) -> Rule:
+        cost, rng = checked_cost(cost, self.n_points), np.random.default_rng(rng)
+        gain, constants = -self._merged(cost), np.array([0.0, cost.sum()])
+        sums = map_tiles(lambda tile: self._turns.log_sums(tile, gain), self._pivots, self._workers)
+        pivot, energies = len(gain), constants
+        if sums:
+            logs = np.append(np.concatenate(sums), kernels.logsumexp(-constants))
+            pivot = kernels.gibbs_draws(-logs, 1.0, rng=rng)
+        if pivot < len(gain):
+            energies = self._turns.energies(slice(pivot, pivot + 1), -gain)
+        return self._rule(int(self._firsts[pivot]) + kernels.gibbs_draws(energies, 1.0, rng=rng))
+
+    def _labels(self, pivot: int, members: np.ndarray) -> np.ndarray:
+        """(points, members). A point changes sides once the turning line has passed it."""
+        order, n_ahead = self._turns.order[pivot], self._turns.counts[pivot, 0]
+        place = np.zeros(len(order) + 1, int)
+        place[order] = np.arange(len(order))
+        points = self._places[:, None]
+        starts_inside = (points > pivot) == (members < n_ahead)
+        is_passed = place[points] <= self._turns.ends[pivot, members]
+        return (starts_inside != is_passed) | (points == pivot)
 
     def _rule(self, index: int) -> HalfPlaneRule:
-        pivot = int(np.searchsorted(self._offsets, index, "right")) - 1
-        member, names = index - int(self._offsets[pivot]), self._names
-        if pivot == len(self._turns):
+        pivot = int(np.searchsorted(self._firsts, index, "right")) - 1
+        member, names = index - int(self._firsts[pivot]), self._names
+        if pivot == len(self._turns.counts):
             labels = np.full(self.n_points, bool(member))
             return HalfPlaneRule(
                 labels, index, None, None, bool(member), names, _columns=self._column_names
             )
-        turn = self._turns[pivot]
-        line = turn.order[: int(np.append(turn.ahead, turn.behind)[member]) + 1]
-        seen = line[(line > pivot) == (member < len(turn.ahead))][-1]
+        passed = self._turns.order[pivot, : int(self._turns.ends[pivot, member]) + 1]
+        seen = passed[(passed > pivot) == (member < self._turns.counts[pivot, 0])][-1]
         start, end = ((self._points[0][at], self._points[1][at]) for at in (pivot, seen))
-        labels = self._labels(pivot, [member])[:, 0]
+        labels = self._labels(pivot, np.array([member]))[:, 0]
         return HalfPlaneRule(labels, index, start, end, None, names, _columns=self._column_names)
 
     def predictions(self) -> kernels.BitMatrix:
         words = allocate_words(self.n_points, self.n_members)
-        for pivot in range(len(self._turns)):
-            start, stop = self._offsets[pivot : pivot + 2]
+        for pivot, (start, stop) in enumerate(itertools.pairwise(self._firsts)):
             words[start:stop] = kernels.pack(self._labels(pivot, np.arange(stop - start))).words
         words[-2:] = kernels.pack(np.tile([False, True], (self.n_points, 1))).words
         return from_words(words, self.n_points)

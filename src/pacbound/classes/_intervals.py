@@ -11,9 +11,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pacbound import kernels
-from pacbound._engine import allocate_words, count_dtype, from_words
+from pacbound._engine import (
+    Paths,
+    allocate_words,
+    cheapest_path,
+    count_dtype,
+    from_words,
+    sort_features,
+)
 from pacbound._input import checks
-from pacbound._system.memory import allocate
 from pacbound._system.pickles import public
 from pacbound._system.threads import spans
 from pacbound.classes import _features
@@ -21,7 +27,6 @@ from pacbound.classes._growth import binomials
 from pacbound.classes._protocol import OnPoints, Rule, checked_cost, error_cost
 
 MOST_LISTED = 1 << 22
-STEP_STATES = 1 << 21  # states times cells between returns to Python
 
 
 @public("pacbound.classes")
@@ -123,8 +128,7 @@ class Intervals(OnPoints):
         self.n_points = len(values)
         self.fixed_in_advance = grid is not None
         if grid is None:
-            order, is_cut = np.empty(len(values), np.int32), np.zeros(len(values) + 1, bool)
-            _features.sort_feature(keys[0], order, is_cut)
+            (order,), (is_cut,) = sort_features(keys)
             self._ends = values[order[is_cut[:-1]]]
             self._cells = np.empty(len(values), np.intp)
             self._cells[order] = np.cumsum(is_cut[:-1])
@@ -159,24 +163,10 @@ class Intervals(OnPoints):
     def _cell_cost(self, cost: ArrayLike) -> np.ndarray:
         return np.bincount(self._cells, checked_cost(cost, self.n_points), self._n_cells)
 
-    def _steps(self) -> list[slice]:
-        return spans(self._n_cells, STEP_STATES // self._states)
+    def _paths(self, cost: ArrayLike, *, way_back: bool) -> Paths:
+        return Paths.weigh(self._cell_cost(cost), self._states, way_back=way_back)
 
-    def _forward(self, cost: ArrayLike, keep: bool) -> tuple[float, np.ndarray, np.ndarray]:
-        """The log of the sum of exp(-E), the law of the last state, and the way back if kept."""
-        from pacbound.classes import _interval_loops
-
-        cell_cost = self._cell_cost(cost)
-        entered = allocate((self._n_cells if keep else 0, self._states), np.float64)
-        logs = np.where(np.arange(self._states) == 0, 0, -np.inf)
-        taken = [_interval_loops.advance(cell_cost[s], logs, entered[s]) for s in self._steps()]
-        last = np.exp(logs)
-        return math.fsum(taken) + kernels.logsumexp(logs), last / last.sum(), entered
-
-    def _traced(self, entered: np.ndarray, state: int, coins: np.ndarray) -> IntervalRule:
-        from pacbound.classes import _interval_loops
-
-        _interval_loops.trace_back(entered, state, coins, inside := np.empty(self._n_cells, bool))
+    def _rule(self, inside: np.ndarray) -> IntervalRule:
         changes = np.flatnonzero(np.diff(inside, prepend=False, append=False))
         ends = [
             self._ends.item(c - 1) if 0 < c < self._n_cells else (math.inf if c else -math.inf)
@@ -190,21 +180,13 @@ class Intervals(OnPoints):
         )
 
     def log_partition(self, cost: ArrayLike) -> float:
-        return self._forward(cost, keep=False)[0] - self.log_size
+        return self._paths(cost, way_back=False).log_total - self.log_size
 
     def marginals(self, cost: ArrayLike) -> np.ndarray:
-        from pacbound.classes import _interval_loops
-
-        _, law, entered = self._forward(cost, keep=True)
-        ones = np.empty(self._n_cells)
-        for span in reversed(self._steps()):
-            _interval_loops.retreat(entered[span], law, ones[span])
-        return np.clip(ones, 0, 1)[self._cells]
+        return self._paths(cost, way_back=True).chances()[self._cells]
 
     def sample(self, cost: ArrayLike, *, rng: Any = None) -> IntervalRule:
-        rng = np.random.default_rng(rng)
-        _, law, entered = self._forward(cost, keep=True)
-        return self._traced(entered, int(rng.choice(self._states, p=law)), rng.random(len(entered)))
+        return self._rule(self._paths(cost, way_back=True).draw(np.random.default_rng(rng)))
 
     def argmin(self, cost: ArrayLike) -> IntervalRule:
         """Find a member of least energy.
@@ -219,14 +201,7 @@ class Intervals(OnPoints):
         IntervalRule
             Among the members of least energy, one with the fewest intervals.
         """
-        from pacbound.classes import _interval_loops
-
-        cell_cost = self._cell_cost(cost)
-        entered = allocate((self._n_cells, self._states), np.uint8)
-        least = np.where(np.arange(self._states) == 0, 0, np.inf)
-        for span in self._steps():
-            _interval_loops.advance_cheapest(cell_cost[span], least, entered[span])
-        return self._traced(entered, int(least.argmin()), np.zeros(self._n_cells))
+        return self._rule(cheapest_path(self._cell_cost(cost), self._states))
 
     def _listed_ends(self) -> np.ndarray:
         """For each member, the cell boundaries where its label changes, padded with zeros."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -133,8 +133,17 @@ class ListedClass(OnPoints, ABC):
     def _map(self, task: Callable[[int], Value]) -> list[Value]:
         return map_tiles(task, range(len(self._offsets) - 1), self._workers)
 
+    def _each_energies(self, block: int, costs: Sequence[np.ndarray]) -> Iterator[np.ndarray]:
+        """For several costs, where a class can share some work among them."""
+        return (self._energies(block, cost) for cost in costs)
+
+    def _floors(self, cost: np.ndarray) -> np.ndarray:
+        """For each block, a limit below its energies, where one is far cheaper than they are."""
+        return np.full(len(self._offsets) - 1, -np.inf)
+
     def _block_log_sums(self, cost: np.ndarray) -> np.ndarray:
-        return np.array(self._map(lambda b: kernels.logsumexp(self._energies(b, -cost), workers=1)))
+        gain = -cost
+        return np.array(self._map(lambda b: kernels.logsumexp(self._energies(b, gain), workers=1)))
 
     def _count_errors(self, block: int, cost: np.ndarray, ones: int, out: np.ndarray) -> None:
         np.add(self._energies(block, cost), ones, out=out, casting="unsafe")

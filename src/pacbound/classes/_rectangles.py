@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,9 +15,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pacbound import kernels
+from pacbound._engine import count_rectangles, rectangle_cover, rectangle_gains
 from pacbound._report.results import printable
 from pacbound._system.pickles import public
-from pacbound._system.threads import check_workers, map_tiles, spans
+from pacbound._system.threads import check_workers
 from pacbound.classes import _features
 from pacbound.classes._growth import sauer_bound
 from pacbound.classes._protocol import MOST_LISTED_BITS, ListedIfSmall, Rule, checked_cost
@@ -185,20 +185,15 @@ class Rectangles(ListedIfSmall):
     def _table(self, cost: np.ndarray | None) -> np.ndarray:
         return np.bincount(self._cells, cost, math.prod(self._shape)).reshape(self._shape)
 
-    def _by_first_row(self, task: Callable[[int], Any], rows: slice = slice(None)) -> list[Any]:
-        is_large = math.prod(self._shape) > 1 << 13
-        return map_tiles(task, range(self._shape[0])[rows], self._workers if is_large else 1)
+    @property
+    def _sides(self) -> np.ndarray:
+        """The cells that may bound a member. On a grid, every cell may."""
+        return np.ones(self._shape, bool) if self.fixed_in_advance else self._occupied
 
     @functools.cached_property
     def n_dichotomies(self) -> int:
         """The exact number of distinct labelings that the members give to the points."""
-
-        def count(first: int) -> int:
-            in_band = np.logical_or.accumulate(occupied := self._occupied[first:])
-            later = np.pad(np.cumsum(in_band[:, ::-1], axis=1)[:, ::-1], ((0, 0), (0, 1)))
-            return int(np.take_along_axis(later, _least_ends(occupied), 1).sum())
-
-        return 1 + sum(self._by_first_row(count))
+        return 1 + count_rectangles(self._occupied, self._workers)
 
     @property
     def compression(self) -> tuple[int, float]:
@@ -219,24 +214,9 @@ class Rectangles(ListedIfSmall):
         closing[~np.logical_or.accumulate(occupied)] = -np.inf
         return opening, closing, _least_ends(occupied)
 
-    def _from_each_column(
-        self, table: np.ndarray, first: int, combine: np.ufunc, step: int = 1
-    ) -> np.ndarray:
-        """Combines the rectangles that start at each column; with step -1, that end there."""
-        halves = self._halves(table[first:, ::step], self._occupied[first:, ::step])
-        opening, closing, least = halves
-        later = np.full((len(closing), closing.shape[1] + 1), -np.inf)
-        combine.accumulate(closing[:, ::-1], axis=1, out=later[:, -2::-1])
-        return (opening + np.take_along_axis(later, least, 1))[:, ::step]
-
     def _by_row(self, table: np.ndarray, soft: bool) -> np.ndarray:
         """For each first row, and then for the empty rule."""
-
-        def total(first: int) -> float:
-            found = self._from_each_column(table, first, np.logaddexp if soft else np.maximum)
-            return kernels.logsumexp(found, workers=1) if soft else found.max()
-
-        return np.array([*self._by_first_row(total), 0])
+        return np.append(rectangle_gains(table, self._sides, soft, self._workers), 0)
 
     def log_partition(self, cost: ArrayLike) -> float:
         table = self._table(checked_cost(cost, self.n_points))
@@ -244,23 +224,8 @@ class Rectangles(ListedIfSmall):
 
     def marginals(self, cost: ArrayLike) -> np.ndarray:
         table = self._table(checked_cost(cost, self.n_points))
-        log_total, ones = kernels.logsumexp(self._by_row(table, True)), np.zeros(self._shape)
-
-        def covered(first: int) -> np.ndarray:
-            starts, ends = (
-                np.exp(
-                    np.minimum(
-                        self._from_each_column(table, first, np.logaddexp, step) - log_total, 0
-                    )
-                )
-                for step in (1, -1)
-            )
-            by_band = np.cumsum(starts - ends, axis=1) + ends
-            return np.cumsum(by_band[::-1], axis=0)[::-1]
-
-        for rows in spans(len(ones), 16):  # bounds the tables held at once
-            for part in self._by_first_row(covered, rows):
-                ones[-len(part) :] += part
+        log_total = kernels.logsumexp(self._by_row(table, True))
+        ones = rectangle_cover(table, self._sides, log_total, self._workers)
         return np.clip(ones.ravel()[self._cells], 0, 1)
 
     def _pick(self, cost: ArrayLike, rng: np.random.Generator | None) -> RectangleRule:
@@ -273,10 +238,12 @@ class Rectangles(ListedIfSmall):
         table, soft = self._table(checked_cost(cost, self.n_points)), rng is not None
         if (first := pick(self._by_row(table, soft))) == len(table):
             return self._rule(None)
-        starts = self._from_each_column(table, first, np.logaddexp if soft else np.maximum)
-        band, start = divmod(pick(starts), table.shape[1])
-        _, closing, least = (x[band] for x in self._halves(table[first:], self._occupied[first:]))
-        end = least[start] + pick(closing[least[start] :])
+        opening, closing, least = self._halves(table[first:], self._occupied[first:])
+        later = np.full((len(closing), closing.shape[1] + 1), -np.inf)
+        (np.logaddexp if soft else np.maximum).accumulate(closing[:, ::-1], 1, out=later[:, -2::-1])
+        band, start = divmod(pick(opening + np.take_along_axis(later, least, 1)), table.shape[1])
+        nearest = least[band, start]
+        end = nearest + pick(closing[band, nearest:])
         return self._rule(((first, first + band), (start, end)))
 
     def _rule(self, spans_of_cells: tuple[tuple[int, int], ...] | None) -> RectangleRule:

@@ -15,6 +15,7 @@ from pacbound._inference.core import HALF, Budget, halvings
 from pacbound._inference.transduction._pool import Pool
 from pacbound._numerics.rounding import RUNNING_SUM, SHORT_SUM, tilted_count_error, up
 from pacbound._numerics.terms import width_grid, width_price
+from pacbound._system.threads import map_tiles
 from pacbound.classes import ListedClass, Rule
 
 XI = 0.1
@@ -45,24 +46,34 @@ def least_test_error(pool: Pool, rule: Rule, delta: float) -> float:
     return float(floors.min())
 
 
+def _largest_over_members(members: ListedClass, pool: Pool, rule: Rule, spread: float) -> float:
+    """max over h of n spread sqrt(D(rule, h)) minus the energy of h under the training errors."""
+    flips, ones = 1 - 2 * rule.labels.astype(np.int8), int(rule.labels.sum())
+    cost, rate = pool.mistakes.cost, spread * math.sqrt(pool.unit / pool.size) * pool.n
+
+    def largest(block: int) -> float:
+        gain, energies = members._each_energies(block, [flips, cost])
+        gain += ones  # whole numbers, so exact
+        np.sqrt(gain, out=gain)
+        gain *= rate
+        gain -= energies
+        return gain.max()
+
+    # A block is passed over if, even at the greatest distance, it stays below the rule itself.
+    ceilings = up(rate * math.sqrt(len(flips))) - members._floors(cost)
+    blocks = np.flatnonzero(ceilings >= pool.mistakes.constant - pool.mistakes(rule.labels) - 1)
+    return max(map_tiles(largest, blocks.tolist(), members._workers))
+
+
 def vc_excess(pool: Pool, rule: Rule, delta: float) -> float:
     """max over h of r(rule) - r(h) + sqrt(C D(rule, h)), for the empirical minimiser."""
     if pool.log_prior is not None:
         return _weighted_vc_excess(pool, rule, pool.log_prior, delta)
     spread = bounds.transductive_vc(1.0, pool.log_dichotomies, pool.n, delta)  # sqrt(C)
-    members, risk = pool.cls, pool.risk(rule.labels)
-    if isinstance(members, ListedClass):
-        flips, ones = 1 - 2 * rule.labels.astype(np.int8), int(rule.labels.sum())
-
-        def largest(block: int) -> float:
-            gain = members._energies(block, flips)  # whole numbers, so exact
-            gain += ones
-            np.sqrt(gain, out=gain)
-            gain *= spread * math.sqrt(pool.unit / pool.size) * pool.n
-            gain -= members._energies(block, pool.mistakes.cost)
-            return gain.max()
-
-        return (up(max(members._map(largest))) - pool.mistakes.constant) / pool.n + risk + SHORT_SUM
+    risk = pool.risk(rule.labels)
+    if isinstance(pool.cls, ListedClass):
+        largest = _largest_over_members(pool.cls, pool, rule, spread)
+        return (up(largest) - pool.mistakes.constant) / pool.n + risk + SHORT_SUM
     # sqrt(C D) <= C/(4 l) + l D for every l, and the right side is convex in l.
     low, high, best = spread / 2, spread * math.sqrt(pool.size), 1.0
     worst_rival = pool.rivals(rule)

@@ -1,0 +1,91 @@
+/* The irregular loops of the hypothesis classes, which are the same on every instruction set.
+ *
+ * A feature's *order* lists the points from its lowest value up. The *cut* c, from 0 to n, splits
+ * off the first c of them. `marks` has a row of n / 8 + 1 bytes for each feature, and in it a bit
+ * for each cut. */
+#ifndef PACBOUND_CLASSES_H
+#define PACBOUND_CLASSES_H
+
+#include <string.h>
+
+#include "pacbound.h"
+
+/* An integer that compares as the value does. The two zeros of a float get the same one. */
+PB_INLINE uint64_t pb_key(pb_features x, ptrdiff_t at) {
+    const uint64_t sign = (uint64_t)1 << 63;
+    if (x.type == PB_FLOAT32) {
+        uint32_t bits, middle = (uint32_t)1 << 31;
+        memcpy(&bits, (const float *)x.values + at, sizeof bits);
+        return bits & middle ? middle - (bits ^ middle) : middle + bits;
+    }
+    uint64_t bits;
+    memcpy(&bits, (const uint64_t *)x.values + at, sizeof bits);
+    if (x.type == PB_FLOAT64) return bits & sign ? sign - (bits ^ sign) : sign + bits;
+    return x.type == PB_INT64 ? bits ^ sign : bits;
+}
+
+/* sort.c. Equal values keep the points' own order. is_cut has n + 1 entries, and says which cuts
+ * fall between unequal values. scratch has room for 2 n. */
+int pb_sort_feature(pb_features x, ptrdiff_t feature, uint64_t *scratch, pb_pacer *pacer,
+                    uint32_t *order, uint8_t *is_cut);
+
+/* shared_cuts.c. Side 2 i is the bottom of the i-th of some features, and side 2 i + 1 its top. */
+typedef struct {
+    pb_features x;
+    const int64_t *features;
+    ptrdiff_t count;
+    uint8_t *marks;
+} pb_sides;
+
+/* Unmarks each cut that splits the points as an earlier feature's does, if its smaller part has at
+ * most `depth` points. `points` has so many for each side, from the outside in. */
+int pb_drop_shared_cuts(pb_sides sides, const uint32_t *points, ptrdiff_t depth, uint64_t hash_mask,
+                        pb_pacer *pacer);
+/* Flags the features that may share a cut with from `first` to below `stop` points on a side.
+ * Each side has `n_probes` points among its first `first`, and then the last of its first stop - 1. */
+int pb_flag_suspects(pb_sides sides, const uint32_t *probes, ptrdiff_t n_probes, ptrdiff_t first,
+                     ptrdiff_t stop, pb_pacer *pacer, uint8_t *is_suspect);
+
+/* cuts.c. Each cut is one member, which predicts 1 above it, or with two directions also a second,
+ * which predicts 1 below it. The cuts do not fall, and may repeat. */
+typedef struct {
+    const uint32_t *order, *cuts;
+    ptrdiff_t n, count;
+    int directions;
+} pb_stumps;
+
+ptrdiff_t pb_list_cuts(const uint8_t *marks, ptrdiff_t n, uint32_t *cuts);
+void pb_cut_energies(pb_stumps stumps, const void *cost, int is_int8, double *energies);
+/* Adds to each point the weight of the members that predict 1 on it. */
+void pb_cut_ones(pb_stumps stumps, const double *weights, double *ones);
+/* The members' packed predictions. Their padding bits are left to the caller. */
+void pb_cut_words(pb_stumps stumps, uint64_t *words);
+
+/* intervals.c, which explains the states and `entered`, a row of them for each cell. */
+int pb_advance_weights(const double *cost, ptrdiff_t cells, double *logs, ptrdiff_t states,
+                       double *entered, double *taken_out);
+void pb_advance_cheapest(const double *cost, ptrdiff_t cells, double *least, ptrdiff_t states,
+                         uint8_t *entered);
+void pb_retreat(const double *entered, ptrdiff_t cells, double *law, ptrdiff_t states, double *ones);
+
+/* half_planes.c. There are `count` distinct points, numbered from the bottom up and then from the
+ * left. Those after a pivot are *ahead* of it, and the others *behind*. Each pivot has a row of
+ * count - 1 numbers in `order` and in `ends`, as uint16_t, or uint32_t if `is_wide`. */
+typedef struct {
+    void *order;     /* the other points, by the angle of their line through the pivot */
+    void *ends;      /* each line's last place there: lines with a point ahead, then those behind */
+    int64_t *counts; /* the numbers of those two kinds of line, which are the pivot's members */
+    ptrdiff_t count;
+    int is_wide;
+} pb_turns;
+
+/* Fills the pivots' rows by slopes in floating point. If two slopes are within the relative
+ * `doubt`, which may be negative for none, the pivot is flagged and left to the caller. */
+int pb_fill_turns(pb_turns turns, const double *x, const double *y, double doubt, ptrdiff_t first,
+                  ptrdiff_t stop, pb_pacer *pacer, uint8_t *is_doubtful);
+int pb_turn_energies(pb_turns turns, const double *cost, ptrdiff_t first, ptrdiff_t stop,
+                     double *energies);
+int pb_turn_ones(pb_turns turns, const double *weights, ptrdiff_t first, ptrdiff_t stop,
+                 double *ones);
+
+#endif

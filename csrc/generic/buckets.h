@@ -1,0 +1,109 @@
+/* Limits on the cost below any cut of a feature, from buckets of its values and with no sorting.
+ *
+ * The buckets only need to be monotone. They come from the bits of a value's distance to the median,
+ * so that they widen along a heavy tail, and a commonest value is usually alone in its own. */
+enum {
+    BUCKET_SAMPLE = 63,
+    OCTAVES_BELOW = 12, /* around the sample's largest distance */
+    OCTAVES_ABOVE = 2,
+    POINTS_PER_OCTAVE_BUCKET = 2048,
+    MOST_BUCKET_BITS = 8, /* of the mantissa */
+    BUCKET_RUN = 256
+};
+
+typedef double two_reals __attribute__((vector_size(16)));
+typedef uint64_t two_words __attribute__((vector_size(16)));
+
+typedef struct {
+    two_reals sums;  /* of the costs, and of their sizes */
+    two_words seen;  /* the bits that were 1 in some value, and those that were 0 */
+} bucket;
+
+typedef struct {
+    double centre, nearest, farthest; /* the distances are clipped to the last two */
+    int shift;                        /* from a distance's bits to its bucket */
+    ptrdiff_t half;                   /* the centre's bucket */
+} bucket_map;
+
+PB_INLINE double feature_value(pb_features x, ptrdiff_t at) {
+    return x.type == PB_FLOAT32 ? ((const float *)x.values)[at] : ((const double *)x.values)[at];
+}
+
+static bucket_map map_from_sample(pb_features x, ptrdiff_t row) {
+    double sorted[BUCKET_SAMPLE];
+    for (int i = 0; i < BUCKET_SAMPLE; i++) {
+        double value = feature_value(x, row + (x.n - 1) * i / (BUCKET_SAMPLE - 1));
+        int place = i;
+        for (; place > 0 && sorted[place - 1] > value; place--) sorted[place] = sorted[place - 1];
+        sorted[place] = value;
+    }
+    double centre = sorted[BUCKET_SAMPLE / 2];
+    double reach = fmax(centre - sorted[0], sorted[BUCKET_SAMPLE - 1] - centre);
+    if (!(reach > 1e-290 && reach < 1e290)) reach = 1;
+    int bits = 0;
+    while (bits < MOST_BUCKET_BITS && POINTS_PER_OCTAVE_BUCKET << (bits + 1) <= x.n) bits++;
+    return (bucket_map){centre, ldexp(reach, -OCTAVES_BELOW), ldexp(reach, OCTAVES_ABOVE), 52 - bits,
+                        (OCTAVES_BELOW + OCTAVES_ABOVE) << bits};
+}
+
+PB_INLINE vu buckets_of(bucket_map map, vd values) {
+    vd offset = values - map.centre;
+    vd distance = vd_min(vd_max(vd_max(offset, -offset), vd_set(map.nearest)), vd_set(map.farthest));
+    vu steps = ((vu)distance - (vu)vd_set(map.nearest)) >> map.shift;
+    vu is_below = (vu)(offset < 0);
+    return (steps ^ is_below) - is_below + (uint64_t)map.half;
+}
+
+/* For count <= BUCKET_RUN points from `at` on. */
+PB_INLINE void add_to_buckets(bucket_map map, pb_features x, ptrdiff_t at, const double *cost,
+                              ptrdiff_t count, bucket *buckets) {
+    double values[BUCKET_RUN];
+    uint64_t places[BUCKET_RUN];
+    for (ptrdiff_t i = 0; i < count; i++) values[i] = feature_value(x, at + i);
+    for (ptrdiff_t i = 0; i < count; i += LANES) {
+        vu found = buckets_of(map, load_padded(values + i, count - i, 0));
+        memcpy(places + i, &found, sizeof found);
+    }
+    for (ptrdiff_t i = 0; i < count; i++) {
+        two_words cost_bits = (two_words)(two_reals){cost[i], cost[i]};
+        two_words value_bits = (two_words)(two_reals){values[i], values[i]};
+        buckets[places[i]].sums += (two_reals)(cost_bits & (two_words){UINT64_MAX, INT64_MAX});
+        buckets[places[i]].seen |= value_bits ^ (two_words){0, UINT64_MAX};
+    }
+}
+
+static void widen(pb_range *range, double low, double high) {
+    range->low = low < range->low ? low : range->low;
+    range->high = high > range->high ? high : range->high;
+}
+
+/* A cut between buckets is reached. One within a bucket can at most take all of its costs of one
+ * sign and none of the other; and there is none if the bucket has only one value. */
+static pb_cut_costs scan_buckets(const bucket *buckets, ptrdiff_t count) {
+    pb_cut_costs found = {{0, 0}, {0, 0}};
+    double below = 0;
+    for (const bucket *b = buckets; b < buckets + count; b++) {
+        double sum = b->sums[0], size = b->sums[1];
+        if (b->seen[0] & b->seen[1])
+            widen(&found.possible, below + (sum - size) / 2, below + (sum + size) / 2);
+        below += sum;
+        widen(&found.reached, below, below);
+    }
+    widen(&found.possible, found.reached.low, found.reached.high);
+    return found;
+}
+
+static int cut_costs(pb_features x, ptrdiff_t feature, const double *cost, pb_pacer *pacer,
+                     pb_cut_costs *out) {
+    const ptrdiff_t row = feature * x.n;
+    const bucket_map map = map_from_sample(x, row);
+    const ptrdiff_t count = 2 * map.half + 1;
+    bucket *buckets = pb_allocate(count * sizeof *buckets);
+    if (!buckets) return PB_NO_MEMORY;
+    memset(buckets, 0, count * sizeof *buckets);
+    for (ptrdiff_t i = 0; i < x.n && !pb_pace(pacer, BUCKET_RUN); i += BUCKET_RUN)
+        add_to_buckets(map, x, row + i, cost + i, pb_min(BUCKET_RUN, x.n - i), buckets);
+    *out = scan_buckets(buckets, count);
+    free(buckets);
+    return pacer->is_stopped ? PB_INTERRUPTED : PB_OK;
+}

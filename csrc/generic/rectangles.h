@@ -1,0 +1,124 @@
+/* All the tight rectangles of a table of cells.
+ *
+ * A *band* is a run of rows. The lanes hold bands with different first rows and one last row, and
+ * go along the columns together. With P the running cost of the band, a rectangle gains P before
+ * its first column minus P after its last, so each column only needs a summary of the earlier
+ * *starts*. A start is ready to be used once the band's top row and its bottom row have both had an
+ * occupied cell since. The ready starts are thus those that the older of two snapshots holds, one
+ * taken at the top row's last occupied cell and one at the bottom row's. */
+
+#define NO_GAIN (-0x1p1023) /* finite, so that two of them can be subtracted */
+#define LEAST_EXPONENT (-600.0) /* lost beside a weight of 1, and far from a slow underflow */
+
+/* A set of gains. For PB_BEST, `top` is the largest. For the sums, exp(top) * weight is their sum
+ * of exp(gain). For PB_COUNT, the bits of `weight` are their number. */
+typedef struct {
+    vd top, weight;
+} gain_set;
+
+typedef struct {
+    vd cost;
+    vu in_top_row, in_band; /* whether a cell there is occupied */
+} band_column;
+
+PB_INLINE gain_set no_gains(void) { return (gain_set){vd_set(NO_GAIN), vd_set(0)}; }
+
+PB_INLINE gain_set either(vu mask, gain_set yes, gain_set no) {
+    return (gain_set){vd_select(mask, yes.top, no.top), vd_select(mask, yes.weight, no.weight)};
+}
+
+PB_INLINE vd exp_of_negative(vd x) {
+    return scaled_exp(vd_max(x, vd_set(LEAST_EXPONENT))) * EXP_UNSCALE;
+}
+
+PB_INLINE gain_set merged(pb_rectangle_query query, gain_set a, gain_set b) {
+    if (query == PB_COUNT) return (gain_set){a.top, (vd)((vu)a.weight + (vu)b.weight)};
+    vd top = vd_max(a.top, b.top);
+    if (query == PB_BEST) return (gain_set){top, a.weight};
+    vd ratio = exp_of_negative(vd_min(a.top, b.top) - top);
+    vu b_leads = (vu)(b.top > a.top);
+    vd heavy = vd_select(b_leads, b.weight, a.weight), light = vd_select(b_leads, a.weight, b.weight);
+    return (gain_set){top, vd_fma(light, ratio, heavy)};
+}
+
+/* Extends the bands by the row `last`, and adds their rectangles to `total` or to `chances`.
+ * `has_begun` marks the lanes whose first row is not after it, and `begins` the one that it is. */
+PB_INLINE gain_set add_bands(pb_rectangle_query query, pb_cells cells, ptrdiff_t last, vu has_begun,
+                             vu begins, band_column *columns, gain_set total, double log_total,
+                             vd *chances) {
+    const uint8_t *occupied = cells.occupied + last * cells.columns;
+    const double *cost = cells.cost + last * cells.columns;
+    const vd one = query == PB_COUNT ? (vd)((vu){0} + 1) : vd_set(1);
+    gain_set starts = no_gains(), at_top = starts, at_bottom = starts, ready = starts;
+    vd passed = vd_set(0);
+    for (ptrdiff_t j = 0; j < cells.columns; j++) {
+        band_column *column = columns + j;
+        if (occupied[j]) {
+            column->in_top_row |= begins;
+            column->in_band |= has_begun;
+        }
+        vu in_top_row = column->in_top_row, in_band = column->in_band;
+        starts = merged(query, starts, either(in_band, (gain_set){passed, one}, no_gains()));
+        at_top = either(in_top_row, starts, at_top);
+        if (occupied[j]) {
+            at_bottom = starts;
+            ready = at_top;
+        } else {
+            ready = either(in_top_row, at_bottom, ready);
+        }
+
+        column->cost += (vd)((vu)vd_set(cost[j]) & has_begun);
+        passed += column->cost;
+        gain_set ending = either(in_band, (gain_set){ready.top - passed, ready.weight}, no_gains());
+        if (query == PB_CHANCES)
+            chances[j] += ending.weight * exp_of_negative(vd_min(ending.top - log_total, vd_set(0)));
+        else
+            total = merged(query, total, ending);
+    }
+    return total;
+}
+
+static void store_lanes(pb_rectangle_query query, gain_set total, const vd *chances,
+                        ptrdiff_t columns, ptrdiff_t lanes, double *out) {
+    if (query == PB_COUNT) memcpy(out, &total.weight, lanes * sizeof *out);
+    for (ptrdiff_t lane = 0; lane < lanes; lane++) {
+        double top = total.top[lane], weight = total.weight[lane];
+        if (query == PB_BEST) out[lane] = top > NO_GAIN / 2 ? top : -INFINITY;
+        if (query == PB_LOG_SUM) out[lane] = weight > 0 ? top + log(weight) : -INFINITY;
+        for (ptrdiff_t j = 0; query == PB_CHANCES && j < columns; j++)
+            out[lane * columns + j] = chances[j][lane];
+    }
+}
+
+PB_INLINE gain_set from_first_rows(pb_rectangle_query query, pb_cells cells, ptrdiff_t first,
+                                   band_column *columns, double log_total, vd *chances,
+                                   pb_pacer *pacer) {
+    vd firsts;
+    for (int lane = 0; lane < LANES; lane++) firsts[lane] = (double)(first + lane);
+    gain_set total = no_gains();
+    for (ptrdiff_t last = first; last < cells.rows && !pb_pace(pacer, cells.columns); last++) {
+        vu has_begun = (vu)(firsts <= (double)last), begins = (vu)(firsts == (double)last);
+        total = add_bands(query, cells, last, has_begun, begins, columns, total, log_total, chances);
+    }
+    return total;
+}
+
+static int rectangles(pb_cells cells, pb_rectangle_query query, ptrdiff_t first, ptrdiff_t stop,
+                      double log_total, pb_pacer *pacer, void *out) {
+    const ptrdiff_t n_chances = query == PB_CHANCES ? cells.columns : 0;
+    const size_t bytes = cells.columns * sizeof(band_column) + n_chances * sizeof(vd);
+    band_column *columns = pb_allocate(bytes);
+    if (!columns) return PB_NO_MEMORY;
+    vd *chances = (vd *)(columns + cells.columns);
+    for (ptrdiff_t row = first; row < stop && !pacer->is_stopped; row += LANES) {
+        memset(columns, 0, bytes);
+        gain_set total = no_gains();
+        PB_UNROLL for (int each = PB_COUNT; each <= PB_CHANCES; each++) /* compiled once for each */
+            if (each == (int)query)
+                total = from_first_rows(each, cells, row, columns, log_total, chances, pacer);
+        double *found = (double *)out + (row - first) * (n_chances ? n_chances : 1);
+        store_lanes(query, total, chances, cells.columns, pb_min(LANES, stop - row), found);
+    }
+    free(columns);
+    return pacer->is_stopped ? PB_INTERRUPTED : PB_OK;
+}

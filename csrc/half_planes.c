@@ -1,0 +1,183 @@
+/* Half-planes, by turning a line about each pivot.
+ *
+ * The line starts level, with the pivot and the points ahead on its positive side. Each point that
+ * it passes changes sides, and after each line with a point ahead that side is a member. Starting
+ * with the pivot and the points behind gives the other members in the same way. */
+#include <math.h>
+
+#include "classes.h"
+
+static const double LEVEL = -1e300; /* a level line comes before all others */
+
+PB_INLINE ptrdiff_t entry(const void *table, int is_wide, ptrdiff_t at) {
+    return is_wide ? ((const uint32_t *)table)[at] : ((const uint16_t *)table)[at];
+}
+
+PB_INLINE void set_entry(void *table, int is_wide, ptrdiff_t at, ptrdiff_t value) {
+    if (is_wide)
+        ((uint32_t *)table)[at] = (uint32_t)value;
+    else
+        ((uint16_t *)table)[at] = (uint16_t)value;
+}
+
+/* For one pivot. The other points are numbered without it, so those from `pivot` on are ahead. */
+typedef struct {
+    double *slopes;
+    uint64_t *scratch;
+    uint32_t *order, *behind;
+    uint8_t *is_cut;
+} workspace;
+
+static void find_slopes(const double *x, const double *y, ptrdiff_t count, ptrdiff_t pivot,
+                        double *slopes) {
+    for (ptrdiff_t other = 0; other < count - 1; other++) {
+        ptrdiff_t point = other + (other >= pivot);
+        double dx = x[point] - x[pivot], dy = y[point] - y[pivot];
+        slopes[other] = dy == 0 ? LEVEL : -dx / dy;
+    }
+}
+
+static int has_near_slopes(workspace w, ptrdiff_t others, double doubt) {
+    int found = 0;
+    for (ptrdiff_t place = 1; place < others; place++) {
+        double slope = w.slopes[w.order[place]];
+        found |= slope - w.slopes[w.order[place - 1]] <= doubt * fabs(slope);
+    }
+    return found;
+}
+
+/* Each end is written before it is known to count, since a branch here could not be predicted. */
+static void store_turn(pb_turns turns, ptrdiff_t pivot, workspace w) {
+    const ptrdiff_t others = turns.count - 1, row = pivot * others;
+    ptrdiff_t n_ahead = 0, n_behind = 0;
+    int has_ahead = 0, has_behind = 0;
+    w.is_cut[others] = 1;
+    for (ptrdiff_t place = 0; place < others; place++) {
+        int is_ahead = w.order[place] >= pivot, line_ends = w.is_cut[place + 1];
+        set_entry(turns.order, turns.is_wide, row + place, w.order[place] + is_ahead);
+        set_entry(turns.ends, turns.is_wide, row + n_ahead, place);
+        w.behind[n_behind] = (uint32_t)place;
+        has_ahead |= is_ahead;
+        has_behind |= !is_ahead;
+        n_ahead += line_ends & has_ahead;
+        n_behind += line_ends & has_behind;
+        has_ahead &= !line_ends;
+        has_behind &= !line_ends;
+    }
+    for (ptrdiff_t k = 0; k < n_behind; k++)
+        set_entry(turns.ends, turns.is_wide, row + n_ahead + k, w.behind[k]);
+    turns.counts[2 * pivot] = n_ahead;
+    turns.counts[2 * pivot + 1] = n_behind;
+}
+
+int pb_fill_turns(pb_turns turns, const double *x, const double *y, double doubt, ptrdiff_t first,
+                  ptrdiff_t stop, pb_pacer *pacer, uint8_t *is_doubtful) {
+    const ptrdiff_t others = turns.count - 1;
+    workspace w = {malloc(others * sizeof *w.slopes), malloc(2 * others * sizeof *w.scratch),
+                   malloc(others * sizeof *w.order), malloc(others * sizeof *w.behind),
+                   malloc(others + 1)};
+    int status = w.slopes && w.scratch && w.order && w.behind && w.is_cut ? PB_OK : PB_NO_MEMORY;
+    for (ptrdiff_t pivot = first; pivot < stop && status == PB_OK; pivot++) {
+        find_slopes(x, y, turns.count, pivot, w.slopes);
+        pb_features slopes = {w.slopes, PB_FLOAT64, others};
+        status = pb_sort_feature(slopes, 0, w.scratch, pacer, w.order, w.is_cut);
+        if (status != PB_OK) break;
+        is_doubtful[pivot] = doubt >= 0 && has_near_slopes(w, others, doubt);
+        store_turn(turns, pivot, w);
+    }
+    free(w.slopes);
+    free(w.scratch);
+    free(w.order);
+    free(w.behind);
+    free(w.is_cut);
+    return status;
+}
+
+/* `signs` has the cost of the points ahead, and minus that of those behind. `sides` are the two
+ * starting energies. Returns the number of members. */
+PB_INLINE ptrdiff_t pivot_energies(pb_turns turns, int is_wide, ptrdiff_t pivot, const double *signs,
+                                   const double sides[2], double *passed, double *energies) {
+    const ptrdiff_t others = turns.count - 1, row = pivot * others;
+    const ptrdiff_t n_ahead = turns.counts[2 * pivot], members = n_ahead + turns.counts[2 * pivot + 1];
+    const double ahead = sides[0], behind = sides[1];
+    double total = 0;
+    ptrdiff_t place = 0;
+    for (; place + 1 < others; place += 2) { /* in pairs, which halves the chain of additions */
+        double a = signs[entry(turns.order, is_wide, row + place)];
+        double b = signs[entry(turns.order, is_wide, row + place + 1)];
+        passed[place] = total + a;
+        total += a + b;
+        passed[place + 1] = total;
+    }
+    if (place < others) passed[place] = total + signs[entry(turns.order, is_wide, row + place)];
+    _Pragma("GCC unroll 4") for (ptrdiff_t k = 0; k < n_ahead; k++)
+        energies[k] = ahead - passed[entry(turns.ends, is_wide, row + k)];
+    _Pragma("GCC unroll 4") for (ptrdiff_t k = n_ahead; k < members; k++)
+        energies[k] = behind + passed[entry(turns.ends, is_wide, row + k)];
+    return members;
+}
+
+int pb_turn_energies(pb_turns turns, const double *cost, ptrdiff_t first, ptrdiff_t stop,
+                     double *energies) {
+    const ptrdiff_t count = turns.count;
+    double *signs = malloc(3 * count * sizeof *signs);
+    if (!signs) return PB_NO_MEMORY;
+    double *passed = signs + count, *onward = passed + count, ahead = 0, behind = 0;
+    for (ptrdiff_t point = count - 1; point >= first; point--) {
+        ahead += cost[point];
+        onward[point] = ahead;
+        signs[point] = cost[point];
+    }
+    for (ptrdiff_t pivot = 0; pivot < stop; pivot++) {
+        behind += cost[pivot];
+        signs[pivot] = -cost[pivot];
+        if (pivot < first) continue;
+        const double sides[2] = {onward[pivot], behind};
+        energies += turns.is_wide ? pivot_energies(turns, 1, pivot, signs, sides, passed, energies)
+                                  : pivot_energies(turns, 0, pivot, signs, sides, passed, energies);
+    }
+    free(signs);
+    return PB_OK;
+}
+
+/* Sets `net` to the weight of the members that have passed each point: those that started ahead,
+ * minus those that started behind. `sides` gets the whole weights of those two kinds. */
+PB_INLINE ptrdiff_t pivot_passes(pb_turns turns, int is_wide, ptrdiff_t pivot, const double *weights,
+                                 double *steps, double *net, double sides[2]) {
+    const ptrdiff_t others = turns.count - 1, row = pivot * others;
+    const ptrdiff_t n_ahead = turns.counts[2 * pivot], members = n_ahead + turns.counts[2 * pivot + 1];
+    double ahead = 0, behind = 0, later = 0;
+    memset(steps, 0, others * sizeof *steps);
+    for (ptrdiff_t k = 0; k < n_ahead; k++) {
+        steps[entry(turns.ends, is_wide, row + k)] = weights[k];
+        ahead += weights[k];
+    }
+    for (ptrdiff_t k = n_ahead; k < members; k++) {
+        steps[entry(turns.ends, is_wide, row + k)] -= weights[k];
+        behind += weights[k];
+    }
+    for (ptrdiff_t place = others - 1; place >= 0; place--) {
+        later += steps[place];
+        net[entry(turns.order, is_wide, row + place)] = later;
+    }
+    sides[0] = ahead;
+    sides[1] = behind;
+    return members;
+}
+
+int pb_turn_ones(pb_turns turns, const double *weights, ptrdiff_t first, ptrdiff_t stop,
+                 double *restrict ones) {
+    double *steps = malloc(2 * turns.count * sizeof *steps);
+    if (!steps) return PB_NO_MEMORY;
+    double *net = steps + turns.count, sides[2];
+    for (ptrdiff_t pivot = first; pivot < stop; pivot++) {
+        weights += turns.is_wide ? pivot_passes(turns, 1, pivot, weights, steps, net, sides)
+                                 : pivot_passes(turns, 0, pivot, weights, steps, net, sides);
+        for (ptrdiff_t point = 0; point < pivot; point++) ones[point] += sides[1] + net[point];
+        ones[pivot] += sides[0] + sides[1];
+        for (ptrdiff_t point = pivot + 1; point < turns.count; point++)
+            ones[point] += sides[0] - net[point];
+    }
+    free(steps);
+    return PB_OK;
+}
