@@ -16,6 +16,8 @@ PB_BEGIN_TARGET("avx2,fma,popcnt")
 #define vd_load_floats(p) ((vd)_mm256_cvtps_pd(_mm_loadu_ps(p)))
 #define floats_max(a, b) _mm256_max_ps(a, b)
 #define vu_any(mask) _mm256_movemask_pd((__m256d)(mask))
+#define vb_min(a, b) ((vb)_mm256_min_epu8((__m256i)(a), (__m256i)(b)))
+#define vb_add_saturated(a, b) ((vb)_mm256_adds_epu8((__m256i)(a), (__m256i)(b)))
 #include "generic/vector.h"
 
 PB_INLINE vd vd_fma(vd a, vd b, vd c) { return _mm256_fmadd_pd(a, b, c); }

@@ -9,6 +9,8 @@ PB_BEGIN_TARGET(FLOAT_FEATURES)
 #define SUM_BY_FMA(row, vector) 1 /* see backend_avx2.c */
 #define vu_look_up_16(low, high, index) \
     ((vu)_mm512_permutex2var_epi64((__m512i)(low), (__m512i)(index), (__m512i)(high)))
+#define vb_min(a, b) ((vb)_mm512_min_epu8((__m512i)(a), (__m512i)(b)))
+#define vb_add_saturated(a, b) ((vb)_mm512_adds_epu8((__m512i)(a), (__m512i)(b)))
 #include "generic/vector.h"
 
 PB_INLINE vd vd_fma(vd a, vd b, vd c) { return _mm512_fmadd_pd(a, b, c); }

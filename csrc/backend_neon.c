@@ -6,6 +6,8 @@
 #define LANES 2
 #define TILE_ROWS 6
 #define TILE_VECTORS 4
+#define vb_min(a, b) ((vb)vminq_u8((uint8x16_t)(a), (uint8x16_t)(b)))
+#define vb_add_saturated(a, b) ((vb)vqaddq_u8((uint8x16_t)(a), (uint8x16_t)(b)))
 #include "generic/vector.h"
 
 PB_INLINE vd vd_fma(vd a, vd b, vd c) { return vfmaq_f64(c, a, b); }

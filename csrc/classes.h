@@ -10,17 +10,23 @@
 
 #include "pacbound.h"
 
+/* From a sign and a magnitude to an offset from `sign`, with no branch to mispredict. */
+PB_INLINE uint64_t pb_signed_offset(uint64_t bits, uint64_t sign) {
+    uint64_t all_if_negative = 0 - bits / sign;
+    return sign + (((bits & (sign - 1)) ^ all_if_negative) - all_if_negative);
+}
+
 /* An integer that compares as the value does. The two zeros of a float get the same one. */
 PB_INLINE uint64_t pb_key(pb_features x, ptrdiff_t at) {
     const uint64_t sign = (uint64_t)1 << 63;
     if (x.type == PB_FLOAT32) {
-        uint32_t bits, middle = (uint32_t)1 << 31;
+        uint32_t bits;
         memcpy(&bits, (const float *)x.values + at, sizeof bits);
-        return bits & middle ? middle - (bits ^ middle) : middle + bits;
+        return pb_signed_offset(bits, sign >> 32);
     }
     uint64_t bits;
     memcpy(&bits, (const uint64_t *)x.values + at, sizeof bits);
-    if (x.type == PB_FLOAT64) return bits & sign ? sign - (bits ^ sign) : sign + bits;
+    if (x.type == PB_FLOAT64) return pb_signed_offset(bits, sign);
     return x.type == PB_INT64 ? bits ^ sign : bits;
 }
 

@@ -16,7 +16,7 @@ enum {
     PB_PIVOT_BLOCK = 192,  /* a multiple of every back end's min-plus tile */
     PB_SMALL_BLOCK = 32,   /* the pivots of a small matrix, or within a block */
     PB_PANEL_PADDING = 32, /* no back end pads a min-plus panel by more columns */
-    PB_BIN_MOMENTS = 12,
+    PB_BIN_MOMENTS = 8,  /* one cache line */
     PB_BATCH = 8, /* real vectors that share a cache line */
     PB_NODES = 4 /* of Gaffke's series, in one pass over the points */
 };
@@ -119,6 +119,38 @@ typedef enum {
     PB_CHANCES   /* for each last column, their sum of exp(gain - log_total) */
 } pb_rectangle_query;
 
+/* An energy's *place* is `offset` plus its height above `low`, which counts up to `farthest`. Its bin
+ * is the place's exponent and its first `bits` bits, counted from those of the offset, a power of 2. */
+typedef struct {
+    double low, farthest, offset;
+    int bits;
+} pb_binning;
+
+/* A square matrix d, and the same in bytes: (d[t][u] + potential[t] - potential[u]) * scale, rounded
+ * down. The bytes' rows and columns are padded to `stride`, a multiple of 64. */
+typedef struct {
+    const double *d, *potential;
+    ptrdiff_t n, stride;
+    double scale;
+    uint8_t *rows, *columns;
+} pb_triangles;
+
+/* Catoni's bounds on R(u) - R(t) for one t, from the mean squared differences of the losses. At each
+ * step of a grid, the variance term is by_square times that plus by_gap times R's empirical gap; for
+ * losses that are not 0/1 the square stands in for the gap. */
+typedef struct {
+    const double *risks, *prices, *alpha, *by_square, *by_gap;
+    ptrdiff_t candidates, steps;
+    double examples, log_level, gap_error;
+    int is_binary;
+} pb_comparisons;
+
+/* The sum of some falling terms lies in `sum`, apart from rounding. `count` of them were added. */
+typedef struct {
+    pb_range sum;
+    double count;
+} pb_series;
+
 typedef struct {
     const char *name;
 
@@ -146,10 +178,22 @@ typedef struct {
     double (*linear_log_sum)(const int32_t *counts, const double *x, const double *y,
                              const double *log_prior, ptrdiff_t n, const double slopes[3]);
 
+    /* Adds weight * u^k to each bin's k-th moment, where u in [-1/2, 1/2) is the place within it. */
+    void (*bin_moments)(const double *energy, const double *weights, ptrdiff_t n, pb_binning binning,
+                        double *moments);
+    /* `table` has rows of `bins`: their centres, their widths, and then each moment over k!. */
+    double (*binned_log_sum)(const double *table, ptrdiff_t bins, double beta, double horizon);
+
     ptrdiff_t panel_width;
     void (*min_plus)(double *c, ptrdiff_t c_stride, const double *a, ptrdiff_t a_stride,
                      const double *panel, ptrdiff_t rows, ptrdiff_t columns, ptrdiff_t depth);
     int (*close_small)(double *d, ptrdiff_t stride, ptrdiff_t n);
+    /* These three take the rows from `first` to `stop`; see triangles.h. */
+    pb_range (*reduced_range)(pb_triangles x, ptrdiff_t first, ptrdiff_t stop);
+    void (*reduce_to_bytes)(pb_triangles x, ptrdiff_t first, ptrdiff_t stop);
+    int (*rows_are_closed)(pb_triangles x, ptrdiff_t first, ptrdiff_t stop);
+    ptrdiff_t (*count_tight)(pb_triangles x, ptrdiff_t row, double slack, ptrdiff_t most);
+    void (*comparison_row)(const pb_comparisons *c, ptrdiff_t t, const double *squares, double *out);
 
     void (*pair_sums)(pb_pair_term term, double s, const double *a, ptrdiff_t a_columns,
                       const double *b, ptrdiff_t b_columns, ptrdiff_t n, double *out,
@@ -158,7 +202,11 @@ typedef struct {
     int (*add_distances)(pb_pair_term term, pb_reals a, pb_reals b, ptrdiff_t n, int upper,
                          double *out, ptrdiff_t out_stride);
     void (*kl_inverse)(const double *q, const double *c, ptrdiff_t n, int upper, double *out);
+    /* P(Binomial(n, p) <= k) over P(= k), with odds = (1 - p) / p and rest = n - k. */
+    pb_series (*binomial_ratios)(double k, double rest, double odds, double tolerance);
 
+    /* For x = a - b: the sums of -log(1 - c x), of x / (1 - c x), and of the latter's square. */
+    void (*tilt_differences)(const double *a, const double *b, ptrdiff_t n, double c, double sums[3]);
     void (*tilt_terms)(const double *a, ptrdiff_t n, double c, double *b, double sums[2]);
     void (*node_products)(const double *b, ptrdiff_t n, const double t[PB_NODES],
                           double re[PB_NODES], double im[PB_NODES]);
@@ -213,8 +261,9 @@ ptrdiff_t pb_gibbs_quantile(const double *energy, const double *log_prior, ptrdi
 extern const pb_sum pb_empty_sum;
 void pb_merge_sums(pb_sum *into, const pb_sum *other);
 double pb_log_of_sum(const pb_sum *sum);
-void pb_bin_moments(const double *energy, const double *weights, ptrdiff_t n, double low,
-                    double bins_per_unit, double *moments);
+
+/* binomial.c: the largest p at which P(Binomial(n, p) <= k) >= exp(log_level), rounded up. */
+double pb_binomial_upper(double k, double n, double log_level);
 
 /* closure.c: every sum is rounded up. pb_close returns PB_OK or PB_NO_MEMORY, or else the least k
  * for which the first k nodes hold a negative cycle. */
@@ -234,6 +283,12 @@ typedef struct {
     double top;
 } pb_points;
 int pb_gaffke(pb_points points, const double *log_level, pb_pacer *pacer, double *out);
+
+/* screen.c: whether log G(winner - loser, 1) <= log_level, where a few passes can tell. The columns
+ * are padded to n, and `lead` and `squares` are the sums of loser - winner and of its squares. */
+typedef enum { PB_ABOVE, PB_BELOW, PB_TOO_CLOSE } pb_verdict;
+pb_verdict pb_screen_pair(const double *winner, const double *loser, ptrdiff_t n, double lead,
+                          double squares, double log_level);
 
 /* leads.c. A subsample with lead i holds the first i rows that the chosen column gets wrong and
  * the first size - i that it gets right, as far as the lists reach. pb_lower_lead lowers the lead,

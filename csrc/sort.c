@@ -5,12 +5,14 @@
 #include "classes.h"
 
 enum {
+    POINT_BITS = 32,
     MOST_INSERTED = 32,
-    NARROW_BITS = 8,
-    WIDE_BITS = 11, /* three passes and not four, but more counters to clear */
-    WIDE_FROM = 4096,
-    MOST_PASSES = 4,
-    POINT_BITS = 32
+    MOST_DIGIT_BITS = 11,
+    /* A pass that scatters to thousands of places in a large array waits for memory. So a large
+     * array is first split into a few hundred parts, each of which is then sorted in cache. */
+    MOST_UNSPLIT = 1 << 15,
+    SPLIT_BITS = 13,
+    MOST_PARTS = 256
 };
 
 typedef struct {
@@ -35,34 +37,95 @@ static void insertion_sort(uint64_t *keys, uint32_t *order, ptrdiff_t n, uint8_t
     for (ptrdiff_t i = 1; i < n; i++) is_cut[i] = keys[i] != keys[i - 1];
 }
 
-PB_INLINE uint32_t digit(uint64_t record, int bits, int pass) {
-    return (uint32_t)(record >> (POINT_BITS + bits * pass)) & ((1u << bits) - 1);
+PB_INLINE uint32_t leading(uint64_t record) { return (uint32_t)(record >> POINT_BITS); }
+
+static int bit_length(uint64_t x) { return x ? 64 - __builtin_clzll(x) : 0; }
+
+/* The records' leading bits are `low` plus numbers of at most `bits` bits. */
+typedef struct {
+    uint32_t low;
+    int bits;
+} spread;
+
+static spread spread_of(const uint64_t *records, ptrdiff_t n) {
+    uint32_t low = UINT32_MAX, high = 0;
+    for (ptrdiff_t i = 0; i < n; i++) {
+        uint32_t value = leading(records[i]);
+        low = value < low ? value : low;
+        high = value > high ? value : high;
+    }
+    return (spread){low, bit_length(high - low)};
 }
 
-/* Returns whichever of the two buffers holds the result, or NULL if it was interrupted. */
-PB_INLINE uint64_t *radix_sort(const sorter *s, ptrdiff_t n, int bits) {
-    const int passes = (64 - POINT_BITS + bits - 1) / bits;
-    uint32_t places[MOST_PASSES][1 << WIDE_BITS];
-    uint64_t *from = s->records, *to = s->spare;
-    for (int pass = 0; pass < passes; pass++) memset(places[pass], 0, sizeof **places << bits);
-    for (ptrdiff_t i = 0; i < n; i++)
-        PB_UNROLL for (int pass = 0; pass < passes; pass++) places[pass][digit(from[i], bits, pass)]++;
-
-    for (int pass = 0; pass < passes; pass++) {
-        uint32_t *next = places[pass], start = 0;
-        if (next[digit(from[0], bits, pass)] == n) continue; /* they all have this digit */
-        if (pb_pace(s->pacer, n)) return NULL;
-        for (int value = 0; value < 1 << bits; value++) {
-            uint32_t count = next[value];
-            next[value] = start;
+/* Digit by digit from the lowest. Returns whichever of the two buffers then holds the records. */
+static uint64_t *sort_in_cache(uint64_t *from, uint64_t *to, ptrdiff_t n, spread keys) {
+    const int widest = (int)pb_min(bit_length(n), MOST_DIGIT_BITS);
+    const int passes = (keys.bits + widest - 1) / widest, bits = (keys.bits + passes - 1) / passes;
+    const uint32_t mask = (1u << bits) - 1;
+    uint32_t next[1 << MOST_DIGIT_BITS];
+    for (int shift = 0; shift < keys.bits; shift += bits) {
+        memset(next, 0, sizeof *next << bits);
+        for (ptrdiff_t i = 0; i < n; i++) next[(leading(from[i]) - keys.low) >> shift & mask]++;
+        for (uint32_t digit = 0, start = 0; digit <= mask; digit++) {
+            uint32_t count = next[digit];
+            next[digit] = start;
             start += count;
         }
-        for (ptrdiff_t i = 0; i < n; i++) to[next[digit(from[i], bits, pass)]++] = from[i];
+        for (ptrdiff_t i = 0; i < n; i++)
+            to[next[(leading(from[i]) - keys.low) >> shift & mask]++] = from[i];
         uint64_t *filled = to;
         to = from;
         from = filled;
     }
     return from;
+}
+
+/* Into parts of about equal size, each a run of leading digits. Returns their number. The two
+ * extreme digits never share a part, so a part that is split again has narrowed. */
+static __attribute__((noinline)) int split(const uint64_t *from, uint64_t *to, ptrdiff_t n,
+                                           spread keys, uint32_t ends[MOST_PARTS]) {
+    const int shift = keys.bits > SPLIT_BITS ? keys.bits - SPLIT_BITS : 0;
+    const ptrdiff_t room = n / (MOST_PARTS / 2 - 1) + 1; /* two neighbours always exceed it */
+    uint32_t counts[1 << SPLIT_BITS] = {0}, filled = 0;
+    uint8_t part_of[1 << SPLIT_BITS];
+    int part = 0;
+    for (ptrdiff_t i = 0; i < n; i++) counts[(leading(from[i]) - keys.low) >> shift]++;
+    ends[0] = 0; /* each is a part's start, until the records have been moved there */
+    for (int digit = 0; digit < 1 << SPLIT_BITS; digit++) {
+        int overflows = (ptrdiff_t)(filled - ends[part]) + counts[digit] > room;
+        if (overflows && counts[digit] && filled > ends[part]) ends[++part] = filled;
+        part_of[digit] = (uint8_t)part;
+        filled += counts[digit];
+    }
+    for (ptrdiff_t i = 0; i < n; i++) {
+        uint64_t *place = to + ends[part_of[(leading(from[i]) - keys.low) >> shift]]++;
+        pb_prefetch(place, 128);
+        *place = from[i];
+    }
+    return part + 1;
+}
+
+/* Writes the points in their records' order, and sets is_cut from 1 to n - 1. */
+static int sort_records(uint64_t *records, uint64_t *spare, ptrdiff_t n, pb_pacer *pacer,
+                        uint32_t *restrict order, uint8_t *restrict is_cut) {
+    const spread keys = spread_of(records, n);
+    if (pb_pace(pacer, n)) return PB_INTERRUPTED;
+    if (n > MOST_UNSPLIT && keys.bits) {
+        uint32_t ends[MOST_PARTS], start = 0;
+        int parts = split(records, spare, n, keys, ends);
+        for (int part = 0; part < parts; start = ends[part++]) {
+            if (start) is_cut[start] = 1;
+            /* The old records are spent, and the start of their buffer stays in cache. */
+            int status = sort_records(spare + start, records, ends[part] - start, pacer,
+                                      order + start, is_cut + start);
+            if (status != PB_OK) return status;
+        }
+        return PB_OK;
+    }
+    const uint64_t *sorted = keys.bits ? sort_in_cache(records, spare, n, keys) : records;
+    for (ptrdiff_t i = 0; i < n; i++) order[i] = (uint32_t)sorted[i];
+    for (ptrdiff_t i = 1; i < n; i++) is_cut[i] = leading(sorted[i]) != leading(sorted[i - 1]);
+    return PB_OK;
 }
 
 PB_INLINE void gather_as(pb_number type, const sorter *s, const uint32_t *order, ptrdiff_t n,
@@ -117,18 +180,11 @@ static int sort_points(const sorter *s, uint32_t *restrict order, ptrdiff_t n,
         return PB_OK;
     }
     const uint64_t low = range[0];
-    const int shared_bits = __builtin_clzll(range[1] - low);
-    for (ptrdiff_t i = 0; i < n; i++) {
-        uint64_t leading = (records[i] - low) << shared_bits >> POINT_BITS;
-        records[i] = leading << POINT_BITS | order[i];
-    }
-    const uint64_t *sorted = n < WIDE_FROM ? radix_sort(s, n, NARROW_BITS) : radix_sort(s, n, WIDE_BITS);
-    if (!sorted) return PB_INTERRUPTED;
-    for (ptrdiff_t i = 0; i < n; i++) order[i] = (uint32_t)sorted[i];
-    for (ptrdiff_t i = 1; i < n; i++)
-        is_cut[i] = (uint32_t)(sorted[i] >> POINT_BITS) != (uint32_t)(sorted[i - 1] >> POINT_BITS);
-    int has_every_bit = shared_bits >= POINT_BITS;
-    return has_every_bit ? PB_OK : sort_each_tie(s, order, n, is_cut);
+    const int bits = bit_length(range[1] - low), dropped = bits > POINT_BITS ? bits - POINT_BITS : 0;
+    for (ptrdiff_t i = 0; i < n; i++)
+        records[i] = (records[i] - low) >> dropped << POINT_BITS | order[i];
+    int status = sort_records(records, s->spare, n, s->pacer, order, is_cut);
+    return status == PB_OK && dropped ? sort_each_tie(s, order, n, is_cut) : status;
 }
 
 int pb_sort_feature(pb_features x, ptrdiff_t feature, uint64_t *scratch, pb_pacer *pacer,

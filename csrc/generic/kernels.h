@@ -1,7 +1,10 @@
 /* Every kernel that is written once and compiled for each instruction set. */
 #include "elementary.h"
 
+#include "binomial_ratios.h"
+#include "bins.h"
 #include "buckets.h"
+#include "comparisons.h"
 #include "kl_inverse.h"
 #include "min_plus.h"
 #include "distances.h" /* which shares its tile */
@@ -12,6 +15,7 @@
 #include "stumps.h"
 #include "sum_exp.h"
 #include "tilted.h"
+#include "triangles.h"
 
 #define GENERIC_KERNELS                                                                     \
     .pack_bytes = pack_bytes, .count_rows = count_rows, .sum_exp = sum_exp,                 \
@@ -21,4 +25,8 @@
     .tilt_terms = tilt_terms, .node_products = node_products, .stump_costs = stump_costs,   \
     .stump_marginals = stump_marginals, .add_distances = add_distances,                     \
     .batch_dots = batch_dots, .range = range_of, .linear_log_sum = linear_log_sum,          \
-    .cut_costs = cut_costs, .rectangles = rectangles
+    .cut_costs = cut_costs, .rectangles = rectangles, .bin_moments = bin_moments,           \
+    .binned_log_sum = binned_log_sum, .reduced_range = reduced_range,                       \
+    .reduce_to_bytes = reduce_to_bytes, .rows_are_closed = rows_are_closed,                 \
+    .count_tight = count_tight, .comparison_row = comparison_row,                           \
+    .binomial_ratios = binomial_ratios, .tilt_differences = tilt_differences

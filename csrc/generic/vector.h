@@ -8,6 +8,7 @@
 
 typedef double vd __attribute__((vector_size(8 * LANES)));
 typedef uint64_t vu __attribute__((vector_size(8 * LANES)));
+typedef uint8_t vb __attribute__((vector_size(8 * LANES)));
 
 PB_INLINE vd vd_set(double x) { return x - (vd){0}; }
 
@@ -76,6 +77,16 @@ PB_INLINE int vu_any(vu mask) {
     for (int lane = 1; lane < LANES; lane++) mask[0] |= mask[lane];
     return mask[0] != 0;
 }
+#endif
+
+#ifndef vb_min
+PB_INLINE vb vb_min(vb a, vb b) {
+    vb least;
+    for (int lane = 0; lane < 8 * LANES; lane++) least[lane] = a[lane] < b[lane] ? a[lane] : b[lane];
+    return least;
+}
+
+PB_INLINE vb vb_add_saturated(vb a, vb b) { return a + vb_min(b, ~a); }
 #endif
 
 PB_INLINE double vd_total(vd v) {

@@ -8,7 +8,9 @@ import os
 
 from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBuffer_Release, PyObject_GetBuffer
 from cpython.exc cimport PyErr_CheckSignals
-from libc.math cimport INFINITY, NAN
+from libc.math cimport INFINITY, NAN, sqrt
+from libc.stdlib cimport free
+from libc.string cimport memset
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
 from pacbound._system.threads import stop_if_abandoned
@@ -16,6 +18,7 @@ from pacbound._system.threads import stop_if_abandoned
 cdef extern from "pacbound.h" nogil:
     enum:
         PB_OK, PB_NO_MEMORY, PB_INTERRUPTED
+        PB_BELOW, PB_TOO_CLOSE
         PB_PAIR_PADDING, PB_PIVOT_BLOCK, PB_PANEL_PADDING, PB_BIN_MOMENTS, PB_BATCH
     ctypedef struct pb_pacer:
         int (*should_stop)() except -1 nogil
@@ -70,6 +73,25 @@ cdef extern from "pacbound.h" nogil:
         ptrdiff_t rows, columns
     ctypedef enum pb_rectangle_query:
         PB_COUNT, PB_BEST, PB_LOG_SUM, PB_CHANCES
+    ctypedef struct pb_binning:
+        double low, farthest, offset
+        int bits
+    ctypedef struct pb_triangles:
+        const double *d
+        const double *potential
+        ptrdiff_t n, stride
+        double scale
+        uint8_t *rows
+        uint8_t *columns
+    ctypedef struct pb_comparisons:
+        const double *risks
+        const double *prices
+        const double *alpha
+        const double *by_square
+        const double *by_gap
+        ptrdiff_t candidates, steps
+        double examples, log_level, gap_error
+        int is_binary
     ctypedef struct pb_backend:
         const char *name
         int (*pack_bytes)(const uint8_t *, ptrdiff_t, ptrdiff_t, ptrdiff_t, uint64_t *,
@@ -93,6 +115,14 @@ cdef extern from "pacbound.h" nogil:
         void (*kl_inverse)(const double *, const double *, ptrdiff_t, int, double *) nogil
         int (*stump_costs)(const pb_cuts *, int, pb_pacer *, double *) nogil
         int (*stump_marginals)(const pb_cuts *, const double *, pb_pacer *, double *) nogil
+        pb_range (*range)(const double *, ptrdiff_t) nogil
+        void (*bin_moments)(const double *, const double *, ptrdiff_t, pb_binning, double *) nogil
+        double (*binned_log_sum)(const double *, ptrdiff_t, double, double) nogil
+        pb_range (*reduced_range)(pb_triangles, ptrdiff_t, ptrdiff_t) nogil
+        void (*reduce_to_bytes)(pb_triangles, ptrdiff_t, ptrdiff_t) nogil
+        int (*rows_are_closed)(pb_triangles, ptrdiff_t, ptrdiff_t) nogil
+        ptrdiff_t (*count_tight)(pb_triangles, ptrdiff_t, double, ptrdiff_t) nogil
+        void (*comparison_row)(const pb_comparisons *, ptrdiff_t, const double *, double *) nogil
         int (*cut_costs)(pb_features, ptrdiff_t, const double *, pb_pacer *, pb_cut_costs *) nogil
         int (*rectangles)(pb_cells, pb_rectangle_query, ptrdiff_t, ptrdiff_t, double, pb_pacer *,
                           void *) nogil
@@ -112,7 +142,10 @@ cdef extern from "pacbound.h" nogil:
     ptrdiff_t pb_gibbs_quantile(const double *, const double *, ptrdiff_t, double, double, double)
     void pb_merge_sums(pb_sum *, const pb_sum *)
     double pb_log_of_sum(const pb_sum *)
-    void pb_bin_moments(const double *, const double *, ptrdiff_t, double, double, double *)
+    double pb_binomial_upper(double, double, double)
+    int pb_screen_pair(const double *, const double *, ptrdiff_t, double, double, double)
+    int pb_pace(pb_pacer *, ptrdiff_t)
+    void *pb_allocate(size_t)
     void pb_pack_panel(const double *, ptrdiff_t, ptrdiff_t, ptrdiff_t, double *)
     int pb_min_plus(double *, const double *, const double *, ptrdiff_t, ptrdiff_t, ptrdiff_t)
     int pb_relax_rows(double *, ptrdiff_t, ptrdiff_t, ptrdiff_t, ptrdiff_t, ptrdiff_t,
@@ -134,6 +167,7 @@ ctypedef fused integer:
 
 PAIR_PADDING, PIVOT_BLOCK = PB_PAIR_PADDING, PB_PIVOT_BLOCK
 PANEL_PADDING, BIN_MOMENTS, BATCH = PB_PANEL_PADDING, PB_BIN_MOMENTS, PB_BATCH
+BELOW, TOO_CLOSE = PB_BELOW, PB_TOO_CLOSE
 ABSOLUTE, SQUARED, UNEQUAL = PB_ABSOLUTE, PB_SQUARED, PB_UNEQUAL
 VARIANCE_SERIES, LOG_LINEAR, LOG_QUADRATIC = PB_VARIANCE_SERIES, PB_LOG_LINEAR, PB_LOG_QUADRATIC
 
@@ -329,6 +363,33 @@ def gaffke(const double[:, :] values, const double[:, :] counts, const double[::
     checked(status)
 
 
+def screen_pairs(const double[:, ::1] columns, const int64_t[::1] winners, const int64_t[::1] losers,
+                 const double[::1] leads, const double[::1] squares, double log_level,
+                 uint8_t[::1] verdicts):
+    cdef pb_pacer pacer = new_pacer()
+    cdef Py_ssize_t i, n = columns.shape[1]
+    with nogil:
+        for i in range(verdicts.shape[0]):
+            verdicts[i] = pb_screen_pair(&columns[winners[i], 0], &columns[losers[i], 0], n,
+                                         leads[i], squares[i], log_level)
+            if pb_pace(&pacer, n):
+                break
+    checked(PB_INTERRUPTED if pacer.is_stopped else PB_OK)
+
+
+def comparison_rows(const double[:, ::1] squares, Py_ssize_t first, const double[::1] risks,
+                    const double[::1] prices, const double[:, ::1] grid, double examples,
+                    double log_level, double gap_error, bint is_binary, double[:, ::1] out):
+    """The rows of `grid` are alpha, by_square and by_gap."""
+    cdef pb_comparisons comparisons = pb_comparisons(
+        &risks[0], &prices[0], &grid[0, 0], &grid[1, 0], &grid[2, 0], risks.shape[0], grid.shape[1],
+        examples, log_level, gap_error, is_binary)
+    cdef Py_ssize_t i
+    with nogil:
+        for i in range(out.shape[0]):
+            pb_active.comparison_row(&comparisons, first + i, &squares[i, 0], &out[i, 0])
+
+
 def pair_sums(int term, double s, const double[:, ::1] a, const double[:, ::1] b, double[:, :] out):
     with nogil:
         pb_active.pair_sums(<pb_pair_term>term, s, &a[0, 0], a.shape[0], &b[0, 0], b.shape[0],
@@ -389,6 +450,18 @@ def kl_inverse(const double[::1] q, const double[::1] c, bint upper, double[::1]
 
 def kl_inverse_scalar(double q, double c, bint upper):
     return kl_root(q, c, upper)
+
+
+def binomial_bounds(const double[::1] errors, const double[::1] n, const double[::1] log_level,
+                    bint upper, double[::1] out):
+    cdef pb_pacer pacer = new_pacer()
+    cdef Py_ssize_t i
+    with nogil:
+        for i in range(out.shape[0]):
+            out[i] = binomial_bound(errors[i], n[i], log_level[i], upper)
+            if pb_pace(&pacer, 500 + <ptrdiff_t>sqrt(min(n[i], 1e12))):
+                break
+    checked(PB_INTERRUPTED if pacer.is_stopped else PB_OK)
 
 
 # Sums of exponentials. A running sum is a row (max, rest, mean, spread).
@@ -485,11 +558,39 @@ def linear_log_sums(const int32_t[:, ::1] counts, const int64_t[::1] which, cons
                                               &slopes[t, 0])
 
 
-def bin_moments(const double[::1] energy, const double[::1] weights, double low,
-                double bins_per_unit, double[:, ::1] moments):
-    cdef const double *first = &weights[0] if weights is not None else NULL
+def value_range(const double[::1] x):
+    """NaN at both ends if there is one."""
+    cdef pb_range found
     with nogil:
-        pb_bin_moments(&energy[0], first, energy.shape[0], low, bins_per_unit, &moments[0, 0])
+        found = pb_active.range(&x[0], x.shape[0])
+    return found.low, found.high
+
+
+def bin_moments(const double[::1] energy, const double[::1] weights, pb_binning binning,
+                Py_ssize_t run, double[:, ::1] moments):
+    """Adds to the moments, through fresh sums for each `run` of energies, which rounds less."""
+    cdef const double *weight = &weights[0] if weights is not None else NULL
+    cdef Py_ssize_t cells = moments.shape[0] * PB_BIN_MOMENTS, first = 0, i
+    cdef double *total = &moments[0, 0]
+    cdef double *fresh = <double *>pb_allocate(cells * sizeof(double))
+    checked(PB_OK if fresh else PB_NO_MEMORY)
+    with nogil:
+        while first < energy.shape[0]:
+            memset(fresh, 0, cells * sizeof(double))
+            pb_active.bin_moments(&energy[first], weight + first if weight else NULL,
+                                  min(run, energy.shape[0] - first), binning, fresh)
+            for i in range(cells):
+                total[i] += fresh[i]
+            first += run
+        free(fresh)
+
+
+def binned_log_sums(const double[:, ::1] table, const double[::1] beta, double horizon,
+                    double[::1] out):
+    cdef Py_ssize_t t
+    with nogil:
+        for t in range(beta.shape[0]):
+            out[t] = pb_active.binned_log_sum(&table[0, 0], table.shape[1], beta[t], horizon)
 
 
 def histogram(const integer[::1] x, int64_t low, int64_t[::1] counts):
@@ -530,6 +631,47 @@ def close(double[:, :] d):
         for i in range(d.shape[0]):
             d[i, i] = 0
     return checked(status) - 1
+
+
+cdef class Triangles:
+    """A square matrix with its potential, and once `to_bytes` has had every row, with its bytes."""
+
+    cdef pb_triangles x
+    cdef object kept
+
+    def __init__(self, const double[:, ::1] d, const double[::1] potential):
+        self.x = pb_triangles(&d[0, 0], &potential[0], d.shape[0], 0, 0, NULL, NULL)
+        self.kept = [d, potential]
+
+    def count_tight(self, Py_ssize_t row, double slack, Py_ssize_t most):
+        cdef Py_ssize_t count
+        with nogil:
+            count = pb_active.count_tight(self.x, row, slack, most)
+        return count
+
+    def reduced_range(self, rows):
+        cdef Py_ssize_t first = rows.start, stop = rows.stop
+        cdef pb_range found
+        with nogil:
+            found = pb_active.reduced_range(self.x, first, stop)
+        return found.low, found.high
+
+    def use_bytes(self, uint8_t[:, :, ::1] both, double scale):
+        self.x.rows, self.x.columns = &both[0, 0, 0], &both[1, 0, 0]
+        self.x.stride, self.x.scale = both.shape[1], scale
+        self.kept.append(both)
+
+    def to_bytes(self, rows):
+        cdef Py_ssize_t first = rows.start, stop = rows.stop
+        with nogil:
+            pb_active.reduce_to_bytes(self.x, first, stop)
+
+    def are_closed(self, rows):
+        cdef Py_ssize_t first = rows.start, stop = rows.stop
+        cdef bint closed
+        with nogil:
+            closed = pb_active.rows_are_closed(self.x, first, stop)
+        return closed
 
 
 def pack_panel(const double[:, :] rows, double[::1] panel):
@@ -584,6 +726,12 @@ cdef bint lower_by_product(double *c, const double *a, const double *b, Py_ssize
 cdef int close_matrix(double *d, Py_ssize_t n) noexcept nogil:
     cdef int status = pb_close(d, n, n)
     return -1 if status == PB_NO_MEMORY else status != PB_OK
+
+
+cdef double binomial_bound(double errors, double n, double log_level, bint upper) noexcept nogil:
+    if upper:
+        return pb_binomial_upper(errors, n, log_level)
+    return max(1 - pb_binomial_upper(n - errors, n, log_level) - 2.0**-53, 0.0)
 
 
 cdef double kl_root(double q, double c, int upper) noexcept nogil:

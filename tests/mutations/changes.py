@@ -189,7 +189,7 @@ CHANGES = [
            "(leader, kept, delta)", BEST_SET),
     Change("regret: rivals skipped", SELECT + "_paired.py", "return ceilings > math.log(level)",
            "return ceilings > 0", BEST_SET),
-    Change("real pairs: the unseen worst case left out", SELECT + "_paired.py",
+    Change("real pairs: the unseen worst case left out", "_engine/_gaffke.py",
            "UNSEEN_WORST = 1.0",
            "UNSEEN_WORST = 0.0", BEST_SET),
     Change("rank: the pairs unpaid", SELECT + "_rank.py", "m * (m - 1) // 2", "1", BEST_SET,

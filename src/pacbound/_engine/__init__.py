@@ -6,11 +6,11 @@ _hamming, _neighbours       counts for all pairs of packed columns, and for the 
 _leads, _walks              errors on subsamples, for the win-share and half-sample priors
 _pairs                      sums over pairs of real columns, and Catoni's pair variance
 _distances, _condensed      the loop for each kind of column, and the pairs as one vector
-_gaffke, _roots             Gaffke's tail and its inverse; the inverse of the Bernoulli divergence
+_gaffke, _roots             Gaffke's tail and its inverse; the roots of kl and of the binomial tail
 _logsumexp                  log-sum-exp along any axes
 _spectrum, _binning         energies prepared for many temperatures
 _rows, _weights             Gibbs laws on many vectors of energies; one law in full, and its draws
-_closure                    shortest paths, and the closure of an order
+_closure, _triangles        shortest paths, and the proof that a matrix needs none shortened
 _sorting, _stumps           features in order and their distinct cuts; sums over those
 _intervals, _rectangles     the passes of those classes, and of _half_planes
 _tree_cuts, _tree_search    points laid out for the tree kernel, and the recursion above it
@@ -47,7 +47,7 @@ from pacbound._engine._distances import (
     fill_pair_variance,
     small_distances,
 )
-from pacbound._engine._gaffke import Points, gaffke_limit, gaffke_limits, gaffke_log_tails
+from pacbound._engine._gaffke import Points, beats, gaffke_limit, gaffke_limits, gaffke_log_tails
 from pacbound._engine._half_planes import NO_DOUBT, Turns
 from pacbound._engine._hamming import count_differences, difference_blocks, differences_to_joint
 from pacbound._engine._intervals import Paths, cheapest_path
@@ -61,6 +61,8 @@ from pacbound._engine._logsumexp import (
 from pacbound._engine._neighbours import MOST_SEARCHED, cover_columns, nearest_columns
 from pacbound._engine._packing import NotBinaryError, allocate_words, clear_padding, count_dtype
 from pacbound._engine._pairs import (
+    comparison_grid,
+    comparison_rows,
     log_products,
     log_wealths,
     padded_columns,
@@ -69,7 +71,7 @@ from pacbound._engine._pairs import (
     two_point_variance,
 )
 from pacbound._engine._rectangles import count_rectangles, rectangle_cover, rectangle_gains
-from pacbound._engine._roots import kl_roots
+from pacbound._engine._roots import binomial_roots, kl_roots
 from pacbound._engine._rows import gibbs_rows
 from pacbound._engine._sorting import copy_transposed, sort_features
 from pacbound._engine._spectrum import SHORT_SPECTRUM, Gibbs, Spectrum, checked_log_prior
@@ -105,13 +107,17 @@ __all__ = [
     "as_bits",
     "backend",
     "backends",
+    "beats",
     "best_stump",
+    "binomial_roots",
     "can_bucket",
     "cheapest_path",
     "checked_log_prior",
     "clear_padding",
     "close_order",
     "close_paths",
+    "comparison_grid",
+    "comparison_rows",
     "condensed_pairs",
     "copy_transposed",
     "count_differences",

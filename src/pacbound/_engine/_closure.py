@@ -8,6 +8,7 @@ import numpy as np
 
 from pacbound import _core
 from pacbound._engine._bitmatrix import BitMatrix, as_bits
+from pacbound._engine._triangles import open_strips
 from pacbound._input import checks
 from pacbound._system.threads import map_tiles, spans
 
@@ -39,6 +40,9 @@ def close_paths(edges: np.ndarray, d: np.ndarray, workers: int | None) -> int:
     copies = spans(n, (1 << 19) // n)
     if not all(map_tiles(lambda s: _core.copy_edges(edges[s], d[s], s.start), copies, workers)):
         refuse_non_edges(edges, "b")
+    strips = open_strips(d, _strips(n), workers)
+    if not strips:
+        return -1
     panel = np.empty(BLOCK * (n + _core.PANEL_PADDING) + 8)
     panel = panel[-panel.ctypes.data % 64 // 8 :]  # on a cache line
 
@@ -49,7 +53,7 @@ def close_paths(edges: np.ndarray, d: np.ndarray, workers: int | None) -> int:
         if (node := _core.close(d[pivots, pivots])) >= 0:
             return pivots.start + node
         _core.pack_panel(d[pivots], panel)
-        map_tiles(functools.partial(relax, pivots), _strips(n), workers)
+        map_tiles(functools.partial(relax, pivots), strips, workers)
     np.fill_diagonal(d, 0)
     return -1
 

@@ -12,6 +12,7 @@ from pacbound._system.threads import map_tiles, spans
 
 TILE_POINTS = 1 << 17
 LEAST_POINTS = 512  # a set of a few tied values costs about as much as so many points
+UNSEEN_WORST = 1.0  # the largest difference of two losses, which the test adds to the sample
 
 # For a span of the sets: a row of values for each, and their counts if they are not all 1.
 Points = Callable[[slice], tuple[np.ndarray, np.ndarray | None]]
@@ -61,3 +62,30 @@ def gaffke_limit(values: np.ndarray, level: float, sizes: np.ndarray | None = No
     """The same for one set."""
     row = np.ascontiguousarray(values, np.float64)[None]
     return float(gaffke_limits(lambda _: (row, None), row.shape, sizes, level, 1)[0])
+
+
+def beats(
+    columns: np.ndarray,
+    n: int,
+    pairs: tuple[np.ndarray, np.ndarray],
+    sums: tuple[np.ndarray, np.ndarray],
+    level: float,
+) -> np.ndarray:
+    """Whether G(winner - loser, 1) <= level, for pairs of padded columns with entries in [0, 1].
+
+    `sums` are those of each loser - winner, and of its squares. Only the pairs that a limit on G
+    leaves too close to call get its series.
+    """
+    verdicts = np.empty(len(pairs[0]), np.uint8)
+    _core.screen_pairs(columns, *pairs, *sums, math.log(level), verdicts)
+    close = np.flatnonzero(verdicts == _core.TOO_CLOSE)
+    winners, losers = pairs[0][close], pairs[1][close]
+
+    def differences(span: slice) -> tuple[np.ndarray, None]:
+        return columns[winners[span], :n] - columns[losers[span], :n], None
+
+    is_beaten = verdicts == _core.BELOW
+    is_beaten[close] = gaffke_log_tails(differences, (len(close), n), UNSEEN_WORST, 1) <= math.log(
+        level
+    )
+    return is_beaten

@@ -1,4 +1,4 @@
-"""Roots of the Bernoulli divergence."""
+"""Roots of the Bernoulli divergence, and of the binomial tail."""
 
 from __future__ import annotations
 
@@ -22,3 +22,15 @@ def kl_roots(
         return _core.kl_inverse(means[span], limit, upper, out[span])
 
     return all(map_tiles(solve, spans(len(means), TILE), workers))
+
+
+def binomial_roots(
+    errors: np.ndarray, n: np.ndarray, log_level: np.ndarray, upper: bool
+) -> np.ndarray:
+    """The exact binomial bound, rounded outward, for arrays that broadcast."""
+    columns = np.empty((3, *np.broadcast(errors, n, log_level).shape))
+    columns[0], columns[1], columns[2] = errors, n, log_level
+    out = np.empty(columns.shape[1:])
+    counts, sizes, log_levels = columns.reshape(3, -1)
+    _core.binomial_bounds(counts, sizes, log_levels, upper, out.reshape(-1))
+    return out

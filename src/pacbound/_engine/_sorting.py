@@ -18,7 +18,7 @@ from pacbound._system.threads import map_tiles, spans
 COPIED_IN_TILE, CACHED_VALUES, SHORTEST_RUN = 1 << 20, 1 << 15, 256
 BLOCK_VALUES = 1 << 18
 MOST_POINTS = (1 << 32) - 1  # a sorting record has 32 bits for the point
-KEPT_VALUES = 1 << 23  # up to here, every order is kept from the start
+KEPT_VALUES = 1 << 25  # up to here, every order is kept from the start
 HASH_MASK = (1 << 64) - 1
 
 # Cuts near an end are compared by hashing. Further in, a few probes rule out most pairs of features

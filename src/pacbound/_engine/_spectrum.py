@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pacbound import _core
-from pacbound._engine._binning import binned_log_sums, integer_levels, value_range
+from pacbound._engine._binning import Bins, integer_levels, value_range
 from pacbound._input import checks
 from pacbound._report.results import Result
 from pacbound._system.pickles import public
@@ -20,6 +20,7 @@ NO_LAW = "there is no Gibbs law: no finite energy has any prior mass"
 TILE_WORK = 1 << 19
 SHORT_SPECTRUM = 1 << 12
 BINNED_ENERGIES, BINNED_TEMPERATURES = 1 << 15, 8  # binning pays from here on
+WIDEST_BINNED_PRIOR = 600.0  # nats; its lightest weight must not underflow
 
 
 @public("pacbound.kernels")
@@ -110,19 +111,23 @@ class Spectrum:
         _core.finish_sums(parts, logs := np.empty(len(beta)))
         return logs + self.log_scale, parts[0]
 
-    def _binnable(self, beta: np.ndarray) -> bool:
-        return (
-            len(self.energy) >= BINNED_ENERGIES
-            and len(beta) >= BINNED_TEMPERATURES
-            and beta.min() >= 0
-            and (self.log_prior is None or np.ptp(self.log_prior) < 600)
+    def _bins(self, beta: np.ndarray, workers: int | None) -> Bins | None:
+        if len(self.energy) < BINNED_ENERGIES or len(beta) < BINNED_TEMPERATURES or beta.min() < 0:
+            return None
+        lightest, heaviest = (
+            (0, 0) if self.log_prior is None else value_range(self.log_prior, workers)
+        )
+        if heaviest - lightest >= WIDEST_BINNED_PRIOR:
+            return None
+        return Bins.plan(
+            self.low, self.high, beta, math.log(len(self.energy)) + heaviest - lightest
         )
 
     def log_partition(self, beta: np.ndarray, workers: int | None) -> np.ndarray:
         if not len(self.energy):
             return np.full(len(beta), -np.inf)
-        if self._binnable(beta):
-            logs = binned_log_sums(self.energy, self.log_prior, self.low, self.high, beta, workers)
+        if bins := self._bins(beta, workers):
+            logs = bins.log_sums(self.energy, self.log_prior, beta, workers)
             return logs + self.log_scale - beta * self.low
         return self._sums(beta, False, workers)[0] - beta * self._origins(beta)
 

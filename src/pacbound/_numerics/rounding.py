@@ -22,13 +22,10 @@ DIVERGENCE = 1e-12  # a divergence summed from explicit weights
 STEP_DIVERGENCE = 1e-7  # one of successive improvement, a difference of terms as large as n
 
 # Relative errors.
-BINOMIAL_ROOT = 4e-14  # SciPy's quantile of the beta law
 EXACT_CONSTANT = 5e-13  # Stirling's series and SciPy's incomplete gamma function, in xi(n)
 BINOMIAL_TAIL = 1e-11  # SciPy's binomial tail, which is this low for n near 10^9
 RIVAL_SUM = 1e-10  # the half-sample kernel's running sums over the rivals
 KL_LIMIT = 1e-9  # kl(q, p) from two terms that cancel when q is near p
-
-SMALLEST_TAIL = 1e-280  # below this, binomial tails are bounded in log space
 
 # A cycle that one of these relative lengthenings of its edges makes non-negative counts as zero.
 CYCLE_ALLOWANCES = (0.0, 2.0**-51, 2.0**-44)

@@ -10,16 +10,12 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from pacbound import kernels
-from pacbound._engine import kl_root, kl_roots
+from pacbound._engine import binomial_roots, kl_root, kl_roots
 from pacbound._input import checks, naming
 from pacbound._numerics.formulas import SIDES, UNIT, formula
 from pacbound._numerics.rounding import (
-    BINOMIAL_ROOT,
-    SMALLEST_TAIL,
     Numbers,
-    bisect,
     log_gamma_error,
-    up,
 )
 from pacbound._numerics.terms import (
     log_choose,
@@ -173,39 +169,6 @@ def kl_inverse(
     return roots if roots.ndim or out is not None else float(roots)
 
 
-def _log_binomial_cdf(k: np.ndarray, n: np.ndarray, p: np.ndarray) -> np.ndarray:
-    """At least log P(Binomial(n, p) <= k), for k < n."""
-    cdf = special.betaincc(k + 1, n - k, p)
-    # This far out the terms fall off geometrically, and that series bounds them closely.
-    decay = k * (1 - p) / ((n - k + 1) * p)
-    log_term = log_choose(n, k) + special.xlogy(k, p) + special.xlog1py(n - k, -p)
-    far = log_term - np.log1p(-decay) + log_gamma_error(n)
-    return np.where(cdf > SMALLEST_TAIL, np.log(cdf), far)
-
-
-def _binomial_upper(k: np.ndarray, n: np.ndarray, log_level: np.ndarray) -> np.ndarray:
-    """For vectors with k < n. SciPy's quantile proposes a root, and its distribution checks it.
-
-    capi.pyx has the same steps for compiled callers.
-    """
-    # SciPy rounds 1 - p to a long double, by up to a quarter of its epsilon, and raises it to n.
-    log_level = log_level - 0.35 * float(np.finfo(np.longdouble).eps) * n
-    level = np.exp(log_level)
-    guess = special.betainccinv(k + 1, n - k, np.maximum(level, SMALLEST_TAIL))
-    root = np.minimum(guess * (1 + BINOMIAL_ROOT), 1)
-    confirmed = (
-        (level > SMALLEST_TAIL)
-        & (special.betaincc(k + 1, n - k, root) <= level)
-        & (special.betaincc(k + 1, n - k, guess * (1 - 1e-12)) >= level)
-    )
-    if not confirmed.all():
-        k, n, log_level = k[~confirmed], n[~confirmed], log_level[~confirmed]
-        chernoff = kl_inverse(k / n, up(-log_level / n))
-        found = bisect(lambda p: _log_binomial_cdf(k, n, p) >= log_level, 0 * k, chernoff)
-        root[~confirmed] = found
-    return np.minimum(root * (1 + BINOMIAL_ROOT), 1)
-
-
 @formula()
 def binomial_tail(
     errors: Numbers, n: Numbers, delta: Numbers, *, side: str = "upper", log_weight: Numbers = 0.0
@@ -259,12 +222,7 @@ def binomial_tail(
     0.2443
     """
     checks.require(errors <= n, errors, "errors", "not exceed n")
-    counted = errors if side == "upper" else n - errors
-    k, n, log_level = np.broadcast_arrays(counted, n, np.log(delta) + log_weight)
-    bound = np.ones(k.shape)
-    solvable = (k < n) & (log_level > -np.inf)
-    bound[solvable] = _binomial_upper(k[solvable], n[solvable], log_level[solvable])
-    return bound if side == "upper" else np.maximum(1 - bound - 2.0**-53, 0)
+    return binomial_roots(errors, n, np.log(delta) + log_weight, side == "upper")
 
 
 def log_hypergeometric(k: Numbers, marked: Numbers, n: Numbers, n_test: Numbers) -> Numbers:

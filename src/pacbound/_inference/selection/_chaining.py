@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from pacbound import kernels
+from pacbound._engine import comparison_grid, comparison_rows
 from pacbound._inference.core import lambda_grid
-from pacbound._inference.data import Evidence
+from pacbound._inference.data import Evidence, MomentPairs
 from pacbound._input import checks
 from pacbound._numerics.rounding import MEAN_OF_TERMS
 from pacbound._numerics.terms import upper_mean
@@ -31,8 +33,16 @@ def comparison_bounds(
     size, n, risks = len(prices), evidence.n, evidence.risks
     matrix = allocate((size, size), np.float64, "compare fewer candidates")
     pairs, grid = evidence.against_themselves(workers), lambda_grid(n)
+    slopes = comparison_grid(grid, n)
 
-    def fill(rows: slice) -> None:
+    def from_moments(rows: slice) -> None:
+        block: Any = pairs.take(rows)
+        squares, candidates = np.ascontiguousarray(block.squares), (risks, prices)
+        comparison_rows(
+            squares, rows.start, candidates, slopes, n, level, block.binary, matrix[rows]
+        )
+
+    def from_losses(rows: slice) -> None:
         gaps = risks - risks[rows, None] + MEAN_OF_TERMS
         nats = prices + (prices[rows, None] - math.log(level))
         block = pairs.take(rows)
@@ -42,6 +52,7 @@ def comparison_bounds(
             np.minimum(matrix[rows], bound, out=matrix[rows])
 
     entries = min(PAIRS_IN_TILE, WORK_IN_TILE // evidence.pair_cost)
+    fill = from_moments if isinstance(pairs, MomentPairs) else from_losses
     map_tiles(fill, spans(size, max(entries // size, 4)), workers)
     np.fill_diagonal(matrix, 0)
     return matrix

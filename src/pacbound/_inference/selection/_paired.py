@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from pacbound._engine import Points, gaffke_limits, gaffke_log_tails, squared_differences
+from pacbound._engine import Points, beats, gaffke_limits, squared_differences
 from pacbound._inference.data import BinaryLosses, LocalLosses, RealLosses
 from pacbound._inference.selection._sign_test import SignTest
 from pacbound._numerics.rounding import MEAN_OF_TERMS
@@ -22,7 +22,6 @@ from pacbound._system.memory import allocate
 from pacbound._system.threads import map_tiles, spans
 
 SMALLEST_SIDE, LARGEST_SIDE = 8, 512  # of a tile of pairs, in columns
-UNSEEN_WORST = 1.0  # the largest difference, which Gaffke's bound adds to the sample
 
 
 def _log_tail_ceiling(total: np.ndarray, square: np.ndarray, n: int) -> np.ndarray:
@@ -197,11 +196,12 @@ class _RealPaired(Paired):
         squares = self._squares(suspects, rivals)
         return (totals - 1) / np.sqrt(squares + 1), totals, squares
 
-    def _tested(self, losers: np.ndarray, winners: np.ndarray, level: float) -> np.ndarray:
+    def _tested(
+        self, losers: np.ndarray, winners: np.ndarray, squares: np.ndarray, level: float
+    ) -> np.ndarray:
         """Whether each winner beats its loser, by G itself."""
-        shape = len(losers), self.losses.n
-        log_tails = gaffke_log_tails(self._between(winners, losers), shape, UNSEEN_WORST, 1)
-        return log_tails <= math.log(level)
+        sums = self.sums[losers] - self.sums[winners], squares
+        return beats(self.losses.padded, self.losses.n, (winners, losers), sums, level)
 
     @staticmethod
     def _least_score(level: float) -> float:
@@ -213,13 +213,14 @@ class _RealPaired(Paired):
         beaten = _log_tail_ceiling(totals, squares, self.losses.n) <= math.log(level)
         is_worth_testing = ~beaten & (totals > 0) & (scores > self._least_score(level))
         j, k = np.nonzero(is_worth_testing)
-        beaten[j, k] = self._tested(suspects[j], rivals[k], level)
+        beaten[j, k] = self._tested(suspects[j], rivals[k], squares[j, k], level)
         return beaten
 
     def _unbeaten(self, suspects: np.ndarray, rivals: list[np.ndarray], level: float) -> np.ndarray:
         """G is computed once for each survivor of the screen, against its strongest rival."""
         highest = np.full(len(suspects), self._least_score(level))
         strongest = suspects  # a suspect stands for itself until a rival is worth a test
+        spread = np.zeros(len(suspects))  # the sum of squares against that rival
         for block in rivals:
             if not len(suspects):
                 break
@@ -228,10 +229,12 @@ class _RealPaired(Paired):
             at_best = np.arange(len(suspects)), best
             is_stronger = (scores[at_best] > highest) & (totals[at_best] > 0)
             strongest = np.where(is_stronger, block[best], strongest)
+            spread = np.where(is_stronger, squares[at_best], spread)
             highest = np.maximum(highest, scores[at_best])
             ceilings = _log_tail_ceiling(totals[at_best], squares[at_best], self.losses.n)
             stays = ceilings > math.log(level)
-            suspects, strongest, highest = suspects[stays], strongest[stays], highest[stays]
+            suspects, strongest = suspects[stays], strongest[stays]
+            highest, spread = highest[stays], spread[stays]
         tested = np.flatnonzero(strongest != suspects)
-        beaten = tested[self._tested(suspects[tested], strongest[tested], level)]
+        beaten = tested[self._tested(suspects[tested], strongest[tested], spread[tested], level)]
         return np.delete(suspects, beaten)
