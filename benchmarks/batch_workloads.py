@@ -6,34 +6,41 @@ import math
 from functools import partial
 from typing import Any
 
-import faiss
-import jax
 import numba
 import numpy as np
 from scipy import special
 from scipy.spatial import distance
 
-from benchmarks import numpy_kernels
-from benchmarks.kernel_workloads import equal
-from benchmarks.workload import Peer, Workload, close, random_bits
+from benchmarks import numpy_kernels, peers
+from benchmarks.kernel_workloads import with_jax
+from benchmarks.workload import Peer, Row, Workload, close, equal, random_bits, threaded
 from pacbound import jit, kernels
 
 
-def nearest() -> Workload:
-    bits = random_bits(2048, 12_000)
-    codes, index = np.array(bits.words).view(np.uint8), faiss.IndexBinaryFlat(2048)
-    index.add(codes)
-    peer = Peer(lambda: index.search(codes, 10)[0], equal)
+def nearest(columns: int, rows: int) -> Workload:
+    bits = random_bits(rows, columns)
+    words = np.array(bits.words)
+
+    def with_numpy() -> np.ndarray:
+        blocks = np.array_split(numpy_kernels.hamming_of_words(words, words), 16)
+        return np.vstack(threaded(lambda block: np.sort(np.partition(block, 10)[:, :10]), blocks))
+
+    rivals = {"NumPy float32": Peer(with_numpy, equal)}
+    if faiss := peers.load("FAISS"):
+        index, codes = faiss.IndexBinaryFlat(rows), words.view(np.uint8)
+        index.add(codes)
+        rivals["FAISS"] = Peer(lambda: index.search(codes, 10)[0], equal)
     return Workload(
         lambda workers: kernels.nearest(bits, bits, 10, workers=workers)[1],
-        {"FAISS": peer},
+        rivals,
         "logic",
-        2048 * 12_000**2,
+        rows * columns**2,
     )
 
 
-def distinct_columns() -> Workload:
-    bits = random_bits(2048, 50_000)[:, np.random.default_rng(0).integers(50_000, size=10**5)]
+def distinct_columns(columns: int) -> Workload:
+    bits = random_bits(2048, columns // 2)
+    bits = bits[:, np.random.default_rng(0).integers(columns // 2, size=columns)]
     whole = np.array(bits.words).view("V256")[:, 0]
 
     def with_dict() -> list[int]:
@@ -42,18 +49,18 @@ def distinct_columns() -> Workload:
             firsts.setdefault(column, position)
         return list(firsts.values())
 
-    peers = {
+    rivals = {
         "NumPy": Peer(lambda: np.sort(np.unique(whole, return_index=True)[1]), equal),
         "a dict": Peer(with_dict, equal),
     }
-    return Workload(lambda workers: kernels.distinct_columns(bits, workers=workers), peers)
+    return Workload(lambda workers: kernels.distinct_columns(bits, workers=workers), rivals)
 
 
-def greedy_cover() -> Workload:
-    bits, radius = random_bits(2048, 12_000), 960
+def greedy_cover(columns: int) -> Workload:
+    bits, radius = random_bits(2048, columns), 960
 
     def with_numpy() -> list[int]:
-        waiting, words, centres = np.arange(12_000), bits.words, []
+        waiting, words, centres = np.arange(columns), bits.words, []
         while len(waiting):
             centres.append(waiting[0])
             far = np.bitwise_count(words ^ words[0]).sum(axis=1, dtype=np.int16) > radius
@@ -66,62 +73,66 @@ def greedy_cover() -> Workload:
     )
 
 
-def products(by_row: bool) -> Workload:
+def products(columns: int, rows: int, by_row: bool) -> Workload:
     """BLAS gets a ready float32 matrix in each layout, and keeps six digits."""
-    bits = random_bits(10**4, 10**5)
-    weights = np.random.default_rng(0).random((10**5, 16) if by_row else (16, 10**4))
+    bits = random_bits(rows, columns)
+    weights = np.random.default_rng(0).random((columns, 16) if by_row else (16, rows))
     narrow, unpacked = weights.astype(np.float32), bits.unpack()
 
     def product(x: np.ndarray) -> np.ndarray:
         return x @ narrow if by_row else narrow @ x
 
-    peers = {
+    rivals = {
         f"float32 BLAS, {order} order": Peer(
             partial(product, unpacked.astype(np.float32, order)), close(1e-4)
         )
         for order in "CF"
     }
     method = bits.matvec if by_row else bits.rmatvec
-    return Workload(lambda workers: method(weights, workers=workers), peers)
+    return Workload(lambda workers: method(weights, workers=workers), rivals)
 
 
-def _with_jax(function: Any, *arrays: np.ndarray) -> dict[str, Peer]:
-    jitted, on_device = jax.jit(function), list(map(jax.numpy.asarray, arrays))
-    return {"JAX": Peer(lambda: jax.block_until_ready(jitted(*on_device)), close(1e-11))}
-
-
-def along_an_axis(shape: tuple[int, int], axis: int) -> Workload:
-    energy = np.random.default_rng(0).random(shape)
-    peers = _with_jax(lambda e: jax.nn.logsumexp(-30 * e, axis) - math.log(shape[axis]), energy)
+def along_an_axis(rows: int, columns: int, axis: int) -> Workload:
+    energy = np.random.default_rng(0).random((rows, columns))
+    log_size = math.log(energy.shape[axis])
+    rivals = with_jax(lambda jax: lambda e: jax.nn.logsumexp(-30 * e, axis) - log_size, energy)
+    rivals["NumPy"] = Peer(
+        lambda: numpy_kernels.logsumexp(-30 * energy, axis) - log_size, close(1e-11)
+    )
     return Workload(
-        lambda workers: kernels.log_partition(energy, 30, axis=axis, workers=workers), peers
+        lambda workers: kernels.log_partition(energy, 30, axis=axis, workers=workers), rivals
     )
 
 
-def gibbs_along_rows() -> Workload:
-    energy = np.random.default_rng(0).random((2500, 4000))
+def gibbs_along_rows(rows: int, columns: int) -> Workload:
+    energy = np.random.default_rng(0).random((rows, columns))
 
-    def moments(e: Any) -> tuple[Any, ...]:
-        log_sums = jax.nn.logsumexp(-30 * e, 1, keepdims=True)
-        mean = ((weights := jax.numpy.exp(-30 * e - log_sums)) * e).sum(1)
-        return log_sums[:, 0] - math.log(4000), mean, (weights * (e - mean[:, None]) ** 2).sum(1)
+    def moments(library: Any, e: Any) -> tuple[Any, ...]:
+        least = e.min(1, keepdims=True)
+        weights = library.exp(30 * (least - e))
+        total = weights.sum(1)
+        mean = (weights * e).sum(1) / total
+        variance = (weights * (e - mean[:, None]) ** 2).sum(1) / total
+        return library.log(total / columns) - 30 * least[:, 0], mean, variance
 
     def ours(workers: int) -> tuple[np.ndarray, ...]:
         law = kernels.gibbs(energy, 30, axis=1, workers=workers)
         return law.log_partition, law.mean, law.variance
 
-    return Workload(ours, _with_jax(moments, energy))
+    rivals = with_jax(lambda jax: partial(moments, jax.numpy), energy)
+    rivals["NumPy"] = Peer(partial(moments, np, energy), close(1e-11))
+    return Workload(ours, rivals)
 
 
-def weighted_logsumexp() -> Workload:
-    a, b = 10 * np.random.default_rng(0).random((2, 10**7))
-    peers = _with_jax(lambda a, b: jax.nn.logsumexp(a, b=b), a, b)
-    peers["SciPy"] = Peer(partial(special.logsumexp, a, b=b), close(1e-13))
-    return Workload(lambda workers: kernels.logsumexp(a, b=b, workers=workers), peers)
+def weighted_logsumexp(size: int) -> Workload:
+    a, b = 10 * np.random.default_rng(0).random((2, size))
+    rivals = with_jax(lambda jax: lambda a, b: jax.nn.logsumexp(a, b=b), a, b)
+    rivals["SciPy"] = Peer(partial(special.logsumexp, a, b=b), close(1e-13))
+    return Workload(lambda workers: kernels.logsumexp(a, b=b, workers=workers), rivals)
 
 
-def condensed() -> Workload:
-    x = (bits := random_bits(2048, 12_000)).unpack()
+def condensed(columns: int, rows: int) -> Workload:
+    x = (bits := random_bits(rows, columns)).unpack()
     peer = Peer(lambda: distance.squareform(numpy_kernels.hamming(x), checks=False), equal)
     return Workload(
         lambda workers: kernels.hamming_counts(bits, condensed=True, workers=workers),
@@ -129,8 +140,8 @@ def condensed() -> Workload:
     )
 
 
-def union() -> Workload:
-    a, b = random_bits(10**4, 10**5), random_bits(10**4, 10**5, seed=1)
+def union(columns: int, rows: int) -> Workload:
+    a, b = random_bits(rows, columns), random_bits(rows, columns, seed=1)
     peer = Peer(lambda: a.words | b.words, equal)
     return Workload(lambda workers: (a | b).words, {"NumPy on the words": peer})
 
@@ -163,19 +174,26 @@ def binomial_tail_in_numba() -> Workload:
     return Workload(lambda workers: _tails(errors), {"SciPy's quantile": peer})
 
 
-WORKLOADS = {
-    "nearest, 12,000 x 2,048, k = 10": nearest,
-    "distinct_columns, 10^5 x 2,048": distinct_columns,
-    "greedy_cover, 12,000 x 2,048": greedy_cover,
-    "condensed counts, 12,000 x 2,048": condensed,
-    "bits @ 16 vectors, 10^5 x 10^4": partial(products, True),
-    "16 vectors @ bits, 10^5 x 10^4": partial(products, False),
-    "union of bits, 10^5 x 10^4": union,
-    "log_partition, 2,500 x 4,000, axis 1": partial(along_an_axis, (2500, 4000), 1),
-    "log_partition, 2,500 x 4,000, axis 0": partial(along_an_axis, (2500, 4000), 0),
-    "log_partition, 10^6 x 10, axis 1": partial(along_an_axis, (10**6, 10), 1),
-    "gibbs, 2,500 x 4,000, axis 1": gibbs_along_rows,
-    "logsumexp with weights, 10^7": weighted_logsumexp,
-    "jit.log_partition, 1,000 calls on 1,000": log_partition_in_numba,
-    "jit.binomial_tail, 5,000 calls": binomial_tail_in_numba,
-}
+_BITS, _QUICK_BITS = (10**5, 10**4), (5000, 2000)
+_WIDE, _QUICK_WIDE = (2500, 4000), (500, 1000)
+ROWS = [
+    Row("nearest, {} x {}, k = 10", nearest, (12_000, 2048), (2000, 2048)),
+    Row("distinct_columns, {} x 2,048", distinct_columns, (10**5,), (10**4,)),
+    Row("greedy_cover, {} x 2,048", greedy_cover, (12_000,), (2000,)),
+    Row("condensed counts, {} x {}", condensed, (12_000, 2048), (2000, 2048)),
+    Row("bits @ 16 vectors, {} x {}", partial(products, by_row=True), _BITS, _QUICK_BITS),
+    Row("16 vectors @ bits, {} x {}", partial(products, by_row=False), _BITS, _QUICK_BITS),
+    Row("union of bits, {} x {}", union, _BITS, _QUICK_BITS),
+    Row("log_partition, {} x {}, axis 1", partial(along_an_axis, axis=1), _WIDE, _QUICK_WIDE),
+    Row("log_partition, {} x {}, axis 0", partial(along_an_axis, axis=0), _WIDE, _QUICK_WIDE),
+    Row(
+        "log_partition, short rows {} x {}, axis 1",
+        partial(along_an_axis, axis=1),
+        (10**6, 10),
+        (10**5, 10),
+    ),
+    Row("gibbs, {} x {}, axis 1", gibbs_along_rows, _WIDE, _QUICK_WIDE),
+    Row("logsumexp with weights, {}", weighted_logsumexp, (10**7,), (10**6,)),
+    Row("jit.log_partition, 1,000 calls on 1,000", log_partition_in_numba, (), ()),
+    Row("jit.binomial_tail, 5,000 calls", binomial_tail_in_numba, (), ()),
+]

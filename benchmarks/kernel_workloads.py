@@ -5,28 +5,28 @@ from __future__ import annotations
 import math
 from functools import partial
 
-import faiss
-import jax
-import numba
-import numkong
 import numpy as np
-import torch
 from scipy import optimize, special
 from scipy.sparse import csgraph
 from scipy.spatial import distance
-from sklearn.tree import DecisionTreeClassifier
 
-from benchmarks import numpy_kernels
-from benchmarks.workload import WORKLOADS, Peer, Workload, close, random_bits, threaded
-from pacbound import bounds, classes, kernels
+import pacbound as pb
+from benchmarks import numpy_kernels, peers
+from benchmarks.workload import (
+    Peer,
+    Row,
+    Workload,
+    checkpoint_losses,
+    close,
+    equal,
+    random_bits,
+    spans,
+    threaded,
+)
+from pacbound import bounds, kernels
 from pacbound._engine import log_products
-from pacbound._system.threads import spans
 
-jax.config.update("jax_enable_x64", True)
-if kernels.backend() == "avx2":  # so that PACBOUND_BACKEND=avx2 compares like with like
-    for capability in ("skylake", "icelake", "genoa", "sapphire", "turin"):
-        numkong.disable_capability(capability)
-equal = np.testing.assert_array_equal
+MOST_NODES_FOR_SCIPY = 2048
 
 
 def _same_upper_triangle(ours, theirs):
@@ -34,180 +34,181 @@ def _same_upper_triangle(ours, theirs):
         equal(mine[row:], other[row:])
 
 
-def hamming(rows, columns, others=None):
-    """Everyone writes into memory that is already mapped. NumKong fills one triangle only."""
-    bits = random_bits(rows, columns)
-    right = bits if others is None else random_bits(rows, others, seed=1)
-    a, b = (np.array(x.words).view(np.uint8) for x in (bits, right))
-    shape, strips = (len(a), len(b)), spans(len(a), max(len(a) // 64, 8))
-    ours, faiss_out, tensor = (
-        np.ones(shape, np.int32),
-        np.ones(shape, np.int32),
-        numkong.ones(shape, dtype="uint32"),
-    )
+def _with_numkong(numkong, a, b, strips):
+    """It fills one triangle only, if both sides are the same."""
+    tensor = numkong.ones((len(a), len(b)), dtype="uint32")
 
-    def with_numkong():
-        if others is None:
+    def run():
+        if b is a:
             call = partial(numkong.hammings_symmetric, a, dtype="uint1", out=tensor)
         else:
-            call = partial(
-                numkong.hammings_packed, a, numkong.hammings_pack(b, dtype="uint1"), out=tensor
-            )
+            packed = numkong.hammings_pack(b, dtype="uint1")
+            call = partial(numkong.hammings_packed, a, packed, out=tensor)
         threaded(lambda s: call(start_row=s.start, end_row=s.stop), strips)
         return tensor
 
-    def with_faiss():
-        def strip(s):
-            pointers = map(faiss.swig_ptr, (a[s], b))
-            faiss.hammings(*pointers, len(a[s]), len(b), a.shape[1], faiss.swig_ptr(faiss_out[s]))
+    return Peer(run, _same_upper_triangle if b is a else equal)
 
+
+def _with_faiss(faiss, a, b, strips):
+    out = np.ones((len(a), len(b)), np.int32)
+
+    def strip(s):
+        pointers = map(faiss.swig_ptr, (a[s], b))
+        faiss.hammings(*pointers, len(a[s]), len(b), a.shape[1], faiss.swig_ptr(out[s]))
+
+    def run():
         threaded(strip, strips)
-        return faiss_out
+        return out
 
-    check = _same_upper_triangle if others is None else equal
+    return Peer(run, equal)
+
+
+def hamming(columns, rows, others=None):
+    """All but NumPy write into memory that is already mapped."""
+    bits = random_bits(rows, columns)
+    right = bits if others is None else random_bits(rows, others, seed=1)
+    words = np.array(bits.words)
+    right_words = words if others is None else np.array(right.words)
+    a = words.view(np.uint8)
+    b = a if others is None else right_words.view(np.uint8)
+    ours, strips = np.ones((len(a), len(b)), np.int32), spans(len(a), max(len(a) // 64, 8))
+    rivals = {
+        "NumPy float32": Peer(partial(numpy_kernels.hamming_of_words, words, right_words), equal)
+    }
+    for name, make in (("NumKong", _with_numkong), ("FAISS", _with_faiss)):
+        if module := peers.load(name):
+            rivals[name] = make(module, a, b, strips)
     return Workload(
         lambda workers: kernels.hamming_counts(bits, right, out=ours, workers=workers),
-        {"NumKong": Peer(with_numkong, check), "FAISS": Peer(with_faiss, equal)},
+        rivals,
         "logic",
         rows * ours.size / (2 if others is None else 1),
     )
 
 
-def hamming_from_booleans():
-    x = random_bits(16_384, 4096).unpack()
-    by_hypothesis = np.ascontiguousarray(x.T)
+def hamming_from_booleans(columns, rows):
+    x = checkpoint_losses(rows, columns, binary=True)
+    by_model = np.ascontiguousarray(x.T)
 
     def check(ours, theirs):
         equal(distance.squareform(ours), np.rint(theirs * len(x)))
 
-    pdist = Peer(lambda: distance.pdist(by_hypothesis, "hamming"), check)
-    peers = {"NumPy float32": Peer(partial(numpy_kernels.hamming, x), equal), "SciPy": pdist}
-    return Workload(lambda workers: kernels.hamming_counts(x, workers=workers), peers)
+    pdist = Peer(lambda: distance.pdist(by_model, "hamming"), check)
+    rivals = {"NumPy float32": Peer(partial(numpy_kernels.hamming, x), equal), "SciPy": pdist}
+    return Workload(lambda workers: kernels.hamming_counts(x, workers=workers), rivals)
 
 
-def real_distances(metric, name, power):
-    x = np.random.default_rng(0).random((10_000, 500))
+def real_distances(metric, columns, examples):
+    x = np.random.default_rng(0).random((examples, columns))
     rows = np.ascontiguousarray(x.T)
-    tensor = torch.from_numpy(rows)
-    peers = {
+    name, power = ("sqeuclidean", 2) if metric == "squared" else ("cityblock", 1)
+    rivals = {
         "SciPy": Peer(
             lambda: distance.squareform(distance.pdist(rows, name)) / len(x), close(1e-12)
-        ),
-        "PyTorch": Peer(lambda: torch.cdist(tensor, tensor, power) ** power / len(x), close(1e-9)),
+        )
     }
+    if torch := peers.load("PyTorch"):
+        tensor = torch.from_numpy(rows)
+        rivals["PyTorch"] = Peer(
+            lambda: torch.cdist(tensor, tensor, power) ** power / len(x), close(1e-9)
+        )
     if metric == "squared":
-        peers["NumPy Gram"] = Peer(partial(numpy_kernels.squared_distances, x), close(1e-12))
+        rivals["NumPy Gram"] = Peer(partial(numpy_kernels.squared_distances, x), close(1e-12))
     else:
-        peers["Numba loop"] = Peer(partial(numpy_kernels.absolute_distances, rows), close(1e-12))
+        rivals["Numba loop"] = Peer(partial(numpy_kernels.absolute_distances, rows), close(1e-12))
     return Workload(
         lambda workers: kernels.column_distances(x, None, metric, workers=workers),
-        peers,
+        rivals,
         "multiply-add",
         x.size * len(rows) / 2,
     )
 
 
-def logsumexp(shape, dtype=np.float64, axis=None):
+def with_jax(make, *arrays, tolerance=1e-11):
+    """`make(jax)` gives the function to compile. There is no peer if JAX is missing."""
+    if not (jax := peers.load("JAX")):
+        return {}
+    jitted, on_device = jax.jit(make(jax)), list(map(jax.numpy.asarray, arrays))
+    return {"JAX": Peer(lambda: jax.block_until_ready(jitted(*on_device)), close(tolerance))}
+
+
+def logsumexp(*shape, dtype=np.float64, axis=None):
     x = (10 * np.random.default_rng(0).normal(size=shape)).astype(dtype)
-    on_device, tensor, axes = jax.numpy.asarray(x), torch.from_numpy(x), axis or 0
-    jitted = jax.jit(partial(jax.nn.logsumexp, axis=axis))
-    check = close(1e-13 if dtype == np.float64 else 1e-5)
-    peers = {
-        "JAX": Peer(lambda: jitted(on_device).block_until_ready(), check),
-        "PyTorch": Peer(lambda: torch.logsumexp(tensor, axes), check),
-        "SciPy": Peer(lambda: special.logsumexp(x, axis), check),
+    tolerance = 1e-13 if dtype == np.float64 else 1e-5
+    rivals = {
+        "NumPy": Peer(partial(numpy_kernels.logsumexp, x, axis), close(tolerance)),
+        "SciPy": Peer(partial(special.logsumexp, x, axis), close(tolerance)),
+        **with_jax(lambda jax: partial(jax.nn.logsumexp, axis=axis), x, tolerance=tolerance),
     }
+    if torch := peers.load("PyTorch"):
+        rivals["PyTorch"] = Peer(
+            partial(torch.logsumexp, torch.from_numpy(x), axis or 0), close(tolerance)
+        )
     return Workload(
-        lambda workers: kernels.logsumexp(x, axis, workers=workers), peers, "memory", x.nbytes
+        lambda workers: kernels.logsumexp(x, axis, workers=workers), rivals, "memory", x.nbytes
     )
 
 
-def log_partition(integers):
+def log_partition(size, integers):
     rng, beta = np.random.default_rng(0), np.geomspace(1, 1e4, 256)
-    energy = rng.integers(10**4 + 1, size=10**7) if integers else rng.random(10**6)
+    energy = rng.integers(10**4 + 1, size=size) if integers else rng.random(size)
     beta = beta / 1e4 if integers else beta
-    on_device = jax.numpy.asarray(energy, float)
-    jitted = jax.jit(
-        lambda e: jax.lax.map(lambda b: jax.nn.logsumexp(-b * e) - math.log(len(e)), beta)
-    )
-    peer = Peer(lambda: jitted(on_device).block_until_ready(), close(1e-12))
-    peers = {"JAX": peer}
+
+    def each_beta(jax):
+        return lambda e: jax.lax.map(lambda b: jax.nn.logsumexp(-b * e) - math.log(size), beta)
+
+    rivals = with_jax(each_beta, energy.astype(float), tolerance=1e-12)
     if integers:
-        peers["NumPy bincount"] = Peer(partial(numpy_kernels.by_counts, energy, beta), close(1e-12))
+        rivals["NumPy bincount"] = Peer(
+            partial(numpy_kernels.by_counts, energy, beta), close(1e-12)
+        )
     else:
-        peers["NumPy histogram"] = Peer(partial(numpy_kernels.by_bins, energy, beta), close(1e-4))
-    return Workload(lambda workers: kernels.log_partition(energy, beta, workers=workers), peers)
+        rivals["NumPy histogram"] = Peer(partial(numpy_kernels.by_bins, energy, beta), close(1e-4))
+    return Workload(lambda workers: kernels.log_partition(energy, beta, workers=workers), rivals)
 
 
-@numba.njit(parallel=True)
-def _plain_floyd_warshall(b):
-    d = b.copy()
-    for k in range(len(d)):
-        pivot = d[k].copy()
-        for i in numba.prange(len(d)):
-            inward, row = d[i, k], d[i]
-            for j in range(len(d)):
-                row[j] = min(row[j], inward + pivot[j])
-    return d
+def _shortest_paths(b, limit):
+    numpy_kernels.floyd_warshall(b[:2, :2].copy())
+    rivals = {"Numba loop": Peer(partial(numpy_kernels.floyd_warshall, b), close(1e-13))}
+    if len(b) <= MOST_NODES_FOR_SCIPY:
+        rivals["SciPy"] = Peer(partial(csgraph.floyd_warshall, b), close(1e-13))
+    return Workload(
+        lambda workers: kernels.floyd_warshall(b, workers=workers), rivals, limit, len(b) ** 3
+    )
 
 
 def floyd_warshall(n):
-    b = np.random.default_rng(0).uniform(0.01, 1, (n, n)) * (1 - np.eye(n))
-    _plain_floyd_warshall(b[:2, :2].copy())
-    peers = {"Numba loop": Peer(lambda: _plain_floyd_warshall(b), close(1e-13))}
-    if n in (200, 2048):
-        peers["SciPy"] = Peer(lambda: csgraph.floyd_warshall(b), close(1e-13))
-    return Workload(
-        lambda workers: kernels.floyd_warshall(b, workers=workers), peers, "add+min", n**3
+    return _shortest_paths(
+        np.random.default_rng(0).uniform(0.01, 1, (n, n)) * (1 - np.eye(n)), "add+min"
     )
 
 
-def stump_data(n, features):
-    """Values that float32 holds, so that scikit-learn sees the same points."""
-    rng = np.random.default_rng(0)
-    X = rng.standard_normal((n, features), np.float32)
-    return X, (X[:, 3] > 0.2) ^ (rng.random(n) < 0.1)
+def closed_bounds(n, flaw=False):
+    """Catoni's bounds between checkpoints, which no path shortens; or but for one entry."""
+    b = pb.select(checkpoint_losses(16_000, n, binary=True)).bounds
+    b[-1, -2] += flaw
+    return _shortest_paths(b, None)
 
 
-def tree_errors(X, y):
-    """The errors of the depth-1 tree, read off its leaves. It is asked for purity, not accuracy."""
-    tree = DecisionTreeClassifier(max_depth=1).fit(X, y).tree_
-    return np.sum(tree.value[1:, 0].min(axis=1) * tree.n_node_samples[1:])
+def tight_closure(n):
+    """Distances in the plane: closed, but with triangles too tight to prove in bytes."""
+    points = np.random.default_rng(0).random((n, 2))
+    return _shortest_paths(distance.squareform(distance.pdist(points)), None)
 
 
-def stumps():
-    X, y = stump_data(10**6, 20)
-    wide = X.astype(float)
-    peers = {
-        "scikit-learn": Peer(lambda: tree_errors(X, y), close(1e-4)),
-        "NumPy float32": Peer(partial(numpy_kernels.least_stump_errors, X, y), close(1e-4)),
-    }
-    return Workload(lambda workers: classes.Stumps(wide, workers=workers).errors(y).min(), peers)
-
-
-def intervals():
-    rng = np.random.default_rng(0)
-    x, cost = rng.random(10**6), rng.normal(size=10**6) / 10
-    cls, order = classes.Intervals(x, 10), np.argsort(x)
-
-    def with_numpy():
-        below = np.concatenate([[0], np.cumsum(cost[order])])
-        closed, totals = np.zeros(len(below)), [0.0]  # closed[i]: the last interval ends before i
-        for _ in range(10):
-            opened = np.logaddexp.accumulate(closed + below)
-            ends = np.logaddexp.accumulate(opened[:-1] - below[1:])
-            totals.append(ends[-1])
-            closed = np.concatenate([[-np.inf] * 2, ends[:-1]])
-        return special.logsumexp(totals) - cls.log_size
-
+def binomial_tail(count, n):
+    """SciPy's quantile is not rounded outward."""
+    errors = np.arange(count) * (n // 2 // count)
+    peer = Peer(partial(special.betainccinv, errors + 1, n - errors, 0.05), close(1e-11))
     return Workload(
-        lambda workers: cls.log_partition(cost), {"NumPy": Peer(with_numpy, close(1e-10))}
+        lambda workers: bounds.binomial_tail(errors, n, 0.05), {"SciPy's quantile": peer}
     )
 
 
-def kl_inverse():
+def kl_inverse(size):
     rng = np.random.default_rng(0)
-    q, c = rng.uniform(0.001, 0.6, 10**6), 10 ** rng.uniform(-4, -0.5, 10**6)
+    q, c = rng.uniform(0.001, 0.6, size), 10 ** rng.uniform(-4, -0.5, size)
 
     def excess(p, mean, budget):
         return mean * math.log(mean / p) + (1 - mean) * math.log((1 - mean) / (1 - p)) - budget
@@ -225,12 +226,12 @@ def kl_inverse():
     )
 
 
-def particle_pass():
+def particle_pass(count):
     rng = np.random.default_rng(0)
     X, y, particles = (
         rng.normal(size=(1000, 20)),
         rng.normal(size=1000),
-        rng.normal(size=(500, 20)) / 9,
+        rng.normal(size=(count, 20)) / 9,
     )
 
     def losses():
@@ -244,41 +245,79 @@ def particle_pass():
         table = losses()
         return threaded(partial(numpy_kernels.log_products, table), table)
 
-    peers = {
+    rivals = {
         "NumPy products": Peer(with_products, close(1e-11)),
         "NumPy": Peer(with_numpy, close(1e-11)),
     }
     return Workload(
-        lambda workers: log_products(losses(), workers), peers, "multiply-add", 3 * 500**2 * 1000
+        lambda workers: log_products(losses(), workers), rivals, "multiply-add", 3 * count**2 * 1000
     )
 
 
-WORKLOADS |= {
-    "hamming_counts, 4,096 x 16,384": partial(hamming, 16_384, 4096),
-    "hamming_counts, ragged 4,001 x 16,001": partial(hamming, 16_001, 4001),
-    "hamming_counts, small 200 x 1,000": partial(hamming, 1000, 200),
-    "hamming_counts, 20,000 x 256": partial(hamming, 256, 20_000),
-    "hamming_counts, 64 x 10^7": partial(hamming, 10**7, 64),
-    "hamming_counts, 230,099 and 810 x 4,097": partial(hamming, 4097, 230_099, 810),
-    "hamming_counts from booleans, 4,096 x 16,384": hamming_from_booleans,
-    "absolute distances, 500 x 10^4": partial(real_distances, "absolute", "cityblock", 1),
-    "squared distances, 500 x 10^4": partial(real_distances, "squared", "sqeuclidean", 2),
-    "logsumexp, 10^7": partial(logsumexp, 10**7),
-    "logsumexp, ragged 9,999,937": partial(logsumexp, 9_999_937),
-    "logsumexp, 10^7 float32": partial(logsumexp, 10**7, np.float32),
-    "logsumexp, 2,500 x 4,000, axis 0": partial(logsumexp, (2500, 4000), axis=0),
-    "logsumexp, 2,500 x 4,000, axis 1": partial(logsumexp, (2500, 4000), axis=1),
-    "logsumexp, float32, axis 0": partial(logsumexp, (2500, 4000), np.float32, 0),
-    "logsumexp, float32, axis 1": partial(logsumexp, (2500, 4000), np.float32, 1),
-    "logsumexp, 10^6 x 10, axis 1": partial(logsumexp, (10**6, 10), axis=1),
-    "log_partition, 10^6 reals x 256": partial(log_partition, integers=False),
-    "log_partition, 10^7 integers x 256": partial(log_partition, integers=True),
-    "floyd_warshall, small 200": partial(floyd_warshall, 200),
-    "floyd_warshall, 2,048": partial(floyd_warshall, 2048),
-    "floyd_warshall, ragged 2,003": partial(floyd_warshall, 2003),
-    "floyd_warshall, 4,099": partial(floyd_warshall, 4099),
-    "Stumps and errors, 10^6 x 20": stumps,
-    "Intervals.log_partition, 10^6, k = 10": intervals,
-    "kl_inverse, 10^6": kl_inverse,
-    "least-squares pass, 500 particles": particle_pass,
-}
+_single = partial(logsumexp, dtype=np.float32)
+_WIDE, _QUICK_WIDE = (2500, 4000), (500, 1000)
+ROWS = [
+    Row("hamming_counts, {} x {}", hamming, (4096, 16_384), (1024, 8192)),
+    Row("hamming_counts, ragged {} x {}", hamming, (4001, 16_001), (1001, 8001)),
+    Row("hamming_counts, small {} x {}", hamming, (200, 1000), (200, 1000)),
+    Row("hamming_counts, short {} x {}", hamming, (20_000, 256), (3000, 256)),
+    Row("hamming_counts, long {} x {}", hamming, (64, 10**7), (64, 10**6)),
+    Row("hamming_counts, {0} and {2} x {1}", hamming, (230_099, 4097, 810), (10_099, 4097, 210)),
+    Row(
+        "hamming_counts from booleans, {} checkpoints x {}",
+        hamming_from_booleans,
+        (4096, 16_384),
+        (300, 4096),
+    ),
+    Row(
+        "absolute distances, {} x {}",
+        partial(real_distances, "absolute"),
+        (500, 10**4),
+        (200, 2000),
+    ),
+    Row(
+        "squared distances, {} x {}", partial(real_distances, "squared"), (500, 10**4), (200, 2000)
+    ),
+    Row("logsumexp, {}", logsumexp, (10**7,), (10**6,)),
+    Row("logsumexp, ragged {}", logsumexp, (9_999_937,), (999_937,)),
+    Row("logsumexp, {} float32", _single, (10**7,), (10**6,)),
+    Row("logsumexp, {} x {}, axis 0", partial(logsumexp, axis=0), _WIDE, _QUICK_WIDE),
+    Row("logsumexp, {} x {}, axis 1", partial(logsumexp, axis=1), _WIDE, _QUICK_WIDE),
+    Row("logsumexp, {} x {} float32, axis 0", partial(_single, axis=0), _WIDE, _QUICK_WIDE),
+    Row("logsumexp, {} x {} float32, axis 1", partial(_single, axis=1), _WIDE, _QUICK_WIDE),
+    Row(
+        "logsumexp, short rows {} x {}, axis 1",
+        partial(logsumexp, axis=1),
+        (10**6, 10),
+        (10**5, 10),
+    ),
+    Row(
+        "log_partition, {} reals x 256",
+        partial(log_partition, integers=False),
+        (10**6,),
+        (300_000,),
+    ),
+    Row(
+        "log_partition, {} integers x 256",
+        partial(log_partition, integers=True),
+        (10**7,),
+        (300_000,),
+    ),
+    Row("floyd_warshall, small {}", floyd_warshall, (200,), (200,)),
+    Row("floyd_warshall, random {}", floyd_warshall, (2048,), (512,)),
+    Row("floyd_warshall, ragged {}", floyd_warshall, (2003,), (503,)),
+    Row("floyd_warshall, large {}", floyd_warshall, (4099,), (700,)),
+    Row("floyd_warshall, closed small {}", closed_bounds, (500,), (400,)),
+    Row("floyd_warshall, closed {}", closed_bounds, (2000,), (600,)),
+    Row(
+        "floyd_warshall, closed but for one entry, {}",
+        partial(closed_bounds, flaw=True),
+        (500,),
+        (400,),
+    ),
+    Row("floyd_warshall, distances in the plane, {}", tight_closure, (500,), (400,)),
+    Row("kl_inverse, {}", kl_inverse, (10**6,), (30_000,)),
+    Row("binomial_tail, {} counts of {}", binomial_tail, (5000, 10**4), (5000, 10**4)),
+    Row("binomial_tail, {} counts of a large {}", binomial_tail, (500, 10**9), (50, 10**9)),
+    Row("least-squares pass, {} particles", particle_pass, (500,), (100,)),
+]

@@ -29,25 +29,30 @@ LOOPS = {
 
 
 @functools.cache
-def _library() -> ctypes.CDLL:
+def compiled(name: str) -> ctypes.CDLL | None:
+    """A C file of this folder, or None where there is no compiler that takes it."""
     with tempfile.TemporaryDirectory() as folder:
-        source, built = Path(__file__).with_suffix(".c"), f"{folder}/limits.so"
-        subprocess.run(
-            ["cc", "-O2", "-march=native", "-shared", "-fPIC", source, "-o", built], check=True
-        )
+        source, built = Path(__file__).with_name(f"{name}.c"), f"{folder}/{name}.so"
+        command = ["cc", "-O2", "-march=native", "-shared", "-fPIC", source, "-o", built]
+        try:
+            subprocess.run(command, check=True, capture_output=True)
+        except (OSError, subprocess.CalledProcessError):
+            return None
         return ctypes.CDLL(built)
 
 
 def bursts(limit: str) -> list[tuple[Callable[[], Any], float]]:
     """Calls that keep all the threads at the limit, each with the operations that it does."""
+    if not (library := compiled("limits")):
+        return []
     if limit == "memory":
         parts = np.ones((THREADS, 1 << 25))
 
         def read(part: np.ndarray) -> None:
-            _library().read_memory(ctypes.c_void_p(part.ctypes.data), ctypes.c_long(part.nbytes))
+            library.read_memory(ctypes.c_void_p(part.ctypes.data), ctypes.c_long(part.nbytes))
 
         return [(functools.partial(threaded, read, parts), parts.nbytes)]
-    loops = [getattr(_library(), name) for name in LOOPS[limit]]
+    loops = [getattr(library, name) for name in LOOPS[limit]]
     for loop in loops:
         loop.restype, loop.argtypes = ctypes.c_double, [ctypes.c_long]
     rounds = [25_000_000] * THREADS

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import optimize, special, stats
 from scipy.sparse import csgraph
 
+from benchmarks.numpy_kernels import floyd_warshall
 from benchmarks.workload import threaded
 from pacbound._inference.certificates._localized import BETA_SHARES
 from pacbound._inference.core import beta_grid, lambda_grid
@@ -98,6 +99,12 @@ def select(w, models, delta, seed):
         prices.append(np.minimum(complexity, plain) + math.log(2) + log_size)
     order = np.argsort(np.concatenate(complexities))
     chosen, price = np.concatenate(rows)[order], np.concatenate(prices)[order]
+    return _excess(chosen, price, delta, csgraph.floyd_warshall)
+
+
+def _excess(chosen, price, delta, close):
+    """From the candidates' losses and prices, in their order."""
+    n, grid = chosen.shape[1], lambda_grid(chosen.shape[1])
     both = (chosen @ chosen.T).astype(float) / n
     risks, nats = np.diag(both), price + price[:, None] + math.log(2 * len(grid) / delta)
     b = np.full(both.shape, np.inf)
@@ -105,8 +112,13 @@ def select(w, models, delta, seed):
         mean = (1 + u) * (risks - both) - (1 - d) * (risks[:, None] - both)
         b = np.minimum(b, -np.expm1(-a * mean - nats / n) / a)
     np.fill_diagonal(b, 0)
-    chained = csgraph.floyd_warshall(b)
+    chained = close(b)
     return chained[:, ((chained > 0) | np.eye(len(b), dtype=bool)).argmax(axis=0).argmax()].max()
+
+
+def select_columns(w, delta):
+    ordered = w[np.argsort(w.sum(axis=1), kind="stable")]
+    return _excess(ordered, np.full(len(w), math.log(len(w))), delta, floyd_warshall)
 
 
 def half_sample(x, delta, seed):

@@ -5,8 +5,8 @@ from __future__ import annotations
 import numba
 import numpy as np
 
-from benchmarks.workload import threaded
-from pacbound._system.threads import spans
+from benchmarks import THREADS
+from benchmarks.workload import spans, threaded
 
 
 def hamming(x: np.ndarray) -> np.ndarray:
@@ -18,6 +18,29 @@ def hamming(x: np.ndarray) -> np.ndarray:
     both += ones
     both += ones[:, None]
     return both
+
+
+def hamming_of_words(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """From packed columns, as products of signs in float32, a run of examples at a time."""
+
+    def signs(words: np.ndarray, run: slice) -> np.ndarray:
+        bits = np.unpackbits(words.view(np.uint8)[:, run], axis=1)
+        return np.subtract(0.5, bits, dtype=np.float32)
+
+    octets, products = a.shape[1] * 8, None
+    for run in spans(octets, max((1 << 25) // (len(a) + len(b)), 1)):
+        left = signs(a, run)
+        part = left @ (left if b is a else signs(b, run)).T
+        products = part if products is None else np.add(products, part, out=products)
+    products *= -2
+    products += 4 * octets
+    return products
+
+
+def logsumexp(x: np.ndarray, axis: int | None) -> np.ndarray:
+    top = x.max(axis, keepdims=True)
+    shifted = x - top
+    return np.log(np.exp(shifted, out=shifted).sum(axis)) + top.squeeze(axis)
 
 
 def squared_distances(x: np.ndarray) -> np.ndarray:
@@ -87,3 +110,56 @@ def log_products(table: np.ndarray, row: np.ndarray) -> np.ndarray:
     u = row - table
     factors = (u * 0.5 - 1) * u + 1
     return np.log(factors.reshape(len(table), 50, -1).prod(axis=1)).sum(axis=1)
+
+
+@numba.njit(parallel=True)
+def floyd_warshall(b: np.ndarray) -> np.ndarray:
+    d = b.copy()
+    for k in range(len(d)):
+        pivot = d[k].copy()
+        for i in numba.prange(len(d)):
+            inward, row = d[i, k], d[i]
+            for j in range(len(d)):
+                row[j] = min(row[j], inward + pivot[j])
+    return d
+
+
+@numba.njit(nogil=True, fastmath=True)
+def _kadane(table: np.ndarray, first: int) -> float:
+    band, least = np.zeros(table.shape[1]), 0.0
+    for last in range(first, len(table)):
+        running = 0.0
+        for column in range(len(band)):
+            band[column] += table[last, column]
+            running = min(running, 0.0) + band[column]
+            least = min(least, running)
+    return least
+
+
+def least_rectangle(ranks: np.ndarray, cost: np.ndarray) -> float:
+    """Kadane's loop for each band of rows. It gives the least cost, and no rectangle."""
+    table = np.zeros((len(cost), len(cost)))
+    table[*ranks] = cost
+    firsts = [range(start, len(cost), THREADS) for start in range(THREADS)]
+    return min(threaded(lambda rows: min(_kadane(table, first) for first in rows), firsts))
+
+
+def half_plane_orders(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each point, the others by the angle of their line through it; and which lie above."""
+    dx, dy = X.T[:, None] - X.T[:, :, None]
+    order = np.argsort(np.divide(-dx, dy, out=np.full(dx.shape, np.inf), where=dy != 0))[:, :-1]
+    return order, np.take_along_axis(dy, order, 1) > 0
+
+
+def least_half_plane(order: np.ndarray, is_above: np.ndarray, cost: np.ndarray) -> float:
+    """For points in general position."""
+
+    def least(pivots: slice) -> float:
+        others, above = cost[order[pivots]], is_above[pivots]
+        passed = np.cumsum(np.where(above, others, -others), axis=1)
+        sides = (others * above).sum(axis=1, keepdims=True) - passed
+        return (
+            np.minimum(sides, cost.sum() - cost[pivots, None] - sides).min(1) + cost[pivots]
+        ).min()
+
+    return min(0, cost.sum(), *threaded(least, spans(len(cost), 32)))

@@ -17,6 +17,8 @@ from typing import Any
 import numpy as np
 
 import pacbound as pb
+from benchmarks import THREADS
+from benchmarks.class_workloads import best_stump
 from benchmarks.workload import random_bits
 from pacbound import bounds, classes, kernels, regression
 
@@ -62,6 +64,49 @@ def import_time() -> Iterator[tuple[str, str]]:
     yield (
         "import, beyond NumPy and scipy.special",
         f"{np.subtract(*np.min(times, axis=0)) * 1e3:.0f} ms",
+    )
+
+
+FIRST_CALLS = {
+    "Thresholds": "Thresholds(X[:, 0])",
+    "Stumps": "Stumps(X)",
+    "Intervals": "Intervals(X[:, 0], 3)",
+    "Conjunctions": "Conjunctions(X)",
+    "Rectangles": "Rectangles(X)",
+    "HalfPlanes": "HalfPlanes(X)",
+    "Trees": "Trees(X, 2)",
+}
+FIRST_CALL = """
+import numpy as np, pacbound
+X = np.random.default_rng(0).normal(size=(100, 2))
+cls = pacbound.classes.{}
+for query in (cls.argmin, cls.log_partition, cls.marginals, cls.sample):
+    query(X[:, 0])
+"""
+
+
+def first_calls() -> Iterator[tuple[str, str]]:
+    """A whole process that imports pacbound, builds a class on 100 points and queries it."""
+    programs = ["import scipy.special", *map(FIRST_CALL.format, FIRST_CALLS.values())]
+    calls = [partial(subprocess.run, [sys.executable, "-c", code], check=True) for code in programs]
+    scipy, *times = np.min([[timeit.timeit(call, number=1) for call in calls] for _ in range(3)], 0)
+    slowest = list(FIRST_CALLS)[np.argmax(times)]
+    yield (
+        f"a fresh process, up to the first answers of the slowest class ({slowest})",
+        f"{max(times):.2f} s, or {max(times) / scipy:.2f}x one that only imports scipy.special",
+    )
+
+
+def after_a_pause() -> Iterator[tuple[str, str]]:
+    """A virtual machine takes idle memory back within seconds, and is slow to hand it out again."""
+    work = best_stump(10**6, 20)
+    calls = [partial(work.ours, THREADS), work.peers["NumPy sort"].run]
+    ours, theirs = np.median(
+        [[timeit.timeit(c, partial(time.sleep, 5), number=1) for c in calls] for _ in range(5)], 0
+    )
+    yield (
+        "best stump, 10^6 x 20, after 5 s idle (medians)",
+        f"{ours * 1e3:.0f} ms, {theirs / ours:.1f}x NumPy sort",
     )
 
 
@@ -125,4 +170,5 @@ def interruptions() -> Iterator[tuple[str, str]]:
     yield f"wait after Ctrl-C, the longest of {len(waits)}", f"{max(waits) * 1e3:.0f} ms"
 
 
-MEASURES = (small_calls, import_time, growth, interruptions)
+QUICK_MEASURES = (small_calls, first_calls)
+MEASURES = (*QUICK_MEASURES, import_time, after_a_pause, growth, interruptions)

@@ -5,21 +5,37 @@ from __future__ import annotations
 import math
 import time
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
-ROUNDS, SECONDS_EACH = 20, 2.0
+LONGEST_REPEATED = 12.0  # seconds; a first call may include compilation, so others get a second
 
 
-def best_times(calls: dict[Any, Callable[[], Any]]) -> tuple[dict[Any, float], dict[Any, Any]]:
+class Effort(NamedTuple):
+    """Each contender runs so many times, or until it has had so long.
+
+    The pause before each call lets the last contender's threads stop spinning, as those of BLAS do.
+    """
+
+    rounds: int
+    seconds: float
+    pause: float
+
+
+FULL, QUICK = Effort(15, 1.5, 0.12), Effort(3, 0.1, 0.01)
+
+
+def best_times(
+    calls: dict[Any, Callable[[], Any]], effort: Effort = FULL
+) -> tuple[dict[Any, float], dict[Any, Any]]:
     """The contenders take turns, so that a slow spell of the machine falls on all of them."""
     best, spent, results = dict.fromkeys(calls, math.inf), dict.fromkeys(calls, 0.0), {}
-    for turn in range(ROUNDS):
+    for turn in range(effort.rounds):
         for name, call in calls.items():
-            # A first call may include compilation, so all but the slowest get a second.
-            if spent[name] < (12 if turn == 1 else SECONDS_EACH):
-                time.sleep(0.02)  # lets the last contender's threads stop spinning
+            if spent[name] < (LONGEST_REPEATED if turn == 1 else effort.seconds):
+                time.sleep(effort.pause)
                 start = time.perf_counter()
                 results[name] = call()
                 elapsed = time.perf_counter() - start
-                best[name], spent[name] = min(best[name], elapsed), spent[name] + elapsed
+                best[name] = min(best[name], elapsed)
+                spent[name] += elapsed
     return best, results

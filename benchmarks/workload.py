@@ -15,10 +15,14 @@ from pacbound import kernels
 
 @dataclass(frozen=True)
 class Peer:
-    """`check(ours, theirs)` asserts that the results agree."""
+    """`check(ours, theirs)` asserts that the results agree.
+
+    A yardstick is another call of pacbound's, which gives a sense of scale and is no rival.
+    """
 
     run: Callable[[], Any]
     check: Callable[[Any, Any], None]
+    is_yardstick: bool = False
 
 
 @dataclass(frozen=True)
@@ -31,7 +35,34 @@ class Workload:
     operations: float = 0
 
 
-WORKLOADS: dict[str, Callable[[], Workload]] = {}
+def _number(size: Any) -> str:
+    if not isinstance(size, int):
+        return str(size)
+    exponent = len(str(size)) - 1
+    return f"10^{exponent}" if size == 10**exponent and exponent >= 4 else f"{size:,}"
+
+
+@dataclass(frozen=True)
+class Row:
+    """`make(*sizes)` builds the workload, and the same sizes fill in its title."""
+
+    title: str
+    make: Callable[..., Workload]
+    sizes: tuple[Any, ...]
+    quick_sizes: tuple[Any, ...]
+
+    def name(self, quick: bool = False) -> str:
+        return self.title.format(*map(_number, self.quick_sizes if quick else self.sizes))
+
+    def build(self, quick: bool = False) -> Workload:
+        return self.make(*(self.quick_sizes if quick else self.sizes))
+
+
+equal = np.testing.assert_array_equal
+
+
+def spans(length: int, step: int) -> list[slice]:
+    return [slice(start, min(start + step, length)) for start in range(0, length, step)]
 
 
 def close(tolerance: float) -> Callable[[Any, Any], None]:
@@ -50,3 +81,19 @@ def random_bits(rows: int, columns: int, halvings: int = 1, seed: int = 0) -> ke
     for _ in range(halvings):
         packed &= rng.integers(256, size=packed.shape, dtype=np.uint8)
     return kernels.BitMatrix.from_packed(packed.T, rows, bitorder="little")
+
+
+def checkpoint_losses(examples: int, models: int, binary: bool) -> np.ndarray:
+    """Losses as a training run leaves them: correlated, improving, and with few errors.
+
+    Each example has its own difficulty, and each model's margins drift a little from those of the
+    one before. The error rate falls from about 20% to 7%. The real losses are Brier's.
+    """
+    rng = np.random.default_rng(0)
+    ease, drift = rng.normal(size=examples), rng.normal(size=examples)
+    losses = np.empty((models, examples), bool if binary else float)
+    for row, skill in zip(losses, np.sqrt(np.linspace(0, 1, models)), strict=True):
+        drift = 0.95 * drift + np.sqrt(1 - 0.95**2) * rng.normal(size=examples)
+        margin = 2 * (0.9 + 0.7 * skill + ease + 0.4 * drift)
+        row[:] = margin < 0 if binary else (1 + np.exp(margin)) ** -2
+    return np.ascontiguousarray(losses.T)

@@ -1,6 +1,7 @@
 """What the library asks of the machine and of other packages.
 
 threads      tiles on short-lived threads
+placement    on which CPU a helper thread starts
 memory       refuses an allocation that cannot fit
 containers   a container's limits on memory and CPUs
 files        writes that leave the old file whole if they fail

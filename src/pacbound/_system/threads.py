@@ -17,6 +17,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from pacbound._system import containers
+from pacbound._system.placement import Placement
 
 Tile = TypeVar("Tile")
 Value = TypeVar("Value")
@@ -133,6 +134,8 @@ def _in_parallel(task: Callable[[Tile], Value], tiles: Sequence[Tile], workers: 
         try:
             _busy.add(_thread.get_ident())
             _busy.discard(running)
+            with starting:
+                placement.set_free()
             work()
         finally:
             _busy.discard(_thread.get_ident())
@@ -144,14 +147,17 @@ def _in_parallel(task: Callable[[Tile], Value], tiles: Sequence[Tile], workers: 
                 pass
 
     helpers = [_thread.allocate_lock() for _ in range(workers - 1)]
+    placement, starting = Placement(), _thread.allocate_lock()
     claimed, started = {_thread.get_ident(), *helpers}, []
     try:
         _busy.update(claimed)
-        for running in helpers:
-            running.acquire()
-            # threading.Thread would make the caller wait until the new thread is scheduled.
-            _thread.start_new_thread(assist, (running,))
-            started.append(running)
+        with starting:
+            for running in helpers:
+                running.acquire()
+                # threading.Thread would make the caller wait until the new thread is scheduled.
+                thread = _thread.start_new_thread(assist, (running,))
+                started.append(running)
+                placement.send_away(thread)
         work()
         _busy.difference_update(claimed)
         wait_for(started)

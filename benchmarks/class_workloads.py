@@ -1,0 +1,138 @@
+"""The hypothesis classes, beside a search that a user could write or install."""
+
+from __future__ import annotations
+
+from functools import partial
+
+import numpy as np
+from scipy import special
+
+from benchmarks import numpy_kernels, peers
+from benchmarks.workload import Peer, Row, Workload, close
+from pacbound import classes
+
+
+def stump_data(n, features):
+    """Values that float32 holds, so that scikit-learn sees the same points."""
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((n, features), np.float32)
+    return X, (X[:, 3] > 0.2) ^ (rng.random(n) < 0.1)
+
+
+def stump_peers(X, y, unit=1):
+    """Each gives the least number of errors, over `unit`."""
+    check = close(1e-3)
+    rivals = {"NumPy sort": Peer(lambda: numpy_kernels.least_stump_errors(X, y) / unit, check)}
+    if peers.load("scikit-learn"):
+        from sklearn.tree import DecisionTreeClassifier
+
+        def by_tree():
+            """It is asked for purity, and not for accuracy."""
+            tree = DecisionTreeClassifier(max_depth=1).fit(X, y).tree_
+            return np.sum(tree.value[1:, 0].min(axis=1) * tree.n_node_samples[1:]) / unit
+
+        rivals["scikit-learn"] = Peer(by_tree, check)
+    return rivals
+
+
+def best_stump(n, features, noise=False):
+    """With the class's construction. It gets float64, and the peers float32."""
+    X, y = stump_data(n, features)
+    y = np.random.default_rng(1).random(n) < 0.5 if noise else y
+    wide = X.astype(float)
+
+    def ours(workers):
+        rule = classes.Stumps(wide, workers=workers).argmin(1 - 2.0 * y)
+        return np.count_nonzero(rule.labels != y)
+
+    rivals = stump_peers(X, y)
+    if noise:  # where purity finds another stump
+        rivals.pop("scikit-learn", None)
+    return Workload(ours, rivals)
+
+
+def all_stumps(n, features):
+    X, y = stump_data(n, features)
+    wide = X.astype(float)
+    return Workload(
+        lambda workers: classes.Stumps(wide, workers=workers).errors(y).min(), stump_peers(X, y)
+    )
+
+
+def intervals(n):
+    rng = np.random.default_rng(0)
+    x, cost = rng.random(n), rng.normal(size=n) / 10
+    cls, order = classes.Intervals(x, 10), np.argsort(x)
+
+    def with_numpy():
+        below = np.concatenate([[0], np.cumsum(cost[order])])
+        closed, totals = np.zeros(len(below)), [0.0]  # closed[i]: the last interval ends before i
+        for _ in range(10):
+            opened = np.logaddexp.accumulate(closed + below)
+            ends = np.logaddexp.accumulate(opened[:-1] - below[1:])
+            totals.append(ends[-1])
+            closed = np.concatenate([[-np.inf] * 2, ends[:-1]])
+        return special.logsumexp(totals) - cls.log_size
+
+    return Workload(
+        lambda workers: cls.log_partition(cost), {"NumPy": Peer(with_numpy, close(1e-10))}
+    )
+
+
+def _least_rectangle(X, cost):
+    ranks = np.argsort(np.argsort(X, axis=0), axis=0).T
+    numpy_kernels.least_rectangle(np.tile(np.arange(8), (2, 1)), np.ones(8))  # compiles it
+    return {"Numba Kadane": Peer(partial(numpy_kernels.least_rectangle, ranks, cost), close(1e-12))}
+
+
+def _least_half_plane(X, cost):
+    run = partial(numpy_kernels.least_half_plane, *numpy_kernels.half_plane_orders(X), cost)
+    return {"NumPy": Peer(run, close(1e-11))}
+
+
+def planar(kind, query, n):
+    """One query of a class that is already built."""
+    rng = np.random.default_rng(0)
+    X, cost = rng.random((n, 2)), rng.normal(size=n)
+    built = {}
+
+    def ours(workers):
+        if workers not in built:
+            built[workers] = kind(X, workers=workers)
+        options = {"rng": 0} if query == "sample" else {}
+        found = getattr(built[workers], query)(cost, **options)
+        return cost @ found.labels if query in ("argmin", "sample") else found
+
+    searches = {classes.Rectangles: _least_rectangle, classes.HalfPlanes: _least_half_plane}
+    return Workload(ours, searches[kind](X, cost) if query == "argmin" else {})
+
+
+def half_planes(n):
+    X = np.random.default_rng(0).random((n, 2))
+    peer = Peer(
+        partial(numpy_kernels.half_plane_orders, X),
+        lambda members, orders: np.testing.assert_equal(members, orders[0].size + 2),
+    )
+    return Workload(
+        lambda workers: classes.HalfPlanes(X, workers=workers).n_members, {"NumPy": peer}
+    )
+
+
+QUERIES = ("argmin", "log_partition", "marginals", "sample")
+ROWS = [
+    Row("best stump, {} x {}", best_stump, (10**6, 20), (10**5, 20)),
+    Row("best stump on noise, {} x {}", partial(best_stump, noise=True), (10**6, 20), (10**5, 20)),
+    Row("Stumps and errors, {} x {}", all_stumps, (10**6, 20), (10**5, 10)),
+    Row("Intervals.log_partition, {}, k = 10", intervals, (10**6,), (10**5,)),
+    *(
+        Row(f"Rectangles.{query}, {{}}", partial(planar, classes.Rectangles, query), (400,), (150,))
+        for query in QUERIES
+    ),
+    Row("HalfPlanes, built on {}", half_planes, (3000,), (600,)),
+    *(
+        Row(
+            f"HalfPlanes.{query}, {{}}", partial(planar, classes.HalfPlanes, query), (3000,), (600,)
+        )
+        for query in QUERIES
+    ),
+]
