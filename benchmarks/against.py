@@ -74,7 +74,10 @@ def main(folder: str, *words: str) -> None:
     print("| Work | ms | ms, the other | Speed | Peak MB of each | Difference in the result |")
     print("|---|--:|--:|--:|--:|--:|")
     for name in builds[0].submit(_names, list(words)).result():
-        print(_line(name, builds), flush=True)
+        try:
+            print(_line(name, builds), flush=True)
+        except ImportError as error:
+            print(f"{name} was left out: {error}", file=sys.stderr)
 
 
 if __name__ == "__main__":

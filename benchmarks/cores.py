@@ -97,12 +97,15 @@ def traced(call: Callable[[], Any], flags: Any) -> Trace:
     def in_turn(task: Callable[[Any], Any], tiles: Sequence[Any], _workers: int) -> list[Any]:
         if flags[1]:  # within a tile already
             return list(map(task, tiles))
-        flags[1], results, seconds = 1, [], []
-        for tile in tiles:
-            start = time.perf_counter()
-            results.append(task(tile))
-            seconds.append(time.perf_counter() - start)
-        flags[1] = 0
+        results, seconds = [], []
+        flags[1] = 1
+        try:
+            for tile in tiles:
+                start = time.perf_counter()
+                results.append(task(tile))
+                seconds.append(time.perf_counter() - start)
+        finally:
+            flags[1] = 0
         trace.rounds.append(seconds)
         return results
 

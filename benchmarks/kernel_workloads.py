@@ -24,7 +24,6 @@ from benchmarks.workload import (
     threaded,
 )
 from pacbound import bounds, kernels
-from pacbound._engine import log_products
 
 MOST_NODES_FOR_SCIPY = 2048
 
@@ -227,6 +226,8 @@ def kl_inverse(size):
 
 
 def particle_pass(count):
+    from pacbound._engine import log_products  # private, so another build may lack it
+
     rng = np.random.default_rng(0)
     X, y, particles = (
         rng.normal(size=(1000, 20)),

@@ -13,6 +13,7 @@
 #define vd_load_floats(p) ((vd)_mm512_cvtps_pd(_mm256_loadu_ps(p)))
 #define KEEP_IN_ORDER(vector) __asm__ volatile("" : "+v"(vector))
 #define floats_max(a, b) _mm512_max_ps(a, b)
+#define vu_from_bits(bits) ((vu)_mm512_movm_epi64(bits))
 #define vu_any(mask) _mm512_movepi64_mask((__m512i)(mask))
 #endif
 

@@ -13,6 +13,8 @@ static const double TWO_PI = 6.283185307179586, BELOW_ONE = 1 - DBL_EPSILON / 2;
 static const double MOST_EXAMPLES = 1e19;  /* beyond it, products of eight counts could overflow */
 static const double ROUGH = 0x1p-24, FINE = 0x1p-48; /* the last term that a series adds */
 static const double OVERSHOOT = 0x1p-46;   /* relative, at which a Newton step is close enough */
+static const double INTEGRATED_FROM = 1e5; /* a variance */
+static const double CUTOFF = 40, QUADRATURE_ERROR = 2e-11;
 
 /* log(k!) minus Stirling's formula, (k + 1/2) log(k) - k + log(2 pi) / 2, for k >= 1. */
 static double stirling_error(double k) {
@@ -42,12 +44,44 @@ typedef struct {
     double overshoot;      /* about how far the former goes past the root */
 } steps;
 
+/* The same ratio as the series gives, from the beta integral: rest / q times the integral over s >= 0
+ * of (1 + s / p)^k (1 - s / q)^(rest - 1). For a large variance, that is close to
+ * exp(-decay s - curvature s^2 / 2), and is cut off where this is exp(-40).
+ *
+ * Gauss's rule with 24 nodes errs by at most 64 M / (15 * 15 * 4^46), where M bounds the integrand on
+ * Bernstein's ellipse of parameter 4. There M < exp(37), so the relative error is below 1e-11. */
+static pb_series ratio_by_integral(double k, double rest, double p, double decay) {
+    static const double rule[12][2] = { /* a node on [-1, 1], for both of its signs, and its weight */
+        {0.06405689286260563, 0.12793819534675216}, {0.1911188674736163, 0.1258374563468283},
+        {0.3150426796961634, 0.12167047292780339}, {0.4337935076260451, 0.1155056680537256},
+        {0.5454214713888396, 0.10744427011596563}, {0.6480936519369755, 0.09761865210411388},
+        {0.7401241915785544, 0.08619016153195327}, {0.820001985973903, 0.0733464814110803},
+        {0.8864155270044011, 0.05929858491543678}, {0.9382745520027328, 0.04427743881741981},
+        {0.9747285559713095, 0.028531388628933663}, {0.9951872199970213, 0.0123412297999872}};
+    const double q = 1 - p, curvature = k / (p * p) + (rest - 1) / (q * q);
+    const double half = CUTOFF / (decay + sqrt(decay * decay + 2 * CUTOFF * curvature));
+    double total = 0;
+    for (int node = 0; node < 24; node++) {
+        double s = half * (1 + (node % 2 ? 1 : -1) * rule[node / 2][0]);
+        total += rule[node / 2][1] * exp(k * log1p(s / p) + (rest - 1) * log1p(-s / q));
+    }
+    const double ratio = total * half * rest / q, largest_term = 2 * half * (k / p + rest / q);
+    return (pb_series){{ratio, ratio}, QUADRATURE_ERROR + 4 * DBL_EPSILON * largest_term};
+}
+
+/* P(Binomial(n, p) <= k) over P(= k). The series takes six standard deviations of terms. */
+static pb_series tail_over_mass(problem x, double p, double tolerance) {
+    const double q = 1 - p, rest = x.n - x.k, decay = (rest - 1) / q - x.k / p;
+    if (decay >= 0 && x.k * rest >= INTEGRATED_FROM * x.n) return ratio_by_integral(x.k, rest, p, decay);
+    return pb_active->binomial_ratios(x.k, rest, q / p, tolerance);
+}
+
 static steps steps_from(problem x, double p, double tolerance) {
     const double q = 1 - p, rest = x.n - x.k, excess = fma(x.n, p, -x.k);
     const double errors = scaled_log_ratio(x.k, x.n * p, excess);
     const double others = scaled_log_ratio(rest, x.n * q, -excess);
-    const pb_series series = pb_active->binomial_ratios(x.k, rest, q / p, tolerance);
-    const double series_error = DBL_EPSILON * (3 * series.count + 8), log_sum = log(series.sum.high);
+    const pb_series series = tail_over_mass(x, p, tolerance);
+    const double series_error = series.error, log_sum = log(series.sum.high);
 
     const double sizes = fabs(errors) + fabs(others) - x.log_peak + log_sum - x.log_level + 2;
     const double g = (errors + others) + x.log_peak + log_sum - x.log_level;

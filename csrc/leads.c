@@ -54,19 +54,54 @@ int64_t pb_lower_lead(pb_bits losses, ptrdiff_t words, const int64_t *rivals, pt
     return lead;
 }
 
-void pb_close_order(uint64_t *above, ptrdiff_t n, ptrdiff_t words, uint64_t *reached) {
-    for (ptrdiff_t j = 0; j < n; j++) {
-        uint64_t *own = above + j * words;
-        for (ptrdiff_t w = 0; w < words; w++) reached[w] = 0;
-        /* The nearest come first, as they bring most of the others along. */
-        for (ptrdiff_t w = j / 64; w >= 0; w--) {
-            for (uint64_t left; (left = own[w] & ~reached[w]);) {
-                int bit = 63 - __builtin_clzll(left);
-                const uint64_t *other = above + (64 * w + bit) * words;
-                for (ptrdiff_t v = 0; v <= w; v++) reached[v] |= other[v];
-                reached[w] |= (uint64_t)1 << bit;
+ptrdiff_t pb_mark_beaten(const int32_t *counts, ptrdiff_t n, int64_t errors, const int64_t *rivals,
+                         const int32_t *leads, uint8_t *wanted, uint64_t *beaten) {
+    ptrdiff_t unknown = 0;
+    for (ptrdiff_t first = 0; first < n; first += 64) {
+        uint64_t word = 0;
+        for (ptrdiff_t k = pb_min(first + 64, n) - 1; k >= first; k--) {
+            int64_t lead = leads[counts[k]], gap = errors - rivals[k];
+            word = 2 * word + ((gap > 0) & (gap >= lead));
+            if (__builtin_expect(lead == 0, 0) && gap > 0) {
+                wanted[counts[k]] = 1;
+                unknown++;
             }
         }
-        for (ptrdiff_t w = 0; w < words; w++) own[w] = reached[w];
+        beaten[first / 64] = word;
+    }
+    return unknown;
+}
+
+/* A column's *extent* is the number of its words up to the last that is not 0. An order's columns
+ * mostly begin with full words and end with empty ones, and only those in between need a look. */
+static ptrdiff_t close_column(const uint64_t *above, ptrdiff_t j, ptrdiff_t words,
+                              const uint64_t *extents, const uint64_t *largest_extents,
+                              uint64_t *restrict reached) {
+    const uint64_t *own = above + j * words;
+    uint64_t full = 0; /* the leading words that have nothing left to gain */
+    for (ptrdiff_t w = 0; w < words; w++) reached[w] = 0;
+    /* The nearest come first, as they bring most of the others along. */
+    for (ptrdiff_t w = j / 64; w >= (ptrdiff_t)full; w--) {
+        for (uint64_t left = own[w]; largest_extents[w] > full && (left &= ~reached[w]);) {
+            int bit = 63 - __builtin_clzll(left);
+            const uint64_t *other = above + (64 * w + bit) * words;
+            for (uint64_t v = full; v < extents[64 * w + bit]; v++) reached[v] |= other[v];
+            left ^= (uint64_t)1 << bit;
+            while ((ptrdiff_t)full < w && reached[full] == UINT64_MAX) full++;
+        }
+        reached[w] |= own[w];
+    }
+    ptrdiff_t extent = j / 64 + 1;
+    while (extent && !reached[extent - 1]) extent--;
+    return extent;
+}
+
+void pb_close_order(uint64_t *above, ptrdiff_t n, ptrdiff_t words, uint64_t *scratch) {
+    uint64_t *reached = scratch, *largest_extents = reached + words, *extents = largest_extents + words;
+    for (ptrdiff_t w = 0; w < words; w++) largest_extents[w] = 0; /* among each word's columns */
+    for (ptrdiff_t j = 0; j < n; j++) {
+        extents[j] = close_column(above, j, words, extents, largest_extents, reached);
+        if (extents[j] > largest_extents[j / 64]) largest_extents[j / 64] = extents[j];
+        for (ptrdiff_t w = 0; w < words; w++) above[j * words + w] = reached[w];
     }
 }

@@ -145,10 +145,10 @@ typedef struct {
     int is_binary;
 } pb_comparisons;
 
-/* The sum of some falling terms lies in `sum`, apart from rounding. `count` of them were added. */
+/* The sum of some falling terms lies in `sum`, once that is widened by the relative `error`. */
 typedef struct {
     pb_range sum;
-    double count;
+    double error;
 } pb_series;
 
 typedef struct {
@@ -192,7 +192,7 @@ typedef struct {
     pb_range (*reduced_range)(pb_triangles x, ptrdiff_t first, ptrdiff_t stop);
     void (*reduce_to_bytes)(pb_triangles x, ptrdiff_t first, ptrdiff_t stop);
     int (*rows_are_closed)(pb_triangles x, ptrdiff_t first, ptrdiff_t stop);
-    ptrdiff_t (*count_tight)(pb_triangles x, ptrdiff_t row, double slack, ptrdiff_t most);
+    ptrdiff_t (*count_tight)(pb_triangles x, ptrdiff_t row, ptrdiff_t step, double slack, ptrdiff_t most);
     void (*comparison_row)(const pb_comparisons *c, ptrdiff_t t, const double *squares, double *out);
 
     void (*pair_sums)(pb_pair_term term, double s, const double *a, ptrdiff_t a_columns,
@@ -302,7 +302,12 @@ void pb_shuffle(int32_t *items, ptrdiff_t n, ptrdiff_t count, uint64_t seed); /*
 int64_t pb_lower_lead(pb_bits losses, ptrdiff_t words, const int64_t *rivals, ptrdiff_t n_rivals,
                       const uint8_t *wins_ties, const pb_lists *lists, int64_t lead,
                       uint64_t *mask);
-/* The transitive closure, in place, of n columns whose bits are all at earlier positions. */
+/* Sets bit k of `beaten` where the suspect's errors exceed the k-th rival's by at least leads[their
+ * Hamming count]. A lead of 0 is not known yet: those counts are flagged in `wanted`, and counted. */
+ptrdiff_t pb_mark_beaten(const int32_t *counts, ptrdiff_t n, int64_t errors, const int64_t *rivals,
+                         const int32_t *leads, uint8_t *wanted, uint64_t *beaten);
+/* The transitive closure, in place, of n columns whose bits are all at earlier positions.
+ * scratch has room for n + 2 * words. */
 void pb_close_order(uint64_t *above, ptrdiff_t n, ptrdiff_t words, uint64_t *scratch);
 
 static inline ptrdiff_t pb_min(ptrdiff_t a, ptrdiff_t b) { return a < b ? a : b; }

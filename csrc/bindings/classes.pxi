@@ -238,11 +238,18 @@ def fill_turns(turns, const double[:, ::1] points, double doubt, Py_ssize_t firs
     checked(status)
 
 
-def turn_energies(turns, const double[::1] cost, Py_ssize_t first, Py_ssize_t stop, double[::1] out):
+def turn_energies(turns, const int64_t[::1] places, const double[::1] cost, Py_ssize_t first,
+                  Py_ssize_t stop, double[::1] out):
+    """Each cost belongs to the distinct point at its place."""
     cdef pb_turns rows = turns_of(turns)
-    cdef int status
+    cdef double *merged = <double *>calloc(rows.count, sizeof(double))
+    cdef int status = checked(PB_OK if merged else PB_NO_MEMORY)
+    cdef Py_ssize_t i
     with nogil:
-        status = pb_turn_energies(rows, &cost[0], first, stop, &out[0])
+        for i in range(cost.shape[0]):
+            merged[places[i]] += cost[i]
+        status = pb_turn_energies(rows, merged, first, stop, &out[0])
+        free(merged)
     checked(status)
 
 

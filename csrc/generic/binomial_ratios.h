@@ -31,5 +31,6 @@ static pb_series binomial_ratios(double k, double rest, double odds, double tole
     const double last = done + RATIO_STRIDE - 1, sum = vd_total(total);
     const double factor = odds * fmax(k - last, 0) / (rest + 1 + last) * (1 + 0x1p-50);
     const double left = terms[RATIO_VECTORS - 1][LANES - 1] * factor / (1 - factor);
-    return (pb_series){{sum, factor < 1 ? sum + left : INFINITY}, last + 1};
+    const double rounding = 0x1p-52 * (3 * last + 11); /* under five roundings for each factor */
+    return (pb_series){{sum, factor < 1 ? sum + left : INFINITY}, rounding};
 }

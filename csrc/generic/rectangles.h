@@ -16,10 +16,22 @@ typedef struct {
     vd top, weight;
 } gain_set;
 
+/* For each column of the bands: its cost, and a bit for each lane in which a cell there is occupied,
+ * in the top row or anywhere. `chances` is for PB_CHANCES. */
 typedef struct {
-    vd cost;
-    vu in_top_row, in_band; /* whether a cell there is occupied */
-} band_column;
+    vd *cost, *chances;
+    uint8_t *in_top_row, *in_band;
+} band_columns;
+
+PB_INLINE vu lanes_of(uint8_t bits) {
+#ifdef vu_from_bits
+    return vu_from_bits(bits);
+#else
+    vu own;
+    for (int lane = 0; lane < LANES; lane++) own[lane] = 1 << lane;
+    return (vu)((own & bits) == own);
+#endif
+}
 
 PB_INLINE gain_set no_gains(void) { return (gain_set){vd_set(NO_GAIN), vd_set(0)}; }
 
@@ -41,37 +53,38 @@ PB_INLINE gain_set merged(pb_rectangle_query query, gain_set a, gain_set b) {
     return (gain_set){top, vd_fma(light, ratio, heavy)};
 }
 
-/* Extends the bands by the row `last`, and adds their rectangles to `total` or to `chances`.
+/* Extends the bands by the row `last`, and adds their rectangles to `total` or to the chances.
  * `has_begun` marks the lanes whose first row is not after it, and `begins` the one that it is. */
-PB_INLINE gain_set add_bands(pb_rectangle_query query, pb_cells cells, ptrdiff_t last, vu has_begun,
-                             vu begins, band_column *columns, gain_set total, double log_total,
-                             vd *chances) {
+PB_INLINE gain_set add_bands(pb_rectangle_query query, pb_cells cells, ptrdiff_t last,
+                             uint8_t has_begun, uint8_t begins, band_columns columns, gain_set total,
+                             double log_total) {
     const uint8_t *occupied = cells.occupied + last * cells.columns;
     const double *cost = cells.cost + last * cells.columns;
     const vd one = query == PB_COUNT ? (vd)((vu){0} + 1) : vd_set(1);
     gain_set starts = no_gains(), at_top = starts, at_bottom = starts, ready = starts;
     vd passed = vd_set(0);
     for (ptrdiff_t j = 0; j < cells.columns; j++) {
-        band_column *column = columns + j;
-        if (occupied[j]) {
-            column->in_top_row |= begins;
-            column->in_band |= has_begun;
+        const int is_occupied = occupied[j];
+        if (is_occupied) {
+            columns.in_top_row[j] |= begins;
+            columns.in_band[j] |= has_begun;
         }
-        vu in_top_row = column->in_top_row, in_band = column->in_band;
+        vu in_top_row = lanes_of(columns.in_top_row[j]), in_band = lanes_of(columns.in_band[j]);
         starts = merged(query, starts, either(in_band, (gain_set){passed, one}, no_gains()));
         at_top = either(in_top_row, starts, at_top);
-        if (occupied[j]) {
+        if (is_occupied) {
             at_bottom = starts;
             ready = at_top;
         } else {
             ready = either(in_top_row, at_bottom, ready);
         }
 
-        column->cost += (vd)((vu)vd_set(cost[j]) & has_begun);
-        passed += column->cost;
+        columns.cost[j] += (vd)((vu)vd_set(cost[j]) & lanes_of(has_begun));
+        passed += columns.cost[j];
         gain_set ending = either(in_band, (gain_set){ready.top - passed, ready.weight}, no_gains());
         if (query == PB_CHANCES)
-            chances[j] += ending.weight * exp_of_negative(vd_min(ending.top - log_total, vd_set(0)));
+            columns.chances[j] +=
+                ending.weight * exp_of_negative(vd_min(ending.top - log_total, vd_set(0)));
         else
             total = merged(query, total, ending);
     }
@@ -91,34 +104,33 @@ static void store_lanes(pb_rectangle_query query, gain_set total, const vd *chan
 }
 
 PB_INLINE gain_set from_first_rows(pb_rectangle_query query, pb_cells cells, ptrdiff_t first,
-                                   band_column *columns, double log_total, vd *chances,
-                                   pb_pacer *pacer) {
-    vd firsts;
-    for (int lane = 0; lane < LANES; lane++) firsts[lane] = (double)(first + lane);
+                                   band_columns columns, double log_total, pb_pacer *pacer) {
     gain_set total = no_gains();
+    uint8_t has_begun = 0;
     for (ptrdiff_t last = first; last < cells.rows && !pb_pace(pacer, cells.columns); last++) {
-        vu has_begun = (vu)(firsts <= (double)last), begins = (vu)(firsts == (double)last);
-        total = add_bands(query, cells, last, has_begun, begins, columns, total, log_total, chances);
+        uint8_t begins = last - first < LANES ? 1 << (last - first) : 0;
+        has_begun |= begins;
+        total = add_bands(query, cells, last, has_begun, begins, columns, total, log_total);
     }
     return total;
 }
 
 static int rectangles(pb_cells cells, pb_rectangle_query query, ptrdiff_t first, ptrdiff_t stop,
                       double log_total, pb_pacer *pacer, void *out) {
-    const ptrdiff_t n_chances = query == PB_CHANCES ? cells.columns : 0;
-    const size_t bytes = cells.columns * sizeof(band_column) + n_chances * sizeof(vd);
-    band_column *columns = pb_allocate(bytes);
-    if (!columns) return PB_NO_MEMORY;
-    vd *chances = (vd *)(columns + cells.columns);
+    const ptrdiff_t width = cells.columns, n_chances = query == PB_CHANCES ? width : 0;
+    const size_t bytes = (width + n_chances) * sizeof(vd) + 2 * width;
+    vd *space = pb_allocate(bytes);
+    if (!space) return PB_NO_MEMORY;
+    uint8_t *flags = (uint8_t *)(space + width + n_chances);
+    const band_columns columns = {space, space + width, flags, flags + width};
     for (ptrdiff_t row = first; row < stop && !pacer->is_stopped; row += LANES) {
-        memset(columns, 0, bytes);
+        memset(space, 0, bytes);
         gain_set total = no_gains();
         PB_UNROLL for (int each = PB_COUNT; each <= PB_CHANCES; each++) /* compiled once for each */
-            if (each == (int)query)
-                total = from_first_rows(each, cells, row, columns, log_total, chances, pacer);
+            if (each == (int)query) total = from_first_rows(each, cells, row, columns, log_total, pacer);
         double *found = (double *)out + (row - first) * (n_chances ? n_chances : 1);
-        store_lanes(query, total, chances, cells.columns, pb_min(LANES, stop - row), found);
+        store_lanes(query, total, columns.chances, width, pb_min(LANES, stop - row), found);
     }
-    free(columns);
+    free(space);
     return pacer->is_stopped ? PB_INTERRUPTED : PB_OK;
 }

@@ -31,12 +31,13 @@ static pb_range reduced_range(pb_triangles x, ptrdiff_t first, ptrdiff_t stop) {
     return (pb_range){-vd_largest(negated), vd_largest(top)};
 }
 
-/* The detours from one row that have less than `slack` to spare. It stops once there are over `most`,
- * and counts a shortcut as that many. */
-static ptrdiff_t count_tight(pb_triangles x, ptrdiff_t t, double slack, ptrdiff_t most) {
+/* The detours from one row, through every `step`-th node, that have less than `slack` to spare. It
+ * stops once there are over `most`, and counts a shortcut as that many. */
+static ptrdiff_t count_tight(pb_triangles x, ptrdiff_t t, ptrdiff_t step, double slack,
+                             ptrdiff_t most) {
     const double *direct = x.d + t * x.n;
     ptrdiff_t count = 0;
-    for (ptrdiff_t s = 0; s < x.n && count <= most; s++) {
+    for (ptrdiff_t s = 0; s < x.n && count <= most; s += step) {
         vu tight = {0}, shorter = {0};
         for (ptrdiff_t u = 0; s != t && u < x.n; u += LANES) {
             vd detour = direct[s] + load_padded(x.d + s * x.n + u, x.n - u, INFINITY);

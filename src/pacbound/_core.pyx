@@ -9,8 +9,8 @@ import os
 from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBuffer_Release, PyObject_GetBuffer
 from cpython.exc cimport PyErr_CheckSignals
 from libc.math cimport INFINITY, NAN, sqrt
-from libc.stdlib cimport free
-from libc.string cimport memset
+from libc.stdlib cimport calloc, free
+from libc.string cimport memcpy, memset
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
 from pacbound._system.threads import stop_if_abandoned
@@ -121,7 +121,7 @@ cdef extern from "pacbound.h" nogil:
         pb_range (*reduced_range)(pb_triangles, ptrdiff_t, ptrdiff_t) nogil
         void (*reduce_to_bytes)(pb_triangles, ptrdiff_t, ptrdiff_t) nogil
         int (*rows_are_closed)(pb_triangles, ptrdiff_t, ptrdiff_t) nogil
-        ptrdiff_t (*count_tight)(pb_triangles, ptrdiff_t, double, ptrdiff_t) nogil
+        ptrdiff_t (*count_tight)(pb_triangles, ptrdiff_t, ptrdiff_t, double, ptrdiff_t) nogil
         void (*comparison_row)(const pb_comparisons *, ptrdiff_t, const double *, double *) nogil
         int (*cut_costs)(pb_features, ptrdiff_t, const double *, pb_pacer *, pb_cut_costs *) nogil
         int (*rectangles)(pb_cells, pb_rectangle_query, ptrdiff_t, ptrdiff_t, double, pb_pacer *,
@@ -155,6 +155,8 @@ cdef extern from "pacbound.h" nogil:
     void pb_shuffle(int32_t *, ptrdiff_t, ptrdiff_t, uint64_t)
     int64_t pb_lower_lead(pb_bits, ptrdiff_t, const int64_t *, ptrdiff_t, const uint8_t *,
                           const pb_lists *, int64_t, uint64_t *)
+    ptrdiff_t pb_mark_beaten(const int32_t *, ptrdiff_t, int64_t, const int64_t *, const int32_t *,
+                             uint8_t *, uint64_t *)
     void pb_close_order(uint64_t *, ptrdiff_t, ptrdiff_t, uint64_t *)
 
 ctypedef fused real:
@@ -309,12 +311,14 @@ def walk_sums(const uint64_t[:, :] up, const uint64_t[:, :] down, const double[:
         pb_walk_sums(bits_of(up), bits_of(down), sums.shape[0], &table[0], &positions[0], &sums[0])
 
 
-def shuffle_rows(int32_t[:, ::1] items, Py_ssize_t count, const uint64_t[::1] seeds):
-    """Draws the first `count` of each row."""
+def shuffle_rows(const int32_t[::1] items, Py_ssize_t count, const uint64_t[:] seeds,
+                 int32_t[:, ::1] copies):
+    """Fills each row with the items, and draws its first `count`."""
     cdef Py_ssize_t s
     with nogil:
-        for s in range(items.shape[0]):
-            pb_shuffle(&items[s, 0], items.shape[1], count, seeds[s])
+        for s in range(copies.shape[0] if items.shape[0] else 0):
+            memcpy(&copies[s, 0], &items[0], items.shape[0] * sizeof(int32_t))
+            pb_shuffle(&copies[s, 0], items.shape[0], count, seeds[s])
 
 
 def lower_leads(const uint64_t[:, :] losses, const int64_t[::1] rivals,
@@ -333,6 +337,29 @@ def lower_leads(const uint64_t[:, :] losses, const int64_t[::1] rivals,
                     masks[s, wrong[s, i] // 64] |= (<uint64_t>1) << (wrong[s, i] % 64)
             leads[s] = pb_lower_lead(bits_of(losses), losses.shape[1], &rivals[0], rivals.shape[0],
                                      &wins_ties[0], &lists, leads[s], &masks[s, 0])
+
+
+def mark_beaten(const int32_t[:, ::1] counts, const int64_t[::1] suspects, const int64_t[::1] rivals,
+                const int32_t[::1] leads, uint8_t[::1] wanted, uint64_t[:, :] beaten):
+    """The two vectors are the errors of the rows and the columns. Returns the unknown leads' number."""
+    cdef Py_ssize_t j, unknown = 0
+    with nogil:
+        for j in range(counts.shape[0]):
+            unknown += pb_mark_beaten(&counts[j, 0], counts.shape[1], suspects[j], &rivals[0],
+                                      &leads[0], &wanted[0], &beaten[j, 0])
+    return unknown
+
+
+def mark_threats(const int32_t[:, ::1] counts, const int64_t[::1] columns, const int64_t[::1] limits,
+                 uint8_t[:, :] threats):
+    """Where a count minus its column's entry exceeds its row's limit."""
+    cdef Py_ssize_t s, k
+    cdef uint8_t *row
+    with nogil:
+        for s in range(counts.shape[0]):
+            row = &threats[s, 0]
+            for k in range(counts.shape[1]):
+                row[k] = counts[s, k] - columns[k] > limits[s]
 
 
 def close_order(uint64_t[:, ::1] above, uint64_t[::1] scratch):
@@ -467,7 +494,12 @@ def binomial_bounds(const double[::1] errors, const double[::1] n, const double[
 # Sums of exponentials. A running sum is a row (max, rest, mean, spread).
 
 def logsumexp(const double[::1] x):
-    return log_sum(&x[0], x.shape[0])
+    cdef double found
+    if x.shape[0] < 4096:  # about as short as giving up the GIL
+        return log_sum(&x[0], x.shape[0])
+    with nogil:
+        found = log_sum(&x[0], x.shape[0])
+    return found
 
 
 cdef inline pb_sum row_sum(const real *x, Py_ssize_t n) noexcept nogil:
@@ -643,10 +675,10 @@ cdef class Triangles:
         self.x = pb_triangles(&d[0, 0], &potential[0], d.shape[0], 0, 0, NULL, NULL)
         self.kept = [d, potential]
 
-    def count_tight(self, Py_ssize_t row, double slack, Py_ssize_t most):
+    def count_tight(self, Py_ssize_t row, Py_ssize_t step, double slack, Py_ssize_t most):
         cdef Py_ssize_t count
         with nogil:
-            count = pb_active.count_tight(self.x, row, slack, most)
+            count = pb_active.count_tight(self.x, row, step, slack, most)
         return count
 
     def reduced_range(self, rows):
@@ -761,3 +793,4 @@ def stumps(const int32_t[::1] firsts, const int32_t[::1] entries, const int64_t[
 
 
 include "bindings/classes.pxi"
+include "bindings/families.pxi"

@@ -331,6 +331,9 @@ static void check_stumps(ptrdiff_t n, int k) {
     release();
 }
 
+#include "check_classes.h"
+#include "check_shortcuts.h"
+
 int main(int argc, char **argv) {
     for (int rank = 0; pb_supported(rank); rank++) {
         pb_active = pb_supported(rank);
@@ -352,6 +355,17 @@ int main(int argc, char **argv) {
         EACH(n, 1, 7, 64, 131) check_kl_inverse(n);
         EACH(n, 1, 7, 31, 32, 500, 1501) check_gaffke(n);
         EACH(n, 1, 9, 70) EACH(k, 1, 3) check_stumps(n, k);
+        EACH(n, 1, 9, 33, 300, 40000) EACH(levels, 3, 1000000) check_cuts(n, levels);
+        EACH(n, 2, 7, 64) check_shared_cuts(n);
+        EACH(n, 1, 9, 270) check_intervals(n);
+        EACH(rows, 1, 8, 11) EACH(columns, 1, 7) check_rectangles(rows, columns);
+        EACH(n, 2, 9, 40) FOR(is_wide, 2) check_half_planes(n, is_wide);
+        EACH(n, 1, 9, 700) FOR(weighted, 2) check_bins(n, weighted);
+        EACH(n, 5, 64, 67) check_triangles(n);
+        EACH(m, 1, 9, 32) EACH(n, 3, 5000) check_comparisons(m, n);
+        EACH(n, 96, 544) check_screen(n);
+        EACH(n, 1, 64, 200) check_victories(n);
+        EACH(n, 2, 17, 3000, 900000) EACH(nats, 1, 3, 300) check_binomial(n / 2, n, -0.3 * nats);
         printf("%s ", pb_active->name);
     }
     CHECK(argc < 2 || !strcmp(pb_supported(0)->name, argv[1]));

@@ -13,8 +13,8 @@ from pacbound._inference.certificates._win_share import cell_seeds
 
 
 def shuffled(items, count, seed):
-    rows = np.array([items], np.int32)
-    _core.shuffle_rows(rows, count, np.array([seed], np.uint64))
+    rows = np.empty((1, len(items)), np.int32)
+    _core.shuffle_rows(np.array(items, np.int32), count, np.array([seed], np.uint64), rows)
     return rows[0]
 
 

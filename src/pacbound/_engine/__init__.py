@@ -11,6 +11,8 @@ _logsumexp                  log-sum-exp along any axes
 _spectrum, _binning         energies prepared for many temperatures
 _rows, _weights             Gibbs laws on many vectors of energies; one law in full, and its draws
 _closure, _triangles        shortest paths, and the proof that a matrix needs none shortened
+_victories                  the sign tests of all pairs, and the closure of their order
+_families                   Gibbs draws and tilted sums for many families at once
 _sorting, _stumps           features in order and their distinct cuts; sums over those
 _intervals, _rectangles     the passes of those classes, and of _half_planes
 _tree_cuts, _tree_search    points laid out for the tree kernel, and the recursion above it
@@ -32,7 +34,6 @@ from pacbound._engine._bitmatrix import (
     pick_rows,
 )
 from pacbound._engine._closure import (
-    close_order,
     close_paths,
     cycle_through,
     min_plus_product,
@@ -47,6 +48,7 @@ from pacbound._engine._distances import (
     fill_pair_variance,
     small_distances,
 )
+from pacbound._engine._families import Draws, draw_from_families
 from pacbound._engine._gaffke import Points, beats, gaffke_limit, gaffke_limits, gaffke_log_tails
 from pacbound._engine._half_planes import NO_DOUBT, Turns
 from pacbound._engine._hamming import count_differences, difference_blocks, differences_to_joint
@@ -78,6 +80,7 @@ from pacbound._engine._spectrum import SHORT_SPECTRUM, Gibbs, Spectrum, checked_
 from pacbound._engine._stumps import CutList, Limits, best_stump, can_bucket, count_splits
 from pacbound._engine._tree_cuts import Cuts, Subset
 from pacbound._engine._tree_search import Search
+from pacbound._engine._victories import close_order, sign_victories
 from pacbound._engine._walks import NO_ROW, Walk
 from pacbound._engine._weights import draw_positions, gibbs_law, gibbs_quantiles, linear_log_sums
 
@@ -92,6 +95,7 @@ __all__ = [
     "Contest",
     "CutList",
     "Cuts",
+    "Draws",
     "Gibbs",
     "Limits",
     "NotBinaryError",
@@ -132,6 +136,7 @@ __all__ = [
     "differences_to_joint",
     "distance_filler",
     "distinct_columns",
+    "draw_from_families",
     "draw_positions",
     "fill_pair_variance",
     "first_equal_columns",
@@ -161,6 +166,7 @@ __all__ = [
     "rectangle_cover",
     "rectangle_gains",
     "refuse_non_edges",
+    "sign_victories",
     "small_distances",
     "small_gibbs",
     "sort_features",

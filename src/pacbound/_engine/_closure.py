@@ -1,4 +1,4 @@
-"""Shortest paths in a dense graph, and the closure of an order."""
+"""Shortest paths in a dense graph."""
 
 from __future__ import annotations
 
@@ -7,7 +7,6 @@ import functools
 import numpy as np
 
 from pacbound import _core
-from pacbound._engine._bitmatrix import BitMatrix, as_bits
 from pacbound._engine._triangles import open_strips
 from pacbound._input import checks
 from pacbound._system.threads import map_tiles, spans
@@ -103,10 +102,3 @@ def min_plus_product(a: np.ndarray, b: np.ndarray, out: np.ndarray, workers: int
     elif out.size and b.size:
         strips = spans(len(a), min(max((1 << 29) // b.size, 6), 2 * STRIP_ROWS))
         map_tiles(lambda rows: _core.min_plus(a[rows], b, out[rows]), strips, workers)
-
-
-def close_order(is_above: np.ndarray, workers: int | None) -> BitMatrix:
-    """The transitive closure of a relation in which [k, j] is set only for k before j."""
-    words = as_bits(is_above, "the order", workers)._words
-    _core.close_order(words, np.empty_like(words[0]))
-    return BitMatrix._wrap(words, len(is_above))

@@ -15,6 +15,8 @@ from pacbound._system.memory import allocate, reserve
 from pacbound._system.threads import map_tiles, spans
 
 TILE_PAIRS = 1 << 17  # of a pivot and another point; their energies stay in the second-level cache
+FEWEST_PIVOTS = 32  # to outweigh what a tile does once for every point
+WIDE_FROM = 1 << 16  # points, whose numbers then take four bytes
 NO_DOUBT = -1.0
 
 
@@ -33,7 +35,7 @@ class Turns:
 
     @classmethod
     def empty(cls, count: int) -> Turns:
-        dtype = np.dtype(np.uint16 if count < 1 << 16 else np.uint32)
+        dtype = np.dtype(np.uint16 if count < WIDE_FROM else np.uint32)
         reserve(2 * dtype.itemsize * count**2, f"the half-planes of {count:,} points")
         order, ends = allocate((2, count, count - 1), dtype)
         return cls(order, ends, np.zeros((count, 2), np.int64))
@@ -41,7 +43,7 @@ class Turns:
     @property
     def tiles(self) -> list[slice]:
         count = len(self.counts)
-        return spans(count, TILE_PAIRS // count) if count > 1 else []
+        return spans(count, max(TILE_PAIRS // count, FEWEST_PIVOTS)) if count > 1 else []
 
     def fill(self, points: np.ndarray, doubt: float, workers: int | None) -> np.ndarray:
         """By slopes in floats. Returns the pivots that have two within the relative `doubt`."""
@@ -60,16 +62,19 @@ class Turns:
         self.ends[pivot, : len(ahead) + len(behind)] = np.append(ahead, behind)
         self.counts[pivot] = len(ahead), len(behind)
 
-    def energies(self, pivots: slice, cost: np.ndarray) -> np.ndarray:
+    def energies(self, pivots: slice, places: np.ndarray, cost: np.ndarray) -> np.ndarray:
+        """Each cost belongs to the point whose number is its entry of `places`."""
         out = np.empty(self.counts[pivots].sum())
-        _core.turn_energies(self, cost, pivots.start, pivots.stop, out)
+        _core.turn_energies(
+            self, places, np.ascontiguousarray(cost, float), pivots.start, pivots.stop, out
+        )
         return out
 
-    def log_sums(self, pivots: slice, gain: np.ndarray) -> np.ndarray:
+    def log_sums(self, pivots: slice, places: np.ndarray, gain: np.ndarray) -> np.ndarray:
         """For each pivot, the log of its members' sum of exp(gain)."""
         starts = np.concatenate([[0], np.cumsum(self.counts[pivots].sum(axis=1))])
         out = np.empty(len(starts) - 1)
-        _core.log_sums_of_runs(self.energies(pivots, gain), starts, out)
+        _core.log_sums_of_runs(self.energies(pivots, places, gain), starts, out)
         return out
 
     def ones(self, pivots: slice, weights: np.ndarray) -> np.ndarray:

@@ -11,9 +11,10 @@ from pacbound import _core
 from pacbound._engine._bitmatrix import BitMatrix
 from pacbound._engine._packing import count_dtype
 from pacbound._system.memory import allocate
-from pacbound._system.threads import block_pairs, map_tiles, spans
+from pacbound._system.threads import allowed_cpus, block_pairs, check_workers, map_tiles, spans
 
 SIDE = 512
+TILES_PER_THREAD = 4  # with fewer, smaller tiles keep the threads evenly busy
 TILE_WORK = 1 << 27  # in pairs of words: about 10 ms with AVX2 and 150 ms without
 INLINE_WORK = 1 << 22
 SETUP_WORK = 32  # reading a word of a column costs about as much as this many pairs
@@ -28,8 +29,10 @@ def _tile_shape(a_columns: int, b_columns: int, words: int) -> tuple[int, int]:
 
 
 def _fill(a: np.ndarray, b: np.ndarray, out: np.ndarray, workers: int | None) -> None:
-    words = a.shape[1]
+    words, threads = a.shape[1], check_workers(workers) or allowed_cpus()
     height, width = _tile_shape(len(a), len(b), words)
+    if height == width == SIDE and len(a) * len(b) < TILES_PER_THREAD * SIDE**2 * threads:
+        height = width = SIDE // 2
     symmetric = a is b and height == width
     pairs = block_pairs(spans(len(a), height), spans(len(b), width), symmetric)
     height, width = min(height, len(a)), min(width, len(b))

@@ -6,23 +6,28 @@ first size - i of those that it gets right, as far as the two lists reach.
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from pacbound import _core
 from pacbound._engine._bitmatrix import BitMatrix
-from pacbound._engine._hamming import count_differences
-from pacbound._system.threads import map_tiles, spans
+from pacbound._system.threads import map_tiles, shared_spans, spans
 
 STRONGEST_RIVALS = 64  # they settle most of a lead, and the others are then counted all at once
-TILE_ENTRIES = 1 << 23
-MOST_SHUFFLES_IN_TILE = 100
+HELD_ENTRIES = 1 << 25  # of the shuffled lists, and of the table of threats
+SHUFFLED_IN_TILE = 1 << 16, 1 << 22  # rows; the least and the most
+COUNTED_IN_TILE = 1 << 22, 1 << 26  # pairs of words
 
 
-def _shuffled(rows: np.ndarray, count: int, seeds: np.ndarray) -> np.ndarray:
-    """A copy of the list for each seed, with its first `count` entries drawn at random."""
-    copies = np.tile(rows.astype(np.int32), (len(seeds), 1))
-    _core.shuffle_rows(copies, count, np.ascontiguousarray(seeds))
-    return copies
+@dataclass(frozen=True)
+class _Subsamples:
+    """A row for each shuffle: its two lists, its lead, and the mask of its rows at that lead."""
+
+    wrong: np.ndarray
+    right: np.ndarray
+    leads: np.ndarray
+    masks: np.ndarray
 
 
 class Contest:
@@ -42,38 +47,60 @@ class Contest:
         strongest = np.argsort(totals, kind="stable")[: STRONGEST_RIVALS + 1]
         self._strongest = strongest[strongest != chosen]
 
-    def _threats(self, masks: np.ndarray, leads: np.ndarray) -> np.ndarray:
+    def _lower(self, found: _Subsamples, rivals: np.ndarray, which: slice, *, fresh: bool) -> None:
+        lists = found.wrong[which], found.right[which], self.size
+        state = found.leads[which], found.masks[which]
+        _core.lower_leads(self._losses._words, rivals, self._wins_ties, *lists, *state, fresh)
+
+    def _against_the_strongest(
+        self, wrong: np.ndarray, right: np.ndarray, seeds: np.ndarray, workers: int | None
+    ) -> _Subsamples:
+        count = len(seeds)
+        found = _Subsamples(
+            np.empty((count, len(wrong)), np.int32),
+            np.empty((count, len(right)), np.int32),
+            np.empty(count, np.int64),
+            np.zeros((count, self._losses._words.shape[1]), np.uint64),
+        )
+
+        def draw(which: slice) -> None:
+            _core.shuffle_rows(wrong, self.size, seeds[which, 0], found.wrong[which])
+            _core.shuffle_rows(right, self.size, seeds[which, 1], found.right[which])
+            self._lower(found, self._strongest, which, fresh=True)
+
+        least, most = (rows // self._losses.shape[0] for rows in SHUFFLED_IN_TILE)
+        map_tiles(draw, shared_spans(count, least, most, workers), workers)
+        return found
+
+    def _threats(self, found: _Subsamples, workers: int | None) -> np.ndarray:
         """For each subsample and each column, whether that column beats the chosen one there."""
-        subsamples = BitMatrix._wrap(masks, self._losses.shape[0])
-        sizes = subsamples.column_counts(workers=1)
+        words, subsamples = self._losses._words, BitMatrix._wrap(found.masks, self._losses.shape[0])
         # Twice a column's errors on a subsample is size + total - Hamming count. So it has fewer
         # than lead + wins_ties where count - (total - 2 wins_ties) exceeds size - 2 lead.
-        counts = count_differences(subsamples, self._losses, 1)
-        counts -= (self._totals - 2 * self._wins_ties).astype(counts.dtype)
-        threats = counts > (sizes - 2 * leads)[:, None]
+        limits = subsamples.column_counts(workers=1) - 2 * found.leads
+        handicaps = self._totals.astype(np.int64) - 2 * self._wins_ties
+        threats = np.empty((len(limits), len(words)), np.uint8)
+
+        def test(rivals: slice) -> None:
+            counts = np.empty(threats[:, rivals].shape, np.int32)
+            _core.hamming(found.masks, words[rivals], counts, False)
+            _core.mark_threats(counts, handicaps[rivals], limits, threats[:, rivals])
+
+        least, most = (pairs // found.masks.size for pairs in COUNTED_IN_TILE)
+        map_tiles(test, shared_spans(len(words), least, most, workers), workers)
         threats[:, self._chosen] = False
-        return threats
+        return threats.view(bool)
 
-    def _leads(self, wrong: np.ndarray, right: np.ndarray, seeds: np.ndarray) -> np.ndarray:
-        words = self._losses.words
-        wrong_lists = _shuffled(wrong, self.size, seeds[:, 0])
-        right_lists = _shuffled(right, self.size, seeds[:, 1])
-        leads = np.empty(len(seeds), np.int64)
-        masks = np.zeros((len(seeds), words.shape[1]), np.uint64)
-
-        def lower(rivals: np.ndarray, which: slice, *, fresh: bool) -> None:
-            lists = wrong_lists[which], right_lists[which], self.size
-            _core.lower_leads(
-                words, rivals, self._wins_ties, *lists, leads[which], masks[which], fresh
-            )
-
-        lower(self._strongest, slice(None), fresh=True)
-        has_weaker_rivals = len(words) > len(self._strongest) + 1
+    def _leads(
+        self, wrong: np.ndarray, right: np.ndarray, seeds: np.ndarray, workers: int | None
+    ) -> np.ndarray:
+        found = self._against_the_strongest(wrong, right, seeds, workers)
+        has_weaker_rivals = self._losses.shape[1] > len(self._strongest) + 1
         if has_weaker_rivals:
-            threats = self._threats(masks, leads)
+            threats = self._threats(found, workers)
             for row in np.flatnonzero(threats.any(axis=1)).tolist():
-                lower(np.flatnonzero(threats[row]), slice(row, row + 1), fresh=False)
-        return leads
+                self._lower(found, np.flatnonzero(threats[row]), slice(row, row + 1), fresh=False)
+        return found.leads
 
     def leads(
         self, wrong: np.ndarray, right: np.ndarray, seeds: np.ndarray, workers: int | None
@@ -82,8 +109,6 @@ class Contest:
 
         A row of `seeds` shuffles the wrong list by its first entry, and the right by its second.
         """
-        step = min(TILE_ENTRIES // max(self._losses.shape), MOST_SHUFFLES_IN_TILE)
-        tiles = spans(len(seeds), step)
-        return np.concatenate(
-            map_tiles(lambda s: self._leads(wrong, right, seeds[s]), tiles, workers)
-        )
+        lists = wrong.astype(np.int32), right.astype(np.int32)
+        batches = spans(len(seeds), HELD_ENTRIES // max(self._losses.shape))
+        return np.concatenate([self._leads(*lists, seeds[batch], workers) for batch in batches])

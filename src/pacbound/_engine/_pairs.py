@@ -16,14 +16,19 @@ SYMMETRIC_TERMS = (_core.UNEQUAL, _core.ABSOLUTE, _core.SQUARED)
 SERIES_LIMIT = 2.0**-7
 TILE_WORK = 1 << 24
 PANEL_SIDE, PANEL_RUN, ENOUGH_TILES = 512, 1280, 8
+FEWEST_FOR_PANELS = 16
+COPIED_IN_TILE = 1 << 17
 
 
-def padded_columns(x: np.ndarray) -> np.ndarray:
+def padded_columns(x: np.ndarray, workers: int | None = 1) -> np.ndarray:
     """One float64 row for each column of x, padded with zeros as the pair kernel needs."""
     rows, columns = x.shape
     padded = allocate((columns, rows + -rows % _core.PAIR_PADDING), np.float64)
-    for block in spans(rows, max((1 << 20) // max(columns, 1), 64)):
+
+    def copy(block: slice) -> None:
         padded[:, block] = x[block].T
+
+    map_tiles(copy, spans(rows, max(COPIED_IN_TILE // max(columns, 1), 64)), workers)
     padded[:, rows:] = 0
     return padded
 
@@ -113,9 +118,14 @@ def two_point_variance(scale: Any, square: Any, gap: Any) -> Any:
     return variance
 
 
-def squared_differences(a: np.ndarray, b: np.ndarray, workers: int | None) -> np.ndarray:
-    """The sum of (a[j] - b[k])^2 for every j and k, from padded columns."""
-    return pair_sums(_core.SQUARED, 0, a, b, np.empty((len(a), len(b))), workers)
+def squared_differences(padded: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The sum of (padded[j] - padded[k])^2, for every j of `first` and k of `second`."""
+    out = np.zeros((len(first), len(second)))
+    if min(out.shape) < FEWEST_FOR_PANELS:
+        return pair_sums(_core.SQUARED, 0, padded[first], padded[second], out, 1)
+    for run in spans(padded.shape[1], PANEL_RUN):  # whose copies stay in cache
+        _core.add_distances(_core.SQUARED, padded[first, run].T, padded[second, run].T, out, False)
+    return out
 
 
 def log_wealths(bets: np.ndarray, a: np.ndarray, b: np.ndarray, workers: int | None) -> np.ndarray:

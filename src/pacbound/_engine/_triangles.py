@@ -13,7 +13,7 @@ from pacbound import _core
 from pacbound._system.memory import allocate
 from pacbound._system.threads import map_tiles, spans
 
-SAMPLED_NODES = 4
+SAMPLED_NODES, PROBED_DETOURS = 4, 128
 LARGEST_BYTE = 253
 TRIANGLES_PER_TIGHT = 8000  # with more tight ones than that, Floyd-Warshall is nearly as fast
 TILE_ENTRIES = 1 << 18
@@ -36,8 +36,9 @@ def _prepare(d: np.ndarray, workers: int | None) -> _core.Triangles | None:
         return None
     triangles, row = _core.Triangles(d, potential), int(nodes[1])
     rough_step = triangles.reduced_range(slice(row, row + 1))[1] / LARGEST_BYTE
-    most_tight = n * n // TRIANGLES_PER_TIGHT
-    if triangles.count_tight(row, 2 * rough_step, most_tight) > most_tight:
+    every = max(n // PROBED_DETOURS, 1)
+    most_tight = n * (n // every) // TRIANGLES_PER_TIGHT
+    if triangles.count_tight(row, every, 2 * rough_step, most_tight) > most_tight:
         return None
 
     ranges = map_tiles(triangles.reduced_range, spans(n, TILE_ENTRIES // n), workers)

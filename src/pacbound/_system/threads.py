@@ -90,6 +90,15 @@ def check_workers(workers: int | None) -> int | None:
     return operator.index(workers)
 
 
+def shared_spans(length: int, least: int, most: int, workers: int | None) -> list[slice]:
+    """Two spans for each thread, if that leaves them from `least` to `most` long.
+
+    It is only for work whose result cannot depend on where the spans end.
+    """
+    threads = check_workers(workers) or allowed_cpus()
+    return spans(length, min(max(-(-length // (2 * threads)), least), most))
+
+
 def map_tiles(
     task: Callable[[Tile], Value], tiles: Sequence[Tile], workers: int | None
 ) -> list[Value]:

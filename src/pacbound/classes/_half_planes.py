@@ -229,14 +229,10 @@ class HalfPlanes(ListedClass):
     def _growth_ceiling(self, size: int) -> int:
         return size * (size - 1) + 2
 
-    def _merged(self, cost: np.ndarray) -> np.ndarray:
-        """For each distinct point."""
-        return np.bincount(self._places, cost)
-
     def _energies(self, block: int, cost: np.ndarray) -> np.ndarray:
         if block == len(self._pivots):
             return np.array([0.0, cost.sum()])
-        return self._turns.energies(self._pivots[block], self._merged(cost))
+        return self._turns.energies(self._pivots[block], self._places, cost)
 
     def _ones(self, block: int, weights: np.ndarray) -> np.ndarray:
         if block == len(self._pivots):
@@ -245,14 +241,17 @@ class HalfPlanes(ListedClass):
 
     def sample(self, cost: ArrayLike, *, rng: Any = None) -> Rule:
         cost, rng = checked_cost(cost, self.n_points), np.random.default_rng(rng)
-        gain, constants = -self._merged(cost), np.array([0.0, cost.sum()])
-        sums = map_tiles(lambda tile: self._turns.log_sums(tile, gain), self._pivots, self._workers)
-        pivot, energies = len(gain), constants
+        gain, count = -cost, len(self._turns.counts)
+        constants = np.array([0.0, cost.sum()])
+        sums = map_tiles(
+            lambda tile: self._turns.log_sums(tile, self._places, gain), self._pivots, self._workers
+        )
+        pivot, energies = count, constants
         if sums:
             logs = np.append(np.concatenate(sums), kernels.logsumexp(-constants))
             pivot = kernels.gibbs_draws(-logs, 1.0, rng=rng)
-        if pivot < len(gain):
-            energies = self._turns.energies(slice(pivot, pivot + 1), -gain)
+        if pivot < count:
+            energies = self._turns.energies(slice(pivot, pivot + 1), self._places, cost)
         return self._rule(int(self._firsts[pivot]) + kernels.gibbs_draws(energies, 1.0, rng=rng))
 
     def _labels(self, pivot: int, members: np.ndarray) -> np.ndarray:

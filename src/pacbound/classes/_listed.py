@@ -19,6 +19,7 @@ from pacbound._system.threads import check_workers, map_tiles, spans
 from pacbound.classes._protocol import OnPoints, Rule, checked_cost, error_cost
 
 Value = TypeVar("Value")
+HELD_ONES = 1 << 20  # entries of the blocks' marginals that wait to be merged
 
 
 @public("pacbound.classes")
@@ -179,7 +180,7 @@ class ListedClass(OnPoints, ABC):
 
         top, mass, ones = -np.inf, 0.0, np.zeros(self.n_points)
         blocks = range(len(self._offsets) - 1)
-        for batch in spans(len(blocks), 16):  # bounds the vectors held at once
+        for batch in spans(len(blocks), max(HELD_ONES // self.n_points, 16)):
             for level, block_mass, block_ones in map_tiles(weigh, blocks[batch], self._workers):
                 old, new = math.exp(min(top - level, 0)), math.exp(min(level - top, 0))
                 top, mass = max(top, level), old * mass + new * block_mass

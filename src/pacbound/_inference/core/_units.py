@@ -65,7 +65,8 @@ class Units:
 
     def scale_gaps(self, unit_gaps: np.ndarray) -> None:
         """As `gap`, in place, for a matrix too large to copy."""
-        unit_gaps *= self.width
+        if self.width != 1:
+            unit_gaps *= self.width
 
     def unit_gap(self, gap: Any) -> Any:
         return gap / self.width

@@ -15,7 +15,9 @@ import numpy as np
 
 from pacbound import kernels
 from pacbound._engine import (
+    Draws,
     NotBinaryError,
+    draw_from_families,
     mix_by_total,
     pack_two_values,
     padded_columns,
@@ -29,7 +31,7 @@ from pacbound._system.threads import map_tiles, spans
 
 RANGE_ADVICE = "the range must be known in advance, not read off the sample"
 ENTRIES_IN_TILE = 1 << 18
-ENTRIES_CHECKED_AT_ONCE = 1 << 20
+ENTRIES_CHECKED_AT_ONCE = 1 << 17
 
 
 class Losses(ABC):
@@ -151,6 +153,17 @@ class BinaryLosses(LocalLosses):
     def column(self, index: int) -> np.ndarray:
         return self.take(slice(index, index + 1)).bits.unpack()[:, 0].astype(float)
 
+    def draw_from_families(
+        self,
+        families: Sequence[np.ndarray],
+        beta: np.ndarray,
+        levels: np.ndarray,
+        steps: tuple[np.ndarray, np.ndarray],
+    ) -> Draws:
+        return draw_from_families(
+            self._bits, self._flipped, families, beta, levels, steps, self.workers
+        )
+
     def mix_by_count(self, weights: np.ndarray) -> np.ndarray:
         """`mix` for several posteriors that depend only on the error count, in one pass.
 
@@ -239,9 +252,12 @@ def read_block(
         with contextlib.suppress(NotBinaryError):
             bits = pack_two_values(matrix, (units.low, units.high), name, workers)
             return BinaryLosses(bits, units.scores, workers)
-    padded = padded_columns(matrix)
-    for block in spans(len(padded), ENTRIES_CHECKED_AT_ONCE // len(matrix)):
+    padded = padded_columns(matrix, workers)
+
+    def convert(block: slice) -> None:
         _to_losses(padded[block, : len(matrix)], units, name, (origin[0], origin[1] + block.start))
+
+    map_tiles(convert, spans(len(padded), ENTRIES_CHECKED_AT_ONCE // len(matrix)), workers)
     return RealLosses(padded, len(matrix), workers)
 
 

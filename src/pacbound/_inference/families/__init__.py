@@ -8,7 +8,13 @@ _class_family   a family that answers through the class protocol
 
 from pacbound._inference.families._class_family import ClassFamily
 from pacbound._inference.families._family import FORMS, ClassPosterior, Family, Picks
-from pacbound._inference.families._gibbs import Formula, GibbsLaws, exact_log_ratio, rebased
+from pacbound._inference.families._gibbs import (
+    Formula,
+    GibbsLaws,
+    exact_log_ratio,
+    log_ratio,
+    rebased,
+)
 from pacbound._inference.families._matrix_family import MatrixFamily
 
 __all__ = [
@@ -21,5 +27,6 @@ __all__ = [
     "MatrixFamily",
     "Picks",
     "exact_log_ratio",
+    "log_ratio",
     "rebased",
 ]

@@ -11,9 +11,9 @@ import numpy as np
 
 from pacbound import bounds
 from pacbound._inference.core import lambda_grid
-from pacbound._inference.data import Evidence, Losses, Profiles
-from pacbound._inference.families import Family, Picks, rebased
-from pacbound._numerics.rounding import up
+from pacbound._inference.data import BinaryLosses, Evidence, Losses, Profiles
+from pacbound._inference.families import Family, Picks, log_ratio, rebased
+from pacbound._numerics.rounding import log_partition_error, up
 
 
 @dataclass(frozen=True)
@@ -88,6 +88,71 @@ class Plan:
 
 
 @dataclass(frozen=True)
+class Steps:
+    """Each pair of a temperature and a larger lambda. `which` is the temperature's position."""
+
+    which: np.ndarray
+    heat: np.ndarray
+    lam: np.ndarray
+
+    @classmethod
+    def of(cls, beta: np.ndarray, n: int) -> Steps:
+        grid = lambda_grid(n)
+        which, places = np.nonzero(beta[:, None] < grid)
+        return cls(which, beta[which], grid[places])
+
+    def complexities(
+        self, moments: np.ndarray, log_weight: float, level: float, to_gibbs: np.ndarray
+    ) -> np.ndarray:
+        """Bounds on the log-ratios to the Gibbs laws of the true risk, each at its best lambda.
+
+        The last axis of `moments` has the steps, and that of `to_gibbs` the temperatures.
+        """
+        weighted = moments - self.heat / self.lam * log_weight
+        each = bounds.localized_divergence(
+            to_gibbs[..., self.which], weighted, level, beta=self.heat, lam=self.lam
+        )
+        complexities = np.full(to_gibbs.shape, np.inf)
+        np.minimum.at(complexities, (..., self.which), each)  # type: ignore[arg-type]
+        return complexities
+
+
+def _hedged(complexities: np.ndarray, plain: np.ndarray) -> np.ndarray:
+    return np.minimum(complexities, plain) + math.log(2)
+
+
+def drawn_together(
+    losses: BinaryLosses,
+    families: list[np.ndarray],
+    labels: list[Any],
+    plan: Plan,
+    streams: list[np.random.Generator],
+) -> Candidates:
+    """What `WeightedFamily.candidates` gives one by one, for equal priors and no minimisers."""
+    beta, count = plan.beta, len(families)
+    steps = Steps.of(beta, losses.n)
+    levels = np.array([stream.random(len(beta)) for stream in streams])
+    draws = losses.draw_from_families(families, beta, levels, (steps.which, steps.lam / losses.n))
+    error = log_partition_error(steps.heat, draws.log_partitions[:, steps.which])
+    moments = np.maximum(draws.log_moments, 0) + error
+    log_weight = -math.log(count) - math.log(len(beta))
+    complexities = log_ratios = steps.complexities(moments, log_weight, plan.level, 0 * levels)
+    if plan.hedge:
+        log_ratios = _hedged(complexities, log_ratio(beta, draws.risks, draws.log_partitions))
+    positions = np.repeat(np.arange(count), len(beta)).tolist()
+    return Candidates(
+        evidence=losses.take(draws.columns.ravel()),
+        families=positions,
+        labels=[labels[position] for position in positions],
+        beta=np.tile(beta, count),
+        complexities=complexities.ravel(),
+        prices=log_ratios.ravel() - log_weight,
+        columns=draws.columns.ravel().tolist(),
+        rules=[None] * len(positions),
+    )
+
+
+@dataclass(frozen=True)
 class WeightedFamily:
     """`family` holds the training losses. `target`, if they differ, the losses to be compared."""
 
@@ -106,15 +171,10 @@ class WeightedFamily:
         level: float,
         to_gibbs: np.ndarray,
     ) -> np.ndarray:
-        """Bounds on the log-ratios to the Gibbs laws of the true risk, each at its best lambda."""
-        grid = lambda_grid(self.family.n)
-        which, steps = np.nonzero(beta[:, None] < grid)
-        heat, lam = beta[which], grid[steps]
-        moments = self.family.log_moments(training, which, heat, lam / self.family.n)
-        weighted = moments - heat / lam * log_weight
-        each = bounds.localized_divergence(to_gibbs[which], weighted, level, beta=heat, lam=lam)
-        np.minimum.at(complexities := np.full(len(beta), np.inf), which, each)
-        return complexities
+        n = self.family.n
+        steps = Steps.of(beta, n)
+        moments = self.family.log_moments(training, steps.which, steps.heat, steps.lam / n)
+        return steps.complexities(moments, log_weight, level, to_gibbs)
 
     def _in_target_loss(
         self, training: Evidence, beta: np.ndarray, picks: Picks | None
@@ -141,7 +201,7 @@ class WeightedFamily:
             plain = (
                 family.gibbs(beta)[1] if picks is None else family.log_ratio(beta, picks.energies)
             )
-            log_ratios = np.minimum(complexities, plain) + math.log(2)
+            log_ratios = _hedged(complexities, plain)
         columns: Any = [None] * size if picks is None else picks.indices
         if picks is not None and self.columns is not None:
             columns = self.columns[columns].tolist()

@@ -24,6 +24,7 @@ from pacbound._system.threads import map_tiles, spans
 RULES = ("catoni", "minimax")
 
 PAIRS_IN_TILE, WORK_IN_TILE = 1 << 15, 1 << 25
+SCANNED_IN_TILE = 1 << 19
 
 
 def comparison_bounds(
@@ -56,6 +57,29 @@ def comparison_bounds(
     map_tiles(fill, spans(size, max(entries // size, 4)), workers)
     np.fill_diagonal(matrix, 0)
     return matrix
+
+
+def _performance(chained: np.ndarray) -> np.ndarray:
+    """For each column, the first row above the diagonal with a positive bound; or its own.
+
+    Most columns have one in the first few rows.
+    """
+    performance, waiting = np.arange(len(chained)), np.arange(len(chained))
+    for rows in spans(len(chained), PAIRS_IN_TILE // len(chained)):
+        unproved = chained[rows, waiting] > 0
+        is_found = unproved.any(axis=0)
+        found = waiting[is_found]
+        performance[found] = np.minimum(rows.start + unproved.argmax(axis=0)[is_found], found)
+        waiting = waiting[~is_found & (waiting >= rows.stop)]
+        if not len(waiting):
+            break
+    return performance
+
+
+def excesses(chained: np.ndarray, workers: int | None) -> np.ndarray:
+    """For each candidate, the most by which its true risk can exceed the best one's."""
+    tiles = spans(len(chained), SCANNED_IN_TILE // len(chained))
+    return np.max(map_tiles(lambda rows: chained[rows].max(axis=0), tiles, workers), axis=0)
 
 
 @public("pacbound")
@@ -152,8 +176,6 @@ def select_from_bounds(
     checks.check_choice(rule, "rule", RULES)
     chained = kernels.floyd_warshall(b, workers=workers)
     checks.require(chained.size > 0, "an empty matrix", "b", "compare at least one candidate")
-    unproved = chained > 0
-    np.fill_diagonal(unproved, True)
-    performance = unproved.argmax(axis=0)
-    choice = int(performance.argmax() if rule == "catoni" else chained.max(axis=0).argmin())
+    performance = _performance(chained)
+    choice = int(performance.argmax() if rule == "catoni" else excesses(chained, workers).argmin())
     return ChainedChoice(choice, float(chained[:, choice].max()), chained, performance)

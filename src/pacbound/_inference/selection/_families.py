@@ -2,21 +2,29 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from abc import ABC, abstractmethod
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from pacbound import kernels
 from pacbound._inference.data import BinaryLosses, ClassSample, LossSample, read_distribution
 from pacbound._inference.families import ClassFamily, ClassPosterior, MatrixFamily
-from pacbound._inference.selection._candidates import Candidates, Plan, WeightedFamily
+from pacbound._inference.selection._candidates import (
+    Candidates,
+    Plan,
+    WeightedFamily,
+    drawn_together,
+)
 from pacbound._input import checks, labelling
 from pacbound._system.threads import map_tiles
 
 MOST_CANDIDATES = 8192
-SIDE_BY_SIDE_FROM = 1 << 24  # entries; a smaller matrix goes family by family
+MOST_IN_ONE_CALL = 1 << 30  # entries in a family, which take about 50 ms
+WORK_PER_COLUMN = 4096  # its exponentials cost as much as so many entries
+SIDE_BY_SIDE_FROM = 1 << 26  # entries in a family; with fewer, threads mostly wait for the GIL
 
 
 def check_size(size: int) -> None:
@@ -121,10 +129,13 @@ class ColumnFamilies(Families):
         if (codes := self._labels[columns]).dtype.kind not in "iu":
             (codes,), _ = labelling.label_codes(codes)
         order = np.argsort(codes, kind="stable")
-        self._columns = np.split(columns[order], np.flatnonzero(np.diff(codes[order])) + 1)
+        members, ends = columns[order], np.flatnonzero(np.diff(codes[order])) + 1
+        edges = itertools.pairwise([0, *ends.tolist(), len(members)])
+        self._columns = [members[start:stop] for start, stop in edges]
         self.is_single = [len(members) == 1 for members in self._columns]
         # Only packed families are small and quick enough; the others use threads within each.
-        if isinstance(self._training, BinaryLosses) and sample.n * m > SIDE_BY_SIDE_FROM:
+        is_large = sample.n * m > SIDE_BY_SIDE_FROM * len(self._columns)
+        if isinstance(self._training, BinaryLosses) and is_large:
             self.threads = sample.workers
 
     def __getitem__(self, position: int) -> WeightedFamily:
@@ -143,6 +154,21 @@ class ColumnFamilies(Families):
         return WeightedFamily(
             position, self._labels.item(first), log_weight, family, columns, target
         )
+
+    def _can_draw_together(self, plan: Plan) -> bool:
+        """For the commonest case, in which the loop over the families would mostly hold the GIL."""
+        is_plain = self._log_prior is None and self._penalty is None and not plan.minimisers
+        is_packed = self._training is self._target and isinstance(self._target, BinaryLosses)
+        largest = max(map(len, self._columns)) * (self._target.n + WORK_PER_COLUMN)
+        return is_plain and is_packed and not any(self.is_single) and largest <= MOST_IN_ONE_CALL
+
+    def candidates(self, plan: Plan, rng: np.random.Generator | None) -> Candidates:
+        if rng is None or not self._can_draw_together(plan):
+            return super().candidates(plan, rng)
+        count, losses = len(self._columns), cast(BinaryLosses, self._target)
+        check_size(count * plan.count(False))
+        labels = [self._labels.item(columns[0]) for columns in self._columns]
+        return drawn_together(losses, self._columns, labels, plan, rng.spawn(count))
 
     def plain_candidates(self) -> Candidates | None:
         if not all(self.is_single):

@@ -14,14 +14,17 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from pacbound._engine import Points, beats, gaffke_limits, squared_differences
+from pacbound import kernels
+from pacbound._engine import Points, beats, gaffke_limits, sign_victories, squared_differences
 from pacbound._inference.data import BinaryLosses, LocalLosses, RealLosses
 from pacbound._inference.selection._sign_test import SignTest
 from pacbound._numerics.rounding import MEAN_OF_TERMS
 from pacbound._system.memory import allocate
-from pacbound._system.threads import map_tiles, spans
+from pacbound._system.threads import block_pairs, map_tiles, spans
 
 SMALLEST_SIDE, LARGEST_SIDE = 8, 512  # of a tile of pairs, in columns
+SCREENED_TILES = 64  # whose open pairs are held at once
+TESTED_IN_TILE = 1 << 21  # pairs times rows
 
 
 def _log_tail_ceiling(total: np.ndarray, square: np.ndarray, n: int) -> np.ndarray:
@@ -48,6 +51,7 @@ class Paired(ABC):
         self.sums = losses.sums
         self.order = np.argsort(self.sums, kind="stable")
         fitting = math.isqrt(self.entries_in_tile // losses.n)
+        fitting += -fitting % SMALLEST_SIDE  # whole vectors
         self.side = min(LARGEST_SIDE, max(fitting, SMALLEST_SIDE))
 
     @staticmethod
@@ -63,8 +67,8 @@ class Paired(ABC):
         """The differences sign * (column - reference), and how many values stand for each."""
 
     @abstractmethod
-    def _beaten(self, suspects: np.ndarray, rivals: np.ndarray, level: float) -> np.ndarray:
-        """For each suspect and rival, whether the rival beats it."""
+    def victories(self, level: float) -> kernels.BitMatrix:
+        """[k, j] is whether the k-th of `order` beats the j-th. Only an earlier one can."""
 
     @abstractmethod
     def _unbeaten(self, suspects: np.ndarray, rivals: list[np.ndarray], level: float) -> np.ndarray:
@@ -118,20 +122,6 @@ class Paired(ABC):
             rivals = rivals[self._may_lead_by_more(largest, totals, squares, level)]
         return float(self.limits(rivals, leader, -1, level).max(initial=largest))
 
-    def victories(self, level: float) -> np.ndarray:
-        """[j, k] is whether the k-th of `order` beats the j-th. Only an earlier one can."""
-        m = self.losses.m
-        beaten = allocate((m, m), bool, "best_set needs no table of pairs")
-        beaten.fill(False)
-
-        def test(tile: tuple[slice, slice]) -> None:
-            beaten[tile] = self._beaten(self.order[tile[0]], self.order[tile[1]], level)
-
-        blocks = spans(m, self.side)
-        tiles = [(down, across) for at, down in enumerate(blocks) for across in blocks[: at + 1]]
-        map_tiles(test, tiles, self.losses.workers)
-        return beaten
-
 
 class _BinaryPaired(Paired):
     """Two 0/1 columns differ by 1, -1 or 0, so their Hamming count and totals say it all."""
@@ -154,15 +144,20 @@ class _BinaryPaired(Paired):
         values = np.tile([1.0, -1.0, 0.0], (len(columns), 1))
         return lambda span: (values[span], counts[span]), 3
 
+    def victories(self, level: float) -> kernels.BitMatrix:
+        test = self._test(level)
+        if test.table.dtype != np.int32:  # too many rows for the compiled loop
+            least = self._least_losses(self.order, self.order, level)
+            return kernels.pack((least <= self.sums[self.order, None]).T)
+        ordered = self.losses.take(self.order)
+        errors = ordered.sums.astype(np.int64)
+        return sign_victories(ordered.bits, errors, test.table, test.solve, ordered.workers)
+
     def _least_losses(self, suspects: np.ndarray, rivals: np.ndarray, level: float) -> np.ndarray:
         """The error count from which each suspect would be beaten by each rival."""
         leads = self._test(level).leads(self._squares(suspects, rivals))
         leads += self.sums[rivals].astype(leads.dtype)
         return leads
-
-    def _beaten(self, suspects: np.ndarray, rivals: np.ndarray, level: float) -> np.ndarray:
-        least = self._least_losses(suspects, rivals, level)
-        return least <= self.sums[suspects, None].astype(least.dtype)
 
     def _unbeaten(self, suspects: np.ndarray, rivals: list[np.ndarray], level: float) -> np.ndarray:
         for block in rivals:
@@ -176,10 +171,10 @@ class _RealPaired(Paired):
     """Two sums decide most pairs, and G the rest. Skipping a test is always safe."""
 
     losses: RealLosses
-    entries_in_tile = 1 << 26
+    entries_in_tile = 1 << 25
 
     def _squares(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        return squared_differences(self.losses.padded[rows], self.losses.padded[columns], 1)
+        return squared_differences(self.losses.padded, rows, columns)
 
     def _between(self, first: np.ndarray, second: np.ndarray) -> Points:
         entries = self.losses.padded[:, : self.losses.n]
@@ -208,13 +203,32 @@ class _RealPaired(Paired):
         """G is lightest for a run of straight losses, and even then needs a higher z-score."""
         return -0.7 * special.ndtri(level) - 0.5
 
-    def _beaten(self, suspects: np.ndarray, rivals: np.ndarray, level: float) -> np.ndarray:
-        scores, totals, squares = self._evidence(suspects, rivals)
-        beaten = _log_tail_ceiling(totals, squares, self.losses.n) <= math.log(level)
-        is_worth_testing = ~beaten & (totals > 0) & (scores > self._least_score(level))
-        j, k = np.nonzero(is_worth_testing)
-        beaten[j, k] = self._tested(suspects[j], rivals[k], squares[j, k], level)
-        return beaten
+    def victories(self, level: float) -> kernels.BitMatrix:
+        """The open pairs crowd along the diagonal, so they are dealt out anew for their tests."""
+        m, order, workers = self.losses.m, self.order, self.losses.workers
+        beaten = allocate((m, m), bool, "best_set needs no table of pairs")
+        beaten.fill(False)
+
+        def screen(tile: tuple[slice, slice]) -> tuple[np.ndarray, ...]:
+            """Settles what two sums can. Returns the other pairs that are worth a test."""
+            rivals, suspects = tile
+            scores, totals, squares = self._evidence(order[suspects], order[rivals])
+            is_proved = _log_tail_ceiling(totals, squares, self.losses.n) <= math.log(level)
+            beaten[suspects, rivals] = is_proved
+            j, k = np.nonzero(~is_proved & (totals > 0) & (scores > self._least_score(level)))
+            return j + suspects.start, k + rivals.start, squares[j, k]
+
+        def test(pairs: list[np.ndarray], span: slice) -> None:
+            j, k, squares = (each[span] for each in pairs)
+            beaten[j, k] = self._tested(order[j], order[k], squares, level)
+
+        tiles = block_pairs(spans(m, self.side), spans(m, self.side), True)
+        for batch in spans(len(tiles), SCREENED_TILES):
+            screened = map_tiles(screen, tiles[batch], workers)
+            pairs = list(map(np.concatenate, zip(*screened, strict=True)))
+            tests = spans(len(pairs[0]), TESTED_IN_TILE // self.losses.n)
+            map_tiles(functools.partial(test, pairs), tests, workers)
+        return kernels.pack(beaten.T, workers=workers)
 
     def _unbeaten(self, suspects: np.ndarray, rivals: list[np.ndarray], level: float) -> np.ndarray:
         """G is computed once for each survivor of the screen, against its strongest rival."""

@@ -181,7 +181,7 @@ class Ranking(Guarantee):
 
 def _rank_limits(paired: Paired, level: float, workers: int | None) -> tuple[np.ndarray, ...]:
     m = paired.losses.m
-    victors = close_order(paired.victories(level).T, workers)
+    victors = close_order(paired.victories(level))
     places = np.argsort(paired.order)
     defeats = victors.column_counts(workers=workers)
     victories = victors.matvec(np.ones(m), workers=workers).astype(np.int64)

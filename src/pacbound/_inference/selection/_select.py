@@ -22,7 +22,12 @@ from pacbound._inference.core import (
 from pacbound._inference.data import ClassSample, LossSample, read_input
 from pacbound._inference.families import FORMS, ClassPosterior
 from pacbound._inference.selection._candidates import Candidates, Plan
-from pacbound._inference.selection._chaining import RULES, comparison_bounds, select_from_bounds
+from pacbound._inference.selection._chaining import (
+    RULES,
+    comparison_bounds,
+    excesses,
+    select_from_bounds,
+)
 from pacbound._inference.selection._families import ClassFamilies, ColumnFamilies, Families
 from pacbound._input import checks
 from pacbound._report.results import report, rounded_up
@@ -193,11 +198,12 @@ def _choose(
     matrix = comparison_bounds(candidates.evidence, candidates.prices, level, sample.workers)
     units.scale_gaps(matrix)
     outcome = select_from_bounds(matrix, rule=rule, workers=sample.workers)
-    at, excesses, posterior = outcome.choice, outcome.chained.max(axis=0), None
+    at, posterior = outcome.choice, None
+    each_excess = excesses(outcome.chained, sample.workers)
     if kind != "hypothesis" and candidates.beta[at] < np.inf:
         posterior = families.posterior(candidates.families[at], candidates.beta[at])
     columns = None if None in candidates.columns else np.array(candidates.columns)
-    index, minimax = candidates.columns[at], int(excesses.argmin())
+    index, minimax = candidates.columns[at], int(each_excess.argmin())
     other = candidates.columns[minimax]
     shown = describe_choice(other, sample.name_of(other), candidates.rules[minimax])
     return Selection(
@@ -219,7 +225,7 @@ def _choose(
         performance=outcome.performance,
         seed=seed,
         minimax_choice=minimax,
-        minimax_excess_bound=units.capped(float(excesses[minimax])),
+        minimax_excess_bound=units.capped(float(each_excess[minimax])),
         _minimax=shown or f"candidate {minimax}, of family {candidates.labels[minimax]}",
         reading=sample.reading,
     )

@@ -12,7 +12,7 @@ class SignTest:
     """For each number of disagreements, the least lead in errors that rejects; filled on demand."""
 
     def __init__(self, n: int, level: float) -> None:
-        self._leads = np.full(n + 1, UNSOLVED, np.int32 if n < 1 << 30 else np.int64)
+        self.table = np.full(n + 1, UNSOLVED, np.int32 if n < 1 << 30 else np.int64)
         self._level = level
 
     def _rejects(self, lost: np.ndarray, differing: np.ndarray) -> np.ndarray:
@@ -24,23 +24,24 @@ class SignTest:
         is_behind = 2 * lost > differing
         return (lost > differing) | (is_behind & (tail <= self._level))
 
-    def _solve(self, differing: np.ndarray) -> np.ndarray:
+    def solve(self, differing: np.ndarray) -> None:
         """Starts from the normal approximation, which is a few steps off at most."""
         guess = (differing + 1 - special.ndtri(self._level) * np.sqrt(differing)) / 2
         lost = np.minimum(np.ceil(guess).astype(np.int64), differing + 1)
-        while True:
-            too_few = ~self._rejects(lost, differing)
-            too_many = self._rejects(lost - 1, differing)
-            if not (too_few | too_many).any():
-                won = differing - lost
-                return lost - won
+        is_enough = self._rejects(lost, differing)
+        too_few, maybe_too_many = np.flatnonzero(~is_enough), np.flatnonzero(is_enough)
+        while len(too_few):
             lost[too_few] += 1
-            lost[too_many] -= 1
+            too_few = too_few[~self._rejects(lost[too_few], differing[too_few])]
+        while len(at := maybe_too_many):
+            maybe_too_many = at[self._rejects(lost[at] - 1, differing[at])]
+            lost[maybe_too_many] -= 1
+        won = differing - lost
+        self.table[differing] = lost - won
 
     def leads(self, differing: np.ndarray) -> np.ndarray:
-        leads = self._leads[differing]
+        leads = self.table[differing]
         if not leads.all():
-            unsolved = np.flatnonzero(np.bincount(differing[leads == UNSOLVED]))
-            self._leads[unsolved] = self._solve(unsolved)
-            leads = self._leads[differing]
+            self.solve(np.flatnonzero(np.bincount(differing[leads == UNSOLVED])))
+            leads = self.table[differing]
         return leads
