@@ -63,7 +63,7 @@ ROWS = [
         for query in ("log_partition", "marginals")
     ),
     _row("select, {} checkpoints x {}", jobs.select_columns, 2000, 16_000),
-    _row("select, {} in 50 families x {}", jobs.select, 10**5, 10**4),
+    _row("select, {} in 50 families x {}", jobs.select, 200_000, 10**4),
     _row("rank, {} checkpoints x {}", jobs.rank, 5000, 10**4),
     _row("rank, {} real checkpoints x {}", jobs.real_rank, 500, 10**4),
     _row("win_share, {} stumps x {}", jobs.win_share, 6000, 15_216),
@@ -72,10 +72,11 @@ ROWS = [
 
 @dataclass
 class Trace:
-    """`rounds` has the tiles' seconds for each time that the call could have used threads."""
+    """`rounds` has the tiles' seconds for each time that the call wanted `threads`."""
 
     seconds: float = 0.0
     rounds: list[list[float]] = field(default_factory=list)
+    threads: list[int] = field(default_factory=list)
 
     @property
     def outside(self) -> float:
@@ -83,8 +84,8 @@ class Trace:
 
     def on_many_cores(self, gil_share: float) -> float:
         total = self.outside
-        for tiles in self.rounds:
-            ends = [THREAD_START * thread for thread in range(min(CORES, len(tiles)))]
+        for tiles, count in zip(self.rounds, self.threads, strict=True):
+            ends = [THREAD_START * thread for thread in range(count)]
             for tile in tiles:
                 heapq.heapreplace(ends, ends[0] + tile)
             total += max(*ends, gil_share * sum(tiles))
@@ -94,7 +95,7 @@ class Trace:
 def traced(call: Callable[[], Any], flags: Any) -> Trace:
     trace = Trace()
 
-    def in_turn(task: Callable[[Any], Any], tiles: Sequence[Any], _workers: int) -> list[Any]:
+    def in_turn(task: Callable[[Any], Any], tiles: Sequence[Any], workers: int) -> list[Any]:
         if flags[1]:  # within a tile already
             return list(map(task, tiles))
         results, seconds = [], []
@@ -107,6 +108,7 @@ def traced(call: Callable[[], Any], flags: Any) -> Trace:
         finally:
             flags[1] = 0
         trace.rounds.append(seconds)
+        trace.threads.append(workers)
         return results
 
     with mock.patch.object(threads, "_in_parallel", in_turn):

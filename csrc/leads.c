@@ -54,22 +54,19 @@ int64_t pb_lower_lead(pb_bits losses, ptrdiff_t words, const int64_t *rivals, pt
     return lead;
 }
 
-ptrdiff_t pb_mark_beaten(const int32_t *counts, ptrdiff_t n, int64_t errors, const int64_t *rivals,
-                         const int32_t *leads, uint8_t *wanted, uint64_t *beaten) {
-    ptrdiff_t unknown = 0;
+int pb_mark_beaten(const int32_t *counts, ptrdiff_t n, int64_t errors, const int64_t *rivals,
+                   const int32_t *leads, uint64_t *beaten) {
+    int64_t has_unknown = 0; /* in its sign */
     for (ptrdiff_t first = 0; first < n; first += 64) {
-        uint64_t word = 0;
-        for (ptrdiff_t k = pb_min(first + 64, n) - 1; k >= first; k--) {
-            int64_t lead = leads[counts[k]], gap = errors - rivals[k];
-            word = 2 * word + ((gap > 0) & (gap >= lead));
-            if (__builtin_expect(lead == 0, 0) && gap > 0) {
-                wanted[counts[k]] = 1;
-                unknown++;
-            }
+        uint64_t unbeaten = UINT64_MAX;
+        _Pragma("GCC unroll 4") for (ptrdiff_t k = pb_min(first + 64, n) - 1; k >= first; k--) {
+            int64_t lead = leads[counts[k]];
+            unbeaten = 2 * unbeaten + ((uint64_t)(errors - rivals[k] - lead) >> 63);
+            has_unknown |= lead - 1;
         }
-        beaten[first / 64] = word;
+        beaten[first / 64] = ~unbeaten;
     }
-    return unknown;
+    return has_unknown >= 0;
 }
 
 /* A column's *extent* is the number of its words up to the last that is not 0. An order's columns

@@ -303,9 +303,9 @@ int64_t pb_lower_lead(pb_bits losses, ptrdiff_t words, const int64_t *rivals, pt
                       const uint8_t *wins_ties, const pb_lists *lists, int64_t lead,
                       uint64_t *mask);
 /* Sets bit k of `beaten` where the suspect's errors exceed the k-th rival's by at least leads[their
- * Hamming count]. A lead of 0 is not known yet: those counts are flagged in `wanted`, and counted. */
-ptrdiff_t pb_mark_beaten(const int32_t *counts, ptrdiff_t n, int64_t errors, const int64_t *rivals,
-                         const int32_t *leads, uint8_t *wanted, uint64_t *beaten);
+ * Hamming count]. A lead of 0 is not known yet. Returns whether all were known. */
+int pb_mark_beaten(const int32_t *counts, ptrdiff_t n, int64_t errors, const int64_t *rivals,
+                   const int32_t *leads, uint64_t *beaten);
 /* The transitive closure, in place, of n columns whose bits are all at earlier positions.
  * scratch has room for n + 2 * words. */
 void pb_close_order(uint64_t *above, ptrdiff_t n, ptrdiff_t words, uint64_t *scratch);

@@ -4,10 +4,12 @@ import numpy as np
 import pytest
 
 from pacbound import _core, kernels
+from pacbound._system import threads
 
 
 def pytest_configure():
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
+    threads.SECONDS_PER_THREAD = 1e-12  # so that small inputs go through the threads too
 
 
 @pytest.fixture

@@ -155,8 +155,8 @@ cdef extern from "pacbound.h" nogil:
     void pb_shuffle(int32_t *, ptrdiff_t, ptrdiff_t, uint64_t)
     int64_t pb_lower_lead(pb_bits, ptrdiff_t, const int64_t *, ptrdiff_t, const uint8_t *,
                           const pb_lists *, int64_t, uint64_t *)
-    ptrdiff_t pb_mark_beaten(const int32_t *, ptrdiff_t, int64_t, const int64_t *, const int32_t *,
-                             uint8_t *, uint64_t *)
+    bint pb_mark_beaten(const int32_t *, ptrdiff_t, int64_t, const int64_t *, const int32_t *,
+                        uint64_t *)
     void pb_close_order(uint64_t *, ptrdiff_t, ptrdiff_t, uint64_t *)
 
 ctypedef fused real:
@@ -340,14 +340,15 @@ def lower_leads(const uint64_t[:, :] losses, const int64_t[::1] rivals,
 
 
 def mark_beaten(const int32_t[:, ::1] counts, const int64_t[::1] suspects, const int64_t[::1] rivals,
-                const int32_t[::1] leads, uint8_t[::1] wanted, uint64_t[:, :] beaten):
-    """The two vectors are the errors of the rows and the columns. Returns the unknown leads' number."""
-    cdef Py_ssize_t j, unknown = 0
+                const int32_t[::1] leads, uint64_t[:, :] beaten):
+    """The two vectors are the errors of the rows and the columns. False at an unknown lead."""
+    cdef Py_ssize_t j
+    cdef bint is_known = True
     with nogil:
         for j in range(counts.shape[0]):
-            unknown += pb_mark_beaten(&counts[j, 0], counts.shape[1], suspects[j], &rivals[0],
-                                      &leads[0], &wanted[0], &beaten[j, 0])
-    return unknown
+            is_known = is_known and pb_mark_beaten(&counts[j, 0], counts.shape[1], suspects[j],
+                                                   &rivals[0], &leads[0], &beaten[j, 0])
+    return is_known
 
 
 def mark_threats(const int32_t[:, ::1] counts, const int64_t[::1] columns, const int64_t[::1] limits,

@@ -73,11 +73,10 @@ static void check_victories(ptrdiff_t n) {
     const ptrdiff_t words = (n + 63) / 64;
     int32_t *counts = NEW(int32_t, n), leads[] = {3, 9, 0};
     int64_t *rivals = NEW(int64_t, n), unknown = 0;
-    uint8_t wanted[3] = {0};
     pb_bits beaten = random_bits(1, words), order = random_bits(n, words);
-    FOR(k, n) counts[k] = next() % 3, rivals[k] = next() % 20, unknown += counts[k] == 2 && rivals[k] < 15;
-    CHECK(pb_mark_beaten(counts, n, 15, rivals, leads, wanted, (uint64_t *)beaten.words) == unknown);
-    FOR(k, n) CHECK(counts[k] == 2 || bit(beaten, k, 0) == (15 - rivals[k] >= leads[counts[k]]));
+    FOR(k, n) counts[k] = next() % 3, rivals[k] = next() % 20, unknown += counts[k] == 2;
+    CHECK(pb_mark_beaten(counts, n, 15, rivals, leads, (uint64_t *)beaten.words) == !unknown);
+    FOR(k, n) CHECK(bit(beaten, k, 0) == (15 - rivals[k] >= leads[counts[k]]));
     uint64_t *above = memset((uint64_t *)order.words, 0, 8 * n * words);
     FOR(k, n - 1) above[(k + 1) * words + k / 64] = (uint64_t)1 << k % 64;
     pb_close_order(above, n, words, NEW(uint64_t, n + 2 * words));

@@ -8,6 +8,7 @@ import sys
 import textwrap
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import joblib
 import numpy as np
@@ -75,6 +76,36 @@ def test_concurrent_calls_share_the_cpus(monkeypatch):
         return set(inner) == {threading.get_ident()}
 
     assert threads.map_tiles(nested, range(2), None) == [True, True]
+
+
+def test_the_threads_are_limited_by_the_work(monkeypatch):
+    clock, started = [0.0], []
+
+    def in_turn(task, tiles, workers):
+        started.append((len(tiles), workers))
+        return list(map(task, tiles))
+
+    def task(seconds):
+        clock[0] += seconds
+        return seconds
+
+    monkeypatch.setattr(threads, "time", SimpleNamespace(perf_counter=lambda: clock[0]))
+    monkeypatch.setattr(threads, "_in_parallel", in_turn)
+    monkeypatch.setattr(threads, "SECONDS_PER_THREAD", 1)
+    for seconds in (0.125, 0.125, 0.5, 0.5):
+        assert threads.map_tiles(task, [seconds] * 10, 8) == [seconds] * 10
+    assert started == [(10, 8), (9, 4), (10, 5)]  # unknown work; too little; corrected; as known
+
+
+@pytest.mark.skipif(not hasattr(os, "sched_getaffinity"), reason="needs CPU affinities")
+def test_a_helper_may_use_every_cpu_again_once_it_works():
+    both_inside = threading.Barrier(2)
+
+    def allowed(_):
+        both_inside.wait(60)
+        return os.sched_getaffinity(0)
+
+    assert threads.map_tiles(allowed, range(2), 2) == [os.sched_getaffinity(0)] * 2
 
 
 def test_ctrl_c_stops_between_tiles_and_leaves_the_library_usable(monkeypatch, rng):

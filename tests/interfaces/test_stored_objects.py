@@ -9,15 +9,19 @@ import pytest
 
 import pacbound as pb
 
-STORED = Path(__file__).parents[1] / "stored" / "objects-with-races-v1.hex"
+STORED = Path(__file__).parents[1] / "stored"
 X = (np.arange(60)[:, None] * [7, 11] % 20) / 20
 Y = (X[:, 0] > 0.3) ^ (X[:, 1] > 0.6)
 LOSSES = 1.0 * (np.arange(120)[:, None] * [1, 3, 7] % 10 < [8, 3, 4])
 
 
+def loaded(name):
+    return pickle.loads(zlib.decompress(bytes.fromhex((STORED / name).read_text())))
+
+
 @pytest.fixture
 def old():
-    return pickle.loads(zlib.decompress(bytes.fromhex(STORED.read_text())))
+    return loaded("objects-with-races-v1.hex")
 
 
 def test_each_prints_and_pickles_again(old):
@@ -32,7 +36,9 @@ def test_classes_and_samples_still_answer(old):
     for stored, fresh in ((old["trees"], trees), (old["rectangles"], pb.classes.Rectangles(X))):
         assert stored.log_partition(cost) == pytest.approx(fresh.log_partition(cost))
         assert stored.argmin(cost).predict(X) @ cost == fresh.argmin(cost).labels @ cost
-    assert pb.certify(old["trees"], y=Y).bound == old["tree_certificate"].bound
+    assert pb.certify(old["trees"], y=Y).bound == pytest.approx(
+        old["tree_certificate"].bound, 1e-12
+    )
     assert pb.rank(old["sample"]).regret_bound == old["ranking"].regret_bound
 
 
@@ -43,3 +49,19 @@ def test_races_go_on_from_where_they_were(old):
         assert stored.active.tolist() == [1, 2]
         batch = scale * LOSSES[60:, 1:]
         assert stored.update(batch).to_dict() == fresh.update(batch).to_dict()
+
+
+def test_classes_that_were_stored_with_their_orders():
+    fresh = {
+        "stumps": pb.classes.Stumps(X),
+        "on_a_grid": pb.classes.Stumps(X, grid=[0.3, 0.6]),
+        "thresholds": pb.classes.Thresholds(X[:, 0]),
+        "intervals": pb.classes.Intervals(X[:, 0], 2),
+        "half_planes": pb.classes.HalfPlanes(X),
+    }
+    for name, stored in loaded("classes-with-their-orders.hex").items():
+        cost = 1 - 2.0 * Y
+        assert repr(stored) == repr(fresh[name])
+        np.testing.assert_array_equal(stored.errors(Y), fresh[name].errors(Y))
+        np.testing.assert_allclose(stored.marginals(cost), fresh[name].marginals(cost), atol=1e-14)
+        assert stored.sample(cost, rng=0).index == fresh[name].sample(cost, rng=0).index

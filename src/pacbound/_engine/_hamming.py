@@ -31,7 +31,8 @@ def _tile_shape(a_columns: int, b_columns: int, words: int) -> tuple[int, int]:
 def _fill(a: np.ndarray, b: np.ndarray, out: np.ndarray, workers: int | None) -> None:
     words, threads = a.shape[1], check_workers(workers) or allowed_cpus()
     height, width = _tile_shape(len(a), len(b), words)
-    if height == width == SIDE and len(a) * len(b) < TILES_PER_THREAD * SIDE**2 * threads:
+    has_few_tiles = threads > 1 and len(a) * len(b) < TILES_PER_THREAD * SIDE**2 * threads
+    if height == width == SIDE and has_few_tiles:
         height = width = SIDE // 2
     symmetric = a is b and height == width
     pairs = block_pairs(spans(len(a), height), spans(len(b), width), symmetric)

@@ -7,7 +7,7 @@ from collections.abc import Callable
 import numpy as np
 
 from pacbound import _core
-from pacbound._engine._bitmatrix import BitMatrix
+from pacbound._engine._bitmatrix import BitMatrix, pick_columns
 from pacbound._engine._hamming import count_differences
 from pacbound._system.memory import allocate
 from pacbound._system.threads import block_pairs, map_tiles, spans
@@ -25,7 +25,7 @@ def sign_victories(
     """[k, j] is whether the column k beats j. The columns come by rising `errors`.
 
     k beats j if it has at least leads[their Hamming count] fewer errors. An entry of `leads` may be
-    0, until `solve` has been called with that count.
+    0, until `solve` has been called with that count among others.
     """
     m = len(errors)
     beaten = allocate((m, -(-m // 64)), np.uint64, "best_set needs no table of pairs")
@@ -33,11 +33,19 @@ def sign_victories(
 
     def test(tile: tuple[slice, slice]) -> None:
         rivals, suspects = tile
-        earlier = bits[:, rivals]
-        counts = count_differences(earlier if rivals == suspects else bits[:, suspects], earlier, 1)
-        wanted, out = np.zeros(len(leads), np.uint8), beaten[suspects, rivals.start // 64 :]
-        while _core.mark_beaten(counts, errors[suspects], errors[rivals], leads, wanted, out):
-            solve(np.flatnonzero(wanted))
+        earlier = pick_columns(bits, rivals)
+        later = earlier if rivals == suspects else pick_columns(bits, suspects)
+        counts = count_differences(later, earlier, 1)
+        given = (
+            counts,
+            errors[suspects],
+            errors[rivals],
+            leads,
+            beaten[suspects, rivals.start // 64 :],
+        )
+        if not _core.mark_beaten(*given):
+            solve(counts)
+            _core.mark_beaten(*given)
 
     map_tiles(test, block_pairs(spans(m, SIDE), spans(m, SIDE), True), workers)
     return BitMatrix._wrap(beaten, m)

@@ -13,6 +13,7 @@ import math
 import operator
 import os
 import sys
+import time
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
@@ -31,6 +32,10 @@ os.register_at_fork(after_in_child=_busy.clear)
 _tiles_in_hand: dict[int, tuple[int, dict[int, BaseException]]] = {}
 os.register_at_fork(after_in_child=_tiles_in_hand.clear)
 INTERRUPTION = -1  # the number under which Ctrl-C is recorded, before every tile's failure
+
+# Waking another CPU and joining its thread take up to half a millisecond.
+SECONDS_PER_THREAD = 1e-3
+_seconds_per_tile: dict[object, float] = {}  # by the code of the task
 
 
 class _Abandoned(Exception):
@@ -91,12 +96,13 @@ def check_workers(workers: int | None) -> int | None:
 
 
 def shared_spans(length: int, least: int, most: int, workers: int | None) -> list[slice]:
-    """Two spans for each thread, if that leaves them from `least` to `most` long.
+    """As many spans for each thread, at least two, where that leaves them `least` to `most` long.
 
     It is only for work whose result cannot depend on where the spans end.
     """
     threads = check_workers(workers) or allowed_cpus()
-    return spans(length, min(max(-(-length // (2 * threads)), least), most))
+    each = max(math.ceil(length / (threads * max(most, 1))), 2)
+    return spans(length, max(math.ceil(length / (threads * each)), least))
 
 
 def map_tiles(
@@ -112,7 +118,36 @@ def map_tiles(
         workers = allowed_cpus() - len(_busy)
     if workers <= 1:
         return [task(tile) for tile in tiles]
-    return _in_parallel(task, tiles, min(workers, len(tiles)))
+    return _on_enough_threads(task, tiles, workers)
+
+
+def _on_enough_threads(
+    task: Callable[[Tile], Value], tiles: Sequence[Tile], workers: int
+) -> list[Value]:
+    """Takes only the threads that the remaining tiles can keep busy, going by the latest ones.
+
+    Those may be from an earlier call. If that misleads, the first tile here corrects it.
+    """
+    code = getattr(getattr(task, "func", task), "__code__", None)
+    durations: list[float] = []
+
+    def timed(tile: Tile) -> Value:
+        start = time.perf_counter()
+        result = task(tile)
+        durations.append(time.perf_counter() - start)
+        return result
+
+    results: list[Value] = []
+    seconds = _seconds_per_tile.get(code, math.inf)
+    while left := len(tiles) - len(results):
+        threads = int(min(workers, left, seconds * left / SECONDS_PER_THREAD))
+        if threads > 1:
+            results += _in_parallel(timed, tiles[len(results) :], threads)
+        else:
+            results.append(timed(tiles[len(results)]))
+            seconds = durations[-1]
+    _seconds_per_tile[code] = sum(durations) / len(durations)
+    return results
 
 
 def _within_a_tile(task: Callable[[Tile], Value], tiles: Sequence[Tile]) -> list[Value]:

@@ -23,7 +23,7 @@ from pacbound._system.threads import map_tiles, spans
 
 RULES = ("catoni", "minimax")
 
-PAIRS_IN_TILE, WORK_IN_TILE = 1 << 15, 1 << 25
+PAIRS_IN_TILE, WORK_IN_TILE = 1 << 16, 1 << 25
 SCANNED_IN_TILE = 1 << 19
 
 

@@ -175,8 +175,9 @@ class ColumnFamilies(Families):
             return None
         check_size(size := len(self._columns))
         columns, zeros = np.concatenate(self._columns), np.zeros(size)
+        is_every = np.array_equal(columns, np.arange(self._target.m))  # which needs no copy
         return Candidates(
-            evidence=self._target.take(columns).local(),
+            evidence=self._target.take(slice(None) if is_every else columns).local(),
             families=list(range(size)),
             labels=self._labels[columns].tolist(),
             beta=zeros,

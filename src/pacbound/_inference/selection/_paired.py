@@ -151,7 +151,7 @@ class _BinaryPaired(Paired):
             return kernels.pack((least <= self.sums[self.order, None]).T)
         ordered = self.losses.take(self.order)
         errors = ordered.sums.astype(np.int64)
-        return sign_victories(ordered.bits, errors, test.table, test.solve, ordered.workers)
+        return sign_victories(ordered.bits, errors, test.table, test.prepare, ordered.workers)
 
     def _least_losses(self, suspects: np.ndarray, rivals: np.ndarray, level: float) -> np.ndarray:
         """The error count from which each suspect would be beaten by each rival."""

@@ -6,6 +6,8 @@ import numpy as np
 from scipy import special
 
 UNSOLVED = 0  # no lead of 0 ever rejects
+NEIGHBOURS = 64
+PAIRS_PER_SOLUTION = 32  # with fewer, it is cheaper to pick out the counts that occur
 
 
 class SignTest:
@@ -24,7 +26,7 @@ class SignTest:
         is_behind = 2 * lost > differing
         return (lost > differing) | (is_behind & (tail <= self._level))
 
-    def solve(self, differing: np.ndarray) -> None:
+    def _solve(self, differing: np.ndarray) -> None:
         """Starts from the normal approximation, which is a few steps off at most."""
         guess = (differing + 1 - special.ndtri(self._level) * np.sqrt(differing)) / 2
         lost = np.minimum(np.ceil(guess).astype(np.int64), differing + 1)
@@ -39,9 +41,18 @@ class SignTest:
         won = differing - lost
         self.table[differing] = lost - won
 
+    def prepare(self, differing: np.ndarray) -> None:
+        """Solves these counts. Where they lie close together, it also takes those in between and
+        around, which later tiles will want."""
+        low, high = max(int(differing.min()) - NEIGHBOURS, 0), int(differing.max()) + NEIGHBOURS
+        if high - low < differing.size // PAIRS_PER_SOLUTION:
+            self._solve(low + np.flatnonzero(self.table[low:high] == UNSOLVED))
+        else:
+            self._solve(np.unique(differing[self.table[differing] == UNSOLVED]))
+
     def leads(self, differing: np.ndarray) -> np.ndarray:
         leads = self.table[differing]
         if not leads.all():
-            self.solve(np.flatnonzero(np.bincount(differing[leads == UNSOLVED])))
+            self.prepare(differing)
             leads = self.table[differing]
         return leads
