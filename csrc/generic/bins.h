@@ -24,15 +24,19 @@ PB_INLINE void place_in_bins(const double *energy, ptrdiff_t n, pb_binning binni
     }
 }
 
+/* x in the lanes whose number has this bit, and 1 in the others. One multiply-add does it. */
+PB_INLINE vd in_lanes_with(int bit, double x) {
+    vd has_bit;
+    PB_UNROLL for (int lane = 0; lane < LANES; lane++) has_bit[lane] = lane >> bit & 1;
+    return vd_fma(has_bit, vd_set(x), 1 - has_bit);
+}
+
 PB_INLINE void add_moments(const binned_run *run, const double *weights, ptrdiff_t n, double *moments) {
     const int lane_bits = __builtin_ctz(LANES);
-    vu lanes;
-    for (int lane = 0; lane < LANES; lane++) lanes[lane] = lane;
     for (ptrdiff_t i = 0; i < n; i++) {
         /* Lane l takes u^l, as the product of u^(2^k) over the bits of l. */
-        vd power = vd_select((vu)((lanes & 1) != 0), vd_set(run->powers[0][i]), vd_set(1));
-        PB_UNROLL for (int k = 1; k < lane_bits; k++)
-            power *= vd_select((vu)((lanes >> k & 1) != 0), vd_set(run->powers[k][i]), vd_set(1));
+        vd power = in_lanes_with(0, run->powers[0][i]);
+        PB_UNROLL for (int k = 1; k < lane_bits; k++) power *= in_lanes_with(k, run->powers[k][i]);
         if (weights) power *= weights[i];
         double *cell = moments + run->cells[i];
         PB_UNROLL for (int v = 0; v < MOMENT_VECTORS; v++) {
