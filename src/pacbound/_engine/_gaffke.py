@@ -82,10 +82,12 @@ def beats(
     winners, losers = pairs[0][close], pairs[1][close]
 
     def differences(span: slice) -> tuple[np.ndarray, None]:
-        return columns[winners[span], :n] - columns[losers[span], :n], None
+        values = np.empty((span.stop - span.start, n))
+        for winner, loser, row in zip(winners[span], losers[span], values, strict=True):
+            np.subtract(columns[winner, :n], columns[loser, :n], out=row)
+        return values, None
 
     is_beaten = verdicts == _core.BELOW
-    is_beaten[close] = gaffke_log_tails(differences, (len(close), n), UNSEEN_WORST, 1) <= math.log(
-        level
-    )
+    log_tails = gaffke_log_tails(differences, (len(close), n), UNSEEN_WORST, 1)
+    is_beaten[close] = log_tails <= math.log(level)
     return is_beaten

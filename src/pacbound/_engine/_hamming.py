@@ -38,7 +38,8 @@ def _fill(a: np.ndarray, b: np.ndarray, out: np.ndarray, workers: int | None) ->
     pairs = block_pairs(spans(len(a), height), spans(len(b), width), symmetric)
     height, width = min(height, len(a)), min(width, len(b))
     work = height * width + SETUP_WORK * (height + width)
-    longest = (TILE_WORK if len(pairs) > 3 else TILE_WORK // 8) // work
+    is_shared_by_runs = threads > 1 and len(pairs) <= 3
+    longest = (TILE_WORK // 8 if is_shared_by_runs else TILE_WORK) // work
     runs = spans(words, max(longest // 56, 1) * 56)  # whole cache lines, and whole kernel blocks
     lock = threading.Lock()
 
