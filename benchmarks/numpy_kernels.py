@@ -105,6 +105,16 @@ def least_stump_errors(X: np.ndarray, y: np.ndarray) -> int:
     return min(threaded(least, X.T))
 
 
+def least_stumps(orders: np.ndarray, costs: np.ndarray) -> list[float]:
+    """For each row of costs, on features that are sorted already and have no ties."""
+
+    def least(cost: np.ndarray) -> float:
+        below = np.cumsum(cost[orders], axis=1)
+        return min(below.min(), cost.sum() - below.max())
+
+    return threaded(least, costs)
+
+
 def log_products(table: np.ndarray, row: np.ndarray) -> np.ndarray:
     """One logarithm for 50 factors, which may overflow on large losses."""
     u = row - table

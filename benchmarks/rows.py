@@ -10,6 +10,7 @@ from benchmarks.workload import Row
 TABLES = {
     "The hot loops": kernel_workloads.ROWS,
     "Hypothesis classes": class_workloads.ROWS,
+    "Many costs at once": class_workloads.MANY_COSTS,
     "For other libraries": batch_workloads.ROWS,
     "Whole jobs": job_workloads.ROWS,
 }

@@ -3,16 +3,20 @@
 python -m benchmarks.trees speed FILE BINS DEPTH   beside STreeD and ConTree, on one thread each
 python -m benchmarks.trees growth                  ten times the points
 python -m benchmarks.trees study FILE...           the certified tree, beside CART with a hold-out
+python -m benchmarks.trees deep FILE...            the deep tree, beside CART at its best
 """
 
 from __future__ import annotations
 
 import sys
+import time
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-from sklearn.model_selection import train_test_split
+from joblib import Parallel, delayed
+from scipy import stats
+from sklearn.model_selection import GridSearchCV, KFold, train_test_split
 from sklearn.tree import DecisionTreeClassifier
 
 from benchmarks.studies import features_and_target
@@ -20,6 +24,8 @@ from benchmarks.timing import best_times
 from pacbound import bounds, classes, estimators, kernels
 
 PEER_SECONDS, RUNS = 30, 3
+HOLDOUTS, SMALL_SAMPLE, SMALL_RUNS, LARGE_RUNS = (0.1, 0.2, 0.3), 300, 30, 5
+PRICES = np.array([0, 0.5, 1, 2, 4, 8])  # of a leaf, in examples
 
 
 def speed(path: str, bins: str, depth: str) -> None:
@@ -88,5 +94,49 @@ def study(*paths: str) -> None:
         print(f"| {Path(path).stem} | {len(y):,} | {' | '.join(cells)} |", flush=True)
 
 
+def _tuned_cart(X: np.ndarray, y: np.ndarray, holdout: float, seed: int) -> tuple[object, float]:
+    """Its pruning and its criterion are cross-validated. It holds out the deep tree's own rows."""
+    judge, grow = np.split(
+        np.random.RandomState(seed).permutation(len(y)), [round(holdout * len(y))]
+    )
+    grid = {"ccp_alpha": PRICES / len(grow), "criterion": ["gini", "entropy"]}
+    search = GridSearchCV(DecisionTreeClassifier(random_state=seed), grid, cv=KFold(3))
+    errors = np.sum(search.fit(X[grow], y[grow]).predict(X[judge]) != y[judge])
+    return search, bounds.binomial_tail(errors, len(judge), 0.05)
+
+
+def _deep_run(X: np.ndarray, y: np.ndarray, size: float, seed: int) -> list[list[float]]:
+    """For each hold-out: CART's test error and bound, and ours with our seconds."""
+    X, X_test, y, y_test = train_test_split(X, y, train_size=size, random_state=seed)
+    found = []
+    for holdout in HOLDOUTS:
+        cart, bound = _tuned_cart(X, y, holdout, seed)
+        ours = estimators.CertifiedTreeClassifier(
+            None, holdout=holdout, random_state=seed, workers=1
+        )
+        start = time.perf_counter()
+        ours.fit(X, y)
+        seconds = time.perf_counter() - start
+        errors = [1 - model.score(X_test, y_test) for model in (cart, ours)]
+        found.append([errors[0], bound, errors[1], ours.bound_, seconds])
+    return found
+
+
+def deep(*paths: str) -> None:
+    """Each line is at the hold-out that gives CART its lowest mean bound."""
+    for path in paths:
+        X, y = features_and_target(path)
+        for size, runs in ((SMALL_SAMPLE, SMALL_RUNS), (0.8, LARGE_RUNS)):
+            found = np.array(
+                Parallel(-1)(delayed(_deep_run)(X, y, size, seed) for seed in range(runs))
+            )
+            best = found[:, :, 1].mean(axis=0).argmin()
+            mean, error = found[:, best].mean(axis=0), stats.sem(found[:, best])
+            cells = [Path(path).stem, size, f"{HOLDOUTS[best]:.0%}"]
+            cells += [f"{mean[0]:.4f}, {mean[1]:.4f}", f"{mean[2]:.4f}, {mean[3]:.4f}"]
+            cells += [f"{error[2]:.4f}, {error[3]:.4f}", f"{mean[4]:.2f}"]
+            print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
 if __name__ == "__main__":
-    {"speed": speed, "growth": growth, "study": study}[sys.argv[1]](*sys.argv[2:])
+    {"speed": speed, "growth": growth, "study": study, "deep": deep}[sys.argv[1]](*sys.argv[2:])

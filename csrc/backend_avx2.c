@@ -17,6 +17,8 @@ PB_BEGIN_TARGET("avx2,fma,popcnt")
 #define floats_max(a, b) _mm256_max_ps(a, b)
 #define vu_any(mask) _mm256_movemask_pd((__m256d)(mask))
 #define vb_min(a, b) ((vb)_mm256_min_epu8((__m256i)(a), (__m256i)(b)))
+#define vs_min(a, b) ((vs)_mm256_min_epi16((__m256i)(a), (__m256i)(b)))
+#define vs_max(a, b) ((vs)_mm256_max_epi16((__m256i)(a), (__m256i)(b)))
 #define vb_add_saturated(a, b) ((vb)_mm256_adds_epu8((__m256i)(a), (__m256i)(b)))
 #include "generic/vector.h"
 

@@ -10,6 +10,8 @@ PB_BEGIN_TARGET(FLOAT_FEATURES)
 #define vu_look_up_16(low, high, index) \
     ((vu)_mm512_permutex2var_epi64((__m512i)(low), (__m512i)(index), (__m512i)(high)))
 #define vb_min(a, b) ((vb)_mm512_min_epu8((__m512i)(a), (__m512i)(b)))
+#define vs_min(a, b) ((vs)_mm512_min_epi16((__m512i)(a), (__m512i)(b)))
+#define vs_max(a, b) ((vs)_mm512_max_epi16((__m512i)(a), (__m512i)(b)))
 #define vb_add_saturated(a, b) ((vb)_mm512_adds_epu8((__m512i)(a), (__m512i)(b)))
 #include "generic/vector.h"
 

@@ -7,6 +7,8 @@
 #define TILE_ROWS 6
 #define TILE_VECTORS 4
 #define vb_min(a, b) ((vb)vminq_u8((uint8x16_t)(a), (uint8x16_t)(b)))
+#define vs_min(a, b) ((vs)vminq_s16((int16x8_t)(a), (int16x8_t)(b)))
+#define vs_max(a, b) ((vs)vmaxq_s16((int16x8_t)(a), (int16x8_t)(b)))
 #define vb_add_saturated(a, b) ((vb)vqaddq_u8((uint8x16_t)(a), (uint8x16_t)(b)))
 #include "generic/vector.h"
 

@@ -52,14 +52,7 @@ int pb_drop_shared_cuts(pb_sides sides, const uint32_t *points, ptrdiff_t depth,
 int pb_flag_suspects(pb_sides sides, const uint32_t *probes, ptrdiff_t n_probes, ptrdiff_t first,
                      ptrdiff_t stop, pb_pacer *pacer, uint8_t *is_suspect);
 
-/* cuts.c. Each cut is one member, which predicts 1 above it, or with two directions also a second,
- * which predicts 1 below it. The cuts do not fall, and may repeat. */
-typedef struct {
-    const uint32_t *order, *cuts;
-    ptrdiff_t n, count;
-    int directions;
-} pb_stumps;
-
+/* cuts.c */
 ptrdiff_t pb_list_cuts(const uint8_t *marks, ptrdiff_t n, uint32_t *cuts);
 void pb_cut_energies(pb_stumps stumps, const void *cost, int is_int8, double *energies);
 /* Adds to each point the weight of the members that predict 1 on it. */
@@ -74,16 +67,10 @@ void pb_advance_cheapest(const double *cost, ptrdiff_t cells, double *least, ptr
                          uint8_t *entered);
 void pb_retreat(const double *entered, ptrdiff_t cells, double *law, ptrdiff_t states, double *ones);
 
-/* half_planes.c. There are `count` distinct points, numbered from the bottom up and then from the
- * left. Those after a pivot are *ahead* of it, and the others *behind*. Each pivot has a row of
- * count - 1 numbers in `order` and in `ends`, as uint16_t, or uint32_t if `is_wide`. */
-typedef struct {
-    void *order;     /* the other points, by the angle of their line through the pivot */
-    void *ends;      /* each line's last place there: lines with a point ahead, then those behind */
-    int64_t *counts; /* the numbers of those two kinds of line, which are the pivot's members */
-    ptrdiff_t count;
-    int is_wide;
-} pb_turns;
+/* half_planes.c */
+PB_INLINE ptrdiff_t pb_turn_entry(const void *table, int is_wide, ptrdiff_t at) {
+    return is_wide ? ((const uint32_t *)table)[at] : ((const uint16_t *)table)[at];
+}
 
 /* Fills the pivots' rows by slopes in floating point. If two slopes are within the relative
  * `doubt`, which may be negative for none, the pivot is flagged and left to the caller. */
@@ -93,5 +80,50 @@ int pb_turn_energies(pb_turns turns, const double *cost, ptrdiff_t first, ptrdif
                      double *energies);
 int pb_turn_ones(pb_turns turns, const double *weights, ptrdiff_t first, ptrdiff_t stop,
                  double *ones);
+
+/* bundles.c. Both take `lanes` costs of each of n points, which are `stride` apart. The first adds
+ * them into the rows at the points' places, or with NULL into their own, and leaves zeros elsewhere.
+ * The second returns 0, unfinished, unless each is an integer that a byte holds. */
+void pb_fill_bundle(const double *costs, ptrdiff_t n, ptrdiff_t stride, ptrdiff_t lanes,
+                    const int64_t *places, double *values, ptrdiff_t rows);
+int pb_fill_bytes(const double *costs, ptrdiff_t n, ptrdiff_t stride, ptrdiff_t lanes, int8_t *values);
+
+/* spectra.c. Each adds to counts[k] its members of energy least + k. None may have less. */
+typedef struct {
+    double *counts;
+    int64_t least, width;
+} pb_window;
+
+/* `rests` has a row of states for each cell and for the end: the least cost from there on. */
+void pb_cheapest_rests(const int64_t *cost, ptrdiff_t cells, ptrdiff_t states, int64_t *rests);
+int pb_interval_spectrum(const int64_t *cost, ptrdiff_t cells, ptrdiff_t states, const int64_t *rests,
+                         pb_window window, pb_pacer *pacer);
+/* For the tight rectangles with one top row. */
+int pb_rectangle_spectrum(pb_cell_list cells, const int64_t *cost, ptrdiff_t top, pb_window window,
+                          pb_pacer *pacer);
+/* For the trees of depth 2. The costs are whole, and their magnitudes add up to less than 2^30. */
+int pb_tree_spectrum(const pb_cuts *cuts, pb_window window, pb_pacer *pacer);
+
+/* growing.c. A row's *entries* are feature * PB_MOST_BINS + bin, for each feature on which it is not
+ * in the usual bin. The three tables have a value for each count k from 0 to n. */
+enum { PB_MOST_BINS = 64 };
+typedef struct {
+    ptrdiff_t n, features, labels, max_depth;
+    const uint8_t *bins, *usual_bins; /* the former has a row of n for each feature */
+    const uint32_t *entries;
+    const int64_t *starts; /* of each row's entries */
+    const int32_t *y;
+    const double *k_log_k, *log_factorials, *log_risings; /* log Gamma(k + 1/labels) / Gamma(1/labels) */
+} pb_examples;
+
+/* Rows whose bin is at least `bin` go to the next node, and the others to `below`. So many `choices`
+ * of a cut split the node; at a leaf, all but `depth` are 0. */
+typedef struct {
+    int32_t depth, choices, feature, bin, below;
+} pb_node;
+
+/* On n of the rows, which it reorders. `nodes` has room for 2 n. Returns their number, or a status. */
+ptrdiff_t pb_grow_tree(pb_examples x, int32_t *rows, ptrdiff_t n, int looks_ahead, pb_pacer *pacer,
+                       pb_node *nodes);
 
 #endif

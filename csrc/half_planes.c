@@ -9,10 +9,6 @@
 
 static const double LEVEL = -1e300; /* a level line comes before all others */
 
-PB_INLINE ptrdiff_t entry(const void *table, int is_wide, ptrdiff_t at) {
-    return is_wide ? ((const uint32_t *)table)[at] : ((const uint16_t *)table)[at];
-}
-
 PB_INLINE void set_entry(void *table, int is_wide, ptrdiff_t at, ptrdiff_t value) {
     if (is_wide)
         ((uint32_t *)table)[at] = (uint32_t)value;
@@ -103,17 +99,17 @@ PB_INLINE ptrdiff_t pivot_energies(pb_turns turns, int is_wide, ptrdiff_t pivot,
     double total = 0;
     ptrdiff_t place = 0;
     for (; place + 1 < others; place += 2) { /* in pairs, which halves the chain of additions */
-        double a = signs[entry(turns.order, is_wide, row + place)];
-        double b = signs[entry(turns.order, is_wide, row + place + 1)];
+        double a = signs[pb_turn_entry(turns.order, is_wide, row + place)];
+        double b = signs[pb_turn_entry(turns.order, is_wide, row + place + 1)];
         passed[place] = total + a;
         total += a + b;
         passed[place + 1] = total;
     }
-    if (place < others) passed[place] = total + signs[entry(turns.order, is_wide, row + place)];
+    if (place < others) passed[place] = total + signs[pb_turn_entry(turns.order, is_wide, row + place)];
     _Pragma("GCC unroll 4") for (ptrdiff_t k = 0; k < n_ahead; k++)
-        energies[k] = ahead - passed[entry(turns.ends, is_wide, row + k)];
+        energies[k] = ahead - passed[pb_turn_entry(turns.ends, is_wide, row + k)];
     _Pragma("GCC unroll 4") for (ptrdiff_t k = n_ahead; k < members; k++)
-        energies[k] = behind + passed[entry(turns.ends, is_wide, row + k)];
+        energies[k] = behind + passed[pb_turn_entry(turns.ends, is_wide, row + k)];
     return members;
 }
 
@@ -149,16 +145,16 @@ PB_INLINE ptrdiff_t pivot_passes(pb_turns turns, int is_wide, ptrdiff_t pivot, c
     double ahead = 0, behind = 0, later = 0;
     memset(steps, 0, others * sizeof *steps);
     for (ptrdiff_t k = 0; k < n_ahead; k++) {
-        steps[entry(turns.ends, is_wide, row + k)] = weights[k];
+        steps[pb_turn_entry(turns.ends, is_wide, row + k)] = weights[k];
         ahead += weights[k];
     }
     for (ptrdiff_t k = n_ahead; k < members; k++) {
-        steps[entry(turns.ends, is_wide, row + k)] -= weights[k];
+        steps[pb_turn_entry(turns.ends, is_wide, row + k)] -= weights[k];
         behind += weights[k];
     }
     for (ptrdiff_t place = others - 1; place >= 0; place--) {
         later += steps[place];
-        net[entry(turns.order, is_wide, row + place)] = later;
+        net[pb_turn_entry(turns.order, is_wide, row + place)] = later;
     }
     sides[0] = ahead;
     sides[1] = behind;

@@ -87,7 +87,8 @@ typedef struct {
     const int32_t *points;  /* a list for each cut and chunk: the points that have that entry */
     const int64_t *lists;   /* where each list starts, at [cut * chunks + chunk] */
     const double *cost;     /* (points, labels); with one label, the cost of a 1, as a 0 is free */
-    const uint16_t *sets;   /* a bit for each set that holds the point; bit 0 is always set */
+    const uint16_t *sets;   /* a bit for each set that holds the point; bit 0 is always set. If this
+                             * is NULL, the lanes hold different costs: `cost` is (points, PB_SETS) */
 } pb_cuts;
 
 /* Rows of n numbers each, a row for each feature. */
@@ -103,6 +104,39 @@ typedef struct {
     pb_range possible, reached;
 } pb_cut_costs;
 
+/* One sorted feature, in the words of classes.h. Each cut is one member, which predicts 1 above it, or
+ * with two directions also a second, which predicts 1 below it. The cuts do not fall, and may repeat. */
+typedef struct {
+    const uint32_t *order, *cuts;
+    ptrdiff_t n, count;
+    int directions;
+} pb_stumps;
+
+/* There are `count` distinct points, numbered from the bottom up and then from the
+ * left. Those after a pivot are *ahead* of it, and the others *behind*. Each pivot has a row of
+ * count - 1 numbers in `order` and in `ends`, as uint16_t, or uint32_t if `is_wide`. */
+typedef struct {
+    void *order;     /* the other points, by the angle of their line through the pivot */
+    void *ends;      /* each line's last place there: lines with a point ahead, then those behind */
+    int64_t *counts; /* the numbers of those two kinds of line, which are the pivot's members */
+    ptrdiff_t count;
+    int is_wide;
+} pb_turns;
+
+/* Several costs of each point or cell, in a row of PB_COSTS. None is larger in magnitude than
+ * `largest`. If it is soft, it holds exp(-cost), and `largest` is at most PB_LARGEST_SOFT_COST. */
+enum { PB_COSTS = PB_SETS, PB_BYTE_COSTS = 64, PB_LARGEST_SOFT_COST = 200 };
+typedef struct {
+    double *values, largest;
+    int soft;
+} pb_bundle;
+
+/* The members that predict 1 after a cut, and before it: their number if soft, or else 0 for some and
+ * infinity for none. */
+typedef struct {
+    double after, before;
+} pb_gate;
+
 /* Cells of the plane, row by row. A rectangle of cells counts only if it is *tight*: each of its
  * four sides must have a cell that is occupied. */
 typedef struct {
@@ -110,6 +144,13 @@ typedef struct {
     const uint8_t *occupied;
     ptrdiff_t rows, columns;
 } pb_cells;
+
+/* The same with only the occupied cells, row by row: those of a row begin at its entry of `starts`. */
+typedef struct {
+    const int64_t *starts;
+    const int32_t *columns;
+    ptrdiff_t rows, width;
+} pb_cell_list;
 
 /* What is found for the tight rectangles that share a first row. A gain is minus a cost. */
 typedef enum {
@@ -223,6 +264,16 @@ typedef struct {
     /* For the first rows from `first` to `stop`; out starts at the former's place. */
     int (*rectangles)(pb_cells cells, pb_rectangle_query query, ptrdiff_t first, ptrdiff_t stop,
                       double log_total, pb_pacer *pacer, void *out);
+
+    /* For each cost of a bundle: the least energy, or if it is soft -log(the sum of exp(-energy)).
+     * `gates` and `is_cut` are scratch space, with an entry for each point and one more. */
+    void (*weigh_bundle)(double *values, ptrdiff_t rows);
+    void (*bundle_stumps)(pb_bundle bundle, pb_stumps stumps, pb_gate *gates, double *out);
+    void (*byte_stumps)(const int8_t *values, int largest, pb_stumps stumps, uint8_t *is_cut, double *out);
+    int (*bundle_intervals)(pb_bundle bundle, ptrdiff_t cells, ptrdiff_t states, pb_pacer *pacer,
+                            double *out);
+    int (*bundle_rectangles)(pb_bundle bundle, pb_cell_list cells, pb_pacer *pacer, double *out);
+    int (*bundle_half_planes)(pb_bundle bundle, pb_turns turns, pb_pacer *pacer, double *out);
 } pb_backend;
 
 /* dispatch.c */

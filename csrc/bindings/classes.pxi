@@ -6,17 +6,6 @@ cdef extern from "classes.h" nogil:
         const int64_t *features
         ptrdiff_t count
         uint8_t *marks
-    ctypedef struct pb_stumps:
-        const uint32_t *order
-        const uint32_t *cuts
-        ptrdiff_t n, count
-        int directions
-    ctypedef struct pb_turns:
-        void *order
-        void *ends
-        int64_t *counts
-        ptrdiff_t count
-        int is_wide
 
     int pb_sort_feature(pb_features, ptrdiff_t, uint64_t *, pb_pacer *, uint32_t *, uint8_t *)
     int pb_drop_shared_cuts(pb_sides, const uint32_t *, ptrdiff_t, uint64_t, pb_pacer *)

@@ -1,9 +1,15 @@
 /* Every kernel that is written once and compiled for each instruction set. */
+#include "../bands.h"
+#include "../classes.h"
 #include "elementary.h"
+#include "tallies.h"
 
 #include "binomial_ratios.h"
 #include "bins.h"
 #include "buckets.h"
+#include "bundle_intervals.h"
+#include "bundle_rectangles.h"
+#include "bundle_sweeps.h"
 #include "comparisons.h"
 #include "kl_inverse.h"
 #include "min_plus.h"
@@ -29,4 +35,7 @@
     .binned_log_sum = binned_log_sum, .reduced_range = reduced_range,                       \
     .reduce_to_bytes = reduce_to_bytes, .rows_are_closed = rows_are_closed,                 \
     .count_tight = count_tight, .comparison_row = comparison_row,                           \
-    .binomial_ratios = binomial_ratios, .tilt_differences = tilt_differences
+    .binomial_ratios = binomial_ratios, .tilt_differences = tilt_differences,               \
+    .weigh_bundle = weigh_bundle, .bundle_stumps = bundle_stumps,                           \
+    .byte_stumps = byte_stumps, .bundle_intervals = bundle_intervals,                       \
+    .bundle_rectangles = bundle_rectangles, .bundle_half_planes = bundle_half_planes

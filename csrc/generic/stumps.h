@@ -1,7 +1,7 @@
 /* The last two levels of a tree: every stump under every cut, on 32 sets of points at once.
  *
  * Each of the 16 lanes holds a set of points. Lane 0 holds all of them, so a subtraction gives the
- * 16 complements.
+ * 16 complements. For a bundle, each lane holds its own cost of all the points instead.
  *
  * An outer cut `a` sweeps down a feature, so that it holds on more and more points. Each point that
  * joins adds its cost to a histogram, under its highest cut on every feature. Summed along each
@@ -102,23 +102,27 @@ PB_INLINE void enter_label(const pb_cuts c, const sweep s, ptrdiff_t a, const in
     ptrdiff_t step = labels * PB_SETS;
     vd total[SET_VECTORS] = {0};
     while (point < end) {
-        struct { const int32_t *entries; ptrdiff_t sets; double cost; } batch[POINT_BATCH];
+        struct { const int32_t *entries; ptrdiff_t point, sets; double cost; } batch[POINT_BATCH];
         const int32_t *first = point;
         int size = 0;
         for (; point < end && size < POINT_BATCH; point++) {
             ptrdiff_t i = *point;
-            double cost = sign * c.cost[i * labels + label];
+            double cost = c.sets ? sign * c.cost[i * labels + label] : sign;
             if (labels > 1 && cost == 0) continue;
             batch[size].entries = c.entries + c.rows[i] + 1; /* past the cut that always holds */
-            batch[size].sets = c.sets[i];
+            batch[size].point = i;
+            batch[size].sets = c.sets ? c.sets[i] : 0;
             batch[size].cost = cost;
             __builtin_prefetch(batch[size].entries);
+            if (!c.sets) EACH_VECTOR __builtin_prefetch(c.cost + i * PB_SETS + at);
             size++;
         }
         for (int j = 0; j < size; j++) {
             vd weight[SET_VECTORS];
             EACH_VECTOR {
-                weight[at / LANES] = batch[j].cost * in_sets(s, batch[j].sets, at);
+                vd by_lane = c.sets ? in_sets(s, batch[j].sets, at)
+                                    : vd_load(c.cost + batch[j].point * PB_SETS + at);
+                weight[at / LANES] = batch[j].cost * by_lane;
                 total[at / LANES] += weight[at / LANES];
             }
             enter_point(batch[j].entries, lowest, weight, histogram, step);
@@ -302,6 +306,7 @@ static int stump_costs(const pb_cuts *given, int soft, pb_pacer *pacer, double *
         if (a == cuts) continue;
         for (int at = 0; at < PB_SETS; at += LANES) {
             PB_UNROLL for (int complement = 0; complement < 2; complement++) {
+                if (complement && !c.sets) break;
                 double *own = out + complement * table;
                 if (soft)
                     soft_least(c, s, a, complement, at, own);

@@ -148,7 +148,7 @@ def stumps(
     points: ndarray,
     lists: ndarray,
     cost: ndarray,
-    sets: ndarray,
+    sets: ndarray | None,
     table: ndarray,
     soft: bool,
     ones: ndarray | None = None,
@@ -212,3 +212,54 @@ def weigh_families(
     log_partitions: ndarray,
     tilted: ndarray,
 ) -> None: ...
+
+BUNDLE: int
+BYTE_BUNDLE: int
+LARGEST_SOFT_COST: int
+MOST_BINS: int
+
+def fill_bundle(costs: ndarray, places: ndarray | None, values: ndarray) -> None: ...
+def fill_bytes(costs: ndarray, values: ndarray) -> bool: ...
+def weigh_bundle(values: ndarray) -> None: ...
+def bundle_stumps(
+    bundle: object, order: ndarray, cuts: ndarray, starts: ndarray, directions: int, out: ndarray
+) -> None: ...
+def bundle_intervals(bundle: object, states: int, out: ndarray) -> None: ...
+def bundle_rectangles(
+    bundle: object, starts: ndarray, columns: ndarray, width: int, out: ndarray
+) -> None: ...
+def bundle_half_planes(bundle: object, turns: object, out: ndarray) -> None: ...
+def cheapest_rests(cost: ndarray, rests: ndarray) -> None: ...
+def interval_spectrum(cost: ndarray, rests: ndarray, counts: ndarray) -> None: ...
+def rectangle_spectrum(
+    starts: ndarray,
+    columns: ndarray,
+    width: int,
+    cost: ndarray,
+    top: int,
+    least: int,
+    counts: ndarray,
+) -> None: ...
+def tree_spectrum(
+    firsts: ndarray,
+    entries: ndarray,
+    rows: ndarray,
+    points: ndarray,
+    lists: ndarray,
+    cost: ndarray,
+    least: int,
+    counts: ndarray,
+) -> None: ...
+def grow_tree(
+    bins: ndarray,
+    usual_bins: ndarray,
+    entries: ndarray,
+    starts: ndarray,
+    y: ndarray,
+    labels: int,
+    tables: ndarray,
+    max_depth: int,
+    rows: ndarray,
+    looks_ahead: bool,
+    nodes: ndarray,
+) -> int: ...

@@ -11,7 +11,7 @@ from cpython.exc cimport PyErr_CheckSignals
 from libc.math cimport INFINITY, NAN, sqrt
 from libc.stdlib cimport calloc, free
 from libc.string cimport memcpy, memset
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
 from pacbound._system.threads import stop_if_abandoned
 
@@ -20,6 +20,7 @@ cdef extern from "pacbound.h" nogil:
         PB_OK, PB_NO_MEMORY, PB_INTERRUPTED
         PB_BELOW, PB_TOO_CLOSE
         PB_PAIR_PADDING, PB_PIVOT_BLOCK, PB_PANEL_PADDING, PB_BIN_MOMENTS, PB_BATCH
+        PB_COSTS, PB_BYTE_COSTS, PB_LARGEST_SOFT_COST
     ctypedef struct pb_pacer:
         int (*should_stop)() except -1 nogil
         ptrdiff_t work
@@ -92,6 +93,27 @@ cdef extern from "pacbound.h" nogil:
         ptrdiff_t candidates, steps
         double examples, log_level, gap_error
         int is_binary
+    ctypedef struct pb_stumps:
+        const uint32_t *order
+        const uint32_t *cuts
+        ptrdiff_t n, count
+        int directions
+    ctypedef struct pb_turns:
+        void *order
+        void *ends
+        int64_t *counts
+        ptrdiff_t count
+        int is_wide
+    ctypedef struct pb_cell_list:
+        const int64_t *starts
+        const int32_t *columns
+        ptrdiff_t rows, width
+    ctypedef struct pb_gate:
+        double after, before
+    ctypedef struct pb_bundle:
+        double *values
+        double largest
+        int soft
     ctypedef struct pb_backend:
         const char *name
         int (*pack_bytes)(const uint8_t *, ptrdiff_t, ptrdiff_t, ptrdiff_t, uint64_t *,
@@ -126,6 +148,12 @@ cdef extern from "pacbound.h" nogil:
         int (*cut_costs)(pb_features, ptrdiff_t, const double *, pb_pacer *, pb_cut_costs *) nogil
         int (*rectangles)(pb_cells, pb_rectangle_query, ptrdiff_t, ptrdiff_t, double, pb_pacer *,
                           void *) nogil
+        void (*weigh_bundle)(double *, ptrdiff_t) nogil
+        void (*bundle_stumps)(pb_bundle, pb_stumps, pb_gate *, double *) nogil
+        void (*byte_stumps)(const int8_t *, int, pb_stumps, uint8_t *, double *) nogil
+        int (*bundle_intervals)(pb_bundle, ptrdiff_t, ptrdiff_t, pb_pacer *, double *) nogil
+        int (*bundle_rectangles)(pb_bundle, pb_cell_list, pb_pacer *, double *) nogil
+        int (*bundle_half_planes)(pb_bundle, pb_turns, pb_pacer *, double *) nogil
 
     const pb_backend *pb_active
     const pb_sum pb_empty_sum
@@ -778,11 +806,15 @@ cdef double kl_root(double q, double c, int upper) noexcept nogil:
 def stumps(const int32_t[::1] firsts, const int32_t[::1] entries, const int64_t[::1] rows,
            const int32_t[::1] points, const int64_t[::1] lists, const double[:, ::1] cost,
            const uint16_t[::1] sets, double[:, :, :, ::1] table, bint soft, double[::1] ones=None):
-    """Fills the table with costs; or given `ones`, reads it as levels and adds to the marginals."""
+    """Fills the table with costs; or given `ones`, reads it as levels and adds to the marginals.
+
+    Without `sets`, the columns of `cost` are the lanes.
+    """
+    cdef const uint16_t *in_sets = &sets[0] if sets is not None else NULL
     cdef Py_ssize_t chunks = (lists.shape[0] - 1) // firsts.shape[0]
-    cdef pb_cuts cuts = pb_cuts(firsts.shape[0] - 1, cost.shape[1], chunks,
+    cdef pb_cuts cuts = pb_cuts(firsts.shape[0] - 1, cost.shape[1] if in_sets else 1, chunks,
                                 &firsts[0], &entries[0], &rows[0],
-                                &points[0], &lists[0], &cost[0, 0], &sets[0])
+                                &points[0], &lists[0], &cost[0, 0], in_sets)
     cdef pb_pacer pacer = new_pacer()
     cdef int status
     with nogil:
@@ -794,4 +826,6 @@ def stumps(const int32_t[::1] firsts, const int32_t[::1] entries, const int64_t[
 
 
 include "bindings/classes.pxi"
+include "bindings/bundles.pxi"
 include "bindings/families.pxi"
+include "bindings/spectra.pxi"

@@ -40,6 +40,7 @@ __all__ = [
     "leaderboard",
     "race",
     "ranks",
+    "spectrum",
     "temperature",
     "threshold",
     "transduction",
@@ -543,6 +544,46 @@ def chaining(selection: Selection | ChainedChoice, *, ax: Any = None) -> Any:
     ax.plot(start + selection.choice, selection.choice, "k*", markersize=11, clip_on=False)
     ax.set(ylabel="candidate, by rising complexity", frame_on=False)
     ax.set_title(f"The choice (star) {describe_regret(selection.excess_bound)}")
+    return ax
+
+
+def spectrum(counts: ArrayLike, *, ax: Any = None) -> Any:
+    """Draw how many members of a class make each number of errors.
+
+    A second line counts those with at most so many, which is the size of the Rashomon set.
+
+    Parameters
+    ----------
+    counts : array_like of shape (n_counts,)
+        What `pacbound.classes.error_spectrum` returned.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw; by default, on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> import pacbound as pb
+    >>> unions = pb.classes.Intervals(range(10), k=2)
+    >>> counts = pb.classes.error_spectrum(unions, [0, 1, 1, 0, 1, 1, 1, 0, 0, 1], within=3)
+    >>> print(pb.plot.spectrum(counts).get_title())
+    140 members make from 1 to 4 errors
+    """
+    counts = checks.as_vector(counts, "counts")
+    checks.require(counts >= 0, counts, "counts", "be at least 0")
+    checks.require(counts.any(), "none", "counts", "hold a member")
+    present, totals = np.flatnonzero(counts), np.cumsum(counts)
+    errors, ax = np.arange(present[0], present[-1] + 1), new_axes(ax, 7, 4.2)
+    ax.step(errors, totals[errors], where="post", color=RISK, label="with at most so many errors")
+    ax.plot(present, counts[present], ".", color=BOUND, label="with exactly so many")
+    ax.xaxis.set_major_locator(optional("matplotlib.ticker").MaxNLocator(integer=True))
+    total = f"{totals[-1]:,.0f}" if totals[-1] < 1e9 else f"{totals[-1]:.3g}"
+    ax.set(yscale="log", xlabel="errors", ylabel="members")
+    ax.set_title(f"{total} members make from {errors[0]:,} to {errors[-1]:,} errors")
+    ax.legend(fontsize=8)
     return ax
 
 

@@ -91,3 +91,33 @@ def test_hypergeometric_tail_against_fractions(n, u, delta):
         least = min(e for e in range(u + 1) if chance(range(c, n + 1), c + e) >= delta)
         assert bounds.hypergeometric_tail(c, n, u, float(delta)) == most / u
         assert bounds.hypergeometric_tail(c, n, u, float(delta), side="lower") == least / u
+
+
+@pytest.mark.parametrize("side", ["upper", "lower"])
+def test_the_gradient_of_the_inverse_against_differences(rng, side):
+    q, c, step = rng.uniform(0.01, 0.99, (40, 1)), np.geomspace(1e-5, 0.3, 9), 1e-5
+    by_q, by_c = bounds.kl_inverse_gradient(q, c, side)
+    rise = bounds.kl_inverse(q + step / 10, c, side) - bounds.kl_inverse(q - step / 10, c, side)
+    np.testing.assert_allclose(by_q, rise / (step / 5), 1e-5, 1e-7)
+    rise = bounds.kl_inverse(q, c * (1 + step), side) - bounds.kl_inverse(q, c * (1 - step), side)
+    np.testing.assert_allclose(by_c, rise / (2 * step * c), 1e-4, 1e-7)
+
+
+@pytest.mark.parametrize(
+    ("q", "c", "expected"),
+    [
+        (0.2, 0.05, (1.160650, 1.571170)),
+        (0, 0.5, (np.inf, np.exp(-0.5))),
+        (0, 0, (1, 1)),
+        (0.5, 0, (1, np.inf)),
+        (0.5, 1e-30, (1, np.sqrt(0.25 / 2e-30))),
+        (0.5, 1e-14, (1, np.sqrt(0.25 / 2e-14))),
+        (1, 0.5, (0, 0)),
+        (0.5, 1e3, (0, 0)),
+        (0.5, np.inf, (0, 0)),
+    ],
+)
+def test_the_gradient_at_the_edges(q, c, expected):
+    assert bounds.kl_inverse_gradient(q, c) == pytest.approx(expected, rel=1e-6)
+    mirrored = expected[0], -expected[1]
+    assert bounds.kl_inverse_gradient(1 - q, c, "lower") == pytest.approx(mirrored, rel=1e-6)

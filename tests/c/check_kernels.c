@@ -332,6 +332,7 @@ static void check_stumps(ptrdiff_t n, int k) {
 }
 
 #include "check_classes.h"
+#include "check_bundles.h"
 #include "check_shortcuts.h"
 
 int main(int argc, char **argv) {
@@ -360,6 +361,11 @@ int main(int argc, char **argv) {
         EACH(n, 1, 9, 270) check_intervals(n);
         EACH(rows, 1, 8, 11) EACH(columns, 1, 7) check_rectangles(rows, columns);
         EACH(n, 2, 9, 40) FOR(is_wide, 2) check_half_planes(n, is_wide);
+        EACH(n, 1, 7, 40) EACH(directions, 1, 2) check_stump_bundles(n, directions);
+        EACH(n, 1, 10) FOR(k, 4) check_interval_bundles(n, k);
+        EACH(rows, 1, 6) EACH(width, 1, 7) FOR(is_full, 2) check_rectangle_bundles(rows, width, is_full);
+        EACH(n, 2, 17) FOR(is_wide, 2) check_half_plane_bundles(n, is_wide);
+        FOR(looks_ahead, 2) check_trees_on_corners(), check_growing(looks_ahead);
         EACH(n, 1, 9, 700) FOR(weighted, 2) check_bins(n, weighted);
         EACH(n, 5, 64, 67) check_triangles(n);
         EACH(m, 1, 9, 32) EACH(n, 3, 5000) check_comparisons(m, n);

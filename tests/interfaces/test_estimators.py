@@ -18,6 +18,7 @@ from pacbound import bounds, certify, estimators, vote
     [
         estimators.CertifiedThresholdClassifier(),
         estimators.CertifiedTreeClassifier(),
+        estimators.CertifiedTreeClassifier(None),
         estimators.BoundWeightedVote(ensemble.RandomForestClassifier(8, random_state=0)),
         estimators.TruncatedRegressor(particles=100),
     ]

@@ -361,6 +361,9 @@ ON_LABELS = {
     "BoundWeightedVote": _fitted(estimators.BoundWeightedVote, _forest(), method="first_order"),
     "CertifiedThresholdClassifier": _fitted(estimators.CertifiedThresholdClassifier),
     "CertifiedTreeClassifier": _fitted(estimators.CertifiedTreeClassifier, 2, random_state=0),
+    "CertifiedTreeClassifier, deep": _fitted(
+        estimators.CertifiedTreeClassifier, None, random_state=0
+    ),
     "pac_bayes_truncated": OnLabels(
         regression.pac_bayes_truncated, _regression, "excess_bound", (), IN_THEIR_UNITS
     ),

@@ -24,6 +24,7 @@ TRANSDUCTION = "tests/definitions/test_transduction.py"
 GAFFKE, RACE = "tests/definitions/test_gaffke_and_clusters.py", "tests/definitions/test_race.py"
 WIN_SHARE, THRESHOLD = "tests/definitions/test_win_share.py", "tests/definitions/test_threshold.py"
 CLASSES = "tests/definitions/test_classes_bounds.py"
+DEEP_TREES = "tests/classes/test_deep_trees.py -k definition"
 SEEN_ROWS = "tests/interfaces/test_seen_rows.py"
 ON_LOSSES, ON_LABELS = (f"tests/invariance/test_on_{x}.py -k " for x in ("losses", "labels"))
 DATA, DASK = "_inference/data/", "tests/interfaces/test_dask.py -k certify_and_select"
@@ -149,6 +150,14 @@ CHANGES = [
     Change("unbounded: KL 0", CERTIFY + "_unbounded.py", "law.mean, kl, n", "law.mean, 0, n",
            MEANS, "heavy_tail truncation"),
     Change("unbounded: no bias", "bounds/_catoni.py", " + up(bias)", "", MEANS),
+
+    Change("deep tree: grown on the held-out rows too", "estimators/_classifiers.py",
+           "_safe_indexing(table, rest), y[rest], bins", "table, y, bins", DEEP_TREES,
+           "CertifiedTreeClassifier"),
+    Change("deep tree: all the rows counted in the bound", "estimators/_classifiers.py",
+           "rule.labels != y)), len(y)", "rule.labels != y)), 3 * len(y)", DEEP_TREES),
+    Change("deep tree: the first rows held out", "estimators/_classifiers.py",
+           "np.split(order, [min(", "np.split(np.sort(order), [min(", DEEP_TREES),
 
     # Selection
     Change("select: no prices", SELECT + "_chaining.py", "prices + (prices[rows, None] - ",

@@ -16,6 +16,10 @@ _families                   Gibbs draws and tilted sums for many families at onc
 _sorting, _stumps           features in order and their distinct cuts; sums over those
 _intervals, _rectangles     the passes of those classes, and of _half_planes
 _tree_cuts, _tree_search    points laid out for the tree kernel, and the recursion above it
+_bundles, _bundle_plans     many costs at once, and how each class takes them
+_spectra, _tree_spectra     the number of members at each energy
+_tree_labelings             every labeling of a few points by trees
+_growing                    deep trees, and the vote over their prunings
 _dask                       counts and partition functions on Dask arrays
 """
 
@@ -33,6 +37,16 @@ from pacbound._engine._bitmatrix import (
     pick_columns,
     pick_rows,
 )
+from pacbound._engine._bundle_plans import (
+    conjunction_plan,
+    half_plane_plan,
+    interval_plan,
+    matrix_plan,
+    rectangle_plan,
+    stump_plan,
+    tree_plan,
+)
+from pacbound._engine._bundles import Bundler, Plan, require_addable
 from pacbound._engine._closure import (
     close_paths,
     cycle_through,
@@ -50,6 +64,7 @@ from pacbound._engine._distances import (
 )
 from pacbound._engine._families import Draws, draw_from_families
 from pacbound._engine._gaffke import Points, beats, gaffke_limit, gaffke_limits, gaffke_log_tails
+from pacbound._engine._growing import MOST_BINS, Examples, GrownTree
 from pacbound._engine._half_planes import NO_DOUBT, Turns
 from pacbound._engine._hamming import count_differences, difference_blocks, differences_to_joint
 from pacbound._engine._intervals import Paths, cheapest_path
@@ -72,34 +87,49 @@ from pacbound._engine._pairs import (
     squared_differences,
     two_point_variance,
 )
-from pacbound._engine._rectangles import count_rectangles, rectangle_cover, rectangle_gains
+from pacbound._engine._rectangles import (
+    CellList,
+    count_rectangles,
+    rectangle_cover,
+    rectangle_gains,
+)
 from pacbound._engine._roots import binomial_roots, kl_roots
 from pacbound._engine._rows import gibbs_rows
 from pacbound._engine._sorting import copy_transposed, sort_features
+from pacbound._engine._spectra import interval_spectrum, rectangle_spectrum, summed_counts
 from pacbound._engine._spectrum import SHORT_SPECTRUM, Gibbs, Spectrum, checked_log_prior
 from pacbound._engine._stumps import CutList, Limits, best_stump, can_bucket, count_splits
 from pacbound._engine._tree_cuts import Cuts, Subset
+from pacbound._engine._tree_labelings import tree_labelings
 from pacbound._engine._tree_search import Search
+from pacbound._engine._tree_spectra import Census
 from pacbound._engine._victories import close_order, sign_victories
 from pacbound._engine._walks import NO_ROW, Walk
 from pacbound._engine._weights import draw_positions, gibbs_law, gibbs_quantiles, linear_log_sums
 
 __all__ = [
     "METRICS",
+    "MOST_BINS",
     "MOST_SEARCHED",
     "NO_DOUBT",
     "NO_ROW",
     "SHORT_SPECTRUM",
     "UNTILED_ENTRIES",
     "BitMatrix",
+    "Bundler",
+    "CellList",
+    "Census",
     "Contest",
     "CutList",
     "Cuts",
     "Draws",
+    "Examples",
     "Gibbs",
+    "GrownTree",
     "Limits",
     "NotBinaryError",
     "Paths",
+    "Plan",
     "Points",
     "Search",
     "Spectrum",
@@ -123,6 +153,7 @@ __all__ = [
     "comparison_grid",
     "comparison_rows",
     "condensed_pairs",
+    "conjunction_plan",
     "copy_transposed",
     "count_differences",
     "count_dtype",
@@ -147,6 +178,9 @@ __all__ = [
     "gibbs_law",
     "gibbs_quantiles",
     "gibbs_rows",
+    "half_plane_plan",
+    "interval_plan",
+    "interval_spectrum",
     "kl_root",
     "kl_roots",
     "linear_log_sums",
@@ -154,6 +188,7 @@ __all__ = [
     "log_sum_into",
     "log_sum_of_all",
     "log_wealths",
+    "matrix_plan",
     "min_plus_product",
     "mix_by_total",
     "nearest_columns",
@@ -165,12 +200,19 @@ __all__ = [
     "real_pair_variance",
     "rectangle_cover",
     "rectangle_gains",
+    "rectangle_plan",
+    "rectangle_spectrum",
     "refuse_non_edges",
+    "require_addable",
     "sign_victories",
     "small_distances",
     "small_gibbs",
     "sort_features",
     "squared_differences",
+    "stump_plan",
+    "summed_counts",
     "trace_path",
+    "tree_labelings",
+    "tree_plan",
     "two_point_variance",
 ]

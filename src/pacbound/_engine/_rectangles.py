@@ -5,6 +5,8 @@ A rectangle counts only if each of its four sides has a cell that is `occupied`.
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 
 from pacbound import _core
@@ -12,6 +14,23 @@ from pacbound._system.threads import map_tiles, spans
 
 LANES = 8  # first rows that the widest back end takes together
 TILE_STEPS = 1 << 20  # of one band along one column
+
+
+class CellList(NamedTuple):
+    """As pb_cell_list in pacbound.h, and each point's place in that list."""
+
+    starts: np.ndarray
+    columns: np.ndarray
+    width: int
+    places: np.ndarray
+
+    @classmethod
+    def of(cls, occupied: np.ndarray, cells: np.ndarray) -> CellList:
+        """`cells` has each point's cell. Rows with none occupied are left out."""
+        listed, width = np.flatnonzero(occupied), occupied.shape[1]
+        in_each_row = np.count_nonzero(occupied, axis=1)
+        starts = np.append(0, np.cumsum(in_each_row[in_each_row > 0]))
+        return cls(starts, (listed % width).astype(np.int32), width, np.searchsorted(listed, cells))
 
 
 def _by_first_row(

@@ -51,6 +51,7 @@ from pacbound.bounds._inversion import (
     hypergeometric_tail,
     kl_divergence,
     kl_inverse,
+    kl_inverse_gradient,
 )
 from pacbound.bounds._posterior import (
     bennett,
@@ -106,6 +107,7 @@ __all__ = [
     "hypergeometric_tail",
     "kl_divergence",
     "kl_inverse",
+    "kl_inverse_gradient",
     "localized_divergence",
     "localized_risk",
     "maurer",

@@ -23,6 +23,8 @@ from pacbound._numerics.terms import (
 from pacbound._system.memory import allocate
 from pacbound._system.threads import check_workers
 
+NEAR_DIVERGENCE = 1e-15  # over q (1 - q); below it, kl is a parabola to seven digits
+
 
 @formula(q=UNIT, p=UNIT)
 def bernoulli_kl(q: Numbers, p: Numbers) -> Numbers:
@@ -167,6 +169,69 @@ def kl_inverse(
         checks.require((means >= 0) & (means <= 1), means, "q", "lie in [0, 1]")
         checks.require(limits >= 0, limits, "c", "be at least 0")
     return roots if roots.ndim or out is not None else float(roots)
+
+
+def kl_inverse_gradient(q: ArrayLike, c: ArrayLike, side: str = "upper") -> tuple[Numbers, Numbers]:
+    r"""Differentiate `kl_inverse`, so that a bound can be minimised by gradient descent.
+
+    Parameters
+    ----------
+    q : float or array_like
+        The observed rate, in [0, 1].
+    c : float or array_like
+        The limit on the divergence, in nats, at least 0.
+    side : {"upper", "lower"}, default "upper"
+        Which of the two roots to differentiate.
+
+    Returns
+    -------
+    by_q, by_c : float or ndarray
+        The derivatives of ``kl_inverse(q, c, side)`` with respect to `q` and to `c`.
+
+    Notes
+    -----
+    At the root p, implicit differentiation gives
+
+    .. math::
+
+        \frac{\partial p}{\partial c} = \frac{p (1 - p)}{p - q}, \qquad
+        \frac{\partial p}{\partial q} = \frac{\partial p}{\partial c}
+        \log\frac{p (1 - q)}{q (1 - p)}
+
+    At the edges they are the limits from within. For the upper side, the derivative by `q` is
+    infinite at ``q = 0`` and that by `c` at ``c = 0``, unless both are 0, where both are 1. Both
+    vanish where the root is 1. The lower side mirrors this. See
+    docs/tutorials/training.md for a posterior that is trained with it.
+
+    References
+    ----------
+    Reeb et al. (2018), the derivatives of the inverse.
+
+    Examples
+    --------
+    >>> from pacbound import bounds
+    >>> by_q, by_c = bounds.kl_inverse_gradient(0.2, 0.05)
+    >>> print(f"{by_q:.6f} {by_c:.6f}")
+    1.160650 1.571170
+    """
+    roots, sign = np.asarray(kl_inverse(q, c, side)), 1 if side == "upper" else -1
+    rates, limits = checks.as_floats(q, "q"), checks.as_floats(c, "c")
+    variance = rates * (1 - rates)
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+        # Next to q, the root's rounding would swamp its distance from q.
+        is_near = (limits < NEAR_DIVERGENCE * variance) | (limits == 0)
+        gap = np.where(is_near, sign * np.sqrt(2 * limits * variance), roots - rates)
+        spread = np.where(is_near, variance, roots * (1 - roots))
+        by_c = np.where(gap == 0, sign * np.inf, spread / gap)
+        log_odds_ratio = special.logit(roots) - special.logit(rates)
+        by_q = np.where(is_near, 1.0, by_c * log_odds_ratio)
+    start, end = (0, 1) if side == "upper" else (1, 0)
+    by_c = np.where(rates == start, sign * np.exp(-limits), by_c)
+    by_q = np.where((rates == start) & (limits > 0), np.inf, by_q)
+    is_stuck = (rates == end) | (~is_near & (roots == end))
+    by_c = np.where(is_stuck, 0.0, by_c)
+    by_q = np.where(is_stuck & (limits > 0), 0.0, by_q)
+    return (by_q, by_c) if roots.ndim else (float(by_q), float(by_c))
 
 
 @formula()

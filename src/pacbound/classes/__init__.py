@@ -25,8 +25,10 @@ from pacbound.classes._half_planes import HalfPlaneRule, HalfPlanes
 from pacbound.classes._identities import check
 from pacbound.classes._intervals import IntervalRule, Intervals
 from pacbound.classes._listed import ListedClass
+from pacbound.classes._many_costs import least_energies, log_partitions
 from pacbound.classes._protocol import HypothesisClass, Rule
 from pacbound.classes._rectangles import RectangleRule, Rectangles
+from pacbound.classes._richness import RademacherAverage, error_spectrum, rademacher
 from pacbound.classes._tree_rule import TreeRule
 from pacbound.classes._trees import Trees, quantile_grid
 
@@ -40,6 +42,7 @@ __all__ = [
     "IntervalRule",
     "Intervals",
     "ListedClass",
+    "RademacherAverage",
     "RectangleRule",
     "Rectangles",
     "Rule",
@@ -49,8 +52,12 @@ __all__ = [
     "TreeRule",
     "Trees",
     "check",
+    "error_spectrum",
     "growth_function",
+    "least_energies",
+    "log_partitions",
     "quantile_grid",
+    "rademacher",
     "sauer_bound",
     "shatters",
     "vc_dimension",

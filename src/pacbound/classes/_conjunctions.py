@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pacbound import kernels
-from pacbound._engine import allocate_words, from_words
+from pacbound._engine import Plan, allocate_words, conjunction_plan, from_words
 from pacbound._report.results import printable
 from pacbound._system.pickles import public
 from pacbound._system.threads import spans
@@ -176,6 +176,9 @@ class Conjunctions(ListedClass):
         for axis in range(table.ndim):
             np.cumsum(table, axis, out=table)
         return table.ravel()[self._cells]
+
+    def _bundle_plan(self, soft: bool, workers: int | None) -> Plan:
+        return conjunction_plan(self._cells, self._shape, self._members, soft)
 
     def _rule(self, index: int) -> ConjunctionRule:
         cell = np.unravel_index(self._members[index], self._shape)

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pacbound import kernels
-from pacbound._engine import CutList, Limits, best_stump, can_bucket, count_splits
+from pacbound._engine import CutList, Limits, Plan, best_stump, can_bucket, count_splits, stump_plan
 from pacbound._report.results import printable
 from pacbound._system.pickles import public
 from pacbound._system.threads import check_workers
@@ -166,6 +166,9 @@ class _Cuts(ListedClass):
 
     def _ones(self, block: int, weights: np.ndarray) -> np.ndarray:
         return self._members.layout(block).ones(weights)
+
+    def _bundle_plan(self, soft: bool, workers: int | None) -> Plan:
+        return stump_plan(self._members, self.n_points, soft, workers)
 
     def _stump(self, index: int | None, feature: int, threshold: Any, is_below: bool) -> StumpRule:
         labels = _features.at_least(self._feature(feature), threshold) != is_below

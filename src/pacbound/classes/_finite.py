@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pacbound import kernels
-from pacbound._engine import as_bits, distinct_columns
+from pacbound._engine import Plan, as_bits, distinct_columns, matrix_plan
 from pacbound._input import checks, naming
 from pacbound._system.pickles import public
 from pacbound.classes._listed import ListedClass
@@ -107,6 +107,9 @@ class Finite(ListedClass):
         # All such weights together are below the rounding error of the largest.
         weights = np.where(weights < 1e-17 / len(weights) * weights.max(), 0, weights)
         return self._bits.matvec(weights, workers=self._workers)
+
+    def _bundle_plan(self, soft: bool, workers: int | None) -> Plan:
+        return matrix_plan(self._bits, soft, workers)
 
     def _rule(self, index: int) -> Rule:
         return ColumnRule(

@@ -1,7 +1,7 @@
 """Shattering and the growth function.
 
 A class may know its growth function (`_growth`) or a ceiling on it (`_growth_ceiling`). Otherwise
-its predictions are listed and searched.
+its labelings are found and searched.
 """
 
 from __future__ import annotations
@@ -9,7 +9,7 @@ from __future__ import annotations
 import bisect
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -18,10 +18,14 @@ from numpy.typing import ArrayLike
 from pacbound import kernels
 from pacbound._engine import distinct_columns
 from pacbound._input import checks
+from pacbound.classes._labelings import FEW_POINTS, Searches, has_recursion, listed, most_by_size
+from pacbound.classes._protocol import check_is_class
 
 MOST_SUBSETS = 200_000
 MOST_WORK, STEP_WORK = 1 << 35, 1 << 17  # in pairs of words; a step's overhead is worth the latter
-FEW_POINTS = 6  # asking `argmin` for each of their labelings is cheaper than listing the class
+SEARCHED_FIRST = 6  # points; a search for each of their labelings is cheaper than listing the class
+SEARCHED_WHOLE = 16  # points; the labelings of all of them cost less than those of their subsets
+FEWEST_FOR_A_TABLE = 1 << 10  # dichotomies
 
 
 def binomials(n: int, top: int) -> Iterator[int]:
@@ -70,19 +74,19 @@ def sauer_bound(n: int, dimension: int) -> int:
     return sum(binomials(n, dimension))
 
 
-def _check_is_class(cls: Any) -> None:
-    if not hasattr(cls, "n_points"):
-        raise TypeError(
-            f"cls must be a hypothesis class, not {type(cls).__name__}; classes.Finite makes one "
-            "from a matrix of predictions"
-        )
+def _dichotomies(cls: Any, *, by_searches: bool) -> kernels.BitMatrix | None:
+    """The labelings of all the points. Those of many points are searched for only on request."""
+    n = cls.n_points
+    bits = None if has_recursion(cls, n) else listed(cls)
+    if bits is None and (by_searches or has_recursion(cls, n) or n <= SEARCHED_WHOLE):
+        with Searches(cls) as searches:
+            return kernels.pack(searches.labelings(np.arange(n)))
+    return bits
 
 
-def _dichotomies(cls: Any) -> kernels.BitMatrix:
-    if not hasattr(cls, "predictions"):
-        raise TypeError(f"cls must list its members with predictions(), which {cls!r} does not")
-    bits = kernels.pack(cls.predictions())
-    return bits[:, distinct_columns(bits)]
+def _fits_a_table(bits: kernels.BitMatrix) -> bool:
+    """Whether to go through every subset. A search that can stop early is faster on few columns."""
+    return bits.shape[0] <= FEW_POINTS and bits.shape[1] >= FEWEST_FOR_A_TABLE
 
 
 def _ceiling(cls: Any, size: int) -> int:
@@ -95,20 +99,13 @@ def _labelings(bits: kernels.BitMatrix, points: ArrayLike) -> int:
     return len(distinct_columns(restricted)) if restricted.shape[0] else 1
 
 
-def _gives(cls: Any, points: np.ndarray, labeling: tuple[bool, ...]) -> bool:
-    cost = np.zeros(cls.n_points)
-    cost[points] = np.where(labeling, -1, 1)
-    return np.array_equal(np.asarray(cls.argmin(cost).labels)[points], labeling)
-
-
 def shatters(cls: Any, points: ArrayLike | None = None) -> bool:
     """Say whether a class gives every possible labeling to a set of its points.
 
     Parameters
     ----------
     cls : HypothesisClass
-        Any class that lists its members with ``predictions()``. For at most six points,
-        ``argmin`` is enough.
+        Any class. One that cannot list its members is asked for a least energy for each labeling.
     points : array_like of int or bool, optional
         The set, as positions or a mask; by default, all the class's points.
 
@@ -120,7 +117,7 @@ def shatters(cls: Any, points: ArrayLike | None = None) -> bool:
     Raises
     ------
     pacbound.kernels.TooLargeError
-        If the answer needs the members listed, and they are too many.
+        If the members cannot be listed, and the first ``2**19`` labelings all occur.
 
     References
     ----------
@@ -135,7 +132,7 @@ def shatters(cls: Any, points: ArrayLike | None = None) -> bool:
     >>> pb.classes.shatters(cls, [0, 2]), pb.classes.shatters(cls)
     (True, False)
     """
-    _check_is_class(cls)
+    check_is_class(cls)
     if points is None and getattr(cls, "n_dichotomies", None):
         return bool(cls.n_dichotomies == 2**cls.n_points)
     chosen = checks.as_indices(
@@ -143,10 +140,14 @@ def shatters(cls: Any, points: ArrayLike | None = None) -> bool:
     )
     if _ceiling(cls, len(chosen)) < 2 ** len(chosen):
         return False
-    if len(chosen) <= FEW_POINTS and hasattr(cls, "argmin"):
-        labelings = itertools.product((False, True), repeat=len(chosen))
-        return all(_gives(cls, chosen, labeling) for labeling in labelings)
-    return _labelings(_dichotomies(cls), chosen) == 2 ** len(chosen)
+    if len(np.unique(chosen)) < len(chosen):  # a point has only one label
+        return False
+    is_few = len(chosen) <= SEARCHED_FIRST and hasattr(cls, "argmin")
+    bits = None if is_few or has_recursion(cls, len(chosen)) else listed(cls)
+    if bits is not None:
+        return _labelings(bits, chosen) == 2 ** len(chosen)
+    with Searches(cls) as searches:
+        return searches.shatters(chosen)
 
 
 def _too_many(size: int, n: int) -> kernels.TooLargeError:
@@ -154,6 +155,18 @@ def _too_many(size: int, n: int) -> kernels.TooLargeError:
         f"there are {math.comb(n, size):,} sets of {size} among {n} points, too many to go "
         "through; build the class on fewer points"
     )
+
+
+def _most(count: Callable[[np.ndarray], int], size: int, n: int, ceiling: int) -> int:
+    """The greatest count on any set of this size among n points."""
+    most = 0
+    for tried, points in enumerate(itertools.combinations(range(n), size)):
+        most = max(most, count(np.array(points, np.int64)))
+        if most == ceiling:
+            break
+        if tried == 1000 and math.comb(n, size) > MOST_SUBSETS:
+            raise _too_many(size, n)
+    return most
 
 
 def growth_function(cls: Any, n: int) -> int:
@@ -166,7 +179,7 @@ def growth_function(cls: Any, n: int) -> int:
     Parameters
     ----------
     cls : HypothesisClass
-        Any class that lists its members with ``predictions()``.
+        Any class. One that cannot list its members has its labelings found by least energies.
     n : int
         The size of the subsets, from 0 to ``cls.n_points``.
 
@@ -178,8 +191,8 @@ def growth_function(cls: Any, n: int) -> int:
     Raises
     ------
     pacbound.kernels.TooLargeError
-        If the members are too many to list; or if there are over 200,000 subsets, and none of the
-        first thousand reaches a known ceiling on the count.
+        If there are over 200,000 subsets, and none of the first thousand reaches a known ceiling on
+        the count; or if the labelings would take over ``2**19`` least energies to find.
 
     See Also
     --------
@@ -196,20 +209,20 @@ def growth_function(cls: Any, n: int) -> int:
     >>> [pb.classes.growth_function(cls, n) for n in range(1, 6)]
     [2, 4, 7, 11, 16]
     """
-    _check_is_class(cls)
+    check_is_class(cls)
     checks.require(checks.check_count(n, "n", 0) <= cls.n_points, n, "n", "not exceed n_points")
     if hasattr(cls, "_growth"):
         return cls._growth(int(n))
     if n == cls.n_points and getattr(cls, "n_dichotomies", None):
         return int(cls.n_dichotomies)
-    bits, most = _dichotomies(cls), 0
-    ceiling = min(_ceiling(cls, int(n)), bits.shape[1])
-    for tried, points in enumerate(itertools.combinations(range(cls.n_points), n)):
-        if (most := max(most, _labelings(bits, points))) == ceiling:
-            break
-        if tried == 1000 and math.comb(cls.n_points, n) > MOST_SUBSETS:
-            raise _too_many(n, cls.n_points)
-    return most
+    bits, size = _dichotomies(cls, by_searches=False), int(n)
+    ceiling = _ceiling(cls, size)
+    if bits is None:
+        with Searches(cls) as searches:
+            return _most(lambda at: searches.labelings(at).shape[1], size, cls.n_points, ceiling)
+    if _fits_a_table(bits):
+        return most_by_size(bits)[size]
+    return _most(lambda at: _labelings(bits, at), size, cls.n_points, min(ceiling, bits.shape[1]))
 
 
 def _shatters_some(ones: kernels.BitMatrix, size: int) -> bool:
@@ -249,7 +262,8 @@ def vc_dimension(cls: Any) -> int:
     Parameters
     ----------
     cls : HypothesisClass
-        Any class that lists its members with ``predictions()``.
+        Any class. One that cannot list its members has its labelings found by least energies,
+        which takes seconds for 16 points.
 
     Returns
     -------
@@ -259,7 +273,7 @@ def vc_dimension(cls: Any) -> int:
     Raises
     ------
     pacbound.kernels.TooLargeError
-        If the members are too many to list, or the subsets too many to search.
+        If the labelings are too many to find, or the subsets too many to search.
 
     References
     ----------
@@ -275,11 +289,15 @@ def vc_dimension(cls: Any) -> int:
     >>> pb.classes.vc_dimension(pb.classes.HalfPlanes([[0, 0], [1, 1], [2, 2], [3, 3]]))
     2
     """
-    _check_is_class(cls)
+    check_is_class(cls)
     if hasattr(cls, "_growth"):
         sizes = range(1, cls.n_points + 1)
         return bisect.bisect_left(sizes, True, key=lambda size: cls._growth(size) < 2**size)
-    ones, size = kernels.pack(_dichotomies(cls).unpack().T), 0
+    bits = _dichotomies(cls, by_searches=True)
+    assert bits is not None
+    if _fits_a_table(bits):
+        return max(size for size, most in enumerate(most_by_size(bits)) if most == 2**size)
+    ones, size = kernels.pack(bits.unpack().T), 0
     while _ceiling(cls, size + 1) == 2 ** (size + 1) and _shatters_some(ones, size + 1):
         size += 1
     return size

@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pacbound import kernels
-from pacbound._engine import NO_DOUBT, Turns, allocate_words, from_words
+from pacbound._engine import NO_DOUBT, Plan, Turns, allocate_words, from_words, half_plane_plan
 from pacbound._report.results import printable
 from pacbound._system.pickles import public
 from pacbound._system.threads import map_tiles
@@ -238,6 +238,9 @@ class HalfPlanes(ListedClass):
         if block == len(self._pivots):
             return np.full(self.n_points, weights[1])
         return self._turns.ones(self._pivots[block], weights)[self._places]
+
+    def _bundle_plan(self, soft: bool, workers: int | None) -> Plan:
+        return half_plane_plan(self._turns, self._places, soft)
 
     def sample(self, cost: ArrayLike, *, rng: Any = None) -> Rule:
         cost, rng = checked_cost(cost, self.n_points), np.random.default_rng(rng)

@@ -13,10 +13,13 @@ from numpy.typing import ArrayLike
 from pacbound import kernels
 from pacbound._engine import (
     Paths,
+    Plan,
     allocate_words,
     cheapest_path,
     count_dtype,
     from_words,
+    interval_plan,
+    interval_spectrum,
     sort_features,
 )
 from pacbound._input import checks
@@ -165,6 +168,14 @@ class Intervals(OnPoints):
 
     def _paths(self, cost: ArrayLike, *, way_back: bool) -> Paths:
         return Paths.weigh(self._cell_cost(cost), self._states, way_back=way_back)
+
+    def _bundle_plan(self, soft: bool, workers: int | None) -> Plan:
+        return interval_plan(self._cells, self._n_cells, self._states, soft)
+
+    def _spectrum(
+        self, cost: np.ndarray, width: int, workers: int | None
+    ) -> tuple[int, np.ndarray]:
+        return interval_spectrum(self._cell_cost(cost), self._states, width)
 
     def _rule(self, inside: np.ndarray) -> IntervalRule:
         changes = np.flatnonzero(np.diff(inside, prepend=False, append=False))

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pacbound import kernels
-from pacbound._engine import count_dtype
+from pacbound._engine import count_dtype, summed_counts
 from pacbound._input import checks
 from pacbound._system.memory import allocate
 from pacbound._system.pickles import public
@@ -148,6 +148,18 @@ class ListedClass(OnPoints, ABC):
 
     def _count_errors(self, block: int, cost: np.ndarray, ones: int, out: np.ndarray) -> None:
         np.add(self._energies(block, cost), ones, out=out, casting="unsafe")
+
+    def _spectrum(
+        self, cost: np.ndarray, width: int, workers: int | None
+    ) -> tuple[int, np.ndarray]:
+        floor = int(np.minimum(cost, 0).sum())
+
+        def count(block: int) -> np.ndarray:
+            return np.bincount(np.rint(self._energies(block, cost)).astype(np.intp) - floor)
+
+        counts = summed_counts(count, range(len(self._offsets) - 1), self.n_points + 1, workers)
+        height = int(np.flatnonzero(counts)[0])
+        return floor + height, counts[height : height + width]
 
     def rule(self, index: int) -> Rule:
         """Get the member at a position of `errors` and `predictions`.

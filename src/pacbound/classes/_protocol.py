@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from pacbound._input import checks, labelling, naming
 from pacbound._report.results import Result
 from pacbound._system.pickles import public
+from pacbound._system.threads import check_workers
 
 MOST_LISTED_BITS = 1 << 30
 
@@ -232,6 +233,20 @@ class ListedIfSmall(OnPoints, ABC):
         """
         cost, ones = error_cost(y, labelled, positive, self.n_points, self._row_labels)
         return np.round(cost @ self.predictions()).astype(np.int64) + ones
+
+
+def check_is_class(cls: Any) -> None:
+    if not hasattr(cls, "n_points"):
+        raise TypeError(
+            f"cls must be a hypothesis class, not {type(cls).__name__}; classes.Finite makes one "
+            "from a matrix of predictions"
+        )
+
+
+def workers_for(cls: Any, workers: int | None) -> int | None:
+    """Those given, or else those that one of the library's classes was built with."""
+    own = getattr(cls, "_workers", None) if isinstance(cls, OnPoints) else None
+    return own if workers is None else check_workers(workers)
 
 
 def checked_cost(cost: ArrayLike, n_points: int) -> np.ndarray:

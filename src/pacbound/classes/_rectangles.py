@@ -15,7 +15,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pacbound import kernels
-from pacbound._engine import count_rectangles, rectangle_cover, rectangle_gains
+from pacbound._engine import (
+    CellList,
+    Plan,
+    count_rectangles,
+    rectangle_cover,
+    rectangle_gains,
+    rectangle_plan,
+    rectangle_spectrum,
+)
 from pacbound._report.results import printable
 from pacbound._system.pickles import public
 from pacbound._system.threads import check_workers
@@ -227,6 +235,18 @@ class Rectangles(ListedIfSmall):
         log_total = kernels.logsumexp(self._by_row(table, True))
         ones = rectangle_cover(table, self._sides, log_total, self._workers)
         return np.clip(ones.ravel()[self._cells], 0, 1)
+
+    def _bundle_plan(self, soft: bool, workers: int | None) -> Plan:
+        """A least energy needs no cell that is empty, even on a grid."""
+        cells = CellList.of(self._sides if soft else self._occupied, self._cells)
+        return rectangle_plan(cells, soft)
+
+    def _spectrum(
+        self, cost: np.ndarray, width: int, workers: int | None
+    ) -> tuple[int, np.ndarray]:
+        least = -round(self._by_row(self._table(cost), False).max())
+        cells = CellList.of(self._sides, self._cells)
+        return rectangle_spectrum(cells, cost, least, width, workers)
 
     def _pick(self, cost: ArrayLike, rng: np.random.Generator | None) -> RectangleRule:
         def pick(logs: np.ndarray) -> int:

@@ -40,12 +40,13 @@ def pruned(cuts: Sequence[tuple[int, Any]], leaves: Sequence[int | None]) -> Nod
         below = build(2 * at + 2, floors, ceilings | {feature: threshold})
         if above is None or below is None:
             return below if above is None else above
-        return _joined(feature, threshold, above, below)
+        return joined(feature, threshold, above, below)
 
     return build(0, {}, {}) or 0
 
 
-def _joined(feature: int, threshold: Any, above: Node | int, below: Node | int) -> Node | int:
+def joined(feature: int, threshold: Any, above: Node | int, below: Node | int) -> Node | int:
+    """The node, or a simpler one that predicts the same."""
     if above == below:
         return above
     if isinstance(above, Node) and above.feature == feature and above.below == below:
@@ -59,6 +60,8 @@ def leaf_codes(node: Node | int, features: Sequence[np.ndarray], rows: np.ndarra
     if not isinstance(node, Node):
         return np.full(len(rows), node)
     codes = np.empty(len(rows), int)
+    if not len(rows):
+        return codes
     is_above = _features.at_least(features[node.feature][rows], node.threshold)
     codes[is_above] = leaf_codes(node.above, features, rows[is_above])
     codes[~is_above] = leaf_codes(node.below, features, rows[~is_above])
@@ -68,7 +71,7 @@ def leaf_codes(node: Node | int, features: Sequence[np.ndarray], rows: np.ndarra
 @public("pacbound.classes")
 @dataclass(frozen=True, eq=False, repr=False)
 class TreeRule(Rule):
-    """One decision tree, from `Trees`.
+    """One decision tree, from `Trees` or `pacbound.estimators.CertifiedTreeClassifier`.
 
     It is held, and printed, without the splits that change nothing, so it may be shallower than
     the depth of its class.

@@ -10,12 +10,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pacbound import kernels
-from pacbound._engine import Cuts, Search, distinct_columns
+from pacbound._engine import Census, Cuts, Plan, Search, distinct_columns, tree_labelings, tree_plan
 from pacbound._input import checks, labelling, naming
 from pacbound._system.memory import allocate, reserve
 from pacbound._system.pickles import public
 from pacbound._system.threads import check_workers
 from pacbound.classes import _features
+from pacbound.classes._deep_tree import deep_tree
 from pacbound.classes._protocol import MOST_LISTED_BITS, ListedIfSmall, checked_cost
 from pacbound.classes._tree_rule import TreeRule, leaf_codes, pruned
 
@@ -154,6 +155,8 @@ class Trees(ListedIfSmall):
     true error at most 0.012
     """
 
+    _grow_deep = staticmethod(deep_tree)  # for the estimator, where no exact search could go
+
     def __init__(
         self,
         X: ArrayLike,
@@ -251,6 +254,21 @@ class Trees(ListedIfSmall):
 
     def argmin(self, cost: ArrayLike) -> TreeRule:
         return self._rule(checked_cost(cost, self.n_points), np.array([False, True]))
+
+    def _bundle_plan(self, soft: bool, workers: int | None) -> Plan | None:
+        return tree_plan(self._cuts, self.depth, soft)
+
+    def _least_energy(self, cost: np.ndarray) -> float:
+        with self._search(cost, False) as search:
+            return search.value()
+
+    def _spectrum(
+        self, cost: np.ndarray, width: int, workers: int | None
+    ) -> tuple[int, np.ndarray]:
+        return Census(self._cuts, cost, self.depth, workers).spectrum(width)
+
+    def _labelings_of_few(self, points: np.ndarray) -> np.ndarray:
+        return tree_labelings(self._cuts, self.depth, points)
 
     def cheapest_tree(self, costs: ArrayLike, classes: ArrayLike) -> TreeRule:
         """Find a tree of least total cost, for any number of labels.

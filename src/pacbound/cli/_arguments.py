@@ -13,7 +13,8 @@ from pacbound.cli import _commands
 
 TABLES = "CSV or other delimited text, .jsonl, .parquet, .xlsx or .npy"
 EXPERIMENTS = (
-    "toy, fast-rates, selection, improvement, widths, least-squares, vc-dimension or trees"
+    "toy, fast-rates, selection, improvement, widths, least-squares, vc-dimension or trees; "
+    "or talks, which runs localization, adaptation, improvement-rate, heavy-tails and deviations"
 )
 
 
@@ -176,4 +177,5 @@ def parser() -> argparse.ArgumentParser:
     add("--trials", type=int, default=100_000, help="for each bound (100000)")
     add("--delta", type=float, default=0.05)
     add("--only", nargs="+", metavar="BOUND", help="default: all")
+    add("--plot", type=Path, metavar="FILE", help="default: figure.png in the folder")
     return top

@@ -21,14 +21,20 @@ from pacbound._system.extras import optional
 from pacbound._system.files import replacing
 from pacbound.cli import _inputs
 
+RESULTS = "pacbound-results"
+# An SVG then keeps its words as text, and is the same from run to run.
+REPEATABLE_SVG = {"svg.fonttype": "none", "svg.hashsalt": "pacbound"}
+
 
 def _save(draw: Callable[[], Any], path: Path | None) -> None:
     if path is not None:
         optional("matplotlib").use("agg")
         figure = draw().figure
         path = path if path.suffix else path.with_suffix(".png")
-        with replacing(path) as draft:
-            figure.savefig(draft, dpi=130, format=path.suffix[1:].lower())
+        kind = path.suffix[1:].lower()
+        undated = {"metadata": {"Date": None}} if kind == "svg" else {}
+        with replacing(path) as draft, optional("matplotlib").rc_context(REPEATABLE_SVG):
+            figure.savefig(draft, dpi=130, format=kind, **undated)
         optional("matplotlib.pyplot").close(figure)
 
 
@@ -198,10 +204,10 @@ def _output(results: Any, path: Path) -> Path:
     return path.with_stem(f"partial-{path.stem}") if results._is_partial else path
 
 
-def _run(design: Any, arguments: Namespace) -> Any:
+def _run(design: Any, arguments: Namespace) -> tuple[Any, Path]:
     from pacbound import experiments
 
-    folder = arguments.folder or Path("pacbound-results", design.name)
+    folder = arguments.folder or Path(RESULTS, design.name)
     results = experiments.run(
         design,
         folder=folder,
@@ -219,16 +225,36 @@ def _run(design: Any, arguments: Namespace) -> Any:
     return results, folder
 
 
+def _draw_results(results: Any, folder: Path, path: Path | None) -> None:
+    if path or importlib.util.find_spec("matplotlib"):
+        _save(results.plot, path or _output(results, folder / "figure.png"))
+    else:
+        print("No figure was drawn: the extra pacbound[plot] installs Matplotlib.", file=sys.stderr)
+
+
+def _talks(arguments: Namespace) -> None:
+    """Each claim gets a folder within the one given, and a figure named after it."""
+    from pacbound import experiments
+
+    folder, plot = arguments.folder or Path(RESULTS), arguments.plot
+    for name in experiments._TALKS:
+        own = {
+            "name": name,
+            "folder": folder / name,
+            "plot": plot and plot.with_stem(f"{plot.stem}-{name}"),
+        }
+        experiment(Namespace(**vars(arguments) | own))
+
+
 def experiment(arguments: Namespace) -> None:
     from pacbound import experiments
 
+    if arguments.name == "talks":
+        return _talks(arguments)
     given = {"replications": arguments.replications, "sizes": arguments.sizes}
     design = experiments.named(arguments.name, **{k: v for k, v in given.items() if v is not None})
     results, folder = _run(design, arguments)
-    if arguments.plot or importlib.util.find_spec("matplotlib"):
-        _save(results.plot, arguments.plot or _output(results, folder / "figure.png"))
-    else:
-        print("No figure was drawn: the extra pacbound[plot] installs Matplotlib.", file=sys.stderr)
+    return _draw_results(results, folder, arguments.plot)
 
 
 def coverage(arguments: Namespace) -> int:
@@ -237,4 +263,6 @@ def coverage(arguments: Namespace) -> int:
     design = experiments.coverage(
         trials=arguments.trials, delta=arguments.delta, only=arguments.only
     )
-    return int(not all(row["passed"] for row in _run(design, arguments)[0].table))
+    results, folder = _run(design, arguments)
+    _draw_results(results, folder, arguments.plot)
+    return int(not all(row["passed"] for row in results.table))

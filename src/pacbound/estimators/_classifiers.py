@@ -15,17 +15,19 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from pacbound._inference import votes
-from pacbound._inference.certificates import Hypotheses
-from pacbound._inference.core import Budget, Units
+from pacbound._inference.certificates import Certificate, Hypotheses
+from pacbound._inference.core import Budget, Claim, Units
 from pacbound._inference.data import Classes, ClassSample
 from pacbound._input import checks
 from pacbound._system.pickles import public
-from pacbound.classes import Stumps, Trees, quantile_grid
+from pacbound.bounds import binomial_tail
+from pacbound.classes import Stumps, TreeRule, Trees, quantile_grid
 from pacbound.estimators._ensembles import NO_EARLIER_LEARNING, out_of_bag_ballots
 from pacbound.estimators._losses import check_examples
 from pacbound.estimators._members import member_votes, sees_left_out_rows
 
 TWO_CLASSES = "no other classes than the two at most that were seen"
+DEFAULT_HOLDOUT = 0.3
 
 
 def _validated(classifier: Any, X: Any, y: Any, **options: Any) -> tuple[np.ndarray, np.ndarray]:
@@ -47,6 +49,23 @@ def _on_all_classes(trees: list[Trees], positions: np.ndarray, n_classes: int) -
         return Hypotheses.of_classes(ClassSample(found, positions == 1, None, None, None))
     found = replace(found, assumptions=()).assuming_only(n_classes)
     return Hypotheses.of_classes(ClassSample(found, positions, None, None, None, n_classes))
+
+
+def _depth(node: Any) -> int:
+    return 0 if isinstance(node, int) else 1 + max(_depth(node.above), _depth(node.below))
+
+
+def _held_out_certificate(rule: TreeRule, y: np.ndarray, budget: Budget) -> Certificate:
+    """The rule never saw these examples, so its number of errors on them is binomial."""
+    errors, n = int(np.count_nonzero(rule.labels != y)), len(y)
+    bound = float(binomial_tail(errors, n, budget.spend("the one tree, on the held-out rows")))
+    claim = Claim().over("the one split").assuming(NO_EARLIER_LEARNING)
+    return Certificate(
+        **claim.on_risk(budget, "hypothesis", errors / n, bound, bound >= 1),
+        method="occam",
+        reading=f"{n:,} held-out examples x 1 tree; 0/1 losses, lower is better",
+        rule=rule,
+    )
 
 
 @public("pacbound.estimators")
@@ -162,23 +181,31 @@ class CertifiedThresholdClassifier(ClassifierMixin, BaseEstimator):
 
 @public("pacbound.estimators")
 class CertifiedTreeClassifier(ClassifierMixin, BaseEstimator):
-    """The best decision tree of the depth that has the least bound on its true error rate.
+    """A decision tree with a bound on its true error rate: small and exact, or of any depth.
 
-    A random slice of the rows is set aside to place the cuts, at each feature's quantiles. On the
-    other rows an exact search finds the tree of least error at each depth, and bounds its true
-    error rate. There may be any number of classes.
+    With a number for `max_depth`, a random slice of the rows places the cuts, at each feature's
+    quantiles. On the other rows an exact search finds the tree of least error at each depth, and
+    the one with the least bound is kept. Such a tree can be read, but has few leaves.
+
+    With ``max_depth=None``, a tree of any depth is grown on most of the rows, and the others bound
+    its error. It is usually the more accurate, and has the lower bound. There may be any number of
+    classes either way.
 
     Parameters
     ----------
-    max_depth : int, default 3
+    max_depth : int or None, default 3
         The depths from 1 to this are tried, and share `delta` equally. Each further level
-        multiplies the search's time by about the number of cuts.
+        multiplies the search's time by about the number of cuts. None grows a deep tree.
     bins : int, default 32
-        The number of quantile bins, so that each feature has at most ``bins - 1`` cuts.
+        The number of quantile bins, so that each feature has at most ``bins - 1`` cuts. A deep tree
+        takes at most 64.
+    holdout : float, default 0.3
+        For a deep tree, the share of the rows that is held out to bound it, strictly between 0
+        and 1. Less gives a better tree, and a wider margin. Fix it before seeing the data.
     delta : float, default 0.05
         The probability that the bound is wrong.
     random_state : int or numpy.random.RandomState, optional
-        Decides which rows are set aside.
+        Decides which rows are set aside or held out.
     workers : int, optional
         Threads to use; by default, all that the process is allowed.
 
@@ -187,11 +214,11 @@ class CertifiedTreeClassifier(ClassifierMixin, BaseEstimator):
     rule_ : pacbound.classes.TreeRule
         The tree, which prints as nested conditions.
     depth_ : int
-        The depth from which it was chosen.
+        The depth from which it was chosen; for a deep tree, that of its deepest leaf.
     bound_ : float
         The upper limit on the true error rate of `predict`.
     certificate_ : pacbound.Certificate
-        That bound, with the error on the rows that were not set aside, the statement and the
+        That bound, with the error on the rows that certify it, the statement and the
         assumptions.
     classes_ : ndarray of shape (n_classes,)
         The labels seen in `fit`.
@@ -202,16 +229,22 @@ class CertifiedTreeClassifier(ClassifierMixin, BaseEstimator):
 
     Notes
     -----
-    The slice is a twentieth of the rows. If that is fewer than `bins`, it is `bins` rows or a
-    fifth of them, whichever is less. The cuts are thus independent of the rows that certify, and
-    a union bound covers every tree on them. It assumes that no class occurs beyond those seen in
-    these rows.
+    **A small tree.** The slice is a twentieth of the rows. If that is fewer than `bins`, it is
+    `bins` rows or a fifth of them, whichever is less. The cuts are thus independent of the rows
+    that certify, and a union bound covers every tree on them. It assumes that no class occurs
+    beyond those seen in these rows.
+
+    **A deep tree.** Each node tries its eight most promising cuts, and completes each greedily
+    before it chooses. The leaves are then labelled by a Bayesian vote over all the prunings. The
+    bound is the exact binomial one, on the held-out rows, so refitting on all the rows voids it.
+    See docs/trees.md.
 
     The fit is randomised. Refitting until the bound looks good voids it.
 
     References
     ----------
-    Langford (2005), the Occam bound; Demirovic et al. (2022), optimal trees by depth-two counts.
+    Langford (2005), the Occam bound; Demirovic et al. (2022), optimal trees by depth-two counts;
+    Willems et al. (1995), the weighting of all prunings.
 
     Examples
     --------
@@ -224,25 +257,32 @@ class CertifiedTreeClassifier(ClassifierMixin, BaseEstimator):
     >>> tree = CertifiedTreeClassifier(random_state=0).fit(X, y)
     >>> print(f"depth {tree.depth_}, error rate at most {tree.bound_:.4f}")
     depth 2, error rate at most 0.0128
+    >>> deep = CertifiedTreeClassifier(max_depth=None, random_state=0).fit(X, y)
+    >>> print(f"depth {deep.depth_}, error rate at most {deep.bound_:.4f}")
+    depth 2, error rate at most 0.0099
     """
+
+    holdout = DEFAULT_HOLDOUT  # for pickles that were made without it
 
     def __init__(
         self,
-        max_depth: int = 3,
+        max_depth: int | None = 3,
         *,
         bins: int = 32,
+        holdout: float = DEFAULT_HOLDOUT,
         delta: float = 0.05,
         random_state: Any = None,
         workers: int | None = None,
     ) -> None:
         self.max_depth = max_depth
         self.bins = bins
+        self.holdout = holdout
         self.delta = delta
         self.random_state = random_state
         self.workers = workers
 
     def fit(self, X: Any, y: Any) -> CertifiedTreeClassifier:
-        """Find the best tree of each depth, and keep the one with the least bound.
+        """Find the tree, and bound its true error rate.
 
         Parameters
         ----------
@@ -262,10 +302,26 @@ class CertifiedTreeClassifier(ClassifierMixin, BaseEstimator):
             If the search would take too long. Lower `max_depth` or `bins`, or use fewer features.
         """
         features, y = _validated(self, X, y, ensure_min_samples=2)
-        self.classes_, n = np.unique(y), len(y)
+        self.classes_ = np.unique(y)
         bins = checks.check_count(self.bins, "bins", 2)
         table = X if hasattr(self, "feature_names_in_") else _unrounded(X, features)
-        order = check_random_state(self.random_state).permutation(n)
+        order = check_random_state(self.random_state).permutation(len(y))
+        fit_tree = self._fit_deep if self.max_depth is None else self._fit_small
+        fit_tree(table, y, order, bins)
+        return self
+
+    def _fit_deep(self, table: Any, y: np.ndarray, order: np.ndarray, bins: int) -> None:
+        share, budget = checks.check_number(self.holdout, "holdout"), Budget(self.delta)
+        checks.require(0 < share < 1, share, "holdout", "lie strictly between 0 and 1")
+        held_out, rest = np.split(order, [min(max(round(share * len(y)), 1), len(y) - 1)])
+        rule = Trees._grow_deep(_safe_indexing(table, rest), y[rest], bins, self.workers)
+        labels = rule.predict(_safe_indexing(table, held_out))
+        self.rule_ = replace(rule, labels=labels)
+        self.certificate_ = _held_out_certificate(self.rule_, y[held_out], budget)
+        self.depth_, self.bound_ = _depth(rule.root), self.certificate_.bound
+
+    def _fit_small(self, table: Any, y: np.ndarray, order: np.ndarray, bins: int) -> None:
+        n = len(y)
         aside, rest = np.split(order, [max(n // 20, min(bins, n // 5), 1)])
         grid = quantile_grid(_safe_indexing(table, aside), bins)
         points = _safe_indexing(table, rest)
@@ -279,7 +335,6 @@ class CertifiedTreeClassifier(ClassifierMixin, BaseEstimator):
         self.rule_ = replace(found.rule, classes=seen[codes], labels=labels)
         self.certificate_ = replace(found, rule=self.rule_)
         self.depth_, self.bound_ = found.model + 1, found.bound
-        return self
 
     def predict(self, X: Any) -> np.ndarray:
         """Label each example by the tree.

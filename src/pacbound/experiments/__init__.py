@@ -16,6 +16,7 @@ Worker processes import the calling script, so guard it with ``if __name__ == "_
 from typing import Any
 
 from pacbound._input import checks
+from pacbound.experiments import _claims, _deviations, _heavy_tails
 from pacbound.experiments._classes import trees, vc_dimension
 from pacbound.experiments._coverage import coverage, exact_failure_rate
 from pacbound.experiments._design import Experiment, Results
@@ -50,6 +51,13 @@ __all__ = [
     "widths",
 ]
 
+_TALKS: dict[str, Any] = {
+    "localization": _claims.localization,
+    "adaptation": _claims.adaptation,
+    "improvement-rate": _claims.improvement_rate,
+    "heavy-tails": _heavy_tails.heavy_tails,
+    "deviations": _deviations.deviations,
+}
 _NAMED: dict[str, Any] = {
     "toy": toy,
     "fast-rates": fast_rates,
@@ -59,6 +67,7 @@ _NAMED: dict[str, Any] = {
     "least-squares": least_squares,
     "vc-dimension": vc_dimension,
     "trees": trees,
+    **_TALKS,
 }
 
 
@@ -69,10 +78,12 @@ def named(name: str, **options: Any) -> Experiment:
     ----------
     name : str
         One of ``"toy"``, ``"fast-rates"``, ``"selection"``, ``"improvement"``, ``"widths"``,
-        ``"least-squares"``, ``"vc-dimension"`` and ``"trees"``. An underscore may stand for a
-        hyphen.
+        ``"least-squares"``, ``"vc-dimension"`` and ``"trees"``; or one of the talks' claims in
+        docs/talks.md: ``"localization"``, ``"adaptation"``, ``"improvement-rate"``,
+        ``"heavy-tails"`` and ``"deviations"``. An underscore may stand for a hyphen.
     **options : dict
-        Passed to the function of that name, such as ``sizes`` and ``replications``.
+        Passed to the function of that name, such as ``sizes`` and ``replications``. The claims
+        take just those two.
 
     Returns
     -------

@@ -13,11 +13,11 @@ from pacbound._inference.certificates import certify
 from pacbound._inference.selection import select
 from pacbound._input import checks
 from pacbound.classes import HalfPlanes, Intervals, Rectangles, Thresholds, Trees
-from pacbound.experiments._design import Experiment, draw_lines
+from pacbound.experiments._design import Experiment, draw_lines, panels, shared_legend
 from pacbound.experiments._laws import IntervalLaw, Law
 from pacbound.experiments._plane_laws import BoxLaw
 from pacbound.experiments._rates import checked_sizes, fewer_when_large
-from pacbound.experiments._tables import Row
+from pacbound.experiments._tables import Row, grouped, means, standard_error
 
 NOISE = 0.1
 CHEQUERS = (((0.0, 0.5), (0.0, 0.5)), ((0.5, 1.0), (0.5, 1.0)))
@@ -47,25 +47,36 @@ def _vc_dimension(setting: Row, rng: np.random.Generator, delta: float) -> Row:
     }
 
 
+def _summarise_vc_dimension(rows: list[Row]) -> list[Row]:
+    """The default table, with a standard error for each of the other two measures too."""
+    table = means(rows, ["class", "n"])
+    for line, own in zip(table, grouped(rows, "class", "n").values(), strict=True):
+        for name in ("excess_risk", "bound_less_best_risk") if len(own) > 1 else ():
+            line[f"{name}_error"] = standard_error([row[name] for row in own])
+    return table
+
+
 def _draw_vc_dimension(table: list[Row], ax: Any) -> None:
-    panels = [
-        ("log10_dichotomies", "log10 of the dichotomies\n(for trees, an upper bound)", "linear"),
-        ("excess_risk", "the minimiser's\nexcess risk", "log"),
-        ("bound_less_best_risk", "its certificate,\nless the best risk", "log"),
-    ]
-    ax.set_axis_off()
-    plain = [{name: row[name] for name in row if name != "standard_error"} for row in table]
-    for at, (value, title, scale) in enumerate(panels):
-        panel = ax.inset_axes([0.36 * at, 0, 0.28, 1])
-        draw_lines(plain, panel, "class", value, title=title, label="", scale=scale)
-        panel.get_legend().set_visible(at == 0)
+    titles = {
+        "log10_dichotomies": "log10 of the dichotomies\n(for trees, an upper bound)",
+        "excess_risk": "the minimiser's\nexcess risk",
+        "bound_less_best_risk": "its certificate,\nless the best risk",
+    }
+    sizes, axes = sorted({row["n"] for row in table}), panels(ax, 1, 3, legend_height=0.08)
+    for panel, (value, title) in zip(axes, titles.items(), strict=True):
+        is_count = value == "log10_dichotomies"
+        error = "standard_error" if is_count else f"{value}_error"
+        lines = [row | {"standard_error": row.get(error)} for row in table]
+        scale = "linear" if is_count else "log"
+        draw_lines(lines, panel, "class", value, title=title, label="", scale=scale)
+        panel.get_legend().remove()
         panel.title.set_fontsize(10)
-        sizes = sorted({row["n"] for row in table})
         panel.set_xticks(sizes, map(str, sizes))
         panel.set_xticks([], minor=True)
         panel.yaxis.set_major_formatter("{x:g}")
-        if scale == "log":
+        if not is_count:
             panel.yaxis.set_minor_formatter(lambda y, _: f"{y:g}" if f"{y:.0e}"[0] in "25" else "")
+    shared_legend(ax, axes[0], len(CLASSES))
 
 
 def vc_dimension(
@@ -96,7 +107,8 @@ def vc_dimension(
         The design, to pass to `run`. Its table has, for each ``class`` and ``n``, the means of
         ``log10_dichotomies`` (for trees, an upper bound), of the empirical minimiser's
         ``excess_risk``, and of its certificate minus the least possible risk
-        (``bound_less_best_risk``). ``coverage`` is the share of certificates that held.
+        (``bound_less_best_risk``). The suffix ``_error`` gives the standard errors of the last two.
+        ``coverage`` is the share of certificates that held.
 
     References
     ----------
@@ -124,6 +136,7 @@ def vc_dimension(
         settings=settings,
         replications=fewer_when_large(settings, 60, 1e4) if replications is None else replications,
         parameters={"delta": checks.check_delta(delta)},
+        summarise=_summarise_vc_dimension,
         draw=_draw_vc_dimension,
     )
 

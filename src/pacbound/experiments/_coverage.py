@@ -13,10 +13,12 @@ import numpy as np
 from scipy import special
 
 from pacbound._input import checks
-from pacbound.experiments._design import Experiment
+from pacbound._report.results import printable
+from pacbound.experiments._design import Experiment, SizedFigure
 from pacbound.experiments._overfitting import overfitting_checks
+from pacbound.experiments._own_bounds import OwnBounds, checked_bounds, own_checks
 from pacbound.experiments._paired_trials import paired_checks
-from pacbound.experiments._problems import true_risk
+from pacbound.experiments._problems import PROBLEMS, true_risk
 from pacbound.experiments._sorted_trials import sorted_checks
 from pacbound.experiments._tables import Row, grouped
 from pacbound.experiments._trials import Check, standard_checks
@@ -25,22 +27,30 @@ BATCH = 1000  # trials in one saved replication
 FALSE_ALARM = 1e-3  # for the whole table, if every bound failed exactly as often as it may
 # A dropped price fails most trials of an overfitting problem, and each trial is costly.
 OVERFITTING_SHARE, FEWEST_OVERFITTING_TRIALS = 0.01, 20
+ROW_INCHES = 0.15
 
 
 def _batch(
-    setting: Row, rng: np.random.Generator, delta: float, own: Sequence[Check] | None
-) -> Row:
+    setting: Row,
+    rng: np.random.Generator,
+    delta: float,
+    own: Sequence[Check] | None,
+    bounds: OwnBounds | None = None,
+) -> list[Row]:
+    """No row, if the bound never applies to this problem."""
     wanted = (setting["bound"], setting["problem"])
-    known = own or itertools.chain(
+    others = own or itertools.chain(
         standard_checks(delta), paired_checks(delta), overfitting_checks(), sorted_checks()
     )
+    known = itertools.chain(own_checks(bounds or {}, delta), others)
     check = next(c for c in known if (c.bound, c.problem) == wanted)
-    failed, widths = zip(*(check.trial(rng, delta) for _ in range(setting["trials"])), strict=True)
-    return {
-        "failures": int(np.sum(failed)),
-        "width": float(np.mean(widths)),
-        "widest": check.widest,
-    }
+    trials = [check.trial(rng, delta) for _ in range(setting["trials"])]
+    if not any(trials):
+        return []
+    # A trial in which the bound declines is no failure, and has no width.
+    failed, widths = zip(*filter(None, trials), strict=True)
+    row = {"failures": int(np.sum(failed)), "width": float(np.mean(widths)), "widest": check.widest}
+    return [row]
 
 
 def _verdicts(rows: list[Row], delta: float) -> list[Row]:
@@ -64,12 +74,40 @@ def _verdicts(rows: list[Row], delta: float) -> list[Row]:
     return table
 
 
+def _draw_coverage(table: list[Row], ax: Any, delta: float) -> None:
+    """A row for each bound, from the one that fails most, and a mark for each of its problems."""
+    worst = {
+        b: max(row["failure_rate"] for row in own) for (b,), own in grouped(table, "bound").items()
+    }
+    order = sorted(worst, key=lambda bound: -worst[bound])
+    kinds = (
+        (True, "o", "tab:blue", "passed"),
+        (False, "X", "tab:red", "fails too often, or is too wide"),
+    )
+    for passed, marker, colour, label in kinds:
+        if rows := [row for row in table if row["passed"] == passed]:
+            rates, trials = (
+                np.array([row[name] for row in rows]) for name in ("failure_rate", "trials")
+            )
+            places = [order.index(row["bound"]) for row in rows]
+            style = {"color": colour, "markersize": 4, "elinewidth": 0.7, "label": label}
+            ax.errorbar(
+                rates, places, xerr=np.sqrt(rates * (1 - rates) / trials), fmt=marker, **style
+            )
+    ax.axvline(delta, color="black", linestyle="--", linewidth=1, label=f"delta = {delta:g}")
+    ax.set_yticks(range(len(order)), list(map(printable, order)), fontsize=7, parse_math=False)
+    ax.set_ylim(len(order) - 0.4, -0.6)
+    ax.set(xlabel="failure rate on each problem, with its standard error", title="Coverage")
+    ax.legend(loc="lower right", fontsize=8)
+
+
 def coverage(
     *,
     trials: int = 100_000,
     delta: float = 0.05,
     only: Sequence[str] | None = None,
     own: Sequence[Check] | None = None,
+    bounds: OwnBounds | None = None,
 ) -> Experiment:
     """Design a test that certificates fail no more often than they say, and are not too wide.
 
@@ -88,14 +126,20 @@ def coverage(
         The names of the bounds to test, such as ``"occam"`` or ``"vote:tandem"``; by default all.
         ``coverage().settings`` lists them.
     own : sequence of Check, optional
-        Your own checks, to run in place of the library's.
+        Your own checks, with problems of their own, to run in place of the library's.
+    bounds : mapping, optional
+        Your own bounds by name, to run beside the library's. ``bound(losses, delta)`` takes a
+        matrix with values in [0, 1], and returns an upper bound on the true risk of its first
+        column of least mean. For another choice it returns a pair, of the bound and a column or a
+        posterior's weights, or a `pacbound.Certificate`. It returns None where it does not apply.
+        `only` leaves all of these in.
 
     Returns
     -------
     Experiment
         The design, to pass to `run`. Its table has, for each ``bound`` and ``problem``, the
         ``trials``, the ``failure_rate`` and its ``p_value``, the mean ``width``, the ``widest``
-        allowed, and whether it ``passed``.
+        allowed, and whether it ``passed``. Its figure shows the failure rates.
 
     See Also
     --------
@@ -120,29 +164,45 @@ def coverage(
     3      risk near 0      20           0.0    True
     4     ten examples      20           0.0    True
     5      real losses      20           0.0    True
+
+    Hoeffding's bound for one model, applied to the best of many, is caught.
+
+    >>> import numpy as np
+    >>> def naive(losses, delta):
+    ...     return losses.mean(axis=0).min() + np.sqrt(np.log(1 / delta) / (2 * len(losses)))
+    >>> design = experiments.coverage(trials=600, only=[], bounds={"naive": naive})
+    >>> table = experiments.run(design, workers=1, progress=False).table
+    >>> [line["problem"] for line in table if not line["passed"]]
+    ['tied', 'many coins']
     """
     delta, trials = checks.check_delta(delta), checks.check_count(trials, "trials")
     spread = [*standard_checks(delta), *paired_checks(delta)] if own is None else list(own)
     problems = Counter(check.bound for check in spread)
     shares = [(check, trials / problems[check.bound]) for check in spread]
+    few = max(OVERFITTING_SHARE * trials, min(trials, FEWEST_OVERFITTING_TRIALS))
     if own is None:  # these come last and leave the others' counts alone, so stored folders grow
-        few = max(OVERFITTING_SHARE * trials, min(trials, FEWEST_OVERFITTING_TRIALS))
         shares += [(check, few) for check in [*overfitting_checks(), *sorted_checks()]]
+    names = dict.fromkeys(check.bound for check, _ in shares)
+    added = checked_bounds(bounds, names)
     for name in only or ():
-        checks.check_choice(name, "each of only", dict.fromkeys(c.bound for c, _ in shares))
+        checks.check_choice(name, "each of only", [*names, *(bounds or ())])
+    shares = [(check, share) for check, share in shares if only is None or check.bound in only]
+    for check in own_checks(bounds or {}, delta):
+        shares.append((check, trials / len(PROBLEMS) if check.problem in PROBLEMS else few))
     settings, batches = [], []
     for check, share in shares:
-        if only is None or check.bound in only:
-            batches.append(math.ceil(share / BATCH))
-            size = math.ceil(share / batches[-1])
-            settings.append({"bound": check.bound, "problem": check.problem, "trials": size})
+        batches.append(math.ceil(share / BATCH))
+        size = math.ceil(share / batches[-1])
+        settings.append({"bound": check.bound, "problem": check.problem, "trials": size})
+    height = 1.8 + ROW_INCHES * len({setting["bound"] for setting in settings})
     return Experiment(
         name="coverage",
         replicate=_batch,
         settings=settings,
         replications=batches,
-        parameters={"delta": delta, "own": own and list(own)},
+        parameters={"delta": delta, "own": own and list(own), **added},
         summarise=functools.partial(_verdicts, delta=delta),
+        draw=SizedFigure(functools.partial(_draw_coverage, delta=delta), height=height),
     )
 
 

@@ -88,6 +88,18 @@ class Experiment:
         return [checks.check_count(count, "replications") for count in counts]
 
 
+@dataclass(frozen=True)
+class SizedFigure:
+    """A `draw` that needs another size than the usual, in inches, for a figure of its own."""
+
+    draw: Callable[[list[Row], Any], None]
+    width: float = 8.5
+    height: float = 5.0
+
+    def __call__(self, table: list[Row], ax: Any) -> None:
+        self.draw(table, ax)
+
+
 def _cell(value: Any) -> str:
     if value is None:
         return ""
@@ -197,7 +209,9 @@ class Results(Result):
         """
         if self._draw is None:
             raise ValueError(f"experiment {self.name!r} has no figure: give it draw=")
-        self._draw(self.table, ax := new_axes(ax, 8.5, 5))
+        figure = self._draw if isinstance(self._draw, SizedFigure) else SizedFigure(self._draw)
+        ax = new_axes(ax, figure.width, figure.height)
+        figure(self.table, ax)
         return ax
 
 
@@ -227,3 +241,22 @@ def draw_lines(
         )
     ax.set(xscale="log", yscale=scale, xlabel="examples N", ylabel=label, title=title)
     ax.legend(fontsize=8)
+
+
+def panels(ax: Any, rows: int, columns: int, *, legend_height: float) -> list[Any]:
+    """Axes within `ax`, row by row, above a strip for a legend that they share."""
+    ax.set_axis_off()
+    width, height = 1 / columns, (1 - legend_height) / rows
+    return [
+        ax.inset_axes(
+            [(column + 0.14) * width, 1 - (row + 0.86) * height, 0.82 * width, 0.74 * height]
+        )
+        for row in range(rows)
+        for column in range(columns)
+    ]
+
+
+def shared_legend(ax: Any, panel: Any, columns: int) -> None:
+    """Names one panel's lines below them all."""
+    handles, labels = panel.get_legend_handles_labels()
+    ax.legend(handles, labels, loc="lower center", ncols=columns, fontsize=8, frameon=False)

@@ -11,7 +11,7 @@ import numpy as np
 
 from pacbound._input import checks
 from pacbound._system.pickles import public
-from pacbound.classes import IntervalRule, StumpRule
+from pacbound.experiments._regions import boxes_of_ones
 
 QUADRATURE_POINTS = 1 << 20
 
@@ -118,19 +118,31 @@ class _UnitLaw(ABC):
         Returns
         -------
         float
-            The excess risk: exact for thresholds and intervals, and by the midpoint rule for
-            anything else.
+            The excess risk: exact for the library's rules on one feature, and by the midpoint
+            rule for anything else.
         """
-        if isinstance(rule, StumpRule):
-            above = rule.direction == ">="
-            pieces: Any = [(rule.threshold, math.inf) if above else (-math.inf, rule.threshold)]
-        elif isinstance(rule, IntervalRule):
-            pieces = rule.intervals
-        else:
+        if (boxes := boxes_of_ones(rule, 1)) is None:
             x = (np.arange(QUADRATURE_POINTS) + 0.5) / QUADRATURE_POINTS
-            return max(self._best_gain() - float(np.mean(self._margin(x) * rule.predict(x))), 0.0)
-        gain = sum(self._gain(*np.clip(piece, 0, 1).tolist()) for piece in pieces)
+            gain = float(np.mean(self._margin(x) * rule.predict(x)))
+        else:
+            gain = sum(self._gain(low, high) for low, high in boxes[:, 0].tolist())
         return max(self._best_gain() - gain, 0.0)
+
+    def risk(self, rule: Any) -> float:
+        """Compute the true error rate of a rule.
+
+        Parameters
+        ----------
+        rule : pacbound.classes.Rule
+            As for `excess_risk`.
+
+        Returns
+        -------
+        float
+            Its excess risk, plus the least possible error rate.
+        """
+        share_of_ones = (1 + self._gain(0, 1)) / 2
+        return share_of_ones - self._best_gain() + self.excess_risk(rule)
 
 
 @public("pacbound.experiments")
@@ -154,7 +166,7 @@ class IntervalLaw(_UnitLaw):
     >>> law = pb.experiments.IntervalLaw(((0.2, 0.6),), noise=0.1)
     >>> x, y = law.sample(500, np.random.default_rng(0))
     >>> found = pb.certify(pb.classes.Intervals(x), y=y)
-    >>> print(f"true risk {law.noise + law.excess_risk(found.rule):.3f}, bound {found.bound:.3f}")
+    >>> print(f"true risk {law.risk(found.rule):.3f}, bound {found.bound:.3f}")
     true risk 0.115, bound 0.153
     """
 
@@ -324,3 +336,18 @@ class LinearLaw:
             The exact excess risk.
         """
         return float(np.mean((np.asarray(rule) - 1 / (2 * math.sqrt(self.d))) ** 2))
+
+    def risk(self, rule: Any) -> float:
+        """Compute the true mean squared error of a linear predictor.
+
+        Parameters
+        ----------
+        rule : array_like of shape (d,)
+            Its coefficients.
+
+        Returns
+        -------
+        float
+            Its excess risk, plus the variance of the noise.
+        """
+        return self.sigma**2 + self.excess_risk(rule)

@@ -177,6 +177,9 @@ def _estimated(problem: str, rng: Generator, delta: float) -> Trial:
     if problem == "trees on noise":
         tree = estimators.CertifiedTreeClassifier(2, bins=4, delta=delta, random_state=seed)
         return against(tree.fit(X[:100], y[:100]).bound_, CHANCE)
+    if problem == "a deep tree on noise":
+        deep = estimators.CertifiedTreeClassifier(None, delta=delta, random_state=seed)
+        return against(deep.fit(X[:200], y[:200]).bound_, CHANCE)
     forest = ensemble.RandomForestClassifier(5, max_features=1, random_state=seed)
     if problem == "a forest on noise":
         weighted = estimators.BoundWeightedVote(forest, method="first_order", delta=delta)
@@ -197,6 +200,7 @@ _ESTIMATORS = {
     "a forest on noise": "BoundWeightedVote",
     "a held-out forest": "certify_ensemble",
     "bagged neighbours": "certify_ensemble",
+    "a deep tree on noise": "CertifiedTreeClassifier",
 }
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,26 +10,17 @@ import numpy as np
 
 from pacbound._input import checks
 from pacbound._system.pickles import public
-from pacbound.classes import HalfPlaneRule, RectangleRule, TreeRule
+from pacbound.classes import HalfPlaneRule
+from pacbound.experiments._regions import boxes_of_ones
 
 Box = tuple[tuple[float, float], tuple[float, float]]  # the ends on each feature
 SQUARE: Box = ((0.0, 1.0), (0.0, 1.0))
+QUADRATURE_SIDE = 1 << 10
 
 
 def _overlap(first: Any, second: Any) -> float:
     ends = np.array([first, second], float)
     return float(np.prod(np.maximum(ends[:, :, 1].min(axis=0) - ends[:, :, 0].max(axis=0), 0)))
-
-
-def _boxes_of_ones(rule: TreeRule, node: Any, box: np.ndarray) -> Iterator[np.ndarray]:
-    if isinstance(node, int):
-        if rule.classes[node]:
-            yield box
-        return
-    above, below = box.copy(), box.copy()
-    above[node.feature, 0] = below[node.feature, 1] = np.clip(node.threshold, *box[node.feature])
-    yield from _boxes_of_ones(rule, node.above, above)
-    yield from _boxes_of_ones(rule, node.below, below)
 
 
 def _area_to_the_left(start: Any, end: Any, box: Box) -> float:
@@ -47,17 +37,19 @@ def _area_to_the_left(start: Any, end: Any, box: Box) -> float:
     return float(x @ np.roll(y, -1) - y @ np.roll(x, -1)) / 2
 
 
+def _area_by_midpoints(rule: Any, box: Box) -> float:
+    steps = (np.arange(QUADRATURE_SIDE) + 0.5) / QUADRATURE_SIDE
+    axes = np.meshgrid(*(low + (high - low) * steps for low, high in box))
+    return _overlap(box, box) * float(np.mean(rule.predict(np.reshape(axes, (2, -1)).T)))
+
+
 def _area_of_ones(rule: Any, box: Box) -> float:
-    if isinstance(rule, RectangleRule):
-        return _overlap(np.transpose([rule.lows, rule.highs]), box)
-    if isinstance(rule, TreeRule):
-        return sum(
-            _overlap(part, box) for part in _boxes_of_ones(rule, rule.root, np.array(box, float))
-        )
+    if (parts := boxes_of_ones(rule, 2)) is not None:
+        return sum(_overlap(part, box) for part in parts)
+    if not hasattr(rule, "predict"):
+        raise TypeError(f"rule must have a predict that labels points of the square, not {rule!r}")
     if not isinstance(rule, HalfPlaneRule):
-        raise TypeError(
-            f"BoxLaw knows the risks of rectangles, half-planes and trees, not {rule!r}"
-        )
+        return _area_by_midpoints(rule, box)
     if rule.constant is not None:
         return rule.constant * _overlap(box, box)
     return _area_to_the_left(rule.start, rule.end, box)
@@ -85,7 +77,7 @@ class BoxLaw:
     >>> law = pb.experiments.BoxLaw(noise=0.1)
     >>> X, y = law.sample(100, np.random.default_rng(0))
     >>> found = pb.certify(pb.classes.Rectangles(X), y=y)
-    >>> print(f"true risk {law.noise + law.excess_risk(found.rule):.3f}, bound {found.bound:.3f}")
+    >>> print(f"true risk {law.risk(found.rule):.3f}, bound {found.bound:.3f}")
     true risk 0.184, bound 0.388
     """
 
@@ -125,13 +117,29 @@ class BoxLaw:
 
         Parameters
         ----------
-        rule : RectangleRule, HalfPlaneRule or TreeRule
-            A rule of `pacbound.classes` on the two features. Any other kind is refused.
+        rule : pacbound.classes.Rule
+            A rule on the two features, or any object whose ``predict`` labels such points.
 
         Returns
         -------
         float
-            The exact excess risk.
+            The excess risk: exact for the library's rules, and by the midpoint rule for anything
+            else.
         """
         missed = sum(_overlap(box, box) - 2 * _area_of_ones(rule, box) for box in self.boxes)
         return (1 - 2 * self.noise) * max(missed + _area_of_ones(rule, SQUARE), 0.0)
+
+    def risk(self, rule: Any) -> float:
+        """Compute the true error rate of a rule.
+
+        Parameters
+        ----------
+        rule : pacbound.classes.Rule
+            As for `excess_risk`.
+
+        Returns
+        -------
+        float
+            Its excess risk, plus `noise`.
+        """
+        return self.noise + self.excess_risk(rule)

@@ -8,13 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from pacbound._inference.certificates import certify, compare
+from pacbound._inference.certificates import METHODS, certify, compare
 from pacbound._inference.selection import select
 from pacbound._inference.transduction import transduce
 from pacbound._input import checks
+from pacbound._report.results import printable
 from pacbound.classes import Intervals, Thresholds
 from pacbound.experiments._design import Experiment, draw_lines
 from pacbound.experiments._laws import IntervalLaw, Law
+from pacbound.experiments._own_bounds import Judged, OwnBounds, checked_bounds, judged
 from pacbound.experiments._problems import true_risk
 from pacbound.experiments._rates import checked_sizes, fewer_when_large
 from pacbound.experiments._tables import Row, grouped, means
@@ -243,16 +245,27 @@ def spread_risks(n: int, m: int, rng: np.random.Generator) -> tuple[np.ndarray, 
     return rng.random((n, m), np.float32) < risks, risks
 
 
-def _widths(setting: Row, rng: np.random.Generator, problem: Any, delta: float) -> list[Row]:
-    losses, risks = problem(setting["n"], setting["m"], rng)
+def _widths(
+    setting: Row,
+    rng: np.random.Generator,
+    problem: Any,
+    delta: float,
+    bounds: OwnBounds | None = None,
+) -> list[Row]:
+    losses, risks = drawn = problem(setting["n"], setting["m"], rng)
     rows = sorted(compare(losses, delta=delta, simultaneous=False, rng=rng), key=lambda c: c.method)
+    found: dict[str, Judged | None] = {
+        row.method: Judged(row.bound, row.empirical_risk, true_risk(row, risks)) for row in rows
+    }
+    found |= {name: judged(name, bound, drawn, delta) for name, bound in (bounds or {}).items()}
     return [
         {
-            "method": row.method,
-            "width": row.bound - row.empirical_risk,
-            "coverage": true_risk(row, risks) <= row.bound,
+            "method": name,
+            "width": each.bound - each.empirical_risk,
+            "coverage": each.true_risk <= each.bound,
         }
-        for row in rows
+        for name, each in found.items()
+        if each is not None
     ]
 
 
@@ -273,7 +286,7 @@ def _draw_widths(table: list[Row], ax: Any) -> None:
             [row["width"] * n**0.5 for row in rows], places, label=f"N = {n}, M = {m}", **style
         )
     labels = [f"{name} ({min(row['coverage'] for row in methods[name]):.0%})" for name in order]
-    ax.set_yticks(range(len(order)), labels, fontsize=8)
+    ax.set_yticks(range(len(order)), list(map(printable, labels)), fontsize=8, parse_math=False)
     ax.invert_yaxis()
     ax.set(
         xlabel="(bound - empirical risk) x sqrt(N)", title="Width of each bound (lowest coverage)"
@@ -288,6 +301,7 @@ def widths(
     replications: int = 100,
     problem: Callable[[int, int, np.random.Generator], Any] = spread_risks,
     delta: float = 0.05,
+    bounds: OwnBounds | None = None,
 ) -> Experiment:
     """Design an experiment on how wide each method of `pacbound.certify` is, and how often right.
 
@@ -307,6 +321,11 @@ def widths(
         their columns. The default has independent 0/1 losses, with risks spread from 0.2 to 0.4.
     delta : float, default 0.05
         The probability that a bound is wrong. Each method gets all of it.
+    bounds : mapping, optional
+        Your own bounds by name, to run beside the library's. ``bound(losses, delta)`` takes a
+        matrix with values in [0, 1], and returns an upper bound on the true risk of its first
+        column of least mean. For another choice it returns a pair, of the bound and a column or a
+        posterior's weights, or a `pacbound.Certificate`. It returns None where it does not apply.
 
     Returns
     -------
@@ -329,6 +348,10 @@ def widths(
         replicate=_widths,
         settings=[{"n": n, "m": int(m)} for n in checked_sizes(sizes) for m in hypotheses],
         replications=replications,
-        parameters={"problem": problem, "delta": checks.check_delta(delta)},
+        parameters={
+            "problem": problem,
+            "delta": checks.check_delta(delta),
+            **checked_bounds(bounds, METHODS),
+        },
         draw=_draw_widths,
     )

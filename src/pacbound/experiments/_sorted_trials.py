@@ -22,28 +22,28 @@ TABLES = {"sorted coins": (200, 40, 0.3), "sorted rare errors": (300, 1000, 0.01
 MOST_PAIRED = 60  # models, for the methods whose work grows with the pairs
 
 
-def _sorted_losses(table: str, rng: Generator, most: int | None = None) -> tuple[np.ndarray, float]:
+def sorted_losses(table: str, rng: Generator, most: int | None = None) -> tuple[np.ndarray, float]:
     n, m, risk = TABLES[table]
     losses = rng.random((n, min(m, most or m))) < risk
     return losses[:, np.argsort(losses.sum(axis=0), kind="stable")], risk
 
 
 def _certified(table: str, method: str, form: str, rng: Generator, delta: float) -> Trial:
-    losses, risk = _sorted_losses(table, rng)
+    losses, risk = sorted_losses(table, rng)
     found = pacbound.certify(losses, method=method, form=form, delta=delta, rng=rng)
     return against(found.bound, true_risk(found, np.full(losses.shape[1], risk)))
 
 
 def _selected(table: str, rule: str, rng: Generator, delta: float) -> Trial:
     """All the candidates tie, so a negative bound on a difference is false."""
-    losses, _ = _sorted_losses(table, rng, MOST_PAIRED)
+    losses, _ = sorted_losses(table, rng, MOST_PAIRED)
     found = pacbound.select(losses, rule=rule, delta=delta, rng=rng)
     return Trial(bool(found.chained.min() < 0), found.excess_bound)
 
 
 def _compared(table: str, name: str, rng: Generator, delta: float) -> Trial:
     """One model, which was fixed before the sorting and so lies anywhere, must be kept."""
-    losses, _ = _sorted_losses(table, rng, MOST_PAIRED)
+    losses, _ = sorted_losses(table, rng, MOST_PAIRED)
     m = losses.shape[1]
     found: Any
     if name == "rank":

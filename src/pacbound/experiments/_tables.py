@@ -72,6 +72,11 @@ def _mean(values: list[Any]) -> Any:
         return values
 
 
+def standard_error(values: Sequence[float]) -> float:
+    """Of the mean of at least two."""
+    return float(np.std(np.array(values, float), ddof=1)) / math.sqrt(len(values))
+
+
 def _line(rows: list[Row], keys: Collection[str]) -> Row:
     names = list(dict.fromkeys(name for row in rows for name in row if name != "replication"))
     line = {k: v for k, v in rows[0].items() if k in keys or isinstance(v, str)}
@@ -81,8 +86,7 @@ def _line(rows: list[Row], keys: Collection[str]) -> Row:
         values = [row[name] for row in rows if row.get(name) is not None]
         line[name] = _mean(values) if values else None
         if name == measured[0] and len(values) > 1 and isinstance(line[name], float):
-            error = float(np.std(np.array(values, float), ddof=1)) / math.sqrt(len(values))
-            line[free_name("standard_error", names, "_of_mean")] = error
+            line[free_name("standard_error", names, "_of_mean")] = standard_error(values)
         if 0 < len(values) < len(rows):
             line[free_name(f"{name}_count", names, "_")] = len(values)
     return line

@@ -240,12 +240,14 @@ def _truncated(rng: Generator, delta: float) -> Trial:
     return against(fit.excess_bound, law.excess_risk(fit.draw))
 
 
-def standard_checks(delta: float) -> Iterator[Check]:
-    """Every certificate, on each problem that suits it.
+def widest_allowed(n: int, m: int, delta: float) -> float:
+    """A few times the textbook union bound's width, which from 200 examples on is well short of
+    what a bound of 1 would have."""
+    return 2 * math.sqrt(math.log(m * n / delta) / n)
 
-    A width may be a few times the textbook union bound's, which from 200 examples on is well short
-    of what a bound of 1 would have.
-    """
+
+def standard_checks(delta: float) -> Iterator[Check]:
+    """Every certificate, on each problem that suits it."""
 
     def check(
         bound: str,
@@ -256,7 +258,7 @@ def standard_checks(delta: float) -> Iterator[Check]:
         *options: object,
         scale: float = 1,
     ) -> Check:
-        widest = 2 * scale * math.sqrt(math.log(m * n / delta) / n)
+        widest = scale * widest_allowed(n, m, delta)
         return Check(bound, problem, functools.partial(trial, *options), widest)
 
     for name, problem in PROBLEMS.items():

@@ -1,0 +1,137 @@
+"""Many costs at once: a few of them to a *bundle*, one in each vector lane, and bundles on threads.
+
+A cost's *value* is the least energy of a member; or if soft, minus the log of the members' sum of
+exp(-energy). _bundle_plans.py has the way in which each class finds it.
+"""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from pacbound import _core
+from pacbound._engine._binning import value_range
+from pacbound._input import checks
+from pacbound._system.memory import allocate
+from pacbound._system.threads import allowed_cpus, map_tiles, spans
+
+LANES, BYTE_LANES = _core.BUNDLE, _core.BYTE_BUNDLE
+LARGEST_COST = 1e290  # so that sums of them stay finite
+MOST_HELD_BYTES = 1 << 30  # in the bundles of all the threads
+CACHE_LINE = 64
+
+
+class Bundle(NamedTuple):
+    """As pb_bundle in pacbound.h. `values` is in float64, or in int8 with more lanes."""
+
+    values: np.ndarray
+    largest: float
+    soft: bool = False
+
+    def weighed(self) -> Bundle | None:
+        """Turns the costs, in place, into exp(-cost); unless products of those could overflow."""
+        if self.largest > _core.LARGEST_SOFT_COST:
+            return None
+        _core.weigh_bundle(self.values)
+        return self._replace(soft=True)
+
+
+Evaluation = Callable[[Bundle], np.ndarray | None]
+
+
+class Plan(NamedTuple):
+    """A bundle has so many `rows`, and each point's cost is added to the row at its place.
+
+    Without `places`, each point has its own. Both evaluations give a value for each lane, or None
+    for a bundle that they cannot take. `of_bytes` is tried first, where the costs are small
+    integers.
+    """
+
+    rows: int
+    places: np.ndarray | None
+    of_floats: Evaluation
+    of_bytes: Evaluation | None = None
+
+    @property
+    def most_threads(self) -> int:
+        """It is 0 if even one bundle is too large."""
+        return MOST_HELD_BYTES // (8 * LANES * self.rows)
+
+
+def require_addable(costs: np.ndarray, first_column: int) -> None:
+    is_addable = np.abs(costs, dtype=float) < LARGEST_COST
+    condition = "be finite, and small enough to add up"
+    checks.require(is_addable, costs, "costs", condition, (0, first_column))
+
+
+def _as_float_rows(block: np.ndarray) -> np.ndarray:
+    """In float64, with each row contiguous."""
+    is_ready = block.dtype == np.float64 and block.flags.aligned and block.strides[1] == 8
+    return block if is_ready else block.astype(np.float64, order="C")
+
+
+class Bundler:
+    """Evaluates matrices of costs by one plan. `one_by_one` takes those that the plan will not."""
+
+    def __init__(
+        self, plan: Plan, one_by_one: Callable[[np.ndarray, int], np.ndarray], workers: int | None
+    ) -> None:
+        self._plan, self._one_by_one = plan, one_by_one
+        is_short_of_room = plan.most_threads < (workers or allowed_cpus())
+        self._workers = plan.most_threads if is_short_of_room else workers
+        self._spares: list[np.ndarray] = []  # fresh memory can cost more than the work done in it
+
+    @contextlib.contextmanager
+    def _space(self) -> Iterator[np.ndarray]:
+        try:
+            space = self._spares.pop()
+        except IndexError:
+            size = 8 * LANES * self._plan.rows
+            space = allocate((size + CACHE_LINE,), np.uint8)
+            space = space[-space.ctypes.data % CACHE_LINE :][:size]
+        yield space
+        self._spares.append(space)
+
+    def _as_bytes(self, block: np.ndarray, space: np.ndarray) -> np.ndarray | None:
+        if self._plan.of_bytes is None or block.shape[1] <= LANES:
+            return None
+        values = space.view(np.int8)[: len(block) * BYTE_LANES].reshape(-1, BYTE_LANES)
+        if np.can_cast(block.dtype, np.int8):
+            values[:, : block.shape[1]] = block
+        elif not _core.fill_bytes(_as_float_rows(block), values):
+            return None
+        values[:, block.shape[1] :] = 1
+        largest = max(int(values.max()), -int(values.min()), 1)
+        found = self._plan.of_bytes(Bundle(values, largest))
+        return None if found is None else found[: block.shape[1]]
+
+    def _as_floats(self, block: np.ndarray, first: int, space: np.ndarray) -> np.ndarray:
+        values = space.view(np.float64).reshape(-1, LANES)
+        _core.fill_bundle(_as_float_rows(block), self._plan.places, values)
+        low, high = value_range(values.ravel(), 1)
+        if not (largest := max(-low, high)) < LARGEST_COST:
+            require_addable(block, first)
+        found = self._plan.of_floats(Bundle(values, largest))
+        return self._one_by_one(block, first) if found is None else found[: block.shape[1]]
+
+    def values(self, costs: np.ndarray, on_done: Callable[[int], object]) -> np.ndarray:
+        """For each column. `on_done` is told how many more of them are finished."""
+        out = np.empty(costs.shape[1])
+
+        def evaluate(tile: slice) -> None:
+            block, own = costs[:, tile], out[tile]
+            with self._space() as space:
+                if (found := self._as_bytes(block, space)) is not None:
+                    own[:] = found
+                else:
+                    for lanes in spans(len(own), LANES):
+                        first = tile.start + lanes.start
+                        own[lanes] = self._as_floats(block[:, lanes], first, space)
+            on_done(len(own))
+
+        may_be_bytes = self._plan.of_bytes and np.all(costs[0] == np.round(costs[0]))
+        map_tiles(evaluate, spans(len(out), BYTE_LANES if may_be_bytes else LANES), self._workers)
+        return out

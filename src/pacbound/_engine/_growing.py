@@ -1,0 +1,101 @@
+"""Deep trees on binned features, and the vote over their prunings. docs/trees.md has the method."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from pacbound import _core
+from pacbound._system.memory import allocate, reserve
+
+MOST_BINS = _core.MOST_BINS
+MAX_DEPTH = 100  # a deeper tree would exhaust Python's stack when it is pickled
+NODE_FIELDS = 5  # of a pb_node
+
+
+@dataclass(frozen=True)
+class GrownTree:
+    """An entry for each node, as in pb_node; a node's first child is the next. `counts` has a row
+    for each, with the number of its rows that have each label."""
+
+    depths: np.ndarray
+    choices: np.ndarray
+    features: np.ndarray
+    bins: np.ndarray
+    belows: np.ndarray
+    counts: np.ndarray
+
+    def leaves_of(self, bins: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        nodes, moving = np.zeros(len(rows), np.int64), np.arange(len(rows))
+        while len(moving := moving[self.belows[nodes[moving]] > 0]):
+            at = nodes[moving]
+            is_above = bins[self.features[at], rows[moving]] >= self.bins[at]
+            nodes[moving] = np.where(is_above, at + 1, self.belows[at])
+        return nodes
+
+    def levels(self) -> list[np.ndarray]:
+        """The nodes that are split, from the root down."""
+        inner = np.flatnonzero(self.belows)
+        return [inner[self.depths[inner] == depth] for depth in range(self.depths.max())]
+
+    def weights(self, kappa: float) -> tuple[np.ndarray, np.ndarray]:
+        """For each node, log L and log Z: its weight as a leaf, and averaged over its prunings."""
+        prior = 1 / self.counts.shape[1]
+        risings = special.gammaln(self.counts + prior) - special.gammaln(prior)
+        as_leaf = risings.sum(axis=1) - special.gammaln(self.counts.sum(axis=1) + 1)
+        averaged = as_leaf.copy()
+        for nodes in reversed(self.levels()):
+            as_split = averaged[nodes + 1] + averaged[self.belows[nodes]]
+            as_split -= kappa * np.log(self.choices[nodes])
+            averaged[nodes] = np.logaddexp(as_leaf[nodes], as_split) - math.log(2)
+        return as_leaf, averaged
+
+    def votes(self, kappa: float) -> np.ndarray:
+        """A row for each node. At a leaf it holds each label's share of the prunings' vote."""
+        as_leaf, averaged = self.weights(kappa)
+        stops = np.where(self.belows > 0, np.minimum(np.exp(as_leaf - averaged) / 2, 1), 1)
+        sizes = self.counts.sum(axis=1, keepdims=True)
+        own_votes = stops[:, None] * (self.counts + 1 / self.counts.shape[1]) / (sizes + 1)
+        votes, reached = own_votes.copy(), np.ones(len(stops))
+        for nodes in self.levels():
+            for children in (nodes + 1, self.belows[nodes]):
+                reached[children] = reached[nodes] * (1 - stops[nodes])
+                votes[children] = votes[nodes] + reached[children, None] * own_votes[children]
+        return votes
+
+
+class Examples:
+    """As pb_examples. `bins` has a row for each feature, and `y` holds codes below `labels`."""
+
+    def __init__(self, bins: np.ndarray, y: np.ndarray, labels: int) -> None:
+        features, n = bins.shape
+        self.bins, self.y, self._labels = bins, y.astype(np.int32), labels
+        self._usual = np.array([np.bincount(row).argmax() for row in bins], np.uint8)
+        reserve(6 * bins.size, "the index of the rows by their bins")
+        is_entry = np.ascontiguousarray(self._usual != bins.T)
+        entries = bins.T + MOST_BINS * np.arange(features, dtype=np.uint32)
+        self._entries = entries[is_entry]
+        self._starts = np.append(0, np.cumsum(is_entry.sum(axis=1)))
+        k = np.arange(n + 1)
+        risings = special.gammaln(k + 1 / labels) - special.gammaln(1 / labels)
+        self._tables = np.array([special.xlogy(k, k), special.gammaln(k + 1), risings])
+
+    def grow(self, rows: np.ndarray, *, looks_ahead: bool) -> GrownTree:
+        advice = f"y has {self._labels:,} distinct labels; is it a target for regression?"
+        reserve(4 * MOST_BINS * len(self.bins) * self._labels, "a node's histogram", advice)
+        nodes = allocate((2 * len(rows), NODE_FIELDS), np.int32)
+        examples = self.bins, self._usual, self._entries, self._starts, self.y, self._labels
+        size = _core.grow_tree(
+            *examples, self._tables, MAX_DEPTH, rows.astype(np.int32), looks_ahead, nodes
+        )
+        reserve(5 * 8 * size * self._labels, f"the votes of {size:,} nodes", advice)
+        depths, choices, features, bins, belows = nodes[:size].T.copy()
+        counts = np.zeros((size, self._labels))
+        tree = GrownTree(depths, choices, features, bins, belows, counts)
+        np.add.at(counts, (tree.leaves_of(self.bins, rows), self.y[rows]), 1)
+        for level in reversed(tree.levels()):
+            counts[level] = counts[level + 1] + counts[belows[level]]
+        return tree

@@ -1,0 +1,72 @@
+"""The number of trees at each energy, from the least up, for whole costs.
+
+The counts under a cut are the convolution of those of its two sides. A cut whose best tree lies
+beyond the window adds nothing, and one whose best lies within it leaves a narrower window below.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from pacbound import _core
+from pacbound._engine._spectra import summed_counts
+from pacbound._engine._tree_cuts import Cuts, Subset
+from pacbound._engine._tree_search import Search
+from pacbound._system.progress import passing_bar
+
+
+class Census(Search):
+    """One count of the trees. It shows the root's cuts going by, and not the sweeps of a search."""
+
+    def __init__(self, cuts: Cuts, cost: np.ndarray, depth: int, workers: int | None) -> None:
+        super().__init__(cuts, cost.astype(np.float64)[:, None], False, depth, workers)
+        if self._bar is not None:
+            self._bar.close()
+        self._bar, self._workers = None, workers
+
+    def _of_stumps(self, subset: Subset, least: int, width: int) -> np.ndarray:
+        holds, fails = self._cell_costs(subset).transpose(1, 0, 2)
+        heights = (holds[:, :, None] + fails[:, None] - least).astype(np.int64)
+        return np.bincount(heights[heights < width], minlength=width).astype(np.float64)
+
+    def _of_depth_two_trees(self, subset: Subset, least: int, width: int) -> np.ndarray:
+        cuts, counts = self._cuts, np.zeros(width)
+        layout = cuts.firsts, cuts.entries, cuts.rows, subset.points, subset.lists
+        _core.tree_spectrum(*layout, self._cost, least, counts)
+        return counts
+
+    def _counts(self, subset: Subset, depth: int, least: int, width: int) -> np.ndarray:
+        """It may be shorter than `width`, where no tree has the higher energies."""
+        width = min(width, len(subset.members) + 1)
+        if depth <= 2:
+            of_depth = self._of_stumps if depth == 1 else self._of_depth_two_trees
+            return of_depth(subset, least, width)
+        return self._of_deep_trees(subset, depth, width)[1]
+
+    def _of_deep_trees(self, subset: Subset, depth: int, width: int) -> tuple[int, np.ndarray]:
+        leasts = self._children(subset, depth).astype(np.int64)
+        least = int(leasts.sum(axis=1).min())
+        heights = leasts.sum(axis=1) - least
+        live = np.flatnonzero(heights < width).tolist()
+        bar = passing_bar("trees", total=len(live), unit=" cuts") if depth == self._depth else None
+
+        def under(cut: int) -> np.ndarray:
+            room = width - int(heights[cut])
+            sides = zip(self._sides(subset, cut), leasts[cut].tolist(), strict=True)
+            holds, fails = (self._counts(side, depth - 1, own, room) for side, own in sides)
+            if bar is not None:
+                bar.update()
+            return np.append(np.zeros(heights[cut]), np.convolve(holds, fails)[:room])
+
+        try:
+            return least, summed_counts(under, live, width, self._workers)
+        finally:
+            if bar is not None:
+                bar.close()
+
+    def spectrum(self, width: int) -> tuple[int, np.ndarray]:
+        """The least energy, and up to `width` counts from there on."""
+        if self._depth > 2:
+            return self._of_deep_trees(self._costly, self._depth, width)
+        least = round(self.value())
+        return least, self._counts(self._costly, self._depth, least, width)

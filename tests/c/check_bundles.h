@@ -1,0 +1,202 @@
+/* Bundles, spectra and deep trees against listed members. Included by check_kernels.c. */
+
+/* Each member is a mask of at most 64 points. */
+typedef struct {
+    uint64_t masks[4096];
+    ptrdiff_t count;
+} members;
+
+static double energy_of(uint64_t mask, const double *costs, ptrdiff_t n, int lane) {
+    double energy = 0;
+    FOR(i, n) if (mask >> i & 1) energy += costs[i * PB_BYTE_COSTS + lane];
+    return energy;
+}
+
+static double *whole_costs(ptrdiff_t n) {
+    double *costs = uniforms(n * PB_BYTE_COSTS, 19);
+    FOR(i, n * PB_BYTE_COSTS) costs[i] = floor(costs[i]) - 9;
+    return costs;
+}
+
+/* It claims larger costs than it has, so that its runs are short. */
+static pb_bundle bundle_of(const double *costs, ptrdiff_t n, int soft) {
+    double *values = NEW(double, n * PB_COSTS);
+    int64_t *places = NEW(int64_t, n);
+    FOR(i, n) places[i] = i;
+    pb_fill_bundle(costs, n, PB_BYTE_COSTS, PB_COSTS, soft ? places : NULL, values, n);
+    if (soft) pb_active->weigh_bundle(values, n);
+    return (pb_bundle){values, 90, soft};
+}
+
+static void check_values(const members *all, const double *costs, ptrdiff_t n, int soft, int lanes,
+                         const double *found) {
+    FOR(lane, lanes) {
+        double least = INFINITY, sum = 0;
+        FOR(k, all->count) {
+            double energy = energy_of(all->masks[k], costs, n, lane);
+            least = fmin(least, energy), sum += exp(-energy);
+        }
+        CHECK(soft ? near(found[lane], -log(sum)) : found[lane] == least);
+    }
+}
+
+/* For the first lane's costs. */
+static pb_window empty_window(const members *all, const double *costs, ptrdiff_t n) {
+    double least = INFINITY;
+    FOR(k, all->count) least = fmin(least, energy_of(all->masks[k], costs, n, 0));
+    return (pb_window){NEW(double, 12), (int64_t)least, 12};
+}
+
+static void check_window(const members *all, const double *costs, ptrdiff_t n, pb_window window) {
+    FOR(k, all->count) {
+        int64_t height = (int64_t)energy_of(all->masks[k], costs, n, 0) - window.least;
+        if (height < window.width) window.counts[height]--;
+    }
+    FOR(k, window.width) CHECK(window.counts[k] == 0);
+}
+
+static int64_t *first_lane(const double *costs, ptrdiff_t n) {
+    int64_t *cost = NEW(int64_t, n);
+    FOR(i, n) cost[i] = (int64_t)costs[i * PB_BYTE_COSTS];
+    return cost;
+}
+
+static uint64_t first_points(ptrdiff_t count) { return ((uint64_t)1 << count) - 1; }
+
+static void check_stump_bundles(ptrdiff_t n, int directions) {
+    members all = {0};
+    uint32_t *order = NEW(uint32_t, n), *cuts = NEW(uint32_t, n + 1);
+    FOR(i, n) order[i] = n - 1 - i;
+    FOR(k, n + 1) {
+        cuts[k] = k - k % 3; /* repeated */
+        all.masks[all.count++] = first_points(n - cuts[k]);
+        if (directions == 2) all.masks[all.count++] = first_points(n) ^ first_points(n - cuts[k]);
+    }
+    const pb_stumps stumps = {order, cuts, n, n + 1, directions};
+    double *costs = whole_costs(n), found[PB_BYTE_COSTS];
+    FOR(soft, 2) {
+        pb_active->bundle_stumps(bundle_of(costs, n, soft), stumps, NEW(pb_gate, n + 1), found);
+        check_values(&all, costs, n, soft, PB_COSTS, found);
+    }
+    int8_t *bytes = NEW(int8_t, n * PB_BYTE_COSTS);
+    CHECK(pb_fill_bytes(costs, n, PB_BYTE_COSTS, PB_BYTE_COSTS, bytes));
+    pb_active->byte_stumps(bytes, 9000, stumps, NEW(uint8_t, n + 1), found);
+    check_values(&all, costs, n, 0, PB_BYTE_COSTS, found);
+    costs[n] += 0.5;
+    CHECK(!pb_fill_bytes(costs, n, PB_BYTE_COSTS, PB_BYTE_COSTS, bytes));
+    release();
+}
+
+static void check_interval_bundles(ptrdiff_t n, ptrdiff_t k) {
+    members all = {0};
+    FOR(mask, 1 << n) if (__builtin_popcountll(mask ^ mask << 1) <= 2 * k) all.masks[all.count++] = mask;
+    double *costs = whole_costs(n), found[PB_COSTS];
+    FOR(soft, 2) {
+        CHECK(pb_active->bundle_intervals(bundle_of(costs, n, soft), n, 2 * k + 1, &patient, found) == PB_OK);
+        check_values(&all, costs, n, soft, PB_COSTS, found);
+    }
+    int64_t *cost = first_lane(costs, n), *rests = NEW(int64_t, (n + 1) * (2 * k + 1));
+    pb_window window = empty_window(&all, costs, n);
+    pb_cheapest_rests(cost, n, 2 * k + 1, rests);
+    CHECK(rests[0] == window.least);
+    CHECK(pb_interval_spectrum(cost, n, 2 * k + 1, rests, window, &patient) == PB_OK);
+    check_window(&all, costs, n, window);
+    release();
+}
+
+static void check_rectangle_bundles(ptrdiff_t rows, ptrdiff_t width, int is_full) {
+    members all = {.count = 1};
+    int64_t *starts = NEW(int64_t, rows + 1);
+    int32_t columns[64];
+    ptrdiff_t n = 0;
+    FOR(row, rows) {
+        FOR(j, width) if (is_full || j == row % width || next() % 4 == 0) columns[n++] = j;
+        starts[row + 1] = n;
+    }
+    FOR(bottom, rows) FOR(top, bottom + 1) FOR(right, width) FOR(left, right + 1) {
+        uint64_t mask = 0;
+        for (int64_t i = starts[top]; i < starts[bottom + 1]; i++)
+            mask |= (uint64_t)(columns[i] >= left && columns[i] <= right) << i;
+        int is_new = 1;
+        FOR(k, all.count) is_new &= all.masks[k] != mask;
+        if (is_new) all.masks[all.count++] = mask;
+    }
+    const pb_cell_list cells = {starts, columns, rows, width};
+    double *costs = whole_costs(n), found[PB_COSTS];
+    FOR(soft, 2) {
+        CHECK(pb_active->bundle_rectangles(bundle_of(costs, n, soft), cells, &patient, found) == PB_OK);
+        check_values(&all, costs, n, soft, PB_COSTS, found);
+    }
+    const int64_t *cost = first_lane(costs, n);
+    pb_window window = empty_window(&all, costs, n);
+    FOR(top, rows) CHECK(pb_rectangle_spectrum(cells, cost, top, window, &patient) == PB_OK);
+    if (-window.least < window.width) window.counts[-window.least]++;
+    check_window(&all, costs, n, window);
+    release();
+}
+
+static void check_half_plane_bundles(ptrdiff_t count, int is_wide) {
+    members all = {{0, first_points(count)}, 2};
+    const ptrdiff_t size = count * (count - 1) * (is_wide ? 4 : 2);
+    double *x = uniforms(count, 1), *y = uniforms(count, 1), *costs = whole_costs(count), found[PB_COSTS];
+    FOR(i, count) y[i] += i;
+    pb_turns turns = {NEW(char, size), NEW(char, size), NEW(int64_t, 2 * count), count, is_wide};
+    CHECK(pb_fill_turns(turns, x, y, 1e-14, 0, count, &patient, NEW(uint8_t, count)) == PB_OK);
+    FOR(p, count) FOR(q, count) if (p != q) {
+        FOR(i, count) all.masks[all.count] |= (uint64_t)IS_LEFT(i) << i;
+        all.count++;
+    }
+    FOR(soft, 2) {
+        CHECK(pb_active->bundle_half_planes(bundle_of(costs, count, soft), turns, &patient, found) == PB_OK);
+        check_values(&all, costs, count, soft, PB_COSTS, found);
+    }
+    release();
+}
+
+/* Four points, at the corners of a square, with one cut on each feature. */
+static void check_trees_on_corners(void) {
+    static const int32_t firsts[] = {0, 1, 2}, points[] = {1, 3, 2, 3, 0, 1, 2, 3};
+    static const int32_t entries[12 + PB_READ_AHEAD] = {2, -1, 2, 0, -1, 2, 1, -1, 2, 1, 0, -1};
+    static const int64_t rows[] = {0, 2, 5, 8}, lists[] = {0, 2, 4, 8};
+    static const uint64_t holds[] = {10, 12};
+    members all = {0};
+    FOR(a, 2) FOR(b, 2) FOR(c, 2) FOR(leaves, 16) {
+        uint64_t cells[] = {holds[a] & holds[b], holds[a] & ~holds[b], ~holds[a] & holds[c], ~holds[a] & ~holds[c]};
+        FOR(leaf, 4) if (leaves >> leaf & 1) all.masks[all.count] |= cells[leaf] & 15;
+        all.count++;
+    }
+    double *costs = whole_costs(4), cost[4], table[2 * 3 * 2 * PB_COSTS], found[PB_COSTS];
+    FOR(i, 4) cost[i] = costs[i * PB_BYTE_COSTS];
+    pb_cuts cuts = {2, 1, 1, firsts, entries, rows, points, lists, cost, NULL};
+    pb_window window = empty_window(&all, costs, 4);
+    CHECK(pb_tree_spectrum(&cuts, window, &patient) == PB_OK);
+    check_window(&all, costs, 4, window);
+    cuts.cost = bundle_of(costs, 4, 0).values;
+    CHECK(pb_active->stump_costs(&cuts, 0, &patient, table) == PB_OK);
+#define UNDER(a) (table[2 * (a) * PB_COSTS + lane] + table[(2 * (a) + 1) * PB_COSTS + lane])
+    FOR(lane, PB_COSTS) found[lane] = fmin(UNDER(0), UNDER(1));
+    check_values(&all, costs, 4, 0, PB_COSTS, found);
+    release();
+}
+
+/* The label is the XOR of two features, and the third agrees with it on 12 rows in 16. */
+static void check_growing(int looks_ahead) {
+    enum { N = 64 };
+    uint8_t *bins = NEW(uint8_t, 3 * N);
+    uint32_t *entries = NEW(uint32_t, 3 * N / 2);
+    int64_t *starts = NEW(int64_t, N + 1);
+    int32_t *y = NEW(int32_t, N), *rows = NEW(int32_t, N);
+    double(*tables)[N + 1] = (void *)NEW(double, 3 * (N + 1));
+    FOR(i, N) {
+        rows[i] = i, bins[i] = i / 32, bins[N + i] = i / 16 % 2, y[i] = bins[i] ^ bins[N + i];
+        bins[2 * N + i] = y[i] ^ (i % 16 >= 12), starts[i + 1] = starts[i];
+        FOR(f, 3) if (bins[f * N + i]) entries[starts[i + 1]++] = f * PB_MOST_BINS + 1;
+        tables[0][i + 1] = (i + 1) * log(i + 1), tables[1][i + 1] = lgamma(i + 2);
+        tables[2][i + 1] = lgamma(i + 1.5) - lgamma(0.5);
+    }
+    const pb_examples x = {N, 3, 2, 100, bins, NEW(uint8_t, 3), entries, starts, y, tables[0], tables[1], tables[2]};
+    pb_node *nodes = NEW(pb_node, 2 * N);
+    CHECK(pb_grow_tree(x, rows, N, looks_ahead, &patient, nodes) == (looks_ahead ? 7 : 15));
+    CHECK(nodes[0].feature == (looks_ahead ? 0 : 2) && nodes[0].bin == 1 && nodes[0].choices == 3);
+    release();
+}
