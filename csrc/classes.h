@@ -81,13 +81,6 @@ int pb_turn_energies(pb_turns turns, const double *cost, ptrdiff_t first, ptrdif
 int pb_turn_ones(pb_turns turns, const double *weights, ptrdiff_t first, ptrdiff_t stop,
                  double *ones);
 
-/* bundles.c. Both take `lanes` costs of each of n points, which are `stride` apart. The first adds
- * them into the rows at the points' places, or with NULL into their own, and leaves zeros elsewhere.
- * The second returns 0, unfinished, unless each is an integer that a byte holds. */
-void pb_fill_bundle(const double *costs, ptrdiff_t n, ptrdiff_t stride, ptrdiff_t lanes,
-                    const int64_t *places, double *values, ptrdiff_t rows);
-int pb_fill_bytes(const double *costs, ptrdiff_t n, ptrdiff_t stride, ptrdiff_t lanes, int8_t *values);
-
 /* spectra.c. Each adds to counts[k] its members of energy least + k. None may have less. */
 typedef struct {
     double *counts;

@@ -265,9 +265,16 @@ typedef struct {
     int (*rectangles)(pb_cells cells, pb_rectangle_query query, ptrdiff_t first, ptrdiff_t stop,
                       double log_total, pb_pacer *pacer, void *out);
 
+    /* Both take `lanes` costs of each of n points, which are `stride` apart. The first adds them into
+     * the rows at the points' places, or with NULL into their own, and leaves zeros elsewhere. The
+     * second, whose costs may be int64_t, returns 0 unless each is an integer that a byte holds. */
+    void (*fill_bundle)(const double *costs, ptrdiff_t n, ptrdiff_t stride, ptrdiff_t lanes,
+                        const int64_t *places, double *values, ptrdiff_t rows);
+    int (*fill_bytes)(const double *costs, int is_int64, ptrdiff_t n, ptrdiff_t stride, ptrdiff_t lanes,
+                      int8_t *values);
+    void (*weigh_bundle)(double *values, ptrdiff_t rows); /* each cost becomes exp(-cost) */
     /* For each cost of a bundle: the least energy, or if it is soft -log(the sum of exp(-energy)).
      * `gates` and `is_cut` are scratch space, with an entry for each point and one more. */
-    void (*weigh_bundle)(double *values, ptrdiff_t rows);
     void (*bundle_stumps)(pb_bundle bundle, pb_stumps stumps, pb_gate *gates, double *out);
     void (*byte_stumps)(const int8_t *values, int largest, pb_stumps stumps, uint8_t *is_cut, double *out);
     int (*bundle_intervals)(pb_bundle bundle, ptrdiff_t cells, ptrdiff_t states, pb_pacer *pacer,

@@ -1,10 +1,5 @@
 # Several costs at once; pacbound.h describes a bundle. Included by _core.pyx.
 
-cdef extern from "classes.h" nogil:
-    void pb_fill_bundle(const double *, ptrdiff_t, ptrdiff_t, ptrdiff_t, const int64_t *, double *,
-                        ptrdiff_t)
-    bint pb_fill_bytes(const double *, ptrdiff_t, ptrdiff_t, ptrdiff_t, int8_t *)
-
 BUNDLE, BYTE_BUNDLE, LARGEST_SOFT_COST = PB_COSTS, PB_BYTE_COSTS, PB_LARGEST_SOFT_COST
 
 
@@ -20,15 +15,16 @@ cdef inline pb_cell_list cells_of(const int64_t[::1] starts, const int32_t[::1] 
 def fill_bundle(const double[:, :] costs, const int64_t[::1] places, double[:, ::1] values):
     cdef const int64_t *place = &places[0] if places is not None else NULL
     with nogil:
-        pb_fill_bundle(&costs[0, 0], costs.shape[0], costs.strides[0] // 8, costs.shape[1], place,
-                       &values[0, 0], values.shape[0])
+        pb_active.fill_bundle(&costs[0, 0], costs.shape[0], costs.strides[0] // 8, costs.shape[1],
+                              place, &values[0, 0], values.shape[0])
 
 
-def fill_bytes(const double[:, :] costs, int8_t[:, ::1] values):
+def fill_bytes(const double[:, :] costs, bint is_int64, int8_t[:, ::1] values):
+    """Integers come viewed as floats."""
     cdef bint fits
     with nogil:
-        fits = pb_fill_bytes(&costs[0, 0], costs.shape[0], costs.strides[0] // 8, costs.shape[1],
-                             &values[0, 0])
+        fits = pb_active.fill_bytes(&costs[0, 0], is_int64, costs.shape[0], costs.strides[0] // 8,
+                                    costs.shape[1], &values[0, 0])
     return fits
 
 

@@ -7,6 +7,7 @@
 #include "binomial_ratios.h"
 #include "bins.h"
 #include "buckets.h"
+#include "bundle_filling.h"
 #include "bundle_intervals.h"
 #include "bundle_rectangles.h"
 #include "bundle_sweeps.h"
@@ -36,6 +37,7 @@
     .reduce_to_bytes = reduce_to_bytes, .rows_are_closed = rows_are_closed,                 \
     .count_tight = count_tight, .comparison_row = comparison_row,                           \
     .binomial_ratios = binomial_ratios, .tilt_differences = tilt_differences,               \
+    .fill_bundle = fill_bundle, .fill_bytes = fill_bytes,                                   \
     .weigh_bundle = weigh_bundle, .bundle_stumps = bundle_stumps,                           \
     .byte_stumps = byte_stumps, .bundle_intervals = bundle_intervals,                       \
     .bundle_rectangles = bundle_rectangles, .bundle_half_planes = bundle_half_planes

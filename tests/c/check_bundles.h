@@ -23,7 +23,7 @@ static pb_bundle bundle_of(const double *costs, ptrdiff_t n, int soft) {
     double *values = NEW(double, n * PB_COSTS);
     int64_t *places = NEW(int64_t, n);
     FOR(i, n) places[i] = i;
-    pb_fill_bundle(costs, n, PB_BYTE_COSTS, PB_COSTS, soft ? places : NULL, values, n);
+    pb_active->fill_bundle(costs, n, PB_BYTE_COSTS, PB_COSTS, soft ? places : NULL, values, n);
     if (soft) pb_active->weigh_bundle(values, n);
     return (pb_bundle){values, 90, soft};
 }
@@ -79,11 +79,11 @@ static void check_stump_bundles(ptrdiff_t n, int directions) {
         check_values(&all, costs, n, soft, PB_COSTS, found);
     }
     int8_t *bytes = NEW(int8_t, n * PB_BYTE_COSTS);
-    CHECK(pb_fill_bytes(costs, n, PB_BYTE_COSTS, PB_BYTE_COSTS, bytes));
+    CHECK(pb_active->fill_bytes(costs, 0, n, PB_BYTE_COSTS, PB_BYTE_COSTS, bytes));
     pb_active->byte_stumps(bytes, 9000, stumps, NEW(uint8_t, n + 1), found);
     check_values(&all, costs, n, 0, PB_BYTE_COSTS, found);
     costs[n] += 0.5;
-    CHECK(!pb_fill_bytes(costs, n, PB_BYTE_COSTS, PB_BYTE_COSTS, bytes));
+    CHECK(!pb_active->fill_bytes(costs, 0, n, PB_BYTE_COSTS, PB_BYTE_COSTS, bytes));
     release();
 }
 

@@ -67,10 +67,20 @@ def require_addable(costs: np.ndarray, first_column: int) -> None:
     checks.require(is_addable, costs, "costs", condition, (0, first_column))
 
 
-def _as_float_rows(block: np.ndarray) -> np.ndarray:
-    """In float64, with each row contiguous."""
-    is_ready = block.dtype == np.float64 and block.flags.aligned and block.strides[1] == 8
-    return block if is_ready else block.astype(np.float64, order="C")
+def _as_rows(block: np.ndarray, dtype: type = np.float64) -> np.ndarray:
+    """In a dtype of eight bytes, with each row contiguous."""
+    is_ready = block.dtype == dtype and block.flags.aligned and block.strides[1] == 8
+    return block if is_ready else block.astype(dtype, order="C")
+
+
+def _fill_bytes(block: np.ndarray, values: np.ndarray) -> bool:
+    """Returns whether the bytes hold the costs exactly."""
+    if np.can_cast(block.dtype, np.int8):
+        values[:, : block.shape[1]] = block
+        return True
+    is_int64 = np.can_cast(block.dtype, np.int64)
+    rows = _as_rows(block, np.int64 if is_int64 else np.float64)
+    return _core.fill_bytes(rows.view(np.float64), is_int64, values)
 
 
 class Bundler:
@@ -99,9 +109,7 @@ class Bundler:
         if self._plan.of_bytes is None or block.shape[1] <= LANES:
             return None
         values = space.view(np.int8)[: len(block) * BYTE_LANES].reshape(-1, BYTE_LANES)
-        if np.can_cast(block.dtype, np.int8):
-            values[:, : block.shape[1]] = block
-        elif not _core.fill_bytes(_as_float_rows(block), values):
+        if not _fill_bytes(block, values):
             return None
         values[:, block.shape[1] :] = 1
         largest = max(int(values.max()), -int(values.min()), 1)
@@ -110,7 +118,7 @@ class Bundler:
 
     def _as_floats(self, block: np.ndarray, first: int, space: np.ndarray) -> np.ndarray:
         values = space.view(np.float64).reshape(-1, LANES)
-        _core.fill_bundle(_as_float_rows(block), self._plan.places, values)
+        _core.fill_bundle(_as_rows(block), self._plan.places, values)
         low, high = value_range(values.ravel(), 1)
         if not (largest := max(-low, high)) < LARGEST_COST:
             require_addable(block, first)
