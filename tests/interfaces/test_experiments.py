@@ -187,3 +187,10 @@ def test_improvement_gives_the_error_of_its_excess_when_the_first_run_takes_no_s
     assert rows[0]["steps"] == 0
     excess = [row["excess_test_error"] for row in rows if row["steps"]]
     assert line["standard_error"] == pytest.approx(np.std(excess, ddof=1) / len(excess) ** 0.5)
+
+
+def test_a_local_cluster_leaves_the_callers_threads_alone(monkeypatch):
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    before = dict(os.environ)
+    experiments.run(experiments.toy(sizes=[100], replications=2), workers=2, progress=False)
+    assert dict(os.environ) == before

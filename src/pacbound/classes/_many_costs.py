@@ -120,7 +120,7 @@ def least_energies(cls: Any, costs: ArrayLike, *, workers: int | None = None) ->
     >>> labels = np.column_stack([y, *(rng.permutation(y) for _ in range(999))])
     >>> errors = pb.classes.least_energies(pb.classes.Stumps(X), 1 - 2 * labels) + y.sum()
     >>> print(errors[0], errors[1:].min())
-    0 0
+    46.0 69.0
     """
     many = ManyCosts(cls, False, workers)
     return many.values(_checked_costs(cls, costs)) + 0.0  # with no negative zero

@@ -43,7 +43,7 @@ class RademacherAverage(Result):
     --------
     >>> import pacbound as pb
     >>> pb.classes.rademacher(pb.classes.Thresholds(range(4)), rng=0)
-    Rademacher average 0.5, with a standard error of 0.014, from 1,000 draws.
+    Rademacher average 0.62, with a standard error of 0.01, from 1,000 draws.
     """
 
     mean: float
@@ -119,7 +119,9 @@ def rademacher(
     >>> X = np.random.default_rng(0).random((200, 2))
     >>> for make in (pb.classes.Stumps, pb.classes.HalfPlanes, pb.classes.Rectangles):
     ...     print(make.__name__, f"{pb.classes.rademacher(make(X), 200, rng=0).mean:.2f}")
-    Stumps 0.1
+    Stumps 0.15
+    HalfPlanes 0.19
+    Rectangles 0.21
     """
     many, draws = ManyCosts(cls, False, workers), checks.check_count(draws, "draws", 2)
     generator, seed = checks.as_generator(rng)

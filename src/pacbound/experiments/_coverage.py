@@ -173,7 +173,7 @@ def coverage(
     >>> design = experiments.coverage(trials=600, only=[], bounds={"naive": naive})
     >>> table = experiments.run(design, workers=1, progress=False).table
     >>> [line["problem"] for line in table if not line["passed"]]
-    ['tied', 'many coins']
+    ['many coins']
     """
     delta, trials = checks.check_delta(delta), checks.check_count(trials, "trials")
     spread = [*standard_checks(delta), *paired_checks(delta)] if own is None else list(own)

@@ -6,8 +6,9 @@ import contextlib
 import functools
 import json
 import logging
+import os
 import uuid
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -53,6 +54,17 @@ def _item(value: Any) -> Any:
     raise TypeError(f"a row may hold only strings and numbers, not {type(value).__name__}")
 
 
+@contextlib.contextmanager
+def _kept_environment() -> Iterator[None]:
+    """Dask sets OMP_NUM_THREADS=1 here for its workers. Left so, it would slow all later calls."""
+    before = set(os.environ)
+    try:
+        yield
+    finally:
+        for name in set(os.environ) - before:
+            del os.environ[name]
+
+
 def _on_cluster(
     tasks: list[Task], job: _Job, client: Any, scheduler: str | None, workers: int
 ) -> Finished:
@@ -62,6 +74,8 @@ def _on_cluster(
         raise ImportError(f"{error}; with one worker, an experiment runs without it") from None
     is_local = client is None and scheduler is None
     with contextlib.ExitStack() as stack:
+        if is_local:
+            stack.enter_context(_kept_environment())
         if client is None:
             cluster = scheduler or stack.enter_context(
                 distributed.LocalCluster(
