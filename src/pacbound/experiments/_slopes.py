@@ -9,6 +9,8 @@ import numpy as np
 from pacbound.experiments._design import panels
 from pacbound.experiments._tables import Row, grouped, means
 
+LEGEND_ROOM = 2.5  # the factor by which an axis goes on below its lowest point
+
 
 def fitted_slope(rows: list[Row], value: str) -> Row:
     """By least squares on the logarithms, with the standard error that the rows' errors give."""
@@ -46,6 +48,7 @@ def draw_rates(table: list[Row], ax: Any, *, title: str, label: str) -> None:
             (guide,) = panel.plot(sizes, values[-1] * (sizes / sizes[-1]) ** theory, "k--", lw=0.8)
         guide.set_label(f"the theory's slope: {theory:.2f}")
         panel.set(xscale="log", yscale="log", xlabel="examples N")
+        panel.set_ylim(bottom=panel.get_ylim()[0] / LEGEND_ROOM)
         panel.set_title(f"margin exponent {kappa:g}", fontsize=10)
         panel.legend(loc="lower left", fontsize=7, frameon=False)
     axes[0].set_ylabel(label)
