@@ -197,7 +197,9 @@ def transduce(
     delta : float, default 0.05
         The probability that any of the bounds is wrong.
     method : {"vc", "combined", "localized", "improvement", "posterior"}, default "vc"
-        How the predictions are chosen and bounded; see Notes. ``"combined"`` is the one to use.
+        How the predictions are chosen and bounded; see Notes. On equal halves ``"combined"`` tends
+        to bound the excess lower on small samples, and ``"vc"`` can on large ones; docs/studies.md
+        compares them.
         ``"localized"`` and ``"improvement"`` need *equal halves*: as many test points as labelled.
     prior : array_like of shape (n_models,) or (n_classes,), optional
         Weights that add up to 1, fixed in advance, on the columns of a matrix or on a list's
