@@ -1,4 +1,4 @@
-"""Runs the code of the README and the tutorials. As a script, it renews their output and figures.
+"""Runs the code of the pages in PAGES. As a script, it renews their output and figures.
 
 A page's `python` blocks share one namespace, and its `sh` blocks run if they call pacbound. A
 `text` block straight after one of them holds what it prints.
@@ -17,7 +17,12 @@ import matplotlib.pyplot as plt
 from pacbound.cli import main
 
 DOCS = Path(__file__).parent
-PAGES = [DOCS.parent / "README.md", *sorted(DOCS.glob("tutorials/*.md"))]
+PAGES = [
+    DOCS.parent / "README.md",
+    DOCS / "guide.md",
+    DOCS / "experiments.md",
+    *sorted(DOCS.glob("tutorials/*.md")),
+]
 BLOCK = re.compile(r"(```(python|sh(?=\npacbound ))\n(.*?)```\n)(\n```text\n.*?```\n)?", re.DOTALL)
 SMALL_AND_REPEATABLE = {"svg.fonttype": "none", "svg.hashsalt": "pacbound"}
 
