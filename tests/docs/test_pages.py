@@ -1,4 +1,4 @@
-"""The README and the tutorials run, and show what their code really prints and draws."""
+"""The pages with code run, and show what it really prints and draws."""
 
 import re
 import runpy
