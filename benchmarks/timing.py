@@ -28,14 +28,15 @@ def best_times(
     calls: dict[Any, Callable[[], Any]], effort: Effort = FULL
 ) -> tuple[dict[Any, float], dict[Any, Any]]:
     """The contenders take turns, so that a slow spell of the machine falls on all of them."""
-    best, spent, results = dict.fromkeys(calls, math.inf), dict.fromkeys(calls, 0.0), {}
+    best, results = dict.fromkeys(calls, math.inf), {}
     for turn in range(effort.rounds):
         for name, call in calls.items():
-            if spent[name] < (LONGEST_REPEATED if turn == 1 else effort.seconds):
+            # Going by its best time, so that compiling costs a contender none of its turns.
+            spent = turn * best[name] if turn else 0.0
+            if spent < (LONGEST_REPEATED if turn == 1 else effort.seconds):
                 time.sleep(effort.pause)
                 start = time.perf_counter()
                 results[name] = call()
                 elapsed = time.perf_counter() - start
                 best[name] = min(best[name], elapsed)
-                spent[name] += elapsed
     return best, results

@@ -22,6 +22,7 @@ LOWERED = {
     "_engine._pairs": {"TILE_WORK": 1 << 9},
     "_engine._products": {"TILE_WORDS": 4, "DOT_COLUMNS": 4},
     "_engine._roots": {"TILE": 4},
+    "_engine._rows": {"LONG_STRIDED_ROW": 1},
     "_engine._sorting": {
         "BLOCK_VALUES": 1,
         "KEPT_VALUES": 0,

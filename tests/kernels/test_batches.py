@@ -81,6 +81,15 @@ def test_an_axis_against_scipy(backend, rng):
     assert kernels.log_partition([1, 2], 0, axis=0) == 0.0
 
 
+@pytest.mark.parametrize("shape", [(1023, 5), (1024, 1), (1100, 500)])
+def test_long_columns_give_what_their_copies_in_rows_do(rng, shape):
+    energy = rng.normal(size=shape)
+    energy[3, 0] = np.inf
+    for view in (energy, energy[::-1], energy[:, ::-1], energy[:, ::2]):
+        expected = kernels.log_partition(view.T.copy(), [0.5, 3], axis=1)
+        np.testing.assert_array_equal(kernels.log_partition(view, [0.5, 3], axis=0), expected)
+
+
 def test_faults_along_an_axis():
     energy = np.array([[0, 1], [np.inf, np.inf]])
     assert kernels.log_partition(energy, 0, axis=1).tolist() == [0, -np.inf]

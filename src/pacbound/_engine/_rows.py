@@ -10,6 +10,18 @@ from pacbound._engine._spectrum import BINNED_ENERGIES, TILE_WORK, Spectrum
 from pacbound._system.memory import allocate
 from pacbound._system.threads import map_tiles, spans
 
+LONG_STRIDED_ROW = 1024  # entries; NumPy's copy leaves the cache before it reaches the next row
+
+
+def _contiguous(energy: np.ndarray) -> np.ndarray:
+    """In float64, with each row in one piece."""
+    is_plain = energy.dtype == np.float64 and energy.flags.aligned
+    if is_plain and energy.shape[1] >= LONG_STRIDED_ROW and energy.strides[0] == energy.itemsize:
+        rows = np.empty(energy.shape)
+        _core.transpose(energy.T, rows)
+        return rows
+    return np.require(energy, np.float64, ["C", "A"])
+
 
 def _short_sums(
     energy: np.ndarray, log_prior: np.ndarray | None, beta: np.ndarray, out: np.ndarray
@@ -50,7 +62,7 @@ def gibbs_rows(
             out[row, :, 0] = spectrum.log_partition(beta, workers)
 
     def together(span: slice) -> None:
-        block = np.require(energy[span], np.float64, ["C", "A"])
+        block = _contiguous(energy[span])
         if n < SHORT_ROW and not moments and _short_sums(block, priors(span), beta, out[span]):
             return
         if not _core.gibbs_rows(block, priors(span), beta, out[span]):
