@@ -75,6 +75,18 @@ def test_complexities_and_bounds_from_their_definitions(rng, case, hedge):
     json.dumps(found.to_dict())
 
 
+@pytest.mark.parametrize("hedge", [False, True])
+def test_families_that_are_drawn_from_together(rng, backend, hedge):
+    """0/1 losses, equal priors and no family of one: the case that has a compiled path."""
+    x = 1.0 * (rng.random((300, 13)) < np.linspace(0.2, 0.5, 13))
+    models = np.array([*"abc" * 4, "a"])
+    found = pb.select(x, models, hedge=hedge, rng=0)
+    complexities, expected = naive_selection(x, x, models, found, hedge)
+    np.testing.assert_allclose(found.complexities, complexities, atol=1e-8)
+    np.testing.assert_allclose(found.bounds, expected, atol=1e-9)
+    assert np.all(found.bounds >= expected)
+
+
 @pytest.mark.parametrize("form", ["draw", "uniform"])
 @pytest.mark.parametrize("option", ["prior", "penalty"])
 def test_a_prior_or_a_penalty(rng, option, form):
