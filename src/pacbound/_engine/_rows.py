@@ -6,6 +6,7 @@ import numpy as np
 
 from pacbound import _core
 from pacbound._engine._logsumexp import SHORT_ROW, log_sum_exp
+from pacbound._engine._sorting import copy_transposed
 from pacbound._engine._spectrum import BINNED_ENERGIES, TILE_WORK, Spectrum
 from pacbound._system.memory import allocate
 from pacbound._system.threads import map_tiles, spans
@@ -15,10 +16,9 @@ LONG_STRIDED_ROW = 1024  # entries; NumPy's copy leaves the cache before it reac
 
 def _contiguous(energy: np.ndarray) -> np.ndarray:
     """In float64, with each row in one piece."""
-    is_plain = energy.dtype == np.float64 and energy.flags.aligned
-    if is_plain and energy.shape[1] >= LONG_STRIDED_ROW and energy.strides[0] == energy.itemsize:
+    if energy.shape[1] >= LONG_STRIDED_ROW and energy.strides[0] == energy.itemsize:
         rows = np.empty(energy.shape)
-        _core.transpose(energy.T, rows)
+        copy_transposed(energy.T, rows, workers=1)
         return rows
     return np.require(energy, np.float64, ["C", "A"])
 
