@@ -18,26 +18,35 @@ PLAIN_MAGNITUDES = range(-3, 16)  # powers of ten; beyond them a table uses expo
 
 @dataclass(frozen=True)
 class Units:
-    """A score s is the loss low + high - s, or -s where there are no limits."""
+    """A score s is the loss low + high - s, or -s where there are no limits.
+
+    `is_directed` is False where the caller left `scores=None`. An array is then taken for losses,
+    but a Sample must bring its own direction.
+    """
 
     low: float = 0.0
     high: float = 1.0
     scores: bool = False
     noun: str | None = field(default=None, compare=False)  # for the mean, such as "F1"
+    is_directed: bool = field(default=True, compare=False)
 
     @classmethod
-    def of(cls, loss_range: Any, scores: bool, name: str = "loss_range") -> Units:
+    def of(cls, loss_range: Any, scores: bool | None, name: str = "loss_range") -> Units:
         ends = checks.as_floats(loss_range, name)
         if ends.shape != (2,) or not 0 < float(ends[1]) - float(ends[0]) < math.inf:
             raise ValueError(
                 f"{name} must be finite (low, high) with low < high, not {loss_range!r}; "
                 "certify_unbounded takes losses without a limit"
             )
-        return cls(float(ends[0]), float(ends[1]), checks.check_flag(scores, "scores"))
+        return cls._between(float(ends[0]), float(ends[1]), scores)
 
     @classmethod
-    def unlimited(cls, scores: bool) -> Units:
-        return cls(-math.inf, math.inf, checks.check_flag(scores, "scores"))
+    def unlimited(cls, scores: bool | None) -> Units:
+        return cls._between(-math.inf, math.inf, scores)
+
+    @classmethod
+    def _between(cls, low: float, high: float, scores: bool | None) -> Units:
+        return cls(low, high, checks.check_flag(scores, "scores"), is_directed=scores is not None)
 
     @property
     def width(self) -> float:
@@ -89,7 +98,7 @@ class Units:
 
     def mirrored(self) -> Units:
         """The units of minus the values."""
-        return Units(-self.high, -self.low, self.scores)
+        return Units(-self.high, -self.low, self.scores, is_directed=self.is_directed)
 
     def upper(self, unit: float) -> float:
         """As `loss`, rounded up."""

@@ -104,8 +104,9 @@ class Race(Result):
         Whether to test each model against one weighted mixture of the active models, in place of
         each rival in turn. With m models an example then costs O(m) and not O(m^2), but there is no
         `regret_bound`.
-    scores : bool, default False
-        Whether higher values are better.
+    scores : bool, optional
+        Whether higher values are better. Without it, arrays and DataFrames are losses, and a
+        `Sample` must have been read as losses.
     loss_range : (float, float), default (0, 1)
         The least and the greatest value possible, known in advance.
     workers : int, optional
@@ -158,7 +159,7 @@ class Race(Result):
         *,
         delta: float = 0.05,
         pooled: bool = False,
-        scores: bool = False,
+        scores: bool | None = None,
         loss_range: tuple[float, float] = (0, 1),
         workers: int | None = None,
     ) -> None:
