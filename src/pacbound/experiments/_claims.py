@@ -94,9 +94,8 @@ def _adaptation(setting: Row, rng: np.random.Generator) -> list[Row]:
     n, law = setting["n"], MarginLaw(setting["kappa"])
     x, y = law.sample(n, rng)
     sizes = [GRID_STEP**k for k in range(1, math.ceil(math.log(n, GRID_STEP)) + 1)]
-    found = select(
-        [Thresholds(x, grid=_shifted_grid(size, rng)) for size in sizes], y=y, delta=DELTA, rng=rng
-    )
+    classes = [Thresholds(x, grid=_shifted_grid(size, rng)) for size in sizes]
+    found = select(classes, y=y, delta=DELTA, rule="catoni", rng=rng)
     lines = {
         "the choice's excess risk": law.excess_risk(found.rule),
         "its bound": found.excess_bound,

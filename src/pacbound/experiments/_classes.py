@@ -146,7 +146,7 @@ def _trees(setting: Row, rng: np.random.Generator, law: Law, depth: int, delta: 
     classes = [Trees(X, level + 1, grid=np.arange(1, 8) / 8) for level in range(depth)]
     options: dict[str, Any] = {"y": y, "delta": delta}
     results: dict[str, Any] = {
-        "select, Catoni's rule": select(classes, rng=rng, **options),
+        "select, Catoni's rule": select(classes, rule="catoni", rng=rng, **options),
         "select, minimax": select(classes, rule="minimax", minimisers=True, rng=rng, **options),
         "structural risk minimisation": certify(classes, method="occam", **options),
     }

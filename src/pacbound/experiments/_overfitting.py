@@ -19,7 +19,7 @@ from pacbound._inference import certificates, transduction
 from pacbound._inference.certificates import TAIL_METHODS
 from pacbound._inference.votes import METHODS as VOTE_METHODS
 from pacbound.classes import Conjunctions, Finite, HalfPlanes, Intervals, Rectangles, Stumps, Trees
-from pacbound.experiments._trials import Check, Generator, Trial, against
+from pacbound.experiments._trials import SELECT_OPTIONS, Check, Generator, Trial, against
 from pacbound.kernels import BitMatrix
 
 CHANCE = 0.5
@@ -110,6 +110,7 @@ _SELECTIONS: dict[str, tuple[str, Arguments]] = {
     "a prior": ("draw", functools.partial(_in_families, "prior")),
     "a penalty": ("uniform", functools.partial(_in_families, "penalty")),
     "minimisers": ("minimax", functools.partial(_in_families, None)),
+    "tied families": ("default", functools.partial(_in_families, None)),
     "a list of classes": (
         "draw",
         _on_noise(200, 1, lambda x: [Intervals(x, k, grid=np.arange(99) / 99) for k in (1, 20)]),
@@ -120,9 +121,7 @@ _SELECTIONS: dict[str, tuple[str, Arguments]] = {
 def _selected(form: str, arguments: Arguments, rng: Generator, delta: float) -> Trial:
     """All the candidates tie, so a negative bound on a difference is false."""
     first, options = arguments(rng)
-    options |= {"form": "uniform"} if form == "uniform" else {}
-    options |= {"rule": form, "minimisers": True} if form == "minimax" else {}
-    found = pacbound.select(first, delta=delta, rng=rng, **options)
+    found = pacbound.select(first, delta=delta, rng=rng, **options, **SELECT_OPTIONS[form])
     return Trial(bool(found.chained.min() < 0), found.excess_bound)
 
 

@@ -29,7 +29,7 @@ def fewer_when_large(settings: list[Row], most: int, points: float) -> list[int]
 def _toy(setting: Row, rng: np.random.Generator, law: Law, make_class: Any, delta: float) -> Row:
     n = setting["n"]
     x, y = law.sample(2 * n, rng)
-    found = transduce(make_class(x), y[:n], labelled=np.arange(n), delta=delta)
+    found = transduce(make_class(x), y[:n], labelled=np.arange(n), delta=delta, method="vc")
     errors = np.count_nonzero(found.predictions != y[n:])
     row: Row = {"test_errors": errors, "certified": round(found.bound * n)}
     is_noise_free = isinstance(law, IntervalLaw) and not law.noise

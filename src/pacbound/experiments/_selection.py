@@ -39,8 +39,8 @@ def _selection(
     held_out = int(np.argmin([np.sum(rule.predict(x[cut:]) != y[cut:]) for rule in trained]))
     oracle = int(np.argmin([law.excess_risk(rule) for rule in minimisers]))
     lowest = int(np.argmin([np.count_nonzero(rule.labels != y) for rule in minimisers]))
-    chained = select(classes, y=y, delta=delta, rng=rng)
-    unhedged = select(classes, y=y, delta=delta, hedge=False, rng=rng)
+    chained = select(classes, y=y, delta=delta, rule="catoni", rng=rng)
+    unhedged = select(classes, y=y, delta=delta, rule="catoni", hedge=False, rng=rng)
     structural = certify(classes, y=y, delta=delta, method="occam")
     choices: dict[str, Any] = {
         "Catoni's selection": (chained.model, chained.rule),

@@ -30,6 +30,13 @@ from pacbound.kernels import gibbs_weights
 
 Generator = np.random.Generator
 NOISY = IntervalLaw(((0.4, 1.0),), noise=0.15)
+SELECT_OPTIONS: dict[str, dict[str, Any]] = {  # by what follows "select:" in a bound's name
+    "columns": {"rule": "catoni"},
+    "draw": {"rule": "catoni"},
+    "uniform": {"rule": "catoni", "form": "uniform"},
+    "minimax": {"rule": "minimax", "minimisers": True},
+    "default": {},
+}
 
 
 @public("pacbound.experiments")
@@ -116,10 +123,7 @@ def _selected(problem: str, form: str, rng: Generator, delta: float) -> Trial:
     """Fails if any chained bound does."""
     losses, risks = PROBLEMS[problem].sample(rng)
     models = None if form == "columns" else np.arange(len(risks)) % 2
-    options: dict[str, Any] = {"form": form} if form == "uniform" else {}
-    if form == "minimax":
-        options = {"rule": form, "minimisers": True}
-    found = select(losses, models, delta=delta, rng=rng, **options)
+    found = select(losses, models, delta=delta, rng=rng, **SELECT_OPTIONS[form])
     if found.candidates is not None:
         truths = risks[found.candidates]
     else:
@@ -153,13 +157,12 @@ def _divergence(problem: str, rng: Generator, delta: float) -> Trial:
     return Trial(truth > found.bound, (found.bound - truth) / math.sqrt(n) / 4)
 
 
-def _interval(problem: str, rng: Generator, delta: float) -> Trial:
-    if problem in TAIL_METHODS:
+def _interval(problem: str, options: dict[str, Any], rng: Generator, delta: float) -> Trial:
+    if problem == "heavy tails":
         losses, risks = heavy_tailed(500, 1, rng)
-        found = mean_interval(losses[:, 0], delta=delta, moment=HEAVY_MOMENT, method=problem)
     else:
         losses, risks = PROBLEMS[problem].sample(rng)
-        found = mean_interval(losses[:, 0], delta=delta)
+    found = mean_interval(losses[:, 0], delta=delta, **options)
     assert found.lower is not None and found.upper is not None
     return Trial(not found.lower <= risks[0] <= found.upper, (found.upper - found.lower) / 2)
 
@@ -178,6 +181,7 @@ def _on_class(on_grid: bool, rng: Generator, delta: float) -> Trial:
 
 
 def _transduced(problem: str, method: str, rng: Generator, delta: float) -> Trial:
+    options: dict[str, Any] = {} if method == "default" else {"method": method}
     n, n_test = {
         "noisy thresholds": (400, 400),
         "ten examples": (10, 10),
@@ -185,9 +189,7 @@ def _transduced(problem: str, method: str, rng: Generator, delta: float) -> Tria
     }[problem]
     x, y = NOISY.sample(n + n_test, rng)
     members, test = Thresholds(x), np.arange(n, n + n_test)
-    found = transduction.transduce(
-        members, y[:n], labelled=np.arange(n), method=method, delta=delta
-    )
+    found = transduction.transduce(members, y[:n], labelled=np.arange(n), delta=delta, **options)
     error, best = (
         np.mean(found.predictions != y[n:]),
         members.errors(y, labelled=test).min() / n_test,
@@ -271,30 +273,29 @@ def standard_checks(delta: float) -> Iterator[Check]:
                 )
         others: list[tuple[str, Callable[..., Trial], tuple[object, ...]]] = [
             ("compare", _compared, ()),
-            *(
-                (f"select:{form}", _selected, (form,))
-                for form in ("columns", "draw", "uniform", "minimax")
-            ),
+            *((f"select:{form}", _selected, (form,)) for form in SELECT_OPTIONS),
             ("best_set", _best_set, (False,)),
             ("best_set:intervals", _best_set, (True,)),
             ("localized_divergence", _divergence, ()),
-            ("mean_interval", _interval, ()),
+            ("mean_interval", _interval, ({},)),
+            ("mean_interval:heavy_tail:bounded", _interval, ({"method": "heavy_tail"},)),
         ]
         for bound, trial, options in others:
             yield check(bound, name, problem.n, problem.m, trial, name, *options)
     for method in TAIL_METHODS:
         scale = math.sqrt(HEAVY_MOMENT)  # of these losses, where the others have a range of 1
+        arguments = "heavy tails", {"moment": HEAVY_MOMENT, "method": method}
         yield check(
-            f"mean_interval:{method}", "heavy tails", 500, 1, _interval, method, scale=scale
+            f"mean_interval:{method}", "heavy tails", 500, 1, _interval, *arguments, scale=scale
         )
         yield check(method, "heavy tails", 2000, 5, _unbounded, method, scale=scale)
     yield check("compression", "noisy thresholds", 400, 400, _on_class, False)
     yield check("occam", "intervals on a grid", 400, 6196, _on_class, True)
-    for method in transduction.METHODS:
+    for method in (*transduction.METHODS, "default"):
         sizes = {"noisy thresholds": 400, "ten examples": 10}
-        for name, n in (
-            sizes | {"unequal parts": 40} if method in ("vc", "combined", "posterior") else sizes
-        ).items():
+        if method not in ("localized", "improvement"):  # which need equal halves
+            sizes["unequal parts"] = 40
+        for name, n in sizes.items():
             yield check(f"transduce:{method}", name, n, 800, _transduced, name, method)
     for method in VOTE_METHODS:
         for name in ("independent voters", "narrow majorities", "out of bag"):
