@@ -1,4 +1,4 @@
-"""Named models and features are matched by name or refused. Rows go by position, with a warning."""
+"""Named models and features are matched by name or refused. So are named rows."""
 
 import numpy as np
 import pandas as pd
@@ -146,5 +146,5 @@ def test_an_arrow_table_has_names():
 @pytest.mark.filterwarnings("error")
 def test_the_same_rows_in_another_order(call):
     call(Y)
-    with pytest.warns(UserWarning, match="same row labels in different orders"):
+    with pytest.raises(ValueError, match="different row labels"):
         call(Y[::-1])

@@ -88,6 +88,15 @@ def labelled_points(labelled: ArrayLike | None, n_points: int, rows: Any) -> np.
     return points
 
 
+def _labelled_rows(rows: Any, points: np.ndarray, of_y: Any) -> Any:
+    """The index of the labelled points. A default one tells only if y has the same labels."""
+    if rows is None or of_y is None:
+        return None
+    if naming.is_default_index(rows) and (of_y.nlevels > 1 or not of_y.isin(points).all()):
+        return None
+    return rows[points]
+
+
 def labels_at(y: Any, points: np.ndarray, n_points: int, rows: Any) -> np.ndarray:
     """The labels of the labelled points, from y given for those points or for all."""
     labels = _as_they_are(y, "y")
@@ -96,7 +105,7 @@ def labels_at(y: Any, points: np.ndarray, n_points: int, rows: Any) -> np.ndarra
         labels = labels[points]
     else:
         checks.check_length(labels, "y", len(points), "labelled point")
-        rows = None if rows is None else rows[points]
+        rows = _labelled_rows(rows, points, naming.row_labels(y))
     naming.compare_rows(rows, "the points", naming.row_labels(y), "y")
     return labels
 

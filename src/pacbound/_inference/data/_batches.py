@@ -62,18 +62,20 @@ class Entrants:
             raise ValueError(f"batch holds the results of {series.name!r}, and not of {survivor!r}")
         return is_row
 
-    def _in_order(self, batch: Any) -> tuple[Any, list[Any] | None]:
-        """The active models' results in their order, and the names that the batch gave them."""
+    def _in_order(self, batch: Any) -> tuple[Any, list[Any] | None, Any]:
+        """The active models' results in order, the names that the batch gave them, and its ids."""
         keys = naming.entry_names(batch)
         is_series = keys is not None and not isinstance(batch, Mapping)
         if is_series and len(self.active) == 1 and not self._is_row(batch):
-            return batch, None
+            return batch, None, naming.check_examples({"batch": batch})
         if keys is None:
             table = naming.aligned_columns(batch, self.active_names, "batch", extra=True)
-            return table, naming.column_names(table)
+            return table, naming.column_names(table), naming.check_examples({"batch": batch})
         order = naming.matching(keys, self.active_names, "batch", extra=True) or range(len(keys))
-        columns = [checks.as_numbers(batch[keys[at]], "batch") for at in order]
-        return np.transpose(columns), [keys[at] for at in order]
+        names = [keys[at] for at in order]
+        entries = [batch[name] for name in names]
+        columns = [checks.as_numbers(entry, "batch") for entry in entries]
+        return np.transpose(columns), names, _rows_of_entries(entries, names)
 
     def _as_matrix(self, values: np.ndarray) -> np.ndarray:
         width = len(self.active)
@@ -90,26 +92,48 @@ class Entrants:
         return matrix
 
     def read(self, batch: Any, units: Units, workers: int | None) -> Batch:
-        ordered, names = self._in_order(batch)
+        ordered, names, rows = self._in_order(batch)
         values = checks.as_numbers(ordered, "batch")
         matrix = self._as_matrix(values)
         if units_of(ordered, units) != units:
-            raise ValueError("batch was read with another direction or range than the race has")
+            raise ValueError(
+                "batch was read with another direction or range than the race has; give Race the "
+                "same scores= and loss_range="
+            )
         given = ordered if isinstance(ordered, Sample) else matrix
         sample = LossSample.read(given, units, workers=workers, name="batch")
         return Batch(
             losses=sample.losses.local().as_real(),
             names=names,
-            ids=_ids(batch),
+            ids=_ids(batch, rows),
             assumptions=sample.assumed(),
             is_clustered=sample.clusters is not None,
             is_one_row=values.ndim == 1 and len(matrix) == 1 and self.count > 1,
         )
 
 
-def _ids(batch: Any) -> frozenset[tuple[str, Any]]:
-    """Only a Sample has ids. A DataFrame's index often just numbers its rows."""
-    if not isinstance(batch, Sample):
+def _rows_of_entries(entries: list[Any], names: list[Any]) -> Any:
+    """The row labels that the entries of a mapping share, if they have any."""
+    labelled = [
+        (rows, f"batch[{name!r}]")
+        for entry, name in zip(entries, names, strict=True)
+        if (rows := naming.row_labels(entry)) is not None
+    ]
+    if not labelled:
+        return None
+    labelled.sort(key=lambda pair: naming.is_default_index(pair[0]))  # real labels come first
+    for other in labelled[1:]:
+        naming.compare_rows(*labelled[0], *other, are_alike=True)
+    naming.refuse_repeats(*labelled[0])
+    return labelled[0][0]
+
+
+def _ids(batch: Any, rows: Any) -> frozenset[tuple[str, Any]]:
+    """An index that numbers the batch's own rows starts again in the next, and holds no ids."""
+    if isinstance(batch, Sample):
+        labels = {"example": batch.examples, "cluster": batch.groups}
+    elif rows is None or naming.numbers_own_rows(rows):
         return frozenset()
-    labels = {"example": batch.examples, "cluster": batch.groups}
+    else:
+        labels = {"example": rows.tolist()}
     return frozenset((kind, id_) for kind, ids in labels.items() if ids is not None for id_ in ids)

@@ -59,7 +59,8 @@ def read_classes(given: Any) -> Classes | None:
             raise ValueError(f"the classes must be on the same points, but have {sizes}")
         labels = getattr(member, "_row_labels", None)
         naming.compare_rows(rows, "one class's points", labels, "another's")
-        rows = labels if rows is None else rows
+        if labels is not None and (rows is None or naming.is_default_index(rows)):
+            rows = labels
     names = dict.fromkeys(type(member).__name__ for member in own)
     spot_checked = (
         "that the class {} counts all its members and answers exactly (spot-checked only)"
@@ -131,6 +132,8 @@ def read_input(
     labels = labelling.as_labels(y, "y")
     checks.check_length(labels, "y", found.n_points, "point of the class")
     naming.compare_rows(found.rows, "the points", naming.row_labels(y), "y")
+    naming.refuse_repeats(found.rows, "the points")
+    naming.refuse_repeats(naming.row_labels(y), "y")
     if (vocabulary := found.many_labels(labels, positive)) is not None:
         found = found.assuming_only(len(vocabulary))
         return ClassSample(found, labels, None, prior, check_workers(workers), len(vocabulary))

@@ -11,7 +11,7 @@ from pacbound._inference.core import Units
 from pacbound._inference.data._loss_sample import LossSample
 from pacbound._inference.data._losses import LocalLosses
 from pacbound._inference.data._metric_data import paired_metric
-from pacbound._inference.data._sample import Sample, check_same_examples, units_of
+from pacbound._inference.data._sample import Sample, units_of
 from pacbound._inference.data._strata import StrataOptions
 from pacbound._input import checks, naming
 
@@ -40,6 +40,7 @@ class Column:
     def read(cls, given: Any, units: Units, name: str) -> Column:
         numbers = checks.as_numbers(as_vector(given, name), name)
         checks.check_length(numbers, name, None, "")
+        naming.check_examples({name: given})
         undirected = replace(given, scores=False) if isinstance(given, Sample) else numbers
         sample = LossSample.read(undirected, units, name=name)
         values = checks.as_floats(numbers, name)
@@ -67,8 +68,7 @@ def read_pair(
     a: Any, b: Any, units: Units, groups: Any, largest_group: Any, strata: StrataOptions
 ) -> LossSample:
     """Two models' results on the same examples, as the two columns of one sample."""
-    naming.check_rows(a, "a", b, "b")
-    check_same_examples(a, "a", b, "b")
+    naming.compare_rows(naming.example_ids(a), "a", naming.example_ids(b), "b", are_alike=True)
     samples = [given for given in (a, b) if isinstance(given, Sample)]
     units = units_of(a, units_of(b, units))
     if any(units_of(sample, units) != units for sample in samples):

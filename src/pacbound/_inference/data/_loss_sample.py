@@ -124,6 +124,7 @@ class LossSample:
         options = _with_carried_strata(values, name, strata or StrataOptions(), groups)
         units, names = units_of(values, units), naming.column_names(values)
         carried: dict[str, Any] = {}
+        rows = naming.check_examples({name: values}, groups=groups, strata=options.labels)
         if isinstance(values, Sample):
             if values.groups is not None and groups is not None:
                 raise TypeError(f"{name} was read with its groups, so groups= cannot be given too")
@@ -134,9 +135,6 @@ class LossSample:
             values = values.values
         losses = _read_losses(values, units, name, workers)
         log_prior = read_log_prior(prior, names, losses.m)
-        rows = naming.row_labels(values)
-        naming.check_rows(values, name, groups, "groups")
-        naming.check_rows(values, name, options.labels, "strata")
         clusters = Clusters.read(groups, largest_group, losses.n)
         carried["strata"] = Strata.read(options, losses.n, clusters)
         if clusters is not None:
@@ -185,7 +183,7 @@ class LossSample:
 
     def read_beside(self, values: Any, name: str) -> Losses:
         """Other losses of the same hypotheses on the same examples, in the same units."""
-        naming.compare_rows(self.rows, "losses", naming.row_labels(values), name)
+        naming.compare_rows(self.rows, "losses", naming.example_ids(values), name)
         if units_of(values, self.units) != self.units:
             raise ValueError(f"{name} must have the direction and the range of losses")
         ordered = naming.aligned_columns(values, self.names, name)

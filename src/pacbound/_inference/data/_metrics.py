@@ -144,7 +144,7 @@ def metric(predictions: Any, y: ArrayLike, name: str, *, positive: object = None
     F1 is 0.824, and truly at least 0.762
     """
     checks.check_choice(name, "name", TITLES)
-    naming.check_rows(predictions, "predictions", y, "y")
+    naming.check_examples({"predictions": predictions, "y": y})
     labels = labelling.as_labels(y, "y")
     checks.check_length(labels, "y", None, "")
     if name == "roc_auc":

@@ -10,7 +10,7 @@ import numpy as np
 from pacbound._inference.core import Units
 from pacbound._inference.data._columns import as_vector
 from pacbound._inference.data._loss_sample import FILLED_GAPS, LossSample, refuse_designs
-from pacbound._inference.data._sample import Sample, check_same_examples
+from pacbound._inference.data._sample import Sample
 from pacbound._input import checks, labelling, naming
 
 
@@ -66,6 +66,5 @@ def _read_values(values: Any, y: Any) -> tuple[np.ndarray, np.ndarray]:
         checks.require(floats == given, given, "values", "be exact in float64")
     checks.check_not_empty((len(floats), 1), "values")
     checks.check_length(checks.as_array(as_vector(y, "y"), "y"), "y", len(floats), "value")
-    naming.check_rows(values, "values", y, "y")
-    check_same_examples(values, "values", y, "y")
+    naming.check_examples({"values": values, "y": y})
     return given, floats

@@ -56,7 +56,8 @@ class _State:
                 kind, label = min(repeated, key=repr)
                 raise ValueError(
                     f"the {kind} {label!r} was in an earlier batch, and a race may meet each only "
-                    "once; if the batches only number theirs alike, give them distinct ids"
+                    "once. If the batches only label their rows alike, give them distinct ids, or "
+                    "pass a DataFrame's .reset_index(drop=True)"
                 )
 
     def after(self, batch: Batch, workers: int | None) -> _State:
@@ -275,8 +276,10 @@ class Race(Result):
             The losses or scores, with the columns in the order of `active`. A vector is one
             example, or the examples of the only model that is left. A table or a mapping is matched
             by name, and its dropped models are ignored. A race without names takes those of the
-            first batch that names all the models. A `Sample` with an example or a cluster that an
-            earlier one had is refused, and of one with groups, the clusters' means are raced.
+            first batch that names all the models. A batch is refused if its index, or a `Sample`'s
+            ids, hold an example or a cluster that came before; an index that only numbers the
+            batch's rows from 0 may start again. Of a sample with groups, the clusters' means are
+            raced.
 
         Returns
         -------
