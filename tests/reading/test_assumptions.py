@@ -12,7 +12,9 @@ NAN = np.nan
 def test_a_filled_gap_is_cautious_for_one_model_and_assumed_for_a_comparison():
     a = 1.0 * (np.arange(400) % 2)
     sample = pb.read(
-        pd.DataFrame({"a": a, "b": np.where(np.arange(400) % 5, a, NAN)}), missing="worst"
+        pd.DataFrame({"a": a, "b": np.where(np.arange(400) % 5, a, NAN)}),
+        missing="worst",
+        scores=False,
     )
     assert not any("missing" in text for text in pb.certify(sample).assumptions)
     for found in (pb.difference(sample["a"], sample["b"]), pb.rank(sample), pb.best_set(sample)):
@@ -30,7 +32,10 @@ def test_a_blank_repeat_in_a_wide_table_is_a_gap():
     table = pd.DataFrame({"id": list("ppqq"), "a": [0.5, NAN, 0, 1], "b": [1, 0, 0, 0]})
     with pytest.raises(ValueError, match="is empty or NaN"):
         pb.read(table, example="id")
-    assert pb.read(table, example="id", missing="worst").values.tolist() == [[0.75, 0.5], [0.5, 0]]
+    assert pb.read(table, example="id", missing="worst", scores=False).values.tolist() == [
+        [0.75, 0.5],
+        [0.5, 0],
+    ]
     assert pb.read(table, example="id", missing="drop-examples").examples == ["q"]
 
 
@@ -51,7 +56,7 @@ def test_a_stored_matrix_keeps_the_direction_and_the_range(tmp_path, suffix):
 
 def test_the_options_on_cells_apply_to_a_stored_matrix(tmp_path):
     np.save(tmp_path / "x.npy", [[0, 0.5, 1], [1, NAN, 0], [0, 1, 0.25]])
-    sample = pb.read(tmp_path / "x.npy", ignore=1, skip_footer=1, missing="worst")
+    sample = pb.read(tmp_path / "x.npy", ignore=1, skip_footer=1, missing="worst", scores=False)
     assert sample.values.tolist() == [[0.5, 1], [1, 0]]
 
 

@@ -176,11 +176,3 @@ def test_helms_index_of_trials_is_no_result(tmp_path, trials):
     (path := tmp_path / "per_instance_stats.json").write_text(json.dumps(rows), encoding="utf-8")
     with pytest.raises(ValueError, match="no columns of data"):
         pb.read(path)
-
-
-def test_a_name_that_speaks_against_losses_warns_and_is_an_assumption():
-    table = pd.DataFrame({"id": list("xyz"), "correct": [1, 0, 1]})
-    with pytest.warns(UserWarning, match="'correct' is read as a loss"):
-        sample = pb.read(table)
-    assert "lower is better" in pb.certify(sample).assumptions[0]
-    assert "lower is better" not in pb.certify(sample, scores=True).statement

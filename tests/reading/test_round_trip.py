@@ -156,5 +156,5 @@ def test_an_odd_cell_far_down_is_read_or_placed(rng, tmp_path, parser, ids):
             continue
         expected = values.astype(float)
         expected[row, 2] = np.nan_to_num(CELLS[cell], nan=2)
-        found = pb.read(path, missing="worst", loss_range=(0, 2))
+        found = pb.read(path, missing="worst", scores=False, loss_range=(0, 2))
         np.testing.assert_array_equal(found.values, expected)

@@ -54,7 +54,7 @@ def test_columns_of_every_length_read_alike(read, rng, rows, decimal, blank):
     table = pd.DataFrame(rng.random((rows, 3)), columns=list("abc"))
     table.loc[[1, rows - 1], "a"] = table.loc[rows - 2, "b"] = np.nan
     text = table.to_csv(sep=";", decimal=decimal, na_rep=blank, index=False)
-    np.testing.assert_array_equal(read(text, missing="worst").values, table.fillna(1))
+    np.testing.assert_array_equal(read(text, missing="worst", scores=False).values, table.fillna(1))
 
 
 def test_a_point_is_no_decimal_mark_beside_commas(read):
@@ -72,7 +72,10 @@ def test_ids_with_points(read, ids):
 def test_padding_before_quotes_and_uneven_ends(read):
     expected = [[1, 0], [0, 1], [1, 1]]
     assert read('"id", "a", "b"\n"x, y", 1, 0\n"z", "0", 1\nw, 1, 1\n').values.tolist() == expected
-    assert read("a,b\n1,0,,\n \n0,1\n1,1,\n", missing="worst").values.tolist() == expected
+    assert (
+        read("a,b\n1,0,,\n \n0,1\n1,1,\n", missing="worst", scores=False).values.tolist()
+        == expected
+    )
     assert read("a§b\n1§0\n0§1\n1§1\n", delimiter="§").values.tolist() == expected
 
 

@@ -142,7 +142,7 @@ def test_a_blank_repeat_is_a_gap(read):
 
 
 def test_a_filled_gap_settles_the_units(read):
-    sample = read("a,b\n1,\n0,1\n1,1\n", missing="worst")
+    sample = read("a,b\n1,\n0,1\n1,1\n", missing="worst", scores=False)
     with pytest.raises(ValueError, match="read as losses"):
         pb.certify(sample, scores=True)
     with pytest.raises(ValueError, match=r"was read with \[0, 1\]"):
@@ -162,7 +162,10 @@ def test_rows_of_empty_cells_are_not_lost_without_a_word(read, wide):
     assert sample.shape == (38, 3)
     assert sample.notes[0].startswith("2 row(s) of empty cells were skipped, the first below row 4")
     assert "not examples" in pb.certify(sample).statement
-    assert read(text, missing="worst").values.sum() == wide.drop(index=[3, 9]).sum().sum() + 6
+    assert (
+        read(text, missing="worst", scores=False).values.sum()
+        == wide.drop(index=[3, 9]).sum().sum() + 6
+    )
 
 
 def test_an_example_is_in_one_group(long):
@@ -287,9 +290,9 @@ def test_columns_that_are_converted_together_keep_their_cells(tmp_path, rng, dec
     cells[251, 129], values[251, 129] = "", 1
     frame, path = pd.DataFrame(cells).add_prefix("m"), tmp_path / "wide.csv"
     frame.to_csv(path, sep=";", index=False)
-    np.testing.assert_array_equal(np.asarray(pb.read(path, missing="worst")), values)
+    np.testing.assert_array_equal(np.asarray(pb.read(path, missing="worst", scores=False)), values)
 
     frame.loc[280, "m110"] = "failed"
     frame.to_csv(path, sep=";", index=False)
     with pytest.raises(ValueError, match=r"row 282, column 111 \('m110'\).*failed"):
-        pb.read(path, missing="worst")
+        pb.read(path, missing="worst", scores=False)

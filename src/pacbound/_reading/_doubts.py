@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from pacbound._inference.data import ASSUMED_LOSSES, Sample
-from pacbound._input import checks
+from pacbound._inference.data import Sample
 from pacbound._reading import _names
 from pacbound._reading._cells import Words
 from pacbound._reading._options import Options
@@ -184,16 +183,3 @@ def refuse_setting(only_numbers: list[tuple[Roles, int, Words]], options: Option
             f"{table.source}: the only numbers are in {table.title(column)}, and may be a setting; "
             f"pass {options.spell(value=table.handle(column))} if they are the results"
         )
-
-
-def assumed_direction(table: Table, columns: list[int], options: Options) -> list[str]:
-    """A table is of losses by default. That is an assumption where its names speak against it."""
-    names = (table.name(j) for j in columns if options.scores is None)
-    for name in names:
-        if _names.SCORE.fullmatch(name) and not _names.LOSS.fullmatch(name):
-            checks.warn(
-                f"the column {name!r} is read as a loss; pass {options.spell(scores=True)} if "
-                f"higher is better, or {options.spell(scores=False)} if lower is"
-            )
-            return [ASSUMED_LOSSES]
-    return []

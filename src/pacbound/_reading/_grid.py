@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from pacbound._inference.core import Units
-from pacbound._inference.data import Sample
+from pacbound._inference.data import NO_DIRECTION, Sample
 from pacbound._reading._cells import Words
 from pacbound._reading._limits import check_cells
 from pacbound._reading._options import GAP_CHOICES, Options, position
@@ -238,7 +238,9 @@ def as_sample(results: Results, options: Options) -> Sample:
     if options.only:
         values, names = _only(values, names, options.only)
     values, absent = _filled(values, worst)
-    if filled := blank + absent:
+    if (filled := blank + absent) and scores is None:
+        raise ValueError(f"a gap counts as the worst value, but {NO_DIRECTION}")
+    if filled:
         results.notes.append(f"{filled:,} missing result(s) count as the worst value, {worst:g}.")
     rows, columns = None, None
     if np.isnan(values.min()):
@@ -251,11 +253,10 @@ def as_sample(results: Results, options: Options) -> Sample:
         examples=_picked(results.examples and results.examples.labels, rows),
         groups=_picked(clusters, rows),
         strata=_picked(strata, rows),
-        scores=bool(scores),
+        scores=scores,
         loss_range=(limits.low, limits.high) if options.limits or filled else None,
         notes=tuple(results.notes),
         assumptions=tuple(results.assumptions),
-        _is_directed=bool(filled) or scores is not None,
         _has_filled_gaps=bool(filled),
         _extremes=extremes,
     )

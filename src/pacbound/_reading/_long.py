@@ -100,7 +100,7 @@ class _Part:
             strata=table.filled_keys(self._stratum[0]) if self._stratum else None,
             id_names=list(map(table.handle, self.keys)),
             notes=notes,
-            assumptions=assumptions + _doubts.assumed_direction(table, [column], options),
+            assumptions=assumptions,
         )
 
     def unused(self) -> dict[Any, int]:

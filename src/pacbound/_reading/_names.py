@@ -30,6 +30,5 @@ SCOPE = _names("(task|subject|dataset|benchmark|category|split|subset|topic)( na
 METRIC = _names("(metric|scorer|filter|measure)( name)?")
 MODEL = _names("(model|agent|system|method|llm|algorithm|estimator|classifier)( (id|name))?")
 SUMMARY = _names("(grand )?total|sum|mean|average|avg")
-SCORE = _names(f"{PREFIX}({SCORES})")
 LOSS = _names(f"{PREFIX}({LOSSES})")
 RESULT = _names(f"{PREFIX}({SCORES}|{LOSSES})|value|result|outcome|grade|ok|f1|em")

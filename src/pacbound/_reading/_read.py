@@ -41,9 +41,8 @@ def _stored_matrix(path: Path, options: Options) -> Sample | None:
         return None
     return Sample(
         values=values,
-        scores=bool(options.scores),
+        scores=options.scores,
         loss_range=(limits.low, limits.high) if limits else None,
-        _is_directed=options.scores is not None,
     )
 
 
@@ -159,8 +158,8 @@ def read(
         Likewise, what names fixed tasks, where only the examples within one are i.i.d. Bounds are
         then on the macro-average; see docs/strata.md.
     scores : bool, optional
-        Whether higher values are better. By default a table holds losses, and a log holds scores
-        unless it says otherwise.
+        Whether higher values are better. It is never guessed: unless a log states it, the sample
+        has no direction, and whatever draws a conclusion from it asks for one.
     loss_range : (float, float), optional
         The least and the greatest value possible, known in advance. It is never guessed: without
         it, a bound takes its own ``loss_range``, which is (0, 1) by default.

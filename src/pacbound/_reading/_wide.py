@@ -180,6 +180,6 @@ def wide_results(table: Table, options: Options) -> Results:
         strata=table.filled_keys(stratum[0]) if stratum else None,
         id_names=list(map(table.handle, keys)),
         notes=table.notes,
-        assumptions=roles.assumptions(keys) + _doubts.assumed_direction(table, columns, options),
+        assumptions=roles.assumptions(keys),
     )
     return _with_empty_rows(results, table, options) if table.empty_rows and not keys else results

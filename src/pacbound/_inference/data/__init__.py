@@ -26,15 +26,15 @@ from pacbound._inference.data._metric_data import Metric
 from pacbound._inference.data._metrics import metric
 from pacbound._inference.data._pairs import MomentPairs
 from pacbound._inference.data._profiles import Evidence, Profiles
-from pacbound._inference.data._sample import ASSUMED_LOSSES, Sample
+from pacbound._inference.data._sample import NO_DIRECTION, Sample
 from pacbound._inference.data._scored import Scored
 from pacbound._inference.data._strata import AVERAGES, Strata, StrataOptions
 
 __all__ = [
-    "ASSUMED_LOSSES",
     "AVERAGES",
     "EQUAL_CLUSTERS",
     "METRICS",
+    "NO_DIRECTION",
     "Batch",
     "BinaryLosses",
     "ClassSample",

@@ -14,7 +14,7 @@ from pacbound._inference.data._clusters import Clusters
 from pacbound._inference.data._losses import BinaryLosses, Losses, read_block
 from pacbound._inference.data._metric_data import Metric
 from pacbound._inference.data._remote import RemoteLosses
-from pacbound._inference.data._sample import Sample, assumptions_of, units_of
+from pacbound._inference.data._sample import Sample, units_of
 from pacbound._inference.data._strata import Strata, StrataOptions
 from pacbound._input import checks, naming
 from pacbound._system.threads import check_workers
@@ -129,7 +129,7 @@ class LossSample:
             if values.groups is not None and groups is not None:
                 raise TypeError(f"{name} was read with its groups, so groups= cannot be given too")
             groups = values.groups if groups is None else groups
-            carried["assumptions"] = assumptions_of(values, units)
+            carried["assumptions"] = values.assumptions
             carried["has_filled_gaps"] = values._has_filled_gaps
             carried["metric"] = values._metric
             values = values.values

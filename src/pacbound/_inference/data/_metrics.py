@@ -152,4 +152,4 @@ def metric(predictions: Any, y: ArrayLike, name: str, *, positive: object = None
     else:
         fields = _label_fields(predictions, labels, name, positive)
     names = naming.model_names(predictions)
-    return Sample(**fields, names=names, scores=True, loss_range=(0.0, 1.0), _is_directed=True)
+    return Sample(**fields, names=names, scores=True, loss_range=(0.0, 1.0))

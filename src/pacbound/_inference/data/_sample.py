@@ -14,7 +14,12 @@ from pacbound._input import checks
 from pacbound._report.results import Result, listing
 from pacbound._system.pickles import public
 
-ASSUMED_LOSSES = "that lower is better, although a column's name suggests scores"
+NO_DIRECTION = (
+    "nothing says whether higher or lower is better: pass scores=True (--scores) if higher is, as "
+    "where 1 means correct, or scores=False (--no-scores) if lower is, as where 1 means an error"
+)
+# Among the assumptions of stored samples whose direction nobody had stated.
+_STORED_GUESS = "that lower is better, although a column's name suggests scores"
 
 
 @public("pacbound")
@@ -38,8 +43,9 @@ class Sample(Result):
         Each example's cluster, where only the clusters are independent.
     strata : list or None
         Each example's stratum, such as its task, where only the examples within one are i.i.d.
-    scores : bool
-        Whether higher values are better.
+    scores : bool or None
+        Whether higher values are better. None if nobody has said so: whatever draws a conclusion
+        from the sample then needs ``scores=True`` or ``scores=False``.
     loss_range : (float, float) or None
         The least and the greatest value possible, if they were stated or used to fill a gap.
     notes : tuple of str
@@ -64,14 +70,21 @@ class Sample(Result):
     examples: list[Any] | None = None
     groups: list[Any] | None = None
     strata: list[Any] | None = None
-    scores: bool = False
+    scores: bool | None = None
     loss_range: tuple[float, float] | None = None
     notes: tuple[str, ...] = ()
     assumptions: tuple[str, ...] = ()
-    _is_directed: bool = False  # the source, or a filled gap, has settled `scores`
     _has_filled_gaps: bool = False  # with the worst value
     _extremes: tuple[float, float] | None = None  # of the values before they were averaged
     _metric: Metric | None = None
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A stored sample may hold scores=False beside a flag that nobody stated it."""
+        is_stated = state.pop("_is_directed", True)
+        if not is_stated and not state["scores"]:
+            state["scores"] = None
+            state["assumptions"] = tuple(x for x in state["assumptions"] if x != _STORED_GUESS)
+        vars(self).update(state)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -106,8 +119,12 @@ class Sample(Result):
     __iter__ = None  # indexing picks models, and a loop would be taken to go over examples
 
     def __repr__(self) -> str:
-        better = "scores, higher" if self.scores else "losses, lower"
-        better = better if self._metric is None else f"{self._metric.title}, higher"
+        if self._metric is not None:
+            better = f"{self._metric.title}, higher"
+        elif self.scores is None:
+            better = "scores= must say whether higher or lower"
+        else:
+            better = "scores, higher" if self.scores else "losses, lower"
         strata = "" if self.strata is None else f" in {len(set(self.strata)):,} strata"
         clusters = "" if self.groups is None else f" in {len(set(self.groups)):,} clusters"
         size = f"{self.shape[0]:,} examples{clusters}{strata} x {self.shape[1]:,} models"
@@ -115,13 +132,22 @@ class Sample(Result):
         return "\n".join([f"A sample of {size}; {better} is better.", *self.notes, *assumed])
 
 
+def _direction(sample: Sample, given: Units) -> bool:
+    """Whether higher is better. The sample or the caller must say, and they must agree."""
+    if sample.scores is None:
+        if not given.is_directed:
+            raise ValueError(NO_DIRECTION)
+        return given.scores
+    if given.scores and not sample.scores:
+        raise ValueError("scores=True, but the sample was read as losses; give it to read instead")
+    return sample.scores
+
+
 def units_of(values: Any, given: Units) -> Units:
     """The caller's units, completed by those that a Sample carries."""
     if not isinstance(values, Sample):
         return given
-    if given.scores and not values.scores and values._is_directed:
-        raise ValueError("scores=True, but the sample was read as losses; give it to read instead")
-    units = replace(given, scores=given.scores or values.scores)
+    units = replace(given, scores=_direction(values, given), is_directed=True)
     if values.loss_range is not None and given.is_limited:
         carried = Units.of(values.loss_range, units.scores)
         if not given.is_unit and carried != units:
@@ -134,11 +160,6 @@ def units_of(values: Any, given: Units) -> Units:
         inside = f"lie in loss_range, {units.range_text}"
         checks.require(units.low <= value <= units.high, value, "each repeat", inside)
     return units
-
-
-def assumptions_of(sample: Sample, units: Units) -> tuple[str, ...]:
-    """A direction that the reader only assumed gives way to the one that the caller now states."""
-    return tuple(x for x in sample.assumptions if not (units.scores and x == ASSUMED_LOSSES))
 
 
 def check_same_examples(first: Any, first_name: str, second: Any, second_name: str) -> None:
