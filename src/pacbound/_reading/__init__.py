@@ -35,13 +35,14 @@ _logs      those together, with the metric and its direction
 
 from pacbound._reading._cells import TRUTHS, Words, label_key
 from pacbound._reading._files import read_table
-from pacbound._reading._options import GAP_CHOICES, Options
+from pacbound._reading._options import GAP_CHOICES, REPEAT_CHOICES, Options
 from pacbound._reading._read import read, read_sample
 from pacbound._reading._roles import Roles
 from pacbound._reading._table import Table
 
 __all__ = [
     "GAP_CHOICES",
+    "REPEAT_CHOICES",
     "TRUTHS",
     "Options",
     "Roles",

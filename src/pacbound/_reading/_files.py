@@ -27,8 +27,12 @@ def _kind(path: Path) -> str:
 def _as_utf8(path: Path, options: Options) -> bytes:
     try:
         text = unpacked(path)
-        if not (options.encoding == "utf-8-sig" and text.isascii()):  # which needs no copies
-            text = text.decode(options.encoding).removeprefix("\N{BYTE ORDER MARK}").encode()
+        if not (options.encoding is None and text.isascii()):  # which needs no copies
+            text = (
+                text.decode(options.encoding or "utf-8")
+                .removeprefix("\N{BYTE ORDER MARK}")
+                .encode()
+            )
         if b"\0" in text:
             raise UnicodeError("it holds NUL characters")
         return text

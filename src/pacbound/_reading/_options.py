@@ -12,6 +12,7 @@ from pacbound._reading._cells import tidy
 from pacbound._report.results import listing
 
 GAP_CHOICES = ("refuse", "worst", "drop-models", "drop-examples")
+REPEAT_CHOICES = ("mean", "first", "last")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,6 +27,10 @@ class Options:
     scores: bool | None = None
     loss_range: tuple[float, float] | None = None
     missing: str = "refuse"
+    repeats: str | None = None
+    na_values: Sequence[Any] = ()
+    true_values: Sequence[Any] = ()
+    false_values: Sequence[Any] = ()
     per_example_mean: bool = False
     transpose: bool = False
     header: bool | None = None
@@ -34,7 +39,7 @@ class Options:
     ignore: Sequence[Any] = ()
     delimiter: str | None = None
     decimal: str | None = None
-    encoding: str = "utf-8-sig"
+    encoding: str | None = None
     sheet: str | None = None
     workers: int | None = None
     has_ids: bool = True
