@@ -16,7 +16,10 @@ from setuptools.command.build_ext import build_ext
 
 # Baseline flags only: each back end names its own instruction set and is chosen at run time.
 OPTIMIZE = os.environ.get("PACBOUND_OPTIMIZE", "-O3")  # sanitizer builds compile far faster at -O1
-FLAGS = [OPTIMIZE, "-std=gnu11", "-ffp-contract=off", "-fno-math-errno", "-g0"]
+# These come after CFLAGS and undo its -Ofast or -ffast-math, which would drop the checks for NaN
+# and the outward rounding, and link in code that makes the whole process flush subnormal numbers.
+STRICT_MATH = [OPTIMIZE, "-fno-fast-math"]
+FLAGS = [*STRICT_MATH, "-std=gnu11", "-ffp-contract=off", "-fno-math-errno", "-g0"]
 FLAGS.append("-fvisibility=hidden")  # other libraries may have a pb_ prefix too
 
 # One wheel serves every Python from 3.11 on, except the free-threaded ones, which lack this ABI.
@@ -81,6 +84,7 @@ def binding(name: str, *c_files: str) -> Extension:
         libraries=["m"],
         define_macros=[ABI_MACRO],
         extra_compile_args=FLAGS,
+        extra_link_args=STRICT_MATH,
         py_limited_api=not IS_FREE_THREADED,
     )
 

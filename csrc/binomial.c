@@ -6,37 +6,20 @@
 #include <float.h>
 #include <math.h>
 
+#include "masses.h"
 #include "pacbound.h"
 
-enum { MOST_STEPS = 100, TABULATED = 15 };
-static const double TWO_PI = 6.283185307179586, BELOW_ONE = 1 - DBL_EPSILON / 2;
+enum { MOST_STEPS = 100 };
+static const double BELOW_ONE = 1 - DBL_EPSILON / 2;
 static const double MOST_EXAMPLES = 1e19;  /* beyond it, products of eight counts could overflow */
 static const double ROUGH = 0x1p-24, FINE = 0x1p-48; /* the last term that a series adds */
 static const double OVERSHOOT = 0x1p-46;   /* relative, at which a Newton step is close enough */
 static const double INTEGRATED_FROM = 1e5; /* a variance */
 static const double CUTOFF = 40, QUADRATURE_ERROR = 2e-11;
 
-/* log(k!) minus Stirling's formula, (k + 1/2) log(k) - k + log(2 pi) / 2, for k >= 1. */
-static double stirling_error(double k) {
-    static const double small[TABULATED] = {
-        0.08106146679532726, 0.0413406959554093, 0.02767792568499834, 0.020790672103765093,
-        0.016644691189821193, 0.013876128823070748, 0.01189670994589177, 0.010411265261972096,
-        0.009255462182712733, 0.00833056343336287, 0.007573675487951841, 0.00694284010720953,
-        0.006408994188004207, 0.0059513701127588475, 0.005554733551962801};
-    if (k <= TABULATED) return small[(int)k - 1];
-    double x = 1 / (k * k);
-    return (1. / 12 - x * (1. / 360 - x * (1. / 1260 - x * (1. / 1680 - x / 1188)))) / k;
-}
-
-/* count * log(expected / count), where expected = count + excess. Both forms are well conditioned
- * where they are used. */
-static double scaled_log_ratio(double count, double expected, double excess) {
-    return count * (2 * expected < count ? log(expected / count) : log1p(excess / count));
-}
-
 typedef struct {
     double k, n, log_level;
-    double log_peak; /* log P(Binomial(n, k / n) = k), with no large terms that cancel */
+    double log_peak; /* log_binomial_peak(k, n) */
 } problem;
 
 typedef struct {
@@ -103,15 +86,6 @@ static double chernoff_bound(problem x) {
     return root;
 }
 
-/* The normal law's upper quantile to three decimals: Abramowitz and Stegun, 26.2.23. */
-static double rough_quantile(double log_level) {
-    const int is_high = log_level > -M_LN2;
-    const double t = sqrt(-2 * (is_high ? log(-expm1(log_level)) : log_level));
-    const double z = t - (2.515517 + t * (0.802853 + t * 0.010328)) /
-                             (1 + t * (1.432788 + t * (0.189269 + t * 0.001308)));
-    return is_high ? -z : z;
-}
-
 /* The beta law's quantile from its first three moments, where it is nearly normal that far out. */
 static double first_guess(problem x) {
     const double a = x.k + 1, b = x.n - x.k, z = rough_quantile(x.log_level);
@@ -120,15 +94,15 @@ static double first_guess(problem x) {
     return fmin((a + z * deviation + (z * z - 1) * (b - a) / (3 * (a + b + 2))) / (a + b), BELOW_ONE);
 }
 
-static double rounded_up(double p) { return fmin(p * (1 + 4 * DBL_EPSILON) + DBL_TRUE_MIN, 1); }
+/* Never subnormal, which a thread in flush-to-zero mode would read as 0. */
+static double rounded_up(double p) { return fmin(fmax(p * (1 + 4 * DBL_EPSILON), 2 * DBL_MIN), 1); }
 
 double pb_binomial_upper(double k, double n, double log_level) {
     if (k >= n || log_level == -INFINITY) return 1;
     if (k == 0) return rounded_up(-expm1(log_level / n * (1 + 4 * DBL_EPSILON)));
     problem x = {k, n, log_level, 0};
     if (n > MOST_EXAMPLES) return rounded_up(chernoff_bound(x));
-    x.log_peak = stirling_error(n) - stirling_error(k) - stirling_error(n - k) +
-                 log(n / (TWO_PI * k * (n - k))) / 2;
+    x.log_peak = log_binomial_peak(k, n);
 
     double p = first_guess(x), best = 1;
     for (int step = 0; step < MOST_STEPS; step++) {

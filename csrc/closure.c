@@ -2,20 +2,14 @@
  *
  * The floating-point unit rounds up throughout, so no distance is below the exact length of its
  * path. The additions sit behind function pointers, out of reach of the compiler's reordering. */
-#include <fenv.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "float_mode.h"
 #include "pacbound.h"
 
 enum { STRIP_ROWS = 96, STRIP_STRIDE = PB_PIVOT_BLOCK + 8 };
-
-static int round_up(void) {
-    int previous = fegetround();
-    fesetround(FE_UPWARD);
-    return previous;
-}
 
 static double *allocate_panel(ptrdiff_t depth, ptrdiff_t columns) {
     return pb_allocate(depth * (columns + PB_PANEL_PADDING) * sizeof(double));
@@ -42,13 +36,13 @@ int pb_min_plus(double *c, const double *a, const double *b, ptrdiff_t rows, ptr
                 ptrdiff_t depth) {
     double *panel = allocate_panel(PB_PIVOT_BLOCK, columns);
     if (!panel) return PB_NO_MEMORY;
-    int rounding = round_up();
+    pb_float_mode mode = pb_round_upward();
     for (ptrdiff_t first = 0; first < depth; first += PB_PIVOT_BLOCK) {
         ptrdiff_t count = pb_min(PB_PIVOT_BLOCK, depth - first);
         pb_pack_panel(b + first * columns, columns, count, columns, panel);
         pb_active->min_plus(c, columns, a + first, depth, panel, rows, columns, count);
     }
-    fesetround(rounding);
+    pb_set_float_mode(mode);
     pb_release(panel);
     return PB_OK;
 }
@@ -65,7 +59,7 @@ int pb_relax_rows(double *rows, ptrdiff_t stride, ptrdiff_t n_rows, ptrdiff_t n,
                   ptrdiff_t depth, const double *panel) {
     double *strip = malloc(STRIP_ROWS * STRIP_STRIDE * sizeof *strip);
     if (!strip) return PB_NO_MEMORY;
-    int rounding = round_up();
+    pb_float_mode mode = pb_round_upward();
     for (ptrdiff_t top = 0; top < n_rows; top += STRIP_ROWS) {
         ptrdiff_t height = pb_min(STRIP_ROWS, n_rows - top), after = first + depth;
         double *c = rows + top * stride;
@@ -77,7 +71,7 @@ int pb_relax_rows(double *rows, ptrdiff_t stride, ptrdiff_t n_rows, ptrdiff_t n,
         pb_active->min_plus(c + after, stride, strip, STRIP_STRIDE, panel + after * depth, height,
                             n - after, depth);
     }
-    fesetround(rounding);
+    pb_set_float_mode(mode);
     free(strip);
     return PB_OK;
 }
@@ -85,9 +79,9 @@ int pb_relax_rows(double *rows, ptrdiff_t stride, ptrdiff_t n_rows, ptrdiff_t n,
 int pb_close(double *d, ptrdiff_t stride, ptrdiff_t n) {
     int status = PB_OK;
     if (n <= PB_SMALL_BLOCK) {
-        int rounding = round_up();
+        pb_float_mode mode = pb_round_upward();
         status = pb_active->close_small(d, stride, n);
-        fesetround(rounding);
+        pb_set_float_mode(mode);
         return status;
     }
     ptrdiff_t block = n >= 2 * PB_PIVOT_BLOCK ? PB_PIVOT_BLOCK : PB_SMALL_BLOCK;

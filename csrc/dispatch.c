@@ -32,16 +32,24 @@ static unsigned saved_registers(void) {
     return low;
 }
 
+/* Every extension that a back end's target names, or that a compiler takes it to imply. Real CPUs
+ * have them together, but a hypervisor can hide any one. */
+static const unsigned AVX2_IN_LEAF_1 = bit_SSE3 | bit_SSSE3 | bit_SSE4_1 | bit_SSE4_2 | bit_POPCNT |
+                                       bit_OSXSAVE | bit_AVX | bit_FMA;
+static const unsigned AVX512_IN_LEAF_1 = bit_F16C;
+static const unsigned AVX512_IN_LEAF_7 = bit_AVX512F | bit_AVX512BW | bit_AVX512DQ | bit_AVX512VL;
+
 static features cpu_features(void) {
     features has = {0, 0, 0};
     unsigned eax, ebx, ecx, edx;
     if (!__get_cpuid(1, &eax, &ebx, &ecx, &edx)) return has;
-    if (!has_all(ecx, bit_OSXSAVE | bit_AVX | bit_FMA | bit_POPCNT)) return has;
+    const unsigned leaf_1 = ecx;
+    if (!has_all(leaf_1, AVX2_IN_LEAF_1)) return has;
     if (!__get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx)) return has;
     unsigned saved = saved_registers();
     has.avx2 = has_all(saved, SAVES_YMM) && has_all(ebx, bit_AVX2);
-    has.avx512 = has.avx2 && has_all(saved, SAVES_ZMM) &&
-                 has_all(ebx, bit_AVX512F | bit_AVX512BW | bit_AVX512DQ);
+    has.avx512 = has.avx2 && has_all(saved, SAVES_ZMM) && has_all(leaf_1, AVX512_IN_LEAF_1) &&
+                 has_all(ebx, AVX512_IN_LEAF_7);
     has.vpopcntdq = has.avx512 && has_all(ecx, bit_AVX512VPOPCNTDQ);
     return has;
 }

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "float_mode.h"
 #include "pacbound.h"
 
 enum {
@@ -384,7 +385,9 @@ static void merge_ties(pb_points *p, double *values, double *counts) {
     p->n = distinct;
 }
 
-int pb_gaffke(pb_points points, const double *log_level, pb_pacer *pacer, double *out) {
+/* Not inlined, so that no arithmetic can move across the change of mode around it. */
+__attribute__((noinline)) static int tail_or_limit(pb_points points, const double *log_level,
+                                                   pb_pacer *pacer, double *out) {
     double values[MOST_TIES], counts[MOST_TIES];
     if (!points.counts && !points.sizes) merge_ties(&points, values, counts);
     ptrdiff_t room = points.n + 1 + PB_PAIR_PADDING;
@@ -395,4 +398,11 @@ int pb_gaffke(pb_points points, const double *log_level, pb_pacer *pacer, double
     *out = log_level ? upper_limit(&x, &points, *log_level) : log_tail(&x, &points, 0);
     free(space);
     return x.status;
+}
+
+int pb_gaffke(pb_points points, const double *log_level, pb_pacer *pacer, double *out) {
+    const pb_float_mode mode = pb_keep_subnormals(); /* the tail depends only on ratios of values */
+    const int status = tail_or_limit(points, log_level, pacer, out);
+    pb_set_float_mode(mode);
+    return status;
 }

@@ -1,6 +1,8 @@
-"""Roots of the Bernoulli divergence, and of the binomial tail."""
+"""Roots of the Bernoulli divergence, and of the binomial and hypergeometric tails."""
 
 from __future__ import annotations
+
+from collections.abc import Callable
 
 import numpy as np
 
@@ -24,13 +26,25 @@ def kl_roots(
     return all(map_tiles(solve, spans(len(means), TILE), workers))
 
 
+def _solved(kernel: Callable[..., None], upper: bool, *arguments: np.ndarray) -> np.ndarray:
+    """Runs a kernel on vectors over arrays that broadcast."""
+    columns = np.empty((len(arguments), *np.broadcast(*arguments).shape))
+    for position, values in enumerate(arguments):
+        columns[position] = values
+    out = np.empty(columns.shape[1:])
+    kernel(*columns.reshape(len(arguments), -1), upper, out.reshape(-1))
+    return out
+
+
 def binomial_roots(
     errors: np.ndarray, n: np.ndarray, log_level: np.ndarray, upper: bool
 ) -> np.ndarray:
-    """The exact binomial bound, rounded outward, for arrays that broadcast."""
-    columns = np.empty((3, *np.broadcast(errors, n, log_level).shape))
-    columns[0], columns[1], columns[2] = errors, n, log_level
-    out = np.empty(columns.shape[1:])
-    counts, sizes, log_levels = columns.reshape(3, -1)
-    _core.binomial_bounds(counts, sizes, log_levels, upper, out.reshape(-1))
-    return out
+    """The exact binomial bound, rounded outward."""
+    return _solved(_core.binomial_bounds, upper, errors, n, log_level)
+
+
+def hypergeometric_roots(
+    errors: np.ndarray, n: np.ndarray, n_test: np.ndarray, log_level: np.ndarray, upper: bool
+) -> np.ndarray:
+    """The exact bound on the error rate of the test points."""
+    return _solved(_core.hypergeometric_bounds, upper, errors, n, n_test, log_level)

@@ -3,4 +3,5 @@
 rounding  every allowance for rounding, with its reason
 terms     unchecked pieces of the formulas
 formulas  the decorator that checks a formula's arguments
+special   SciPy's special functions, loaded on first use
 """

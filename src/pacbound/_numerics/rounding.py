@@ -6,7 +6,8 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from scipy import special
+
+from pacbound._numerics import special
 
 Numbers = Any  # a float, or an array of them
 

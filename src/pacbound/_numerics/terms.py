@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import numpy as np
-from scipy import special
 
+from pacbound._numerics import special
 from pacbound._numerics.rounding import SHORT_SUM, Numbers, up
 
 

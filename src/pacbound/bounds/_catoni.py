@@ -6,9 +6,9 @@ The examples need only be independent. Losses need only a w <= 1, so nothing is 
 from __future__ import annotations
 
 import numpy as np
-from scipy import special
 
 from pacbound._input import checks
+from pacbound._numerics import special
 from pacbound._numerics.formulas import (
     NON_NEGATIVE,
     NUMBER,

@@ -7,11 +7,11 @@ import math
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import special
 
 from pacbound import kernels
 from pacbound._engine import binomial_roots, kl_root, kl_roots
 from pacbound._input import checks, naming
+from pacbound._numerics import special
 from pacbound._numerics.formulas import SIDES, UNIT, formula
 from pacbound._numerics.rounding import (
     Numbers,

@@ -6,10 +6,10 @@ Each holds for all posteriors at once, for i.i.d. examples and losses in [0, 1].
 from __future__ import annotations
 
 import numpy as np
-from scipy import special
 
 from pacbound._engine import kl_root
 from pacbound._input import checks
+from pacbound._numerics import special
 from pacbound._numerics.formulas import SIDES, formula
 from pacbound._numerics.rounding import (
     EXACT_CONSTANT,

@@ -10,9 +10,9 @@ from __future__ import annotations
 import functools
 
 import numpy as np
-from scipy import special
 
 from pacbound import kernels
+from pacbound._numerics import special
 from pacbound._numerics.formulas import NON_NEGATIVE, NUMBER, OPEN_UNIT, formula
 from pacbound._numerics.rounding import (
     SHORT_SUM,

@@ -8,9 +8,9 @@
 from __future__ import annotations
 
 import numpy as np
-from scipy import special
 
 from pacbound._input import checks
+from pacbound._numerics import special
 from pacbound._numerics.formulas import formula
 from pacbound._numerics.rounding import (
     SHORT_SUM,
