@@ -150,7 +150,7 @@ def temperature(
     y: ArrayLike | None = None,
     delta: float = 0.05,
     prior: ArrayLike | None = None,
-    scores: bool = False,
+    scores: bool | None = None,
     loss_range: tuple[float, float] = (0, 1),
     positive: object = None,
     ax: Any = None,
@@ -173,8 +173,9 @@ def temperature(
     prior : array_like of shape (n_hypotheses,), optional
         Each column's weight, fixed in advance and adding up to 1; by default, all are equal. A
         class always has the uniform prior.
-    scores : bool, default False
-        Whether higher values are better.
+    scores : bool, optional
+        Whether higher values are better. An array is losses unless this says otherwise. A `Sample`
+        needs it if its source stated no direction.
     loss_range : (float, float), default (0, 1)
         The least and the greatest value possible, known in advance.
     positive : object, optional

@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from pacbound._inference.certificates._certificate import Certificate, Request
 from pacbound._inference.certificates._designed import certify_design
 from pacbound._inference.certificates._methods import METHODS, automatic
-from pacbound._inference.core import Budget, Units, given_grid
+from pacbound._inference.core import Budget, Seed, Summary, Units, draws_for, given_grid
 from pacbound._inference.data import ClassSample, LossSample, StrataOptions, read_input
-from pacbound._inference.designs import design_of
+from pacbound._inference.designs import design_of, summary_of
 from pacbound._inference.families import FORMS, ClassFamily, Family, MatrixFamily
 from pacbound._input import checks
+
+UNUSED_DRAWS = np.random.default_rng(0)  # for a method that draws nothing
 
 
 @dataclass(frozen=True)
@@ -56,6 +60,10 @@ class Hypotheses:
     def assuming(self, *assumptions: str) -> Hypotheses:
         return replace(self, assumptions=assumptions)
 
+    @cached_property
+    def summary(self) -> Summary:
+        return summary_of(self.sample)
+
     def obstacle(self, method: str) -> str | None:
         return next(filter(None, map(METHODS[method].obstacle, self.families)), None)
 
@@ -63,12 +71,12 @@ class Hypotheses:
         if obstacle := self.obstacle(method):
             raise ValueError(f"method {method!r} {obstacle}")
 
-    def certify(self, method: str, budget: Budget, rng: Any = None, **options: Any) -> Certificate:
+    def certify(self, method: str, budget: Budget, rng: Seed = None, **options: Any) -> Certificate:
         """The least bound among the families. `options` are those of a Request."""
         names = [automatic(family) if method == "auto" else method for family in self.families]
         chance = "the one set of shuffles" if METHODS[names[0]].shuffles else None
         chance = "the one draw" if options.get("draw") else chance
-        generator, seed = checks.as_generator(rng if chance else 0)
+        generator, seed = draws_for(self.summary, rng, budget) if chance else (UNUSED_DRAWS, None)
         parts = budget.split([f"{len(names)} classes" if len(names) > 1 else ""] * len(names))
         outcomes = [
             METHODS[name](family, Request(part, generator, **options))
@@ -96,7 +104,7 @@ class Hypotheses:
             names=None if outcome.posterior is None else sample.names,
             kl=outcome.kl,
             parameters=outcome.parameters,
-            seed=seed if chance else None,
+            seed=seed,
         )
 
 
@@ -111,14 +119,14 @@ def certify(
     largest_group: int | None = None,
     strata: ArrayLike | None = None,
     stratum_weights: Any = "equal",
-    scores: bool = False,
+    scores: bool | None = None,
     loss_range: tuple[float, float] = (0, 1),
     positive: object = None,
     form: str = "uniform",
     pick: str = "risk",
     lam: ArrayLike | None = None,
     beta: ArrayLike | None = None,
-    rng: Any = None,
+    rng: Seed = None,
     workers: int | None = None,
 ) -> Certificate:
     """Choose among models by their losses, and bound the true risk of the choice.
@@ -167,10 +175,11 @@ def certify(
     stratum_weights : {"equal", "size"} or mapping, default "equal"
         ``"equal"`` gives the macro-average, and ``"size"`` the mean over all the examples. A
         mapping gives each stratum a positive weight, fixed in advance; only the ratios count.
-    scores : bool, default False
-        Whether higher values are better. A score s is read as the loss ``low + high - s``, for the
-        ends of `loss_range`. The statement, ``.score_bound`` and ``.empirical_score`` then speak
-        in scores, while ``.bound`` and ``.empirical_risk`` stay in losses.
+    scores : bool, optional
+        Whether higher values are better. An array is losses unless this says otherwise. A `Sample`
+        needs it if its source stated no direction. A score s is read as the loss
+        ``low + high - s``, for the ends of `loss_range`. The statement, ``.score_bound`` and
+        ``.empirical_score`` then speak in scores; ``.bound`` and ``.empirical_risk`` stay losses.
     loss_range : (float, float), default (0, 1)
         The least and the greatest value possible, known in advance. It is never guessed, and a
         value outside it is refused. A matrix that holds only these two values is taken to come
@@ -195,8 +204,8 @@ def certify(
         and 1/2 of each `lam`.
     rng : int or numpy.random.Generator, optional
         Seeds a randomised method, ``form="draw"``, or the shuffle that strata and some metrics
-        need. The result records ``.seed``, and ``rng=seed`` repeats it. Trying seeds until the
-        bound looks good voids it.
+        need. Leave it out: the same input then gives the same answer, wherever that is valid. The
+        result records ``.seed``, and ``rng=seed`` repeats it. See docs/seeds.md.
     workers : int, optional
         Threads to use; by default, all that the process is allowed.
 
@@ -409,9 +418,8 @@ def certify(
         if not sample.is_plain:
             if used["pick"]:
                 raise ValueError("pick='bound' does not go with strata, or with this metric")
-            return certify_design(
-                sample, design_of(sample, rng, compares=False), method, budget, rng
-            )
+            design = design_of(sample, rng, budget, compares=False)
+            return certify_design(sample, design, method, budget, rng)
     if method != "auto":
         hypotheses.require(method)
     grids = {

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from pacbound._inference.certificates._certificate import Certificate
 from pacbound._inference.certificates._certify import Hypotheses
 from pacbound._inference.certificates._methods import METHODS
-from pacbound._inference.core import Budget, Guarantee, Units
+from pacbound._inference.core import Budget, Guarantee, Seed, Units
 from pacbound._input import checks
 from pacbound._system.pickles import public
 
@@ -113,10 +113,10 @@ def compare(
     methods: Sequence[str] | None = None,
     simultaneous: bool = True,
     prior: ArrayLike | None = None,
-    scores: bool = False,
+    scores: bool | None = None,
     loss_range: tuple[float, float] = (0, 1),
     positive: object = None,
-    rng: Any = None,
+    rng: Seed = None,
     workers: int | None = None,
 ) -> Comparison:
     """Run several methods of `certify` on one sample, and set their bounds side by side.
@@ -141,14 +141,15 @@ def compare(
         allows no choice among them.
     prior : array_like of shape (n_models,), or mapping, optional
         Weights on the models that add up to 1, fixed in advance; uniform by default.
-    scores : bool, default False
-        Whether higher values are better.
+    scores : bool, optional
+        Whether higher values are better. An array is losses unless this says otherwise. A `Sample`
+        needs it if its source stated no direction.
     loss_range : (float, float), default (0, 1)
         The least and the greatest value possible, known in advance.
     positive : object, optional
         The label in `y` that a class's rules predict by 1.
     rng : int or numpy.random.Generator, optional
-        Seeds the randomised methods. Running again until a bound looks good voids it.
+        Seeds the randomised methods, as in `certify`; see docs/seeds.md.
     workers : int, optional
         Threads to use; by default, all that the process is allowed.
 
@@ -180,11 +181,11 @@ def compare(
         losses, units, y=y, positive=positive, prior=prior, workers=workers
     )
     names = _chosen(methods, hypotheses)
-    generator, seed = checks.as_generator(rng)
     parts = budget.split(names) if together else [Budget(delta) for _ in names]
-    rows = [hypotheses.certify(*pair, generator) for pair in zip(names, parts, strict=True)]
+    randomised = any(METHODS[name].shuffles for name in names)
+    seed = hypotheses.summary.seed(rng, parts[0].delta) if randomised else None
+    rows = [hypotheses.certify(*pair, seed) for pair in zip(names, parts, strict=True)]
     rows.sort(key=lambda certificate: certificate.bound)
-    randomised = any(row.seed is not None for row in rows)
     claim = hypotheses.sample.claim(only_upper=True)
     claim = claim.over("the shuffles" if randomised else None)
     if together:
@@ -200,6 +201,6 @@ def compare(
         certificates=tuple(rows),
         best=rows[0] if together else None,
         simultaneous=together,
-        seed=seed if randomised else None,
+        seed=seed,
         reading=hypotheses.sample.reading,
     )

@@ -9,10 +9,9 @@ import numpy as np
 
 from pacbound._inference.certificates._certificate import Certificate, Request
 from pacbound._inference.certificates._holdouts import holdouts_on_ratios
-from pacbound._inference.core import Budget
+from pacbound._inference.core import Budget, Seed, draws_for
 from pacbound._inference.data import LossSample
-from pacbound._inference.designs import Design, Ratios, StrataTable
-from pacbound._input import checks
+from pacbound._inference.designs import Design, Ratios, StrataTable, summary_of
 
 ON_RATIOS = ("averaged_holdout", "shortlist")
 
@@ -31,7 +30,9 @@ def _by_union(design: Design, log_prior: np.ndarray | None, budget: Budget) -> t
 
 
 def _require_suited(method: str, design: Design, sample: LossSample) -> None:
-    suited = ["auto", "occam", *ON_RATIOS * isinstance(design, Ratios)]
+    suited = ["auto", "occam"]
+    if isinstance(design, Ratios):
+        suited += ON_RATIOS
     if method not in suited:
         subject = "strata" if sample.metric is None else sample.metric.title
         raise ValueError(
@@ -43,12 +44,12 @@ def _require_suited(method: str, design: Design, sample: LossSample) -> None:
 
 
 def certify_design(
-    sample: LossSample, design: Design, method: str, budget: Budget, rng: Any = None
+    sample: LossSample, design: Design, method: str, budget: Budget, rng: Seed = None
 ) -> Certificate:
     _require_suited(method, design, sample)
     claim = sample.claim(any_values=design.form != "binomial", only_upper=True)
     if isinstance(design, Ratios) and method in ON_RATIOS:
-        generator, seed = checks.as_generator(rng)
+        generator, seed = draws_for(summary_of(sample), rng, budget)
         request = Request(budget, generator)
         chosen, bound = holdouts_on_ratios(design, request, method == "shortlist")
         fields: dict[str, Any] = {"method": method, "seed": seed}

@@ -10,8 +10,9 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from pacbound import bounds
-from pacbound._inference.core import Budget, Guarantee, Units
+from pacbound._inference.core import Budget, Guarantee, Seed, Units, draws_for
 from pacbound._inference.data import Evidence, LossSample, Profiles, read_distribution
+from pacbound._inference.designs import summary_of
 from pacbound._inference.families import FORMS, MatrixFamily
 from pacbound._input import checks
 from pacbound._numerics.rounding import log_partition_error
@@ -85,9 +86,9 @@ def localized_divergence(
     prior: ArrayLike | None = None,
     form: str = "uniform",
     delta: float = 0.05,
-    scores: bool = False,
+    scores: bool | None = None,
     loss_range: tuple[float, float] = (0, 1),
-    rng: Any = None,
+    rng: Seed = None,
     workers: int | None = None,
 ) -> Divergence:
     r"""Bound how far a posterior is from the prior that favours the truly good models.
@@ -117,12 +118,13 @@ def localized_divergence(
         from the posterior, and bounds the log of the ratio of its two weights.
     delta : float, default 0.05
         The probability that the bound is wrong.
-    scores : bool, default False
-        Whether higher values are better.
+    scores : bool, optional
+        Whether higher values are better. An array is losses unless this says otherwise. A `Sample`
+        needs it if its source stated no direction.
     loss_range : (float, float), default (0, 1)
         The least and the greatest value possible, known in advance.
     rng : int or numpy.random.Generator, optional
-        Seeds the draw. Drawing again until the bound looks good voids it.
+        Seeds the draw, as in `certify`; see docs/seeds.md.
     workers : int, optional
         Threads to use; by default, all that the process is allowed.
 
@@ -138,10 +140,10 @@ def localized_divergence(
 
     Notes
     -----
-    The examples must be independent. The models, `prior`, `beta` and `lam` must be fixed before
-    they are seen, and for a draw, so must the way that the posterior follows from the data. Write
-    rho for the posterior, and G_R and G_r for the Gibbs laws of the true and the empirical risk.
-    The bound is
+    The examples must be independent, and for a draw i.i.d. The models, `prior`, `beta` and `lam`
+    must be fixed before they are seen, and for a draw, so must the way that the posterior follows
+    from the data. Write rho for the posterior, and G_R and G_r for the Gibbs laws of the true and
+    the empirical risk. The bound is
 
     .. math::
 
@@ -182,7 +184,7 @@ def localized_divergence(
     index, seed = None, None
     evidence: Evidence
     if form == "draw":
-        generator, seed = checks.as_generator(rng)
+        generator, seed = draws_for(summary_of(sample), rng, budget)
         index = int(generator.choice(matrix.m, p=weights))
         evidence = matrix.take(np.array([index])).local()
         kl = np.log(weights[index]) - log_gibbs[index]
@@ -195,10 +197,11 @@ def localized_divergence(
     )
     level = budget.spend("every posterior")
     bound = bounds.localized_divergence(kl, moment, level, beta=beta, lam=lam)
-    claim = sample.claim().independent().fixing(beta=beta, lam=lam)
-    subject = "the divergence from"
+    claim = sample.claim().fixing(beta=beta, lam=lam)
     if form == "draw":
         claim, subject = claim.over("the one draw"), "the drawn model's log-ratio to"
+    else:
+        claim, subject = claim.independent(), "the divergence from"
     holds = f"{subject} the Gibbs law of the true risk is at most {rounded_up(bound)}"
     return Divergence(
         **claim.that(budget, holds, vacuous=bound == np.inf),

@@ -100,7 +100,7 @@ def mean_interval(
     loss_range: tuple[float, float] = (0, 1),
     moment: float | None = None,
     order: float = 2.0,
-    method: str = "heavy_tail",
+    method: str = "auto",
     lam: ArrayLike | None = None,
 ) -> MeanInterval:
     """Give a confidence interval for one mean, valid at any sample size.
@@ -122,10 +122,11 @@ def mean_interval(
         most this. It must come from knowledge of the problem, and not from the sample.
     order : float, default 2.0
         The order of that moment, above 1.
-    method : {"heavy_tail", "truncation", "gaffke"}, default "heavy_tail"
-        Without `moment`, the default gives Catoni's interval for bounded values, and ``"gaffke"``
-        gives Gaffke's, which is usually much narrower. With `moment`, ``"heavy_tail"`` damps large
-        values smoothly, and ``"truncation"`` cuts them off; ``"gaffke"`` is refused.
+    method : {"auto", "gaffke", "heavy_tail", "truncation"}, default "auto"
+        ``"gaffke"`` is Gaffke's interval, for bounded values only. ``"heavy_tail"`` is Catoni's:
+        with `moment` it damps large values smoothly, and without it is his interval for bounded
+        values, which is usually much wider than Gaffke's. ``"truncation"`` cuts large values off,
+        and needs `moment`. ``"auto"`` is ``"gaffke"``, or with `moment` or `lam` ``"heavy_tail"``.
     lam : float or array_like of shape (n_values,), optional
         The positive parameter lambda of Catoni's intervals, in place of the default grid: a value
         or a grid fixed in advance, whose values share `delta`. Without `moment` it must be below
@@ -150,8 +151,8 @@ def mean_interval(
     -----
     The values must be independent, and their number and the options fixed in advance. Catoni's
     intervals let their means differ, and then cover the average of the means. For values at the two
-    ends of the range alone, and no `lam`, the default is Chernoff's bound; it then assumes that no
-    other value can occur.
+    ends of the range alone, and no `lam`, ``"heavy_tail"`` is Chernoff's bound; it then assumes
+    that no other value can occur.
 
     ``"gaffke"`` needs the values to share one mean, as i.i.d. ones do. On zeros and ones it is the
     exact binomial interval. See docs/gaffke.md.
@@ -174,7 +175,9 @@ def mean_interval(
     """
     budget, tail = Budget(delta), None
     checks.check_choice(side, "side", ("both", *SIGNS))
-    checks.check_choice(method, "method", ("gaffke", *TAIL_METHODS))
+    checks.check_choice(method, "method", ("auto", "gaffke", *TAIL_METHODS))
+    if method == "auto":
+        method = "gaffke" if moment is None and lam is None else "heavy_tail"
     if moment is None:
         checks.warn_unused("without moment=", method=method == "truncation", order=order != 2)
         checks.warn_unused("with method='gaffke'", lam=lam is not None and method == "gaffke")

@@ -103,7 +103,7 @@ def certify_unbounded(
     method: str = "heavy_tail",
     delta: float = 0.05,
     prior: ArrayLike | None = None,
-    scores: bool = False,
+    scores: bool | None = None,
     lam: ArrayLike | None = None,
 ) -> Certificate:
     """Choose weights on models, and bound their mean true risk, for losses without a limit.
@@ -129,7 +129,7 @@ def certify_unbounded(
         The probability that the bound is wrong.
     prior : array_like of shape (n_models,), or mapping, optional
         Weights on the models that add up to 1, fixed in advance; uniform by default.
-    scores : bool, default False
+    scores : bool, optional
         Whether higher values are better. A score s is then the loss ``-s``, also in `moment`.
     lam : float or array_like of shape (n_values,), optional
         The positive parameter lambda; a larger one damps more. It is a value or a grid, fixed in

@@ -54,6 +54,8 @@ class Budget(Result):
     0.04           in all, of 0.05
     """
 
+    _open = Fraction(1)  # what has not been set aside; a share is a fraction of this
+
     def __init__(self, delta: float) -> None:
         self._delta = checks.check_delta(delta)
         self._left = Fraction(1)
@@ -70,7 +72,7 @@ class Budget(Result):
             raise RuntimeError(
                 f"delta is overspent: {purpose} would take {share} of it, and {self._left} is left"
             )
-        if not (level := float(Fraction(self._delta) * share / among)):
+        if not (level := float(Fraction(self._delta) * self._open * share / among)):
             raise ValueError(f"delta, {self._delta:g}, is too small to share among {among} bounds")
         self._left -= share
         return level
@@ -98,7 +100,7 @@ class Budget(Result):
             If `share` is not positive, or is more than is left.
         """
         level = self._take(purpose, share, checks.check_count(among, "among"))
-        self._payments.append((purpose, share, among))
+        self._payments.append((purpose, self._open * share, among))
         return level
 
     def split(self, labels: Sequence[str], weights: Sequence[float] | None = None) -> list[Budget]:
@@ -126,7 +128,7 @@ class Budget(Result):
         total, first = sum(exact), len(self._parts)
         for label, weight in zip(labels, exact, strict=True):
             level = self._take(label or "a part", weight / total, 1)
-            self._parts.append((label, weight / total, Budget(level)))
+            self._parts.append((label, self._open * weight / total, Budget(level)))
         return [part for _, _, part in self._parts[first:]]
 
     def _entries(self) -> Iterator[tuple[str, Fraction, int]]:
@@ -164,3 +166,11 @@ class Budget(Result):
         rows.append((f"{self.spent:.4g}", "", f"in all, of {self._delta:.4g}"))
         first, second = (max(len(row[at]) for row in rows) for at in (0, 1))
         return "\n".join(f"{a:<{first}}  {b:>{second}}  {c}" for a, b, c in rows)
+
+
+def set_aside(budget: Budget, purpose: str, share: Fraction) -> None:
+    """Pays for something first, so that what follows can go on sharing out the rest as a whole."""
+    if budget._left < 1:
+        raise RuntimeError(f"delta is overspent: {purpose} comes after other payments")
+    budget._payments.append((purpose, budget._open * share, 1))
+    budget._open *= 1 - share

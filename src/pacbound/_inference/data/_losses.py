@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any
@@ -33,6 +34,17 @@ from pacbound._system.threads import map_tiles, spans
 RANGE_ADVICE = "the range must be known in advance, not read off the sample"
 ENTRIES_IN_TILE = 1 << 18
 ENTRIES_CHECKED_AT_ONCE = 1 << 17
+ENTRIES_IN_CACHE_LINE = 8
+STEPS_IN_UNIT = 1 << 10
+# No tidy value lies on the edge between two steps, where a change of units could tip it over.
+STEP_OFFSET = math.sqrt(2) - 1
+
+
+def _in_steps(values: np.ndarray) -> np.ndarray:
+    """Values in [0, 1] as whole numbers, whose sums are exact."""
+    steps = values * STEPS_IN_UNIT
+    steps += STEP_OFFSET
+    return np.floor(steps, out=steps)
 
 
 class Losses(ABC):
@@ -61,6 +73,10 @@ class Losses(ABC):
         """For 0/1 losses, the Hamming counts from each of `others` to each column."""
         return self.local().differences(others)
 
+    def row_totals(self) -> np.ndarray:
+        """Each row's total loss in steps of 1/STEPS_IN_UNIT."""
+        return self.local().row_totals()
+
 
 class LocalLosses(Losses):
     """Losses whose entries are at hand."""
@@ -79,6 +95,9 @@ class LocalLosses(Losses):
 
     @abstractmethod
     def rows(self, examples: np.ndarray) -> LocalLosses: ...
+
+    @abstractmethod
+    def row_totals(self) -> np.ndarray: ...
 
     @abstractmethod
     def mix(self, weights: np.ndarray) -> np.ndarray:
@@ -147,6 +166,10 @@ class BinaryLosses(LocalLosses):
         bits = pick_rows(self._bits, examples, self.workers)
         return BinaryLosses(bits, self._flipped, self.workers)
 
+    def row_totals(self) -> np.ndarray:
+        ones = self._bits.matvec(np.ones(self.m), workers=self.workers).astype(np.int64)
+        return STEPS_IN_UNIT * (self.m - ones if self._flipped else ones)
+
     def mix(self, weights: np.ndarray) -> np.ndarray:
         ones = self._bits.matvec(weights, workers=self.workers)
         return np.clip(1 - ones if self._flipped else ones, 0, 1)
@@ -209,6 +232,13 @@ class RealLosses(LocalLosses):
     def rows(self, examples: np.ndarray) -> RealLosses:
         padded = take_padded(self.padded, examples, self.workers)
         return RealLosses(padded, len(examples), self.workers)
+
+    def row_totals(self) -> np.ndarray:
+        def total(rows: slice) -> np.ndarray:
+            return _in_steps(self.padded[:, rows]).sum(axis=0).astype(np.int64)
+
+        blocks = spans(self.n, max(ENTRIES_CHECKED_AT_ONCE // self.m, ENTRIES_IN_CACHE_LINE))
+        return np.concatenate(map_tiles(total, blocks, self.workers))
 
     def mix(self, weights: np.ndarray) -> np.ndarray:
         return np.clip(np.einsum("j,ji->i", weights, self.padded[:, : self.n]), 0, 1)

@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
 from pacbound._engine import padded_columns
 from pacbound._inference.data import LocalLosses, Metric, RealLosses
 from pacbound._inference.designs._rows import Rows
-from pacbound._input import checks
 
 
-def auc_blocks(losses: LocalLosses, metric: Metric, rng: Any) -> Rows:
+def auc_blocks(
+    losses: LocalLosses, metric: Metric, generator: np.random.Generator, seed: int
+) -> Rows:
     """Given the labels, the blocks are independent, and each one's AUC is unbiased."""
     assert metric.scorings is not None
-    generator, seed = checks.as_generator(rng)
     positives, negatives = (np.flatnonzero(metric.labels == label) for label in (True, False))
     rare, common = map(generator.permutation, sorted([positives, negatives], key=len))
     starts = np.arange(len(rare) + 1) * len(common) // len(rare)

@@ -136,14 +136,20 @@ def _block_means(
     return RealLosses(padded_columns(np.clip(means, 0, 1)), len(dealt), losses.workers)
 
 
-def stratified(losses: LocalLosses, strata: Strata, rng: Any, compares: bool) -> Design:
+def stratified(
+    losses: LocalLosses,
+    strata: Strata,
+    draws: Callable[[], tuple[np.random.Generator, int]],
+    compares: bool,
+) -> Design:
+    """`draws` is called only by a form that shuffles."""
     form, means = choose_form(strata, losses.binary, compares), strata.means(losses)
     risks = np.clip(np.einsum("h,hj->j", strata.weights, means), 0, 1)
     if form == "hoeffding":
         _warn_of_tiny_strata(strata)
     if form in ("hoeffding", "binomial"):
         return Stratified(losses, strata, strata.codes, risks, form, means)
-    generator, seed = checks.as_generator(rng)
+    generator, seed = draws()
     order, dealt = strata.deal(generator)
     if form == "blocks":
         blocks = _block_means(losses, strata.weights, order, dealt)

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import numbers
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pacbound._inference.core import Budget, Guarantee, Units, describe_regret
+from pacbound._inference.core import Budget, Guarantee, Seed, Units, describe_regret
 from pacbound._inference.data import LocalLosses, LossSample, StrataOptions
 from pacbound._inference.designs import Design, Rows, StrataTable, design_of, strata_lines
 from pacbound._inference.selection._contests import Contests, contests_of
+from pacbound._inference.selection._difference import Difference, on_interval, proved_better
 from pacbound._inference.selection._paired import Paired
 from pacbound._input import checks
 from pacbound._input.naming import column_title
@@ -38,8 +39,8 @@ def _intervals(
 class BestSet(Guarantee):
     """The models that can still be the best, as `best_set` returns them.
 
-    ``len(result)`` is their number. With ``scores=True``, the risks and the intervals stay in
-    losses, where lower is better.
+    ``len(result)`` is their number. With ``scores=True``, ``empirical_risks``, ``lower`` and
+    ``upper`` stay in losses, where lower is better.
 
     Attributes
     ----------
@@ -85,7 +86,8 @@ class BestSet(Guarantee):
     >>> found = pb.best_set(losses, intervals=True)
     >>> len(found), found.leader
     (2, 1)
-    >>> print("{:.3f} to {:.3f}".format(*found.difference(2, 0)))
+    >>> gap = found.difference(2, 0)
+    >>> print(f"{gap.lower:.3f} to {gap.upper:.3f}")
     0.059 to 0.149
     """
 
@@ -108,6 +110,8 @@ class BestSet(Guarantee):
     _losses: LocalLosses | None = None
     _sizes: np.ndarray | None = None
     _width: float = 1.0
+    _level: float | None = None  # of each end of a difference
+    _n_examples: int | None = None
 
     def __len__(self) -> int:
         return len(self.indices)
@@ -119,8 +123,8 @@ class BestSet(Guarantee):
             raise ValueError(f"{count or 'no'} columns are named {column!r}")
         return (self.column_names or []).index(column)
 
-    def difference(self, j: Any, k: Any) -> tuple[float, float]:
-        """Give an interval for the true risk of one model minus that of another.
+    def difference(self, j: Any, k: Any) -> Difference:
+        """Give an interval for the true mean of one model minus that of another.
 
         It needs ``intervals=True`` in `best_set`. All the intervals then hold together, so the
         pair may be chosen after looking.
@@ -132,9 +136,8 @@ class BestSet(Guarantee):
 
         Returns
         -------
-        lower, upper : float
-            The interval for the true risk of `j` less that of `k`. It is in losses, also with
-            ``scores=True``, so an `upper` below 0 proves `j` the better.
+        Difference
+            As from `pacbound.difference`, in the input's own units, with `j` as a and `k` as b.
         """
         paired: Contests
         if self._design is not None:
@@ -143,11 +146,30 @@ class BestSet(Guarantee):
             paired = Paired.of(self._losses, self._sizes)
         else:
             raise ValueError("differences must be paid for in advance: pass intervals=True")
-        level = _interval_level(Budget(self.delta), len(self.empirical_risks))  # already paid
-        column = np.array([self._position(j)])
+        pair = [self._position(j), self._position(k)]
+        level = self._level or _interval_level(Budget(self.delta), len(self.empirical_risks))
         scale = Units(0.0, self._width)  # the earliest stored results hold no other units
-        lower, upper = _intervals(paired, column, self._position(k), level, scale)
-        return float(lower[0]), float(upper[0])
+        (least,), (most,) = _intervals(paired, np.array(pair[:1]), pair[1], level, scale)
+        units, risks = self._units, self.empirical_risks[pair]
+        lower, upper = units.directed_interval(float(least), float(most))
+        among = f"Among those intervals, {on_interval(units, lower, upper)}."
+        return Difference(
+            estimate=units.directed_gap(float(risks[0] - risks[1])),
+            lower=lower,
+            upper=upper,
+            better=proved_better(least, most),
+            names=self.column_names and [self.column_names[column] for column in pair],
+            means=units.directed(risks),
+            n_examples=self._n_examples,
+            strata=self.strata and replace(self.strata, means=self.strata.means[:, pair]),
+            seed=self.seed,
+            delta=self.delta,
+            budget=self.budget,
+            statement=f"{self.statement} {among}",
+            reading=self.reading,
+            assumptions=self.assumptions,
+            _units=units,
+        )
 
     def _row(self, column: int, mean: str) -> list[str]:
         cells = [mean]
@@ -178,9 +200,9 @@ def best_set(
     largest_group: int | None = None,
     strata: ArrayLike | None = None,
     stratum_weights: Any = "equal",
-    scores: bool = False,
+    scores: bool | None = None,
     loss_range: tuple[float, float] = (0, 1),
-    rng: Any = None,
+    rng: Seed = None,
     workers: int | None = None,
 ) -> BestSet:
     """Find the models that can still be the best, and how far behind the leader can be.
@@ -210,13 +232,13 @@ def best_set(
     stratum_weights : {"equal", "size"} or mapping, default "equal"
         ``"equal"`` gives the macro-average, and ``"size"`` the mean over all the examples. A
         mapping gives each stratum a positive weight, fixed in advance; only the ratios count.
-    scores : bool, default False
-        Whether higher values are better.
+    scores : bool, optional
+        Whether higher values are better. An array is losses unless this says otherwise. A `Sample`
+        needs it if its source stated no direction.
     loss_range : (float, float), default (0, 1)
         The least and the greatest value possible, known in advance.
     rng : int or numpy.random.Generator, optional
-        Seeds the one shuffle that strata and some metrics need. The result records ``.seed``, and
-        ``rng=seed`` repeats it. Trying seeds until the answer looks good voids it.
+        Seeds the one shuffle that strata and some metrics need, as in `certify`; see docs/seeds.md.
     workers : int, optional
         Threads to use; by default, all that the process is allowed.
 
@@ -271,22 +293,21 @@ def best_set(
     )
     sample.warn_of_few_clusters()
     units, m = sample.units, sample.losses.m
-    design = design_of(sample, rng, compares=True)
+    design = design_of(sample, rng, budget, compares=True)
     paired, leader = contests_of(design), design.leader
     lower = upper = None
     if intervals:
-        lower, upper = _intervals(paired, np.arange(m), leader, _interval_level(budget, m), units)
+        level = _interval_level(budget, m)
+        lower, upper = _intervals(paired, np.arange(m), leader, level, units)
         kept = np.flatnonzero(lower <= 0)
         regret = 0.0 - float(lower.min())
     else:
         level = min(budget.spend("each rival against the true best", among=max(m - 1, 1)), 0.5)
         kept = np.union1d(paired.survivors(level), [leader])
         regret = units.gap(paired.regret(leader, kept, level))
-    holds = (
-        f"{'every interval holds, ' if intervals else ''}the set holds any one model of "
-        f"{'highest' if units.scores else 'least'} true {units.measure} and the leader "
-        f"{describe_regret(regret)}"
-    )
+    holds = f"a best model is in this set and the leader {describe_regret(regret)}"
+    if intervals:
+        holds = f"every interval holds, {holds}"
     risks, names = units.losses(design.risks), sample.names
     claim = design.in_claim(sample.claim(any_values=not sample.is_plain))
     rows = design if intervals and isinstance(design, Rows) else None
@@ -309,4 +330,6 @@ def best_set(
         _losses=None if rows is None else rows.losses,
         _sizes=sample.sizes,
         _width=units.gap(1.0),
+        _level=level,
+        _n_examples=sample.n_examples,
     )

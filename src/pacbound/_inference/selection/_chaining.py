@@ -21,7 +21,7 @@ from pacbound._system.memory import allocate
 from pacbound._system.pickles import public
 from pacbound._system.threads import map_tiles, spans
 
-RULES = ("catoni", "minimax")
+RULES = ("minimax", "catoni")
 
 PAIRS_IN_TILE, WORK_IN_TILE = 1 << 16, 1 << 25
 SCANNED_IN_TILE = 1 << 19
@@ -76,7 +76,7 @@ def _performance(chained: np.ndarray) -> np.ndarray:
     return performance
 
 
-def excesses(chained: np.ndarray, workers: int | None) -> np.ndarray:
+def _excesses(chained: np.ndarray, workers: int | None) -> np.ndarray:
     """For each candidate, the most by which its true risk can exceed the best one's."""
     tiles = spans(len(chained), SCANNED_IN_TILE // len(chained))
     return np.max(map_tiles(lambda rows: chained[rows].max(axis=0), tiles, workers), axis=0)
@@ -120,7 +120,7 @@ class ChainedChoice(Result):
 
 
 def select_from_bounds(
-    b: ArrayLike, *, rule: str = "catoni", workers: int | None = None
+    b: ArrayLike, *, rule: str = "minimax", workers: int | None = None
 ) -> ChainedChoice:
     """Choose a candidate, given your own bounds on the differences of the candidates' risks.
 
@@ -133,11 +133,11 @@ def select_from_bounds(
     b : array_like of shape (n_candidates, n_candidates)
         ``b[t, u]`` is an upper bound on the true risk of candidate u minus that of candidate t, or
         ``inf`` if there is none. The candidates are in order from the simplest to the most complex.
-    rule : {"catoni", "minimax"}, default "catoni"
-        ``"catoni"`` sets each candidate against the simpler ones, from the first on, and counts
-        them until it meets one that the candidate is not proved to match or beat. It takes the
-        simplest candidate with the highest count. ``"minimax"`` takes the first candidate whose
-        excess bound is the least.
+    rule : {"minimax", "catoni"}, default "minimax"
+        ``"minimax"`` takes the first candidate whose excess bound is the least. ``"catoni"`` sets
+        each candidate against the simpler ones, from the first on, and counts them until it meets
+        one that the candidate is not proved to match or beat. It takes the simplest candidate with
+        the highest count.
     workers : int, optional
         Threads to use; by default, all that the process is allowed.
 
@@ -177,5 +177,5 @@ def select_from_bounds(
     chained = kernels.floyd_warshall(b, workers=workers)
     checks.require(chained.size > 0, "an empty matrix", "b", "compare at least one candidate")
     performance = _performance(chained)
-    choice = int(performance.argmax() if rule == "catoni" else excesses(chained, workers).argmin())
+    choice = int(performance.argmax() if rule == "catoni" else _excesses(chained, workers).argmin())
     return ChainedChoice(choice, float(chained[:, choice].max()), chained, performance)

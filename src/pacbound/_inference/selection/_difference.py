@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pacbound._inference.core import Budget, Guarantee, Units
+from pacbound._inference.core import Budget, Guarantee, Seed, Units
 from pacbound._inference.data import StrataOptions, read_pair
 from pacbound._inference.designs import StrataTable, design_of, strata_lines
 from pacbound._inference.selection._planning import growth_to_settle
@@ -114,13 +114,18 @@ class Difference(Guarantee):
         return report(f"Read {self.reading}.", rows, *by_stratum, self.statement)
 
 
-def _proved_better(lower: float, upper: float) -> str | None:
+def proved_better(lower: float, upper: float) -> str | None:
     """From an interval for a's risk minus b's."""
     if upper < 0:
         return "a"
     if lower > 0:
         return "b"
     return None
+
+
+def on_interval(units: Units, lower: float, upper: float) -> str:
+    limits = f"at least {rounded_down(lower)} and at most {rounded_up(upper)}"
+    return f"a's true {units.measure} minus b's is {limits}"
 
 
 def _verdict(lower: float, upper: float, margin: float) -> str:
@@ -151,9 +156,9 @@ def difference(
     largest_group: int | None = None,
     strata: ArrayLike | None = None,
     stratum_weights: Any = "equal",
-    scores: bool = False,
+    scores: bool | None = None,
     loss_range: tuple[float, float] = (0, 1),
-    rng: Any = None,
+    rng: Seed = None,
 ) -> Difference:
     """Say by how much one model is better than another, on the same examples.
 
@@ -181,13 +186,13 @@ def difference(
     stratum_weights : {"equal", "size"} or mapping, default "equal"
         ``"equal"`` gives the macro-average, and ``"size"`` the mean over all the examples. A
         mapping gives each stratum a positive weight, fixed in advance; only the ratios count.
-    scores : bool, default False
-        Whether higher values are better.
+    scores : bool, optional
+        Whether higher values are better. An array is losses unless this says otherwise. A `Sample`
+        needs it if its source stated no direction.
     loss_range : (float, float), default (0, 1)
         The least and the greatest value possible, known in advance.
     rng : int or numpy.random.Generator, optional
-        Seeds the one shuffle that strata and some metrics need. The result records ``.seed``, and
-        ``rng=seed`` repeats it. Trying seeds until the answer looks good voids it.
+        Seeds the one shuffle that strata and some metrics need, as in `certify`; see docs/seeds.md.
 
     Returns
     -------
@@ -234,7 +239,8 @@ def difference(
     options = groups, largest_group, StrataOptions(strata, stratum_weights)
     pair = read_pair(a, b, Units.of(loss_range, scores), *options)
     pair.warn_of_few_clusters()
-    units, design = pair.units, design_of(pair, rng, compares=True)
+    units = pair.units
+    design = design_of(pair, rng, budget, compares=True, is_pair=True)
     risks = units.losses(design.risks)
     gap = float(risks[0] - risks[1])
 
@@ -256,10 +262,7 @@ def difference(
         least, most = min(least, 0.0 - margin), max(most, 0.0 - margin)
 
     lower, upper = units.directed_interval(least, most)
-    holds = (
-        f"a's true {units.measure} minus b's is at least {rounded_down(lower)} and at most "
-        f"{rounded_up(upper)}"
-    )
+    holds = on_interval(units, lower, upper)
     if verdict in CONCLUSIONS:
         holds += f", so b is {CONCLUSIONS[verdict]} {margin:g}"
     return Difference(
@@ -267,7 +270,7 @@ def difference(
         estimate=units.directed_gap(gap),
         lower=lower,
         upper=upper,
-        better=_proved_better(least, most),
+        better=proved_better(least, most),
         margin=margin,
         verdict=verdict,
         examples_needed=needed,

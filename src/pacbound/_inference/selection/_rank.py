@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from pacbound._engine import close_order
 from pacbound._inference.certificates import Hypotheses, certify_design
-from pacbound._inference.core import Budget, Units
+from pacbound._inference.core import Budget, Seed, Units
 from pacbound._inference.data import LossSample, StrataOptions
 from pacbound._inference.designs import Design, StrataTable, design_of
 from pacbound._inference.selection._contests import Contests, contests_of
@@ -17,7 +17,6 @@ from pacbound._inference.selection._ranking import Ranking, on_leader
 from pacbound._input import checks
 
 PARTS = {"the ranks": 6, "the regret": 1, "the leader's own bound": 1}
-TIES = "exact ties count as broken in a fixed way, so one of two equal models may be ruled out"
 
 
 def _rank_limits(paired: Contests, level: float, workers: int | None) -> tuple[np.ndarray, ...]:
@@ -54,9 +53,9 @@ def rank(
     largest_group: int | None = None,
     strata: ArrayLike | None = None,
     stratum_weights: Any = "equal",
-    scores: bool = False,
+    scores: bool | None = None,
     loss_range: tuple[float, float] = (0, 1),
-    rng: Any = None,
+    rng: Seed = None,
     workers: int | None = None,
 ) -> Ranking:
     """Give every model an interval for its true rank, all valid at once.
@@ -91,13 +90,13 @@ def rank(
     stratum_weights : {"equal", "size"} or mapping, default "equal"
         ``"equal"`` gives the macro-average, and ``"size"`` the mean over all the examples. A
         mapping gives each stratum a positive weight, fixed in advance; only the ratios count.
-    scores : bool, default False
-        Whether higher values are better.
+    scores : bool, optional
+        Whether higher values are better. An array is losses unless this says otherwise. A `Sample`
+        needs it if its source stated no direction.
     loss_range : (float, float), default (0, 1)
         The least and the greatest value possible, known in advance.
     rng : int or numpy.random.Generator, optional
-        Seeds the one shuffle that strata and some metrics need. The result records ``.seed``, and
-        ``rng=seed`` repeats it. Trying seeds until the answer looks good voids it.
+        Seeds the one shuffle that strata and some metrics need, as in `certify`; see docs/seeds.md.
     workers : int, optional
         Threads to use; by default, all that the process is allowed.
 
@@ -113,11 +112,11 @@ def rank(
     Notes
     -----
     The examples, or the clusters, must be i.i.d., and the models and the sample's size must be
-    fixed before the results are seen. Ties in true risk count as broken in any one fixed way,
-    so of two equal models, one is ruled out as the best with a probability of up to ``2 * delta``.
+    fixed before the results are seen. No model is placed ahead of one that is as good, so the
+    intervals hold however exact ties are broken.
 
-    With m models, the ranks' share of `delta` is divided among the ``m (m - 1) / 2`` pairs. The
-    tests and the regret use Gaffke's bound on the differences of two columns. For 0/1 losses
+    With m models, the ranks' share of `delta` is divided among the ``m (m - 1)`` ordered pairs.
+    The tests and the regret use Gaffke's bound on the differences of two columns. For 0/1 losses
     without clusters the test is the exact sign test.
 
     References
@@ -148,7 +147,7 @@ def rank(
     )
     sample.warn_of_few_clusters()
     units, m = sample.units, sample.losses.m
-    design = design_of(sample, rng, compares=True)
+    design = design_of(sample, rng, budget, compares=True)
     paired, leader = contests_of(design), design.leader
     for_order, lower, upper = budget, None, None
     if checks.check_flag(intervals, "intervals"):
@@ -161,7 +160,7 @@ def rank(
         leader, bound = _certified_leader(sample, design, for_leader)
         if intervals:  # both hold on the one event, so the sharper may be given
             bound = min(bound, units.upper(most[leader]))
-    level = min(for_ranks.spend("each pair", among=max(m * (m - 1) // 2, 1)), 0.5)
+    level = min(for_ranks.spend("each pair, in each order", among=max(m * (m - 1), 1)), 0.5)
     best, worst = _rank_limits(paired, level, workers)
     if certify_leader:  # the best model's rivals are fewer than the pairs
         own_level = for_regret.spend("each rival against the true best", among=max(m - 1, 1))
@@ -173,7 +172,7 @@ def rank(
     claim = design.in_claim(sample.claim(any_values=not sample.is_plain))
     risks = units.losses(design.risks)
     return Ranking(
-        **claim.that(budget, holds, note=TIES),
+        **claim.that(budget, holds),
         lower=lower,
         upper=upper,
         strata=StrataTable.of(sample, design),

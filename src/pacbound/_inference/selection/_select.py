@@ -13,19 +13,21 @@ from pacbound._inference.core import (
     Budget,
     Claim,
     Guarantee,
+    Seed,
     Units,
     beta_grid,
     describe_choice,
+    draws_for,
     given_grid,
     lambda_grid,
 )
 from pacbound._inference.data import ClassSample, LossSample, read_input
+from pacbound._inference.designs import summary_of
 from pacbound._inference.families import FORMS, ClassPosterior
 from pacbound._inference.selection._candidates import Candidates, Plan
 from pacbound._inference.selection._chaining import (
     RULES,
     comparison_bounds,
-    excesses,
     select_from_bounds,
 )
 from pacbound._inference.selection._families import ClassFamilies, ColumnFamilies, Families
@@ -71,10 +73,6 @@ class Selection(Guarantee):
         or those laws themselves, whose risk is the weighted mean of their members' risks.
     choice : int
         The chosen candidate's position in the arrays below.
-    minimax_choice : int
-        The position of the candidate with the least excess bound, which ``rule="minimax"`` takes.
-    minimax_excess_bound : float
-        Its excess bound. It holds together with the others, so that candidate may be used instead.
     candidates : ndarray of int, shape (n_candidates,), or None
         Each candidate's ``index``, if all have one.
     rules : list of pacbound.classes.Rule, or None
@@ -113,11 +111,9 @@ class Selection(Guarantee):
     >>> import pacbound as pb
     >>> losses = np.random.default_rng(0).random((2000, 30)) < np.repeat([0.3, 0.1, 0.2], 10)
     >>> families = np.repeat(["linear", "forest", "kernel"], 10)
-    >>> found = pb.select(losses, families, rng=0)
+    >>> found = pb.select(losses, families)
     >>> print(found.kind, len(found.models), found.index, f"{found.excess_bound:.3f}")
     draw 18 16 0.064
-    >>> print(found.candidates[found.minimax_choice], f"{found.minimax_excess_bound:.3f}")
-    15 0.049
     """
 
     index: int | None
@@ -144,9 +140,6 @@ class Selection(Guarantee):
     statement: str
     reading: str
     assumptions: tuple[str, ...] = ()
-    minimax_choice: int | None = None
-    minimax_excess_bound: float | None = None
-    _minimax: str = ""
 
     def __repr__(self) -> str:
         rows = {
@@ -159,9 +152,6 @@ class Selection(Guarantee):
             "excess bound": rounded_up(self.excess_bound) + (" (vacuous)" if self.vacuous else ""),
             "seed": self.seed,
         }
-        if self.minimax_excess_bound is not None and self.minimax_excess_bound < self.excess_bound:
-            bound = rounded_up(self.minimax_excess_bound)
-            rows["rule='minimax'"] = f"takes {self._minimax}, with an excess bound of {bound}"
         return report(f"Read {self.reading}.", rows, self.statement)
 
 
@@ -199,13 +189,10 @@ def _choose(
     units.scale_gaps(matrix)
     outcome = select_from_bounds(matrix, rule=rule, workers=sample.workers)
     at, posterior = outcome.choice, None
-    each_excess = excesses(outcome.chained, sample.workers)
     if kind != "hypothesis" and candidates.beta[at] < np.inf:
         posterior = families.posterior(candidates.families[at], candidates.beta[at])
     columns = None if None in candidates.columns else np.array(candidates.columns)
-    index, minimax = candidates.columns[at], int(each_excess.argmin())
-    other = candidates.columns[minimax]
-    shown = describe_choice(other, sample.name_of(other), candidates.rules[minimax])
+    index = candidates.columns[at]
     return Selection(
         **claim.on_excess(budget, kind, units.loss(risks[at]), outcome.excess_bound, len(risks)),
         index=index,
@@ -224,9 +211,6 @@ def _choose(
         chained=outcome.chained,
         performance=outcome.performance,
         seed=seed,
-        minimax_choice=minimax,
-        minimax_excess_bound=units.capped(float(each_excess[minimax])),
-        _minimax=shown or f"candidate {minimax}, of family {candidates.labels[minimax]}",
         reading=sample.reading,
     )
 
@@ -241,14 +225,14 @@ def select(
     penalty: ArrayLike | None = None,
     training_losses: Any = None,
     beta: ArrayLike | None = None,
-    rule: str = "catoni",
+    rule: str = "minimax",
     minimisers: bool = False,
     form: str = "draw",
     hedge: bool = True,
-    scores: bool = False,
+    scores: bool | None = None,
     loss_range: tuple[float, float] = (0, 1),
     positive: object = None,
-    rng: Any = None,
+    rng: Seed = None,
     workers: int | None = None,
 ) -> Selection:
     r"""Choose among families of models, and bound how much that choice can lose.
@@ -296,11 +280,11 @@ def select(
         The values at which the Gibbs laws are taken, for losses scaled to [0, 1]. With n examples
         each must be positive and below ``0.8 n``. By default they halve from ``0.4 n`` down to
         ``sqrt(n) / 2``.
-    rule : {"catoni", "minimax"}, default "catoni"
-        ``"catoni"`` favours simple candidates. It orders them by complexity, and takes the simplest
-        of those that are proved no worse than the longest run of simpler ones, counted from the
-        start. ``"minimax"`` takes the candidate with the least excess bound, at no cost in `delta`.
-        That one usually has less risk too.
+    rule : {"minimax", "catoni"}, default "minimax"
+        ``"minimax"`` takes the candidate with the least excess bound, at no cost in `delta`. It
+        usually has less risk too. ``"catoni"`` is the talk's rule, which favours simple candidates.
+        It orders them by complexity, and takes the simplest of those that are proved no worse than
+        the longest run of simpler ones, counted from the start.
     minimisers : bool, default False
         Whether each family's empirical minimiser, its winner on the sample, is a candidate too.
     form : {"draw", "uniform"}, default "draw"
@@ -310,14 +294,15 @@ def select(
         Whether the pairwise bounds charge a candidate the lesser of its complexity and its plain
         divergence from its family's prior, at a price of ``log(2)``. False gives the talk's own
         bounds, which can stay wide at any sample size if a family's members disagree widely.
-    scores : bool, default False
-        Whether higher values are better.
+    scores : bool, optional
+        Whether higher values are better. An array is losses unless this says otherwise. A `Sample`
+        needs it if its source stated no direction.
     loss_range : (float, float), default (0, 1)
         The least and the greatest value possible, known in advance.
     positive : label, optional
         The label that a class's 1 stands for, unless `y` holds 0 and 1 or booleans.
     rng : int or numpy.random.Generator, optional
-        The source of the draws. The result's ``.seed`` repeats them.
+        Seeds the draws, as in `certify`; see docs/seeds.md.
     workers : int, optional
         Threads to use; by default, all that the process is allowed.
 
@@ -335,10 +320,9 @@ def select(
 
     Notes
     -----
-    The examples must be independent. The models, their families and every option but `rule` must be
-    fixed before the losses are seen, so the columns may not be grouped by how well they did. Where
-    members are drawn, the probability is over the examples and that one set of draws: drawing again
-    until the result looks good voids it.
+    The examples must be independent, and i.i.d. where members are drawn; the probability is then
+    over that one set of draws too. The models, their families and every option but `rule` must be
+    fixed before the losses are seen, so the columns may not be grouped by how well they did.
 
     The excess is over the best *candidate*, which need not be the best member of any family, and it
     does not say that either is good. There can be at most 8,192 candidates.
@@ -373,7 +357,7 @@ def select(
     >>> import pacbound as pb
     >>> losses = np.random.default_rng(0).random((2000, 30)) < np.repeat([0.3, 0.1, 0.2], 10)
     >>> families = np.repeat(["linear", "forest", "kernel"], 10)
-    >>> found = pb.select(losses, families, rule="minimax", rng=0)
+    >>> found = pb.select(losses, families)
     >>> print(found.model, found.index, f"{found.empirical_risk:.4f} {found.excess_bound:.3f}")
     forest 15 0.0935 0.049
     """
@@ -381,16 +365,22 @@ def select(
     checks.check_choice(rule, "rule", RULES)
     minimisers = checks.check_flag(minimisers, "minimisers")
     checks.check_choice(form, "form", FORMS)
-    generator, seed = checks.as_generator(rng)
     sample = read_input(losses, y, positive, prior, Units.of(loss_range, scores), workers)
     families = _families(sample, models, penalty, training_losses)
     temperatures, grid = _temperatures(beta, sample.n), lambda_grid(sample.n)
-    claim = sample.claim().independent().fixing(families=models, penalty=penalty, beta=beta)
+    claim = sample.claim().fixing(families=models, penalty=penalty, beta=beta)
+    candidates, generator, seed = families.plain_candidates(), None, None
+    if candidates is None and form == "draw":
+        generator, seed = draws_for(summary_of(sample), rng, budget)
+        kind, claim = "draw", claim.over("the one set of draws")
+    else:
+        kind, claim = "posterior" if candidates is None else "hypothesis", claim.independent()
     level = budget.spend(
         "every candidate's complexity, at each lambda", share=HALF, among=len(grid)
     )
-    plan = Plan(temperatures, level, hedge, minimisers)
-    if (candidates := families.plain_candidates()) is not None:
+    if candidates is None:
+        candidates = families.candidates(Plan(temperatures, level, hedge, minimisers), generator)
+    else:
         checks.warn_unused(
             "where each column stands alone; see models=",
             beta=beta is not None,
@@ -400,13 +390,4 @@ def select(
             training_losses=training_losses is not None,
             penalty=families.is_penalised,
         )
-        kind = "hypothesis"
-    elif form == "draw":
-        candidates = families.candidates(plan, generator)
-        kind, claim = "draw", claim.over("the one set of draws")
-    else:
-        candidates, kind = families.candidates(plan, None), "posterior"
-    recorded = seed if kind == "draw" else None
-    return _choose(
-        sample, families, candidates.by_complexity(), kind, claim, budget, recorded, rule
-    )
+    return _choose(sample, families, candidates.by_complexity(), kind, claim, budget, seed, rule)

@@ -5,6 +5,7 @@ _methods      its named methods
 _split        reads a class or a matrix of predictions, the labels and the split
 _many_labels  trees on more than two labels, as a binary class
 _weighted     a matrix of predictions with a prior, as a class
+_randomness   whether the sample refutes that the split is random
 _pool         Pool: a class on all the points, with errors and distances as linear forms
 _excess       how far a rule's test error can exceed the best member's
 _improvement  successive improvement

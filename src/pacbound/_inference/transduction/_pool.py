@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 
 from pacbound._inference.transduction._weighted import WeightedColumns
-from pacbound._input import checks
 from pacbound._numerics.rounding import RUNNING_SUM, up
 from pacbound._system.memory import reserve
 from pacbound.classes import HypothesisClass, ListedClass, Rule
@@ -182,21 +181,3 @@ class Pool:
         return self.vocabulary[
             likeliest if self.slots is None else self.slots[self.test, likeliest]
         ]
-
-    def warn_unless_random(self) -> None:
-        """Warns if a member tells the two parts apart as a random split would once in 10^6."""
-        part = min(self.labelled, self.test, key=len)
-        cost = np.zeros(self.blocks * self.size)
-        cost[: self.size] = -1 / self.size
-        cost[part] += 1 / len(part)
-        limit = math.sqrt((self.log_dichotomies + math.log(2e6)) / (2 * len(part)))
-        if limit >= 1:
-            return
-        imbalance = Form(cost, 0.0)
-        if (values := self.at_each_member(imbalance)) is None:
-            values = np.array([imbalance(self.cls.argmin(sign * cost).labels) for sign in (1, -1)])
-        if np.abs(values).max() > limit:
-            checks.warn(
-                "the labelled points do not look like a random part of all the points (are the "
-                "rows sorted?); unless they are one, the bounds do not hold",
-            )

@@ -12,6 +12,7 @@ from pacbound._inference.core import Budget, Guarantee, describe_choice
 from pacbound._inference.transduction._improvement import Step
 from pacbound._inference.transduction._methods import METHODS, Labelling
 from pacbound._inference.transduction._pool import Pool
+from pacbound._inference.transduction._randomness import require_random_split
 from pacbound._inference.transduction._split import Split
 from pacbound._input import checks
 from pacbound._report.results import report, rounded_down, rounded_up
@@ -163,13 +164,22 @@ def _in_words(found: Labelling, excess: float) -> str:
     return ", and ".join(claims)
 
 
+def _require_gibbs_laws(pools: list[Pool], method: str) -> None:
+    for pool in pools:
+        if not hasattr(pool.cls, "log_partition"):
+            raise ValueError(
+                f"method {method!r} needs Gibbs laws, which {pool.cls!r} does not give; 'combined' "
+                "needs only the best member"
+            )
+
+
 def transduce(
     cls: Any,
     y: ArrayLike,
     *,
     labelled: ArrayLike,
     delta: float = 0.05,
-    method: str = "vc",
+    method: str = "combined",
     prior: ArrayLike | None = None,
     positive: object = None,
     workers: int | None = None,
@@ -196,10 +206,8 @@ def transduce(
         files are often sorted.
     delta : float, default 0.05
         The probability that any of the bounds is wrong.
-    method : {"vc", "combined", "localized", "improvement", "posterior"}, default "vc"
-        How the predictions are chosen and bounded; see Notes. On equal halves ``"combined"`` tends
-        to bound the excess lower on small samples, and ``"vc"`` can on large ones; docs/studies.md
-        compares them.
+    method : {"combined", "vc", "localized", "improvement", "posterior"}, default "combined"
+        How the predictions are chosen and bounded; see Notes. docs/studies.md compares them.
         ``"localized"`` and ``"improvement"`` need *equal halves*: as many test points as labelled.
     prior : array_like of shape (n_models,) or (n_classes,), optional
         Weights that add up to 1, fixed in advance, on the columns of a matrix or on a list's
@@ -215,6 +223,11 @@ def transduce(
         ``.predictions`` are for the points at ``.test``. ``.bound`` limits their error rate, and
         ``.excess_bound`` their excess.
 
+    Raises
+    ------
+    ValueError
+        If the sample shows that the labelled points were not drawn at random.
+
     See Also
     --------
     certify : A bound on the true risk, for points that are not yet at hand.
@@ -222,8 +235,10 @@ def transduce(
     Notes
     -----
     The probability is over the random split, so the points need not be i.i.d. The class and the
-    prior may depend on the points' features, but not on their labels or on the split. There is a
-    warning if a member tells the two parts apart too well, but silence proves nothing.
+    prior may depend on the points' features, but not on their labels or on the split. The first
+    rows will do as the labelled part only if the rows are in a random order. A split is refused if
+    a member tells its two parts apart, or if the labelled rows lie together and their labels drift.
+    That befalls a random split about once in a million times, and misses some that are not random.
 
     Every method but ``"posterior"`` predicts with one member, so that both bounds cover the
     predictions. Half of `delta` goes to the test error, by a hypergeometric bound that holds for
@@ -281,7 +296,7 @@ def transduce(
     >>> x, labelled = rng.random(2000), rng.permutation(2000)[:1000]
     >>> y = (x > 0.6) ^ (rng.random(2000) < 0.1)
     >>> rules = pb.classes.Thresholds(x)
-    >>> found = pb.transduce(rules, y[labelled], labelled=labelled, method="combined")
+    >>> found = pb.transduce(rules, y[labelled], labelled=labelled)
     >>> print(f"{np.mean(found.predictions != y[found.test]):.3f} <= {found.bound:.3f}")
     0.105 <= 0.170
     """
@@ -295,13 +310,9 @@ def transduce(
             f"method {method!r} needs equal halves, but there are {n} labelled and {n_test} test "
             "points; the others take any split"
         )
-    for pool in pools if method not in ("vc", "combined") else ():
-        if not hasattr(pool.cls, "log_partition"):
-            raise ValueError(
-                f"method {method!r} needs Gibbs laws, which {pool.cls!r} does not give; 'combined' "
-                "needs only the best member"
-            )
-    pools[0].warn_unless_random()
+    if method not in ("vc", "combined"):
+        _require_gibbs_laws(pools, method)
+    require_random_split(pools)
     outcomes = list(map(METHODS[method], pools, split.budgets(budget)))
     best = min(range(len(pools)), key=lambda i: (outcomes[i].bound, outcomes[i].risk))
     pool, outcome, excess = pools[best], outcomes[best], _excess_over_all(pools, outcomes, best)

@@ -1,0 +1,40 @@
+"""From a sample to the summary that seeds its draws."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from pacbound._inference.core import Summary
+from pacbound._inference.data import ClassSample, LossSample
+from pacbound._input import labelling
+from pacbound._input.row_codes import row_codes
+
+
+def _point_codes(cls: object, n: int) -> np.ndarray:
+    """The share of a fixed class that predicts 1 at a point depends on that point alone."""
+    if not hasattr(cls, "marginals"):
+        return np.zeros(n, np.int64)
+    return (1021 * np.asarray(cls.marginals(np.zeros(n)), float) + 0.4).astype(np.int64)
+
+
+def _of_classes(sample: ClassSample) -> Summary:
+    points = sum(_point_codes(member, sample.n) for member in sample.classes.members)
+    labels = labelling.vocabulary(sample.y)[1]
+    return Summary(points * sample.n_labels + labels)
+
+
+def summary_of(sample: LossSample | ClassSample, *, is_pair: bool = False) -> Summary:
+    """`is_pair` says that the two columns were put in their order before any result was seen."""
+    if isinstance(sample, ClassSample):
+        return _of_classes(sample)
+    losses, metric = sample.losses, sample.metric
+    if metric is not None and metric.scorings is not None:  # the AUC's losses involve other rows
+        return Summary(row_codes(metric.scorings), metric.labels.astype(np.int64))
+    codes = losses.row_totals()
+    if is_pair:  # Cantor's pairing of the total and the first loss
+        codes = codes * (codes + 1) // 2 + losses.take(slice(0, 1)).row_totals()
+    if sample.strata is not None:
+        return Summary(codes, sample.strata.codes)
+    if metric is not None and not metric.is_mean:
+        codes = 2 * codes + metric.labels
+    return Summary(codes)
