@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+import contextlib
 import errno
 import io
 import os
 import sys
+import traceback
 import warnings
 from collections.abc import Sequence
 
 from pacbound._report.results import printable
-from pacbound.cli._arguments import parser
+from pacbound.cli._flags import in_flags
 
 __all__ = ["main"]
+
+# None of these is a verdict's status, which is 0, 1 or 3. The last two are the shell's for signals.
+REFUSED, CRASHED, INTERRUPTED, READER_GONE = 2, 70, 130, 141
 
 
 def _describe(error: Exception) -> str:
@@ -28,11 +33,34 @@ def _is_broken_pipe(error: Exception) -> bool:
 
 
 def _drop_unwritable_output() -> None:
-    """Otherwise the interpreter tries again as it exits, and reports the failure a second time."""
-    try:
-        sys.stdout.flush()
-    except OSError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    """Otherwise the interpreter tries again as it exits, and then sets a status of its own."""
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
+def _stop(status: int, message: str = "") -> int:
+    with contextlib.suppress(OSError):
+        print(message, end="", file=sys.stderr)
+    _drop_unwritable_output()
+    return status
+
+
+def _run(argv: Sequence[str] | None) -> int:
+    from pacbound.cli._arguments import parser  # here, so that main sees an import that fails
+
+    arguments = parser().parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for names that the terminal lacks
+    with warnings.catch_warnings():
+        warnings.showwarning = lambda message, *_: print(
+            "warning:", printable(in_flags(str(message), arguments)), file=sys.stderr
+        )
+        status = arguments.run(arguments) or 0
+    print(end="", flush=True)  # or a failure to write would only show as the interpreter exits
+    return status
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -48,9 +76,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     Returns
     -------
     int
-        0 on success; 1 if ``difference --margin`` or a check of ``coverage`` failed, or the
-        output's reader has gone; 2 for bad input, a missing package or too little memory; 3 if
-        ``difference --margin`` is undecided; 130 after an interrupt.
+        0 on success; 1 if ``difference --margin`` or a check of ``coverage`` failed; 2 for bad
+        input, a missing package or too little memory; 3 if ``difference --margin`` is undecided;
+        70 after a crash; 130 after an interrupt; 141 if the output's reader has gone.
 
     Raises
     ------
@@ -63,7 +91,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     >>> from pacbound.cli import main
     >>> losses = [[1, 0]] * 30 + [[0, 0]] * 70
     >>> np.savetxt("losses.csv", losses, "%d", ",", header="old,new", comments="")
-    >>> main(["difference", "losses.csv", "--pair", "old", "new"])
+    >>> main(["difference", "losses.csv", "--pair", "old", "new", "--no-scores"])
     Read 100 examples x 2 models; 0/1 losses, lower is better.
       a              old
       b              new
@@ -73,23 +101,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     With probability at least 0.95, ...
     0
     """
-    arguments = parser().parse_args(argv)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # for names that the terminal lacks
     try:
-        with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_: print(
-                "warning:", printable(message), file=sys.stderr
-            )
-            status = arguments.run(arguments) or 0
-        sys.stdout.flush()  # or a failure to write would only show as the interpreter exits
-        return status
+        return _run(argv)
     except (ValueError, TypeError, OSError, ImportError, MemoryError) as error:
-        _drop_unwritable_output()
-        if _is_broken_pipe(error):  # the reader has gone, as after `| head`
-            return 1
-        print("pacbound: error:", _describe(error), file=sys.stderr)
-        return 2
+        if _is_broken_pipe(error):  # as after `| head`
+            return _stop(READER_GONE)
+        return _stop(REFUSED, f"pacbound: error: {_describe(error)}\n")
     except KeyboardInterrupt:
-        print("pacbound: interrupted", file=sys.stderr)
-        return 130
+        return _stop(INTERRUPTED, "pacbound: interrupted\n")
+    except Exception:
+        return _stop(CRASHED, traceback.format_exc())

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import argparse
+import inspect
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -10,7 +12,7 @@ import pacbound
 from pacbound._inference import certificates, transduction
 from pacbound._inference.data import AVERAGES
 from pacbound._reading import GAP_CHOICES
-from pacbound.cli import _commands
+from pacbound.cli import _commands, _experiments, _transduce
 
 TABLES = "CSV or other delimited text, .jsonl, .parquet, .xlsx or .npy"
 EXPERIMENTS = (
@@ -27,6 +29,12 @@ class _Parser(argparse.ArgumentParser):
         self.exit(2, f"pacbound: error: {message} (see {self.prog} --help)\n")
 
 
+def _default_of(function: Callable[..., object], keyword: str) -> dict[str, Any]:
+    """For a flag whose default is the library's."""
+    default = inspect.signature(function).parameters[keyword].default
+    return {"default": default, "help": "default: %(default)s"}
+
+
 def _command(commands: Any, name: str, run: Any, summary: str) -> argparse.ArgumentParser:
     command = commands.add_parser(name, help=summary, description=summary)
     command.set_defaults(run=run)
@@ -37,17 +45,18 @@ def _command(commands: Any, name: str, run: Any, summary: str) -> argparse.Argum
 
 def _reading(commands: Any, name: str, run: Any, summary: str) -> argparse.ArgumentParser:
     command = _command(commands, name, run, summary)
-    command.add_argument("--delta", type=float, default=0.05, help="failure probability (0.05)")
+    delta = _default_of(pacbound.certify, "delta") | {"help": "failure probability (%(default)s)"}
+    command.add_argument("--delta", type=float, **delta)
     command.add_argument("--plot", type=Path, metavar="FILE", help="save a figure")
     add = command.add_argument_group("reading the file").add_argument
     add("--header", action=argparse.BooleanOptionalAction, help="whether there is a row of names")
     add("--skip-rows", type=int, default=0, metavar="N", help="lines to skip at the top")
     add("--skip-footer", type=int, default=0, metavar="N", help="rows to leave out at the end")
-    add("--id-column", metavar="COLUMN", help="the one column that names the rows, or 'none'")
+    add("--example", action="append", metavar="COLUMN", help="it names the example; repeatable")
     add("--ignore", action="append", metavar="COLUMN", help="a name or number; in logs, a setting")
     add("--delimiter", metavar="CHARACTER", help="one character, or 'tab'")
     add("--decimal", choices=[".", ","], metavar="MARK", help="'.' or ','")
-    add("--encoding", default="utf-8-sig", help="default: UTF-8")
+    add("--encoding", metavar="NAME", help="default: UTF-8, UTF-16 or Windows-1252, as fits")
     add("--sheet", metavar="NAME", help="of a workbook that has several")
     return command
 
@@ -55,6 +64,8 @@ def _reading(commands: Any, name: str, run: Any, summary: str) -> argparse.Argum
 def _on_file(commands: Any, name: str, run: Any, summary: str) -> argparse.ArgumentParser:
     command = _reading(commands, name, run, summary)
     command.add_argument("file", type=Path, help=TABLES)
+    case = "whether Late and late are one label"
+    command.add_argument("--ignore-case", action=argparse.BooleanOptionalAction, help=case)
     return command
 
 
@@ -70,21 +81,24 @@ def _on_losses(
     command = _reading(commands, name, run, summary)
     add, logs = command.add_argument, "logs of lm-evaluation-harness or Inspect; or a folder"
     add("files", type=Path, nargs="+", metavar="FILE", help=f"{TABLES}; {logs}")
-    add("--scores", action=argparse.BooleanOptionalAction, help="higher is better: 1 means correct")
+    direction = "whether higher is better, as where 1 means correct; needed unless a log says"
+    add("--scores", action=argparse.BooleanOptionalAction, help=direction)
     add("--transpose", action="store_true", help="the file has models in rows")
-    add("--seed", type=int, help="for strata or a randomised method; fix it in advance")
+    add("--seed", type=int, help="other draws for a randomised bound; fix it in advance")
     _add_range(command)
     add = command.add_argument_group("long tables, logs, repeats and gaps").add_argument
     add("--model", action="append", metavar="COLUMN", help="it names the model; repeatable")
-    add("--example", action="append", metavar="COLUMN", help="it names the example; repeatable")
     add("--value", action="append", metavar="NAME", help="the results' column, metric or scorer")
     add("--group", metavar="COLUMN", help="clusters, where only those are independent")
     if any_design:
         add("--largest-group", type=int, metavar="N", help="known in advance; they count by size")
         add("--stratum", metavar="COLUMN", help="fixed tasks, to average over; in logs, 'task'")
-        add("--stratum-weights", default="equal", choices=list(AVERAGES), help="default: equal")
+        add("--stratum-weights", choices=list(AVERAGES), help="default: equal")
     add("--per-example-mean", action="store_true", help="even if a log reports another figure")
-    add("--missing", default="refuse", choices=GAP_CHOICES, help="what to do with gaps")
+    add("--repeats", choices=["mean", "first", "last"], help="of one example's several results")
+    add("--missing", choices=GAP_CHOICES, help="what to do with gaps; default: refuse")
+    for flag, meaning in (("na", "is a gap"), ("true", "is 1"), ("false", "is 0")):
+        add(f"--{flag}-values", action="append", metavar="CELL", help=f"it {meaning}; repeatable")
     return command
 
 
@@ -123,15 +137,15 @@ def _add_certificates(commands: Any) -> None:
     summary = "Bound the best model's true risk."
     add = _on_losses(commands, "certify", _commands.certify, summary, any_design=True).add_argument
     methods = ["auto", *certificates.METHODS]
-    add("--method", default="auto", choices=methods, metavar="NAME", help=", ".join(methods))
+    add("--method", choices=methods, metavar="NAME", help=", ".join(methods))
 
     summary = "Tabulate all the bounds."
     add = _on_losses(commands, "compare", _commands.compare, summary).add_argument
     add("--full-delta", action="store_true", help="do not split delta: none may then be chosen")
 
-    summary = "Select by Catoni's procedure."
+    summary = "Select a model, and bound how far it is from the best."
     add = _on_losses(commands, "select", _commands.select, summary).add_argument
-    add("--rule", default="catoni", choices=["catoni", "minimax"], help="minimax: the least bound")
+    add("--rule", choices=["minimax", "catoni"], **_default_of(pacbound.select, "rule"))
     add("--minimisers", action="store_true", help="enter each family's empirical minimiser too")
     add("--models", metavar="A,A,B", help="the family of each column; default: each its own")
 
@@ -150,12 +164,15 @@ def _add_certificates(commands: Any) -> None:
     _add_range(command)
 
     summary = "Fit a decision stump or tree, and bound its error on the test rows."
-    add = _on_file(commands, "transduce", _commands.transduce, summary).add_argument
+    add = _on_file(commands, "transduce", _transduce.transduce, summary).add_argument
     add("--target", required=True, metavar="COLUMN", help="the labels; blank ones mark test rows")
     add("--test-fraction", type=float, metavar="F", help="of a fully labelled file (0.5)")
-    add("--seed", type=int, default=0, help="for the random split (0)")
-    add("--method", default="vc", choices=list(transduction.METHODS))
+    add("--seed", type=int, help="another random split; fix it in advance")
+    add("--method", choices=list(transduction.METHODS), **_default_of(pacbound.transduce, "method"))
     add("--positive", metavar="LABEL", help="this label against all the others")
+    add("--feature", action="append", metavar="COLUMN", help="repeatable; default: all but ids")
+    order = "for dates such as 11/04/2024, where none shows the order"
+    add("--day-first", action=argparse.BooleanOptionalAction, help=order)
     add("--depth", type=int, metavar="D", help="fit the best tree of this depth, not a stump")
     add("--bins", type=int, metavar="N", help="quantiles of each feature, for a tree (32)")
     add("--predictions", action="store_true", help="the other columns are models' predicted labels")
@@ -163,7 +180,7 @@ def _add_certificates(commands: Any) -> None:
 
 def _add_experiments(commands: Any) -> None:
     add = _replicated(
-        commands, "experiment", _commands.experiment, "Run or resume an experiment."
+        commands, "experiment", _experiments.experiment, "Run or resume an experiment."
     ).add_argument
     add("name", help=EXPERIMENTS)
     add("--replications", type=int, metavar="N", help="for each setting")
@@ -171,9 +188,9 @@ def _add_experiments(commands: Any) -> None:
     add("--plot", type=Path, metavar="FILE", help="default: figure.png in the folder")
 
     summary = "Check by simulation that each certificate fails at most as often as it says."
-    add = _replicated(commands, "coverage", _commands.coverage, summary).add_argument
-    add("--trials", type=int, default=100_000, help="for each bound (100000)")
-    add("--delta", type=float, default=0.05)
+    add = _replicated(commands, "coverage", _experiments.coverage, summary).add_argument
+    add("--trials", type=int, metavar="N", help="for each bound")
+    add("--delta", type=float, help="failure probability")
     add("--only", nargs="+", metavar="BOUND", help="default: all")
     add("--plot", type=Path, metavar="FILE", help="default: figure.png in the folder")
 

@@ -2,39 +2,56 @@
 
 from __future__ import annotations
 
-import contextlib
 import re
-from datetime import UTC, datetime
 
 import numpy as np
 
 from pacbound._reading import Table
+from pacbound._system.extras import optional
 
-ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d.*")
-TIMES = ("", " %H:%M", " %H:%M:%S")
-ORDERS = ["%Y/%m/%d", "%d.%m.%Y", "%d.%m.%y", "%d/%m/%Y", "%m/%d/%Y", "%d/%m/%y", "%m/%d/%y"]
-ORDERS += ["%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%d-%b-%y", "%b %d, %Y", "%B %d, %Y"]
-
-
-def _moment(cell: str, order: str) -> datetime:
-    if ISO_DATE.fullmatch(cell):
-        moment = datetime.fromisoformat(cell)
-        return moment.astimezone(UTC) if moment.tzinfo else moment
-    return datetime.strptime(cell, order + TIMES[min(cell.count(":"), 2)])
+# A date has a year. Without one, pandas would also take May, 10-20 and 12:30.
+WITH_YEAR = re.compile(r"^\d{4}[-./ T]\w|^\d{8}T|\w[-./, ]+\d{4}\b|^\w+([-./ ])\w+\1\d\d\b")
+DAY_AND_MONTH = re.compile(r"(\d\d?)[-./ ](\d\d?)[-./ ]")  # in either order, before the year
+MONTHS = 12
 
 
-def dates(table: Table, column: int) -> np.ndarray | None:
-    """17 March 2024 is 20240317, and noon that day 20240317.12. None if the column is no dates."""
-    if not table.is_text(column):
-        return None
-    words, readings = table.spelled(column), set()
-    for order in ORDERS:
-        with contextlib.suppress(ValueError):
-            moments = [_moment(cell, order) for cell in words.labels if cell]
-            readings.add(tuple(float(f"{moment:%Y%m%d.%H%M%S}") for moment in moments))
-    if len(readings) > 1:
+def _is_day_first(table: Table, column: int, pairs: np.ndarray, stated: bool | None) -> bool:
+    """`pairs` has the two numbers before each year. One above 12 is a day."""
+    day_is_first, day_is_second = (pairs > MONTHS).any(axis=0)
+    where = f"{table.source}: {table.title(column)}"
+    if day_is_first and day_is_second:
         raise ValueError(
-            f"{table.place(0, column)} is {words[0]!r}, and no date there shows whether the day or "
-            "the month comes first; write them as 2024-03-17, or see --ignore"
+            f"{where} has dates with the day first, and others with the month first; write them "
+            "all in one way, or leave the column out with --ignore"
         )
-    return np.array(readings.pop())[table.filled_keys(column).codes] if readings else None
+    if day_is_first or day_is_second:
+        return bool(day_is_first)
+    if stated is None and (pairs[:, 0] != pairs[:, 1]).any():
+        raise ValueError(
+            f"{where} has dates such as {table.spelled(column)[0]!r}, and none shows whether the "
+            "day or the month comes first; pass --day-first or --no-day-first"
+        )
+    return bool(stated)
+
+
+def dates(table: Table, column: int, day_first: bool | None) -> np.ndarray | None:
+    """17 March 2024 is 20240317, and noon that day 20240317.12. None if the column is no dates."""
+    if np.isfinite(table.column(column)).any():
+        return None
+    cells = [cell for cell in table.spelled(column).labels if cell]
+    if not cells or not all(map(WITH_YEAR.search, cells)):
+        return None
+    pandas = optional("pandas")
+    try:
+        moments = pandas.to_datetime(cells, format="mixed", utc=True)
+    except (ValueError, OverflowError):
+        return None
+    found = list(map(DAY_AND_MONTH.match, cells))
+    pairs = np.array([match.groups() for match in found if match], int).reshape(-1, 2)
+    months, days = np.array(moments.month), np.array(moments.day)
+    if _is_day_first(table, column, pairs, day_first):
+        has_pair = np.array(found, bool)
+        days[has_pair], months[has_pair] = pairs.T
+    time = (moments.hour * 100 + moments.minute) * 100 + moments.second
+    values = np.array((moments.year * 100 + months) * 100 + days + time / 1e6)
+    return values[table.filled_keys(column, as_spelled=True).codes]

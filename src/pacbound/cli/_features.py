@@ -1,0 +1,183 @@
+"""From a table to features or scores, and labels."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from pacbound._input.labelling import LONGEST_PADDED
+from pacbound._reading import TRUTHS, Roles, Table, Words, label_key, read_table
+from pacbound.cli import _inputs
+from pacbound.cli._dates import dates
+
+FEWEST_INDICATORS, MOST_INDICATOR_CELLS = 64, 1 << 22  # for one text feature
+
+
+@dataclass(frozen=True)
+class Named:
+    """A matrix with column names, which is all that the library asks of a DataFrame."""
+
+    values: np.ndarray
+    columns: list[str]
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.asarray(self.values, dtype)
+
+
+def _numbers(table: Table, column: int) -> np.ndarray:
+    """Floats; or integers, if floats would round them, as they do time stamps in nanoseconds."""
+    values = table.column(column)
+    is_finite = np.isfinite(values)
+    if not is_finite.all():
+        row = int(is_finite.argmin())
+        cell = table.spelled(column)[row][:80]
+        fault = f"{cell!r}, not a finite number; see --ignore and --decimal" if cell else "empty"
+        raise ValueError(f"{table.place(row, column)} is {fault}")
+    if np.abs(values).max() >= 2**53:
+        words = table.spelled(column)
+        if all(cell.lstrip("+-").isdecimal() for cell in words.labels):
+            return np.array(list(map(int, words.labels)), object)[words.codes]
+    return values
+
+
+class _Labels:
+    """Gives each label one spelling, in all the columns that it is asked for."""
+
+    def __init__(self, table: Table, ignore_case: bool | None) -> None:
+        self._table, self._ignore_case = table, ignore_case
+        self.spellings: dict[str, str] = {}  # by key
+
+    def key(self, cell: str) -> str:
+        return label_key(cell.casefold() if self._ignore_case else cell, self._table.decimal)
+
+    def _spelling(self, cell: str) -> str:
+        spelling = cell.lower() if cell.lower() in TRUTHS else label_key(cell, self._table.decimal)
+        return self.spellings.setdefault(self.key(cell), spelling)
+
+    def _refuse_two_cases(self, column: int) -> None:
+        """Late may be a slip for late, but the genotype Aa is not aa."""
+        firsts: dict[str, str] = {}
+        for label in self.spellings.values():
+            if (first := firsts.setdefault(label.casefold(), label)) != label:
+                raise ValueError(
+                    f"{self._table.source}: the label {label[:80]!r} in {self._table.title(column)}"
+                    f" differs from {first[:80]!r} only in letter case; pass --ignore-case if they "
+                    "are one label, or --no-ignore-case if they are two"
+                )
+
+    def of(self, column: int) -> np.ndarray:
+        words, known = self._table.spelled(column), len(self.spellings)
+        distinct = list(map(self._spelling, words.labels))
+        if self._ignore_case is None and len(self.spellings) > known:
+            self._refuse_two_cases(column)
+        kind = object if max(map(len, distinct)) > LONGEST_PADDED else str
+        return np.array(distinct, kind)[words.codes]
+
+    def filled(self, column: int) -> np.ndarray:
+        labels = self.of(column)
+        if len(blanks := np.flatnonzero(labels == "")):
+            raise ValueError(f"{self._table.place(blanks[0], column)} is empty, and needs a label")
+        return labels
+
+    def positive(self, stated: str | None, target: np.ndarray) -> str | None:
+        if stated is None:
+            return None
+        seen = np.unique(target[target != ""]).tolist()
+        if (positive := self.spellings.get(self.key(stated))) not in seen:
+            raise ValueError(f"--positive is {stated!r}, but the labels are {seen[:10]}")
+        return positive
+
+
+def _name(table: Table, column: int) -> str:
+    return table.name(column) if table.names else f"column {column + 1}"
+
+
+def _indicators(table: Table, column: int, ignore_case: bool | None) -> Named:
+    """A 0/1 feature for each value, or for the commonest where there are very many."""
+    words: Words = table.filled_keys(column, as_spelled=True)
+    if ignore_case:
+        words = words.renamed([label.casefold() for label in words.labels])
+    most = max(MOST_INDICATOR_CELLS // table.n_rows, FEWEST_INDICATORS)
+    common = np.argsort(-np.bincount(words.codes), kind="stable")[:most]
+    kept = sorted(common.tolist(), key=words.labels.__getitem__)
+    note = f"The text in {table.title(column)} became {len(kept):,} 0/1 features"
+    if len(words.labels) > most:
+        note += f", for the commonest of its {len(words.labels):,} values"
+    table.notes.append(f"{note}.")
+    names = [f"({_name(table, column)} is {words.labels[code]})" for code in kept]
+    return Named(words.codes[:, None] == kept, names)
+
+
+def _date_features(
+    table: Table, columns: list[int], day_first: bool | None
+) -> dict[int, np.ndarray]:
+    found = {j: dates(table, j, day_first) for j in columns if j not in table.index}
+    days = {j: values for j, values in found.items() if values is not None}
+    table.notes += [f"The dates in {table.title(j)} are ordered, as YYYYMMDD." for j in days]
+    return days
+
+
+def _note_empty_rows(table: Table) -> None:
+    if table.empty_rows:
+        table.notes.append(f"{len(table.empty_rows):,} row(s) of empty cells were skipped.")
+
+
+def labelled_data(arguments: Namespace) -> tuple[Named, np.ndarray, str | None, list[str]]:
+    """Features, or with --predictions labels; the target; the positive label; and notes."""
+    options = _inputs.options(arguments)
+    table = read_table(arguments.file, options)
+    target = table.find(arguments.target, "--target")
+    chosen = [table.find(name, "--feature") for name in arguments.feature or ()]
+    if target in chosen:
+        raise ValueError(f"{table.title(target)} is the --target, and cannot be a --feature too")
+    free = chosen or Roles(table, options, [target]).free
+    days = {} if arguments.predictions else _date_features(table, free, arguments.day_first)
+    if not chosen:
+        roles = Roles(table, options, [target, *days], of_features=True)
+        chosen = sorted([*roles.data, *days])
+        roles.note(chosen)
+    labels = _Labels(table, arguments.ignore_case)
+    y = labels.of(target)
+
+    def features(column: int) -> Named:
+        name = _name(table, column)
+        if arguments.predictions:
+            return Named(labels.filled(column), [name])
+        if column in days:
+            return Named(days[column], [name])
+        if table.is_text(column):
+            return _indicators(table, column, arguments.ignore_case)
+        return Named(_numbers(table, column), [name])
+
+    blocks = list(map(features, chosen))
+    names = [name for block in blocks for name in block.columns]
+    matrix = Named(np.column_stack([block.values for block in blocks]), names)
+    _note_empty_rows(table)
+    return matrix, y, labels.positive(arguments.positive, y), table.notes
+
+
+def scored_data(arguments: Namespace) -> tuple[np.ndarray, np.ndarray, str | None, list[str]]:
+    """A scorer's values; the labels, or for a risk the losses; the positive label; and notes."""
+    options = _inputs.options(arguments, value=[arguments.score, arguments.target])
+    table = read_table(arguments.file, options)
+    score, target = table.find(arguments.score, "--score"), table.find(arguments.target, "--target")
+    roles = Roles(table, options, [score, target])
+    if (keys := roles.key_columns()) and Words.zipped(list(map(table.keys, keys))).repeats:
+        raise ValueError(
+            f"{table.source}: {roles.describe_repeat(keys[-1])}, and a repeat is no new example; "
+            "keep one row for each, or name the true ids with --example"
+        )
+    _note_empty_rows(table)
+    if arguments.control == "risk":
+        return _numbers(table, score), _numbers(table, target), arguments.positive, table.notes
+    labels = _Labels(table, arguments.ignore_case)
+    y = labels.filled(target)
+    if (positive := labels.positive(arguments.positive, y)) is not None:
+        return _numbers(table, score), y, positive, table.notes
+    if not labels.spellings.keys() <= {"0", "1"}:
+        seen = sorted(labels.spellings.values())[:10]
+        raise ValueError(f"the labels are {seen}; say which is to be flagged with --positive")
+    return _numbers(table, score), y == labels.spellings.get("1", ""), None, table.notes
