@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import Any
 
 from pacbound._reading._cells import Words
@@ -16,10 +15,8 @@ def match_by_id(runs: list[Run]) -> None:
     """Gives all the entries with one task and id the content of the first."""
     first: dict[tuple[str, str], Key] = {}
     for run in runs:
-        for at, entry in enumerate(run.entries):
-            if entry.content:
-                content = first.setdefault((run.task, str(entry.id)), entry.content)
-                run.entries[at] = replace(entry, content=content)
+        for entry in (entry for entry in run.entries if entry.content):
+            entry.content = first.setdefault((run.task, str(entry.id)), entry.content)
 
 
 def _keys(runs: list[Run]) -> dict[Key, Key]:

@@ -5,14 +5,15 @@ from __future__ import annotations
 import math
 import re
 import statistics
-from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
+from pacbound._reading._gaps import add_gaps
 from pacbound._reading._options import Options
-from pacbound._reading._runs import Entry, Metric, Run
+from pacbound._reading._runs import Entry, Metric, Run, grouped
 
 Reducer = Callable[[list[float]], float]
+LARGEST = 1e300  # so that no sum of results overflows
 
 
 def _majority(values: list[float]) -> float:
@@ -37,7 +38,7 @@ COUNTING: dict[str, Callable[[int, int, int], float]] = {
 
 
 def _reducer(run: Run, options: Options) -> Reducer:
-    name = run.reducer.removeprefix("inspect_ai/")
+    name = "mean" if options.per_example_mean else run.reducer.removeprefix("inspect_ai/")
     if name in PLAIN:
         return PLAIN[name]
     if not (parts := re.fullmatch(rf"({'|'.join(COUNTING)})_(\d+)", name)):
@@ -56,40 +57,37 @@ def _reducer(run: Run, options: Options) -> Reducer:
     return reduce
 
 
-def value_of(entry: Entry, metric: Metric) -> float:
-    value = entry.values.get(metric, math.nan)
+def _value(entry: Entry, metric: Metric) -> float:
+    if (value := entry.values.get(metric)) is None:
+        return math.nan
     if isinstance(value, list):
         raise ValueError(
             f"{entry.place} has the list {str(value)[:80]} for {metric[0]!r}: that metric is "
             "computed from all the examples together, and is no mean of a number for each"
         )
-    if not isinstance(value, int | float) or not (value != value or abs(value) < 1e308):
+    if not isinstance(value, int | float) or abs(value) > LARGEST:
         raise ValueError(f"{entry.place} has the result {str(value)[:80]!r}, which is no number")
     return float(value)
 
 
-def _by_id(run: Run) -> list[list[Entry]]:
-    epochs = defaultdict(list)
-    for entry in run.entries:
-        epochs[entry.id].append(entry)
-    return list(epochs.values())
+def _reduced(entries: list[Entry], reduce: Reducer) -> Iterator[Entry]:
+    """One for each example. A gap in an epoch is one in its example."""
+    for epochs in grouped(entries, lambda entry: entry.id):
+        values = [entry.value for entry in epochs]
+        yield replace(epochs[0], value=math.nan if any(map(math.isnan, values)) else reduce(values))
 
 
-def _recomputed(run: Run, metric: Metric, reduce: Reducer) -> float:
-    """As the tools do it, over the results that there are."""
-    reduced = []
-    for epochs in _by_id(run):
-        if values := [x for entry in epochs if not math.isnan(x := value_of(entry, metric))]:
-            reduced.append(reduce(values))
-    return statistics.fmean([x for x in reduced if not math.isnan(x)] or [math.nan])
+def _scored(entries: Iterable[Entry]) -> list[Entry]:
+    return [entry for entry in entries if not math.isnan(entry.value)]
 
 
 def _check_figure(run: Run, metric: Metric, options: Options) -> None:
+    """The tools compute it over the results that there are."""
     name, stated = run.figures.get(metric, ("", None))
-    if not isinstance(stated, int | float) or math.isnan(stated):
+    if not isinstance(stated, int | float) or not abs(stated) < LARGEST:
         return
-    reduce = statistics.fmean if options.per_example_mean else _reducer(run, options)
-    found = _recomputed(run, metric, reduce)
+    examples = _scored(_reduced(_scored(run.entries), _reducer(run, options)))
+    found = statistics.fmean([entry.value for entry in examples] or [math.nan])
     if math.isclose(found, stated, rel_tol=1e-6, abs_tol=1e-9):
         return
     both = f"{run.path} states {name} = {stated:.7g}, but its examples' results give {found:.7g}"
@@ -102,25 +100,22 @@ def _check_figure(run: Run, metric: Metric, options: Options) -> None:
     run.is_higher_better = {}  # that was said of the figure
 
 
-def _of_filter(entries: list[Entry], name: Metric) -> list[Entry]:
-    """lm-evaluation-harness writes a line for each example and filter."""
-    return [x for x in entries if not x.values or name in {metric[1:] for metric in x.values}]
-
-
-def checked_entries(run: Run, metric: Metric, options: Options) -> list[Entry]:
-    """Means are taken later, with the other repeats. A gap in an epoch is one in its example."""
-    if run.id_field == "doc_id":
-        run.entries = _of_filter(run.entries, metric[1:]) or run.entries
+def settle_values(run: Run, metric: Metric, options: Options) -> None:
+    """Gives each entry its value. Means are taken later, with the other repeats."""
+    if run.id_field == "doc_id":  # lm-evaluation-harness writes a line for each example and filter
+        own = [x for x in run.entries if not x.values or metric[1:] in {m[1:] for m in x.values}]
+        run.entries = own or run.entries
+    for entry in run.entries:
+        entry.value = _value(entry, metric)
+    add_gaps(run)
     _check_figure(run, metric, options)
-    if invalidated := sum(entry.is_invalidated for entry in run.entries):
-        run.notes.append(f"{run.path.name} has {invalidated:,} invalidated sample(s), as gaps.")
-        run.entries = [replace(x, values={}) if x.is_invalidated else x for x in run.entries]
-    if options.per_example_mean or (reduce := _reducer(run, options)) is statistics.fmean:
-        return run.entries
-    run.notes.append(f"The epochs of an example are reduced by {run.reducer}, as in its log.")
-    entries = []
-    for epochs in _by_id(run):
-        values = [value_of(entry, metric) for entry in epochs]
-        value = math.nan if any(map(math.isnan, values)) else reduce(values)
-        entries.append(replace(epochs[0], values={metric: value}))
-    return entries
+    if invalidated := [entry for entry in run.entries if entry.is_invalidated]:
+        run.notes.append(
+            f"{run.path.name} has {len(invalidated):,} invalidated sample(s), as gaps."
+        )
+    for entry in invalidated:
+        entry.value = math.nan
+    takes_one_epoch = options.repeats in ("first", "last")
+    if not takes_one_epoch and (reduce := _reducer(run, options)) is not statistics.fmean:
+        run.notes.append(f"The epochs of an example are reduced by {run.reducer}, as in its log.")
+        run.entries = list(_reduced(run.entries, reduce))

@@ -2,23 +2,31 @@
 
 from __future__ import annotations
 
-import math
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from pacbound._reading._cells import number
-from pacbound._reading._limits import Archive, check_cells, open_archive
+from pacbound._reading._limits import Archive, open_archive
 from pacbound._reading._options import Options
 from pacbound._reading._progress import progress
-from pacbound._reading._runs import Entry, Metric, Run, Settings, digest, field_of, named_content
+from pacbound._reading._runs import (
+    Entry,
+    Grade,
+    Metric,
+    Run,
+    digest,
+    field_of,
+    named_content,
+    short,
+)
 
-GRADES = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}  # correct, partial, incorrect, no answer
+GRADES = {"C": Grade(1), "P": Grade(0.5), "I": Grade(0), "N": Grade(0)}  # N is no answer
 SPREAD = re.compile(r"(.*[/_])?(stderr|std|var|ci)(_.*)?")  # metrics that are no headline
-# A summary cuts a long input, and puts a word such as (Image) for what is not text.
-SHORTENED = re.compile(r"""\(content truncated\)|\.\.\.['"]|'\([A-Z]\w+\)'""")
+# A summary cuts long text, drops long metadata, and puts a word such as (Image) for what is no text.
+SHORTENED = re.compile(r"""\(content truncated\)|\.\.\.['"]|Key removed from|'\([A-Z]\w+\)'""")
 # What a log's header holds beside the run's settings, or what is taken from it under another name.
 NO_SETTING = re.compile(
     r"(eval|eval_set|run|task)_id|created|task_(display_name|description|args)|\w+_passed|dataset"
@@ -36,16 +44,17 @@ def _part(record: dict[str, Any], key: str) -> dict[str, Any]:
 
 def _grade(value: Any) -> Any:
     if not isinstance(value, str):
-        return math.nan if value is None else value
+        return value
     return GRADES.get(value, value if number(value) is None else number(value))
 
 
-def _values(sample: dict[str, Any]) -> Iterator[tuple[Metric, Any]]:
+def _values(path: Path, sample: dict[str, Any]) -> Iterator[tuple[Metric, Any]]:
     for scorer, score in _part(sample, "scores").items():
-        if isinstance(value := score.get("value"), dict):
-            yield from (((scorer, key), _grade(part)) for key, part in value.items())
-        elif not isinstance(value, float) or value == value:  # NaN marks an unscored sample
-            yield (scorer,), _grade(value)
+        name, value = short(scorer, path), score.get("value")
+        if isinstance(value, dict):
+            yield from (((name, key), _grade(part)) for key, part in value.items())
+        elif value == value:  # NaN marks an unscored sample
+            yield (name,), _grade(value)
 
 
 def _question(given: Any) -> Any:
@@ -59,16 +68,17 @@ def _question(given: Any) -> Any:
     return parts[0] if len(parts) == 1 else parts
 
 
-def _entry(path: Path, sample: dict[str, Any], task: str, group: Any, options: Options) -> Entry:
-    place = f"{path}, sample {sample['id']!r}, epoch {sample.get('epoch', 1)}"
-    records = {"task": task}, sample.get("metadata"), sample
+def _entry(run: Run, sample: dict[str, Any], group: str | None, options: Options) -> Entry:
+    id_, epoch = sample["id"], int(sample.get("epoch", 1))
+    place = f"{run.path}, sample {id_!r}, epoch {epoch}"
+    records = {"task": run.task}, sample.get("metadata"), sample
     content = named_content(options, "id", place, *records)
     if not content and (question := _question(sample.get("input"))):
         answers = sorted(sample.get("choices") or ()) or sample.get("target")
-        content = digest(question), digest(answers), str(sample["id"])
-    values, is_invalidated = dict(_values(sample)), bool(sample.get("invalidation"))
+        content = digest(question), digest(answers), str(id_)
     cluster, stratum = field_of(group, *records), field_of(options.stratum, *records)
-    return Entry(sample["id"], place, values, content, cluster, stratum, is_invalidated)
+    values, is_invalidated = dict(_values(run.path, sample)), bool(sample.get("invalidation"))
+    return Entry(id_, place, values, content, cluster, stratum, epoch, is_invalidated)
 
 
 def _declared_cluster(log: dict[str, Any]) -> str | None:
@@ -97,39 +107,31 @@ def _figures(results: dict[str, Any], reducer: str) -> dict[Metric, tuple[str, A
     return figures
 
 
-def _settings(log: dict[str, Any], reducer: str) -> Settings:
+def _read_settings(run: Run, log: dict[str, Any]) -> None:
     spec = log["eval"]
-    arguments = _part(spec, "model_args") | _part(spec, "model_generate_config")
-    arguments["solver"] = spec.get("solver")
-    details = {key: value for key, value in spec.items() if key.startswith(("model_", "solver_"))}
-    details.pop("solver_args_passed", None)
-    task_arguments = {"dataset": _part(spec, "dataset").get("name")} | _part(spec, "task_args")
-    task_details = {key: value for key, value in spec.items() if not NO_SETTING.fullmatch(key)}
-    task_details["task_file"] = PureWindowsPath(spec.get("task_file") or "").name  # either slash
-    if reducer != "mean":  # the best of 5 is not the best of 3
-        task_details["reducer"] = f"{reducer} of {(spec.get('config') or {}).get('epochs')}"
-    return Settings(arguments, details, task_arguments, {"plan": log.get("plan")} | task_details)
+    run.model_arguments = _part(spec, "model_args") | _part(spec, "model_generate_config")
+    run.model_arguments["solver"] = spec.get("solver")
+    run.model_details = {key: spec[key] for key in spec if key.startswith(("model_", "solver_"))}
+    run.model_details.pop("solver_args_passed", None)
+    run.task_arguments = {"dataset": _part(spec, "dataset").get("name")} | _part(spec, "task_args")
+    run.task_details = {key: spec[key] for key in spec if not NO_SETTING.fullmatch(key)}
+    task_file = PureWindowsPath(spec.get("task_file") or "").name  # which takes either slash
+    run.task_details |= {"plan": log.get("plan"), "task_file": task_file}
+    if run.reducer != "mean":  # the best of 5 is not the best of 3
+        run.task_details["reducer"] = f"{run.reducer} of {run.epochs}"
 
 
-def _unreached(run: Run, spec: dict[str, Any], reached: Collection[Any]) -> Iterator[Entry]:
-    planned = _part(spec, "dataset").get("sample_ids") or ()
-    epochs = _part(spec, "config").get("epochs") or 1
-    check_cells(f"the run in {run.path}", len(planned), epochs, "finish it first", len(reached))
-    for id_ in planned:
-        for epoch in range(1, epochs + 1):
-            if (id_, epoch) not in reached:
-                yield Entry(id_, f"{run.path}, sample {id_!r}, epoch {epoch}", {})
-
-
-def _is_whole(run: Run, log: dict[str, Any], reached: Collection[Any]) -> bool:
-    """If not, the run gets a note, and a gap for each sample that it did not reach."""
-    name, expected = run.path.name, _part(log, "results").get("completed_samples", 0)
-    if (status := log.get("status", "started")) != "success":
-        run.notes.append(f"The run in {name} did not finish: its status is {status!r}.")
-        run.entries += _unreached(run, log["eval"], reached)
-    elif len(reached) < expected:
-        run.notes.append(f"{name} holds {len(reached):,} of its run's {expected:,} samples.")
-    return status == "success" and len(reached) >= expected
+def _read_plan(run: Run, spec: dict[str, Any], results: dict[str, Any]) -> None:
+    dataset, config = _part(spec, "dataset"), _part(spec, "config")
+    run.size, run.epochs = int(dataset.get("samples") or 0), int(config.get("epochs") or 1)
+    counted = range(1, int(results.get("total_samples", 0)) // run.epochs + 1)  # in old logs
+    run.planned = list(dict.fromkeys(dataset.get("sample_ids") or ())) or counted
+    is_shuffled = dataset.get("shuffled") or config.get("sample_shuffle") not in (None, False)
+    run.is_shuffled = bool(is_shuffled) and not config.get("sample_id")
+    stops = _part(results, "early_stopping").get("early_stops") or ()
+    run.first_stop = min((int(stop["epoch"]) for stop in stops), default=None)
+    reducers = config.get("epochs_reducer") or ["mean"]
+    run.reducer = short(_part(results, "headline").get("reducer") or reducers[0], run.path)
 
 
 def _seconds(time: str | None) -> float:
@@ -144,24 +146,24 @@ def _last_change(samples: Iterable[dict[str, Any]]) -> float:
 
 def _run(path: Path, log: dict[str, Any], samples: Iterable[Any], options: Options) -> Run:
     """A run has no entries if its samples were not logged."""
-    spec, results, task = log["eval"], _part(log, "results"), log["eval"]["task"]
-    cluster = None if options.group else _declared_cluster(log)
-    group = options.group or cluster
+    spec, results = log["eval"], _part(log, "results")
+    run = Run(path, short(spec["model"], path), short(spec["task"], path), [], "id")
+    run.lineage, run.started = str(spec.get("task_id") or ""), _seconds(spec.get("created"))
+    _read_plan(run, spec, results)
+    _read_settings(run, log)
+    if cluster := None if options.group else _declared_cluster(log):
+        run.notes.append(f"The examples are in the clusters that the logs declare, by {cluster!r}.")
     reached, failed = {}, False
     for sample in samples:
-        reached[sample["id"], sample.get("epoch", 1)] = _entry(path, sample, task, group, options)
+        entry = _entry(run, sample, options.group or cluster, options)
+        reached[entry.id, entry.epoch] = entry
         failed |= bool(sample.get("error"))
-    in_order = sorted(reached, key=lambda attempt: attempt[1])  # a tie of modes goes by epoch
-    run = Run(path, spec["model"], task, [reached[attempt] for attempt in in_order], "id")
-    reducers = _part(spec, "config").get("epochs_reducer") or ["mean"]
-    run.reducer = _part(results, "headline").get("reducer") or reducers[0]
-    run.settings, run.size = _settings(log, run.reducer), _part(spec, "dataset").get("samples")
-    run.lineage, run.started = spec.get("task_id"), _seconds(spec.get("created"))
-    if cluster:
-        run.notes.append(f"The examples are in the clusters that the logs declare, by {cluster!r}.")
-    if reached and _is_whole(run, log, reached):
+    run.entries = list(reached.values())
+    if (status := log.get("status", "started")) == "success":
         run.figures = _figures(results, run.reducer)
         run.is_unscored = not failed and not any(entry.values for entry in run.entries)
+    else:
+        run.notes.append(f"The run in {path.name} did not finish: its status is {status!r}.")
     return run
 
 
@@ -184,6 +186,13 @@ def _whole_samples(path: Path) -> Iterator[dict[str, Any]]:
         yield from map(archive.json, progress(path, members))
 
 
+def _is_shortened(summary: dict[str, Any], fields: list[str]) -> bool:
+    """In the question, or in one of the fields that will be read."""
+    named = [field_of(name, summary.get("metadata"), summary) for name in fields if name != "task"]
+    used = [summary.get("input"), summary.get("target"), *named]
+    return None in named or SHORTENED.search(repr(used)) is not None
+
+
 def archive_run(path: Path, options: Options) -> Run:
     """The summaries have the scores at a hundredth of the size, but do not show invalidations."""
     with open_archive(path) as archive:
@@ -193,7 +202,8 @@ def archive_run(path: Path, options: Options) -> Run:
         summaries = archive.json("summaries.json") if "summaries.json" in archive.names else []
         are_all = len(summaries) >= len(_members(archive))
     have_scores = any(summary.get("scores") for summary in summaries)
-    is_shortened = any(SHORTENED.search(repr(summary.get("input"))) for summary in summaries)
+    fields = [options.group or _declared_cluster(log), options.stratum, *options.example]
+    is_shortened = any(_is_shortened(summary, [*filter(None, fields)]) for summary in summaries)
     are_enough = are_all and have_scores and not is_shortened and not log.get("invalidated")
     run = _run(path, log, summaries if are_enough else _whole_samples(path), options)
     run.last_change = lambda: _last_change(_whole_samples(path))

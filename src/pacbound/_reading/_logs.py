@@ -4,19 +4,19 @@ from __future__ import annotations
 
 import numpy as np
 
-from pacbound._input import checks
-from pacbound._reading import _examples, _figures, _models, _retries
+from pacbound._reading import _examples, _figures, _gaps, _models, _retries
 from pacbound._reading._cells import Words
 from pacbound._reading._grid import Results
-from pacbound._reading._names import LOSS
 from pacbound._reading._options import Options
-from pacbound._reading._runs import Metric, Run
+from pacbound._reading._runs import Grade, Metric, Run, grouped
 from pacbound._report.results import listing
 
 POOLED_TASKS = (
     "that the examples of the {} tasks are one random sample, and not a fixed number from each"
 )
 REWORDED = "that the tasks which differ in an argument do not ask one question in other words"
+UNPLANNED = "that no log was cut short, although one does not say how many examples it should hold"
+LIMITED = "that the examples to which a run was limited are a random part of its data set"
 
 
 def _offered(runs: list[Run]) -> dict[str, dict[Metric, bool]]:
@@ -58,26 +58,39 @@ def _metrics(runs: list[Run], options: Options) -> dict[str, Metric]:
     return chosen
 
 
-def _direction(runs: list[Run], metrics: dict[str, Metric], options: Options) -> tuple[bool, bool]:
-    """Whether higher is better, and whether the logs or the caller have said so."""
-    said = {(run.task, run.is_higher_better.get(metrics[run.task][0])) for run in runs}
-    if len(directions := {is_higher for _, is_higher in said} - {None}) > 1:
-        raise ValueError("higher is better in some of these logs, and lower in others")
-    scores = bool(directions.pop()) if directions else options.scores is not False
-    if options.scores not in (None, scores):
-        better, option = "higher" if scores else "lower", options.name("scores")
-        raise ValueError(f"the logs say that {better} is better; leave {option} out")
-    tasks_that_say = {task for task, is_higher in said if is_higher is not None}
-    return scores, options.scores is not None or len(tasks_that_say) == len(metrics)
+def _direction(runs: list[Run], metrics: dict[str, Metric], options: Options) -> bool | None:
+    """Whether higher is better. The caller may overrule grades: a correct attack is a loss."""
+    said = {run: run.is_higher_better.get(metrics[run.task][0]) for run in runs}
+    if options.scores is None:
+        for run in runs:
+            if any(isinstance(x.values.get(metrics[run.task]), Grade) for x in run.entries):
+                said[run] = True
+    if len(directions := set(said.values()) - {None}) > 1:
+        raise ValueError(
+            "higher is better in some of these logs and lower in others; read one kind"
+        )
+    if options.scores is not None and directions - {options.scores}:
+        better, given = "lower" if options.scores else "higher", not options.scores
+        raise ValueError(
+            f"the logs say that {better} is better; pass {options.spell(scores=given)}"
+        )
+    is_stated = {run.task for run in runs if said[run] is not None} == set(metrics)
+    return directions.pop() if is_stated else options.scores
 
 
-def _assume_direction(results: Results, metrics: dict[str, Metric], options: Options) -> None:
-    better = "higher" if results.scores else "lower"
-    results.assumptions.append(f"that {better} is better, which the logs do not say")
-    losses = [name for metric in metrics.values() for name in metric if LOSS.fullmatch(name)]
-    if losses and results.scores:
-        advice = options.spell(scores=False)
-        checks.warn(f"{losses[0]!r} is read as a score; pass {advice} if lower is better")
+def _note_coverage(results: Results, on_one_task: list[list[Run]]) -> None:
+    """Each list has one model's runs on one task."""
+    results.are_repeats_planned = True
+    for runs in on_one_task:
+        each = [{entry.id for entry in run.entries} for run in runs]
+        count = len(set().union(*each))
+        if any(count < run.size and not run.is_shuffled for run in runs):
+            results.assumptions.append(LIMITED)
+        if not all(run.planned for run in runs):
+            results.assumptions.append(UNPLANNED)
+        if min(map(len, each)) < count < sum(map(len, each)):  # only some examples were run again
+            results.are_repeats_planned = False
+    results.assumptions = list(dict.fromkeys(results.assumptions))
 
 
 def _note_tasks(results: Results, examples: Words, tasks: Words, options: Options) -> None:
@@ -108,15 +121,16 @@ def _model_names(
     return names
 
 
-def _joined(
-    names: dict[Run, str], tasks: dict[Run, str], metrics: dict[str, Metric], options: Options
-) -> Results:
+def _joined(names: dict[Run, str], tasks: dict[Run, str], options: Options) -> Results:
     runs = list(names)
+    if options.repeats in ("first", "last"):  # in time, while the models keep their order
+        of_models = grouped(runs, names.__getitem__)
+        runs = [run for own in of_models for run in sorted(own, key=lambda run: run.started)]
     rows = [(run, entry) for run in runs for entry in run.entries]
     entries, row_tasks = [entry for _, entry in rows], Words.of([tasks[run] for run, _ in rows])
     examples = _examples.examples_of(runs, tasks, options)
     results = Results(
-        np.array([[_figures.value_of(entry, metrics[run.task])] for run, entry in rows]),
+        np.array([[entry.value] for entry in entries]),
         examples,
         lambda row, _: f"the result in {rows[row][1].place}",
         models=Words.of([names[run] for run, _ in rows]),
@@ -129,6 +143,7 @@ def _joined(
     else:
         results.strata = _examples.labels_of(entries, examples, "stratum", options)
     _note_tasks(results, examples, row_tasks, options)
+    _note_coverage(results, grouped(runs, lambda run: (names[run], tasks[run])))
     if len({*names.values()}) > len({run.model for run in runs}):
         results.gap_hint = f" ({options.name('ignore')} names a setting that makes no other model)"
     return results
@@ -139,13 +154,14 @@ def log_results(sides: dict[str, list[Run]], options: Options) -> Results:
     options.refuse("evaluation logs", "model", "transpose", "skip_footer")
     sides = {path: _retries.current(runs) for path, runs in sides.items()}
     runs = [run for own in sides.values() for run in own]
+    _gaps.check_plans(runs, options)
     if list(options.example) == [runs[0].id_field]:
         _examples.match_by_id(runs)
     tasks, metrics = _models.task_names(runs), _metrics(runs, options)
     names = _model_names(sides, tasks, options)
     for run in runs:
-        run.entries = _figures.checked_entries(run, metrics[run.task], options)
-    results = _joined(names, tasks, metrics, options)
+        _figures.settle_values(run, metrics[run.task], options)
+    results = _joined(names, tasks, options)
     chosen = listing(list(dict.fromkeys(map(",".join, metrics.values()))))
     every = list(dict.fromkeys(tasks.values()))
     on = f"the task {every[0]!r}" if len(every) == 1 else f"{len(every)} tasks"
@@ -153,7 +169,5 @@ def log_results(sides: dict[str, list[Run]], options: Options) -> Results:
     if len(every) > len(metrics):
         results.notes.append(f"Arguments that change the examples make the tasks {listing(every)}.")
         results.assumptions.append(REWORDED)
-    results.scores, is_stated = _direction(runs, metrics, options)
-    if not is_stated:
-        _assume_direction(results, metrics, options)
+    results.scores = _direction(runs, metrics, options)
     return results

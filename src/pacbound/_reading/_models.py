@@ -19,7 +19,7 @@ class _Variant(NamedTuple):
     """A task under one choice of its arguments."""
 
     arguments: Flat
-    size: int | None
+    size: int
     questions: set[str]
     answers: set[tuple[str, ...]]  # each with its id
 
@@ -57,7 +57,7 @@ def _data_arguments(runs: list[Run], arguments: dict[Run, Flat]) -> list[str]:
 
 def task_names(runs: list[Run]) -> dict[Run, str]:
     """An argument that changes the examples makes another task."""
-    arguments = {run: flat(run.settings.task_arguments, (), of_task=True) for run in runs}
+    arguments = {run: flat(run.task_arguments, run.path, (), of_task=True) for run in runs}
     tasks = {}
     for alike in grouped(runs, lambda run: run.task):
         names = _data_arguments(alike, arguments)
@@ -73,11 +73,10 @@ def _differences(
     """For each setting in which the runs differ, the label of each run."""
     of_model, of_task = {}, {}
     for run in runs:
-        own = run.settings
-        model = own.model_details if in_detail else own.model_arguments
-        task = own.task_details if in_detail else own.task_arguments
-        of_model[run] = flat(model, options.ignore)
-        of_task[run] = flat(task, options.ignore, of_task=not in_detail)
+        model = run.model_details if in_detail else run.model_arguments
+        task = run.task_details if in_detail else run.task_arguments
+        of_model[run] = flat(model, run.path, options.ignore)
+        of_task[run] = flat(task, run.path, options.ignore, of_task=not in_detail)
     for settings, compared in ((of_model, [runs]), (of_task, grouped(runs, tasks.__getitem__))):
         names = set().union(*(differing(map(settings.__getitem__, alike)) for alike in compared))
         yield from (labels(name, settings.values()) for name in sorted(names))

@@ -4,20 +4,27 @@ from __future__ import annotations
 
 import hashlib
 import json
+import math
 from collections import defaultdict
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from pacbound._reading._options import Options
 
 Metric = tuple[str, ...]  # a scorer or a metric, and then a key or a filter
+Item = TypeVar("Item")
+LONGEST_NAME = 1000  # characters
 
 
-@dataclass(frozen=True)
+class Grade(float):
+    """A result that its log calls correct or incorrect, which says that higher is better."""
+
+
+@dataclass(slots=True)
 class Entry:
-    """One attempt at one example. A metric that it lacks is a gap."""
+    """One attempt at one example."""
 
     id: Any
     place: str
@@ -25,34 +32,35 @@ class Entry:
     content: tuple[str, ...] = ()  # the question, then whatever tells its copies apart, then its id
     group: str | None = None
     stratum: str | None = None
+    epoch: int = 1
     is_invalidated: bool = False
-
-
-@dataclass
-class Settings:
-    """The model's hold for all its tasks, and a task's compare runs of that task alone.
-
-    The arguments name a model where they differ, and the details only if the arguments do not.
-    """
-
-    model_arguments: dict[str, Any] = field(default_factory=dict)
-    model_details: dict[str, Any] = field(default_factory=dict)
-    task_arguments: dict[str, Any] = field(default_factory=dict)
-    task_details: dict[str, Any] = field(default_factory=dict)
+    value: float = math.nan  # of the metric that is chosen; NaN is a gap
 
 
 @dataclass(eq=False)
 class Run:
+    """The model's settings hold for all its tasks, and a task's compare runs of that task alone.
+
+    The arguments name a model where they differ, and the details only if the arguments do not.
+    """
+
     path: Path
     model: str
     task: str
     entries: list[Entry]
     id_field: str  # what the tool calls an example's id
-    settings: Settings = field(default_factory=Settings)
-    size: int | None = None  # of the whole data set
+    model_arguments: dict[str, Any] = field(default_factory=dict)
+    model_details: dict[str, Any] = field(default_factory=dict)
+    task_arguments: dict[str, Any] = field(default_factory=dict)
+    task_details: dict[str, Any] = field(default_factory=dict)
+    size: int = 0  # of the whole data set, if the log says
+    planned: Sequence[Any] = ()  # likewise, the ids that the run set out to do
+    is_shuffled: bool = False  # so that a limit takes a random part
+    epochs: int = 1
+    first_stop: int | None = None  # the first epoch in which early stopping left a sample out
     reducer: str = "mean"  # of an example's epochs
     figures: dict[Metric, tuple[str, Any]] = field(default_factory=dict)  # as named in the log
-    is_higher_better: dict[str, bool | None] = field(default_factory=dict)  # if the log says
+    is_higher_better: dict[str, bool] = field(default_factory=dict)  # said of the figures
     is_unscored: bool = False
     lineage: str | None = None  # what a run shares with its retries and rescorings
     started: float = 0  # in seconds
@@ -60,11 +68,18 @@ class Run:
     notes: list[str] = field(default_factory=list)
 
 
-def grouped(runs: list[Run], key: Callable[[Run], Hashable]) -> list[list[Run]]:
+def grouped(items: Iterable[Item], key: Callable[[Item], Hashable]) -> list[list[Item]]:
     groups = defaultdict(list)
-    for run in runs:
-        groups[key(run)].append(run)
+    for item in items:
+        groups[key(item)].append(item)
     return list(groups.values())
+
+
+def short(name: Any, path: Path) -> str:
+    """A name is copied for each example or setting under it, so a long one could fill memory."""
+    if len(text := str(name)) > LONGEST_NAME:
+        raise ValueError(f"{path} has a name of over {LONGEST_NAME:,} characters: {text[:40]!r}...")
+    return text
 
 
 def digest(content: Any) -> str:
@@ -72,9 +87,9 @@ def digest(content: Any) -> str:
 
 
 def field_of(name: Any, *records: Any) -> str | None:
-    """From the first of the records that has it."""
+    """From the first record that has it, and spaced as in Inspect's summaries."""
     holders = (record for record in records if isinstance(record, dict) and name in record)
-    return next((str(record[name]) for record in holders), None)
+    return next((" ".join(str(record[name]).split()) for record in holders), None)
 
 
 def named_content(options: Options, id_field: str, place: str, *records: Any) -> tuple[str, ...]:
