@@ -1,5 +1,6 @@
 import io
 import json
+import re
 import tracemalloc
 
 import numpy as np
@@ -28,6 +29,8 @@ def run(tmp_path, capsys):
             content(path)
         else:
             path.write_bytes(content.encode() if isinstance(content, str) else content)
+        if name not in ("transduce", "threshold") and "--scores" not in options:
+            options = [*options, "--no-scores"]
         status = cli.main([name, str(path), *map(str, options)])
         out, err = capsys.readouterr()
         if status:
@@ -262,28 +265,89 @@ def test_a_difference_of_two_tables_whatever_their_models_are_called(tmp_path, c
         assert cli.main(["difference", *given]) == 2
 
 
-def test_a_column_named_correct_warns_unless_the_direction_is_given(tmp_path, capsys):
-    (path := tmp_path / "t.csv").write_bytes(b"id,correct\nx,1\ny,0\nz,1\n")
-    for flags in ([], ["--no-scores"], ["--scores"]):
-        assert cli.main(["certify", str(path), *flags]) == 0
-        out, err = capsys.readouterr()
-        assert ("pass --scores if" in err) == ("name suggests scores" in out) == (not flags)
+DATE_FORMS = (
+    "%Y-%m-%d|%d.%m.%Y|%m/%d/%Y|%d %b %Y|%d/%m/%y %H:%M|%d-%m-%Y|%b %d %Y|%Y.%m.%d|%d.%m.%y"
+)
+DATE_FORMS += "|%Y/%m/%d|%d-%b-%y|%B %d, %Y|%Y-%m-%dT%H:%M:%SZ|%m/%d/%Y %I:%M %p|%Y-%m|%b %Y|%m/%Y"
 
 
-@pytest.mark.parametrize("form", ["%Y-%m-%d", "%d.%m.%Y", "%m/%d/%Y", "%d %b %Y", "%d/%m/%y %H:%M"])
+@pytest.mark.parametrize("form", DATE_FORMS.split("|"))
 @pytest.mark.parametrize("repeats", [1, 2])
 def test_dates_are_ordered(run, form, repeats):
     days = pd.date_range("2023-10-01", periods=200).repeat(repeats)
     frame = pd.DataFrame({"joined": days.strftime(form), "y": days.year == 2024})
     found = run("transduce", frame.to_csv, "--target", "y", "--json")
     assert found["empirical_risk"] == 0
-    assert 20231220 < found["rule"]["threshold"] < 20240110
+    assert 20231200 < found["rule"]["threshold"] < 20240110
 
 
-def test_dates_that_read_both_ways_are_refused(run):
-    assert "day or the month" in run(
-        "transduce", "d,y\n01/02/2024,0\n02/01/2024,1", "--target", "y"
-    )
+@pytest.mark.parametrize(
+    ("flag", "form"), [("day-first", "%d/%m/%Y"), ("no-day-first", "%m/%d/%Y")]
+)
+def test_dates_that_read_both_ways_need_a_flag(run, flag, form):
+    days = pd.date_range("2024-01-01", "2024-12-31")
+    days = days[days.day <= 12]
+    write = pd.DataFrame({"joined": days.strftime(form), "y": days.month > 6}).to_csv
+    assert re.search(f"day or the month.* --{flag}", run("transduce", write, "--target", "y"))
+    found = run("transduce", write, "--target", "y", f"--{flag}", "--json")
+    assert found["empirical_risk"] == 0
+    assert 20240600 < found["rule"]["threshold"] < 20240712
+
+
+def test_dates_in_two_orders_are_refused(run):
+    content = "d,x,y\n13/02/2024,1,0\n02/13/2024,2,1"
+    assert "and others with the month first" in run("transduce", content, "--target", "y")
+    assert "test error bound" in run("transduce", content, "--target", "y", "--ignore", "d")
+
+
+@pytest.mark.parametrize(
+    "words", [("May", "June"), ("10-20", "20-30"), ("T1000", "T2000"), ("1990-1995", "1996-2000")]
+)
+def test_other_text_is_no_date(run, words):
+    frame = pd.DataFrame({"kind": words * 50, "y": [0, 1] * 50})
+    assert "became 2 0/1 features" in run("transduce", frame.to_csv, "--target", "y")
+
+
+def test_thousands_marks_beside_decimal_commas(run, rng):
+    incomes = rng.integers(500, 90_000, 200)
+    cells = [f"{income:,}".replace(",", ".") for income in incomes]
+    rows = [f"{cell};0,5;{int(x > 40_000)}" for cell, x in zip(cells, incomes, strict=True)]
+    found = run("transduce", "\n".join(["income;rate;y", *rows]), "--target", "y", "--json")
+    assert found["empirical_risk"] == 0
+    assert 35_000 < found["rule"]["threshold"] < 45_000
+
+
+def test_labels_in_two_letter_cases_need_a_flag(run, labelled):
+    options = ["--target", "Kind", "--positive", "big"]
+    clean = run("transduce", labelled.to_csv, *options, "--json")
+    labelled.loc[1::2, "Kind"] = labelled.Kind.str.title()
+    assert "--ignore-case if they are one" in run("transduce", labelled.to_csv, *options)
+    merged = run("transduce", labelled.to_csv, *options, "--ignore-case", "--json")
+    assert (merged["bound"], merged["predictions"]) == (clean["bound"], clean["predictions"])
+    apart = run("transduce", labelled.to_csv, *options, "--no-ignore-case", "--json")
+    assert apart["empirical_risk"] > 0.15
+
+
+def test_a_feature_may_look_like_an_id(run, labelled):
+    found = run("transduce", labelled.to_csv, "--target", "Kind", "--feature", "id", "--json")
+    assert (found["rule"]["feature_name"], found["empirical_risk"]) == ("id", 0)
+    assert "--target" in run("transduce", labelled.to_csv, "--target", "Kind", "--feature", "Kind")
+
+
+def test_the_split_repeats_and_goes_by_the_features_alone(run, labelled):
+    def test_rows(frame, *flags):
+        return run("transduce", frame.to_csv, "--target", "Kind", "--json", *flags)["test"]
+
+    first = test_rows(labelled)
+    assert first == test_rows(labelled) == test_rows(labelled.assign(Kind=["a", "b"] * 200))
+    assert first != test_rows(labelled, "--seed", 1)
+    assert first != test_rows(labelled.assign(size=labelled["size"] + 1))
+
+
+def test_test_rows_that_are_not_random_are_refused(run, labelled):
+    known = labelled.assign(Kind=["a", "b"] * 100 + [""] * 200)
+    assert "remove the rows without a target" in run("transduce", known.to_csv, "--target", "Kind")
+    assert len(run("transduce", known[:200].to_csv, "--target", "Kind", "--json")["test"]) == 100
 
 
 def test_one_long_label_does_not_lengthen_the_others(run, labelled):

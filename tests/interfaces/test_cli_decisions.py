@@ -85,7 +85,8 @@ def test_strata_as_in_the_library(run, weights, command, function, options, fiel
 
 def test_weights_need_strata(run):
     status, message = run("rank all.csv --ignore task --stratum-weights size")
-    assert (status, message) == (2, "pacbound: error: --stratum-weights goes with --stratum\n")
+    assert status == 2
+    assert message.startswith("pacbound: error: --stratum-weights goes with --stratum,")
 
 
 def test_a_table_and_a_figure_for_a_paper(run, tmp_path):

@@ -2,6 +2,7 @@
 
 import json
 import sys
+import tracemalloc
 import zipfile
 
 import pytest
@@ -22,6 +23,7 @@ def lm_eval(folder, model, second, tasks, filters=("none",), salt="", arguments=
         "model_name": model,
         "config": {"model": "hf", "model_args": f"pretrained={model},{arguments}"},
         "higher_is_better": {task: {"acc": higher} for task in tasks},
+        "n-samples": {task: {"effective": len(tasks[task])} for task in tasks},
     }
     (folder / f"results_{time}.json").write_text(json.dumps(summary), encoding="utf-8")
     for task, values in tasks.items():
@@ -34,6 +36,16 @@ def lm_eval(folder, model, second, tasks, filters=("none",), salt="", arguments=
         (folder / f"samples_{task}_{time}.jsonl").write_text(
             "\n".join(map(json.dumps, lines)), encoding="utf-8"
         )
+
+
+def restate(folder, fields):
+    (path,) = folder.glob("*/results*")
+    path.write_text(json.dumps(json.loads(path.read_bytes()) | fields), "utf-8")
+
+
+def keep_lines(folder, kept):
+    (path,) = folder.glob("*/samples*")
+    path.write_bytes(b"\n".join(path.read_bytes().splitlines()[kept]))
 
 
 def test_an_example_is_its_task_and_id(tmp_path):
@@ -94,7 +106,7 @@ def test_settings_that_change_the_model_tell_runs_apart(tmp_path, setting):
 def test_a_metric_may_be_a_loss(tmp_path):
     lm_eval(tmp_path, "a", 1, {"t": [1, 0]}, higher=False)
     assert pb.read(tmp_path).scores is False
-    with pytest.raises(ValueError, match="lower is better"):
+    with pytest.raises(ValueError, match="lower is better; pass scores=False"):
         pb.read(tmp_path, scores=True)
 
 
@@ -108,6 +120,7 @@ def inspect_log(request, tmp_path):
         text="question {}",
         name="",
         target="",
+        results=None,
         **others,
     ):
         samples = [
@@ -117,7 +130,7 @@ def inspect_log(request, tmp_path):
             for i, value in enumerate(values, 1)
         ]
         spec = {"task": "quiz", "model": model, "dataset": {"sample_ids": list(planned)}}
-        header = {"version": 2, "status": status, "eval": spec | others}
+        header = {"version": 2, "status": status, "eval": spec | others, "results": results}
         if request.param == "json":
             (path := tmp_path / f"{name or model}.json").write_text(
                 json.dumps(header | {"samples": samples}), encoding="utf-8"
@@ -190,19 +203,151 @@ def test_a_setting_that_may_be_private_tells_runs_apart_unprinted(tmp_path, sett
 def test_a_log_without_its_results_file_states_no_direction(tmp_path):
     lm_eval(tmp_path, "a", 1, {"t": [1, 0]}, higher=False)
     next(tmp_path.glob("a/results*")).unlink()
-    assert "higher is better" in pb.read(tmp_path).assumptions[0]
+    assert pb.read(tmp_path).scores is None
+    assert "no log was cut short" in pb.certify(pb.read(tmp_path), scores=False).statement
     assert pb.read(tmp_path, scores=False).scores is False
 
 
-def test_a_partial_log_keeps_its_note_and_a_whole_one_is_checked(tmp_path):
+def test_a_whole_log_is_checked_against_its_figure(tmp_path):
     lm_eval(tmp_path, "a", 1, {"t": [1, 0]})
-    path = next(tmp_path.glob("a/results*"))
-    summary = json.loads(path.read_bytes()) | {"results": {"t": {"acc,none": 0.3}}}
-    path.write_text(json.dumps(summary | {"n-samples": {"t": {"effective": 10}}}), "utf-8")
-    assert "holds 2 of its run's 10 examples" in repr(pb.read(tmp_path))
-    path.write_text(json.dumps(summary | {"n-samples": {"t": {"effective": 2}}}), "utf-8")
+    restate(tmp_path, {"results": {"t": {"acc,none": 0.3}}})
     with pytest.raises(ValueError, match=r"states acc,none = 0.3, but .* give 0.5"):
         pb.read(tmp_path)
+
+
+@pytest.mark.parametrize("per_example_mean", [False, True])
+@pytest.mark.parametrize(
+    ("filters", "kept"),
+    [(["none"], slice(55)), (["none"], slice(45, None)), (["x", "none"], slice(155))],
+)
+def test_what_a_cut_log_lacks_is_a_gap(tmp_path, filters, kept, per_example_mean):
+    lm_eval(tmp_path, "a", 1, {"t": [1] * 50 + [0] * 50}, filters)
+    restate(tmp_path, {"results": {"t": {"acc,none": 0.5}}})
+    keep_lines(tmp_path, kept)
+    options = {"value": "acc,none", "per_example_mean": per_example_mean}
+    with pytest.raises(ValueError, match="45 of the 100 results are missing"):
+        pb.read(tmp_path, **options)
+    filled = pb.read(tmp_path, missing="worst", **options)
+    assert sorted(filled.examples) == [("t", id_) for id_ in range(100)]
+    assert pb.certify(filled).score_bound < 0.5
+    dropped = pb.read(tmp_path, missing="drop-examples", **options)
+    assert dropped.shape == (55, 1)
+    assert "unrelated to the results" in pb.certify(dropped).statement
+
+
+@pytest.mark.parametrize("plan", [{"planned": range(1, 5)}, {"results": {"total_samples": 8}}])
+def test_what_a_finished_inspect_log_lacks_is_a_gap(inspect_log, plan):
+    path = inspect_log("a", ["CCC", "CC"], config={"epochs": 2}, **plan)
+    with pytest.raises(ValueError, match="2 of the 4 results are missing"):
+        pb.read(path)
+    assert pb.read(path, missing="worst").values.ravel().tolist() == [1, 1, 0.5, 0]
+
+
+@pytest.mark.parametrize(("original", "is_limited"), [(2, False), (1319, True)])
+def test_a_limit_is_an_assumption(tmp_path, original, is_limited):
+    lm_eval(tmp_path, "a", 1, {"t": [1, 0]})
+    restate(tmp_path, {"n-samples": {"t": {"original": original, "effective": 2}}})
+    assert ("a run was limited" in pb.certify(pb.read(tmp_path)).statement) == is_limited
+
+
+@pytest.mark.parametrize(
+    ("config", "is_assumed"),
+    [
+        ({"limit": 2}, True),
+        ({"limit": 2, "sample_shuffle": 0}, False),
+        ({"limit": 2, "sample_shuffle": False}, True),
+        ({"sample_id": [1, 2], "sample_shuffle": 7}, True),
+    ],
+)
+def test_a_limit_after_a_shuffle_is_none(inspect_log, config, is_assumed):
+    path = inspect_log("a", ["CI"], dataset={"samples": 9, "sample_ids": [1, 2]}, config=config)
+    assert bool(pb.read(path).assumptions) == is_assumed
+
+
+def stopped(*attempts):
+    stops = [{"id": id_, "epoch": epoch} for id_, epoch in attempts]
+    return {"early_stopping": {"manager": "ahead", "early_stops": stops}}
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"missing": "drop-examples"}, {"repeats": "first"}, {"per_example_mean": True}]
+)
+def test_a_run_that_stopped_on_its_results_is_refused(inspect_log, options):
+    path = inspect_log("a", ["CC"], planned=range(1, 5), results=stopped((3, 1), (4, 1)))
+    with pytest.raises(ValueError, match=r"stopped early.*missing='worst'.*worst value$"):
+        pb.read(path, **options)
+    assert pb.read(path, missing="worst").values.ravel().tolist() == [1, 1, 0, 0]
+
+
+def test_a_manager_that_stopped_nothing_does_no_harm(inspect_log):
+    assert pb.read(inspect_log("a", ["CI"], planned=[1, 2], results=stopped())).shape == (2, 1)
+
+
+def test_the_first_epoch_is_fair_where_only_later_ones_were_stopped(inspect_log):
+    config = {"epochs": 2, "epochs_reducer": ["max"]}
+    path = inspect_log("a", ["IC", "C"], planned=[1, 2], results=stopped((2, 2)), config=config)
+    with pytest.raises(ValueError, match="repeats='first'"):
+        pb.read(path)
+    assert pb.read(path, repeats="first").values.ravel().tolist() == [0, 1]
+
+
+@pytest.mark.parametrize(("repeats", "expected"), [("first", 0), ("last", 1), ("mean", 0.5)])
+def test_repeats_go_by_time_and_the_models_keep_their_order(inspect_log, repeats, expected):
+    paths = [
+        inspect_log("a", ["CC"], name="later", created="2026-01-03"),
+        inspect_log("b", ["II", "CC"], created="2026-01-01"),
+        inspect_log("a", ["II"], name="earlier", created="2026-01-02"),
+    ]
+    sample = pb.read(paths, repeats=repeats)
+    assert (sample.names, sample.values.tolist()) == (["a", "b"], [[expected] * 2] * 2)
+
+
+def test_lm_evals_repeats_go_by_the_time_in_their_names(tmp_path):
+    lm_eval(tmp_path, "a", 1, {"t": [0, 1]})
+    lm_eval(tmp_path, "a", 2, {"t": [1, 0]})
+    backwards = sorted(tmp_path.glob("a/samples*"), reverse=True)
+    assert pb.read(backwards, repeats="first").values.ravel().tolist() == [0, 1]
+
+
+def test_a_failed_first_epoch_is_a_gap_and_not_passed_over(inspect_log):
+    path = inspect_log("a", [["C", None], "CC"])
+    assert pb.read(path, repeats="first", missing="worst").values.ravel().tolist() == [1, 0]
+
+
+def test_running_only_the_failures_again_is_refused(inspect_log, tmp_path):
+    inspect_log("a", ["I" * 100 + "C" * 100], name="all", created="2026-01-01")
+    inspect_log("a", ["CI" * 50], name="again", created="2026-01-02")
+    with pytest.raises(ValueError, match="repeats='first'"):
+        pb.read(tmp_path)
+    assert pb.read(tmp_path, repeats="first").values.mean() == 0.5
+
+
+def test_more_epochs_on_a_harder_task_are_no_retries(inspect_log, tmp_path):
+    inspect_log("a", ["C" * 100], name="easy", task="easy", text="easy {}")
+    inspect_log("a", ["I" * 100] * 3, name="hard", task="hard", text="hard {}")
+    assert pb.read(tmp_path).values.mean() == 0.5
+
+
+def test_only_grades_state_a_direction(inspect_log):
+    graded = inspect_log("a", ["CI"])
+    assert pb.read(graded).scores is True
+    assert pb.read(graded, scores=False).scores is False  # as where C marks an attack that worked
+    for values in ([1, 0], [True, False], ["yes", "no"]):
+        plain = inspect_log("a", [values], name="plain", task="other")
+        assert pb.read(plain).scores is pb.read([graded, plain]).scores is None
+        with pytest.raises(ValueError, match=r"scores=True.*scores=False"):
+            pb.certify(pb.read(plain))
+
+
+def test_long_names_are_not_copied_for_all_that_lies_under_them(inspect_log, tmp_path):
+    long, inner = "k" * 200_000, dict.fromkeys(map(str, range(500)), 1)
+    inspect_log("a", ["C"], task=long, model_args={long: inner}, planned=[1, long, *inner])
+    tracemalloc.start()
+    sample = pb.read(tmp_path, missing="worst", group="task")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert sample.shape == (502, 1)
+    assert peak < 20e6  # a copy for each would take 100 MB
 
 
 def test_samples_with_one_input_stay_apart_and_pair_by_id(inspect_log, tmp_path):
@@ -229,9 +374,10 @@ def test_a_gap_in_one_epoch_is_a_gap_in_the_best_of_them(inspect_log):
     assert pb.read(path, missing="worst").values.tolist() == [[0], [1]]
 
 
-def test_an_unknown_reducer_is_not_taken_for_the_mean(inspect_log):
-    path = inspect_log("a", ["CI", "CC"], config={"epochs_reducer": ["trimmed"]})
-    with pytest.raises(ValueError, match="'trimmed', which is not known"):
+@pytest.mark.parametrize("name", ["trimmed", 3])
+def test_an_unknown_reducer_is_not_taken_for_the_mean(inspect_log, name):
+    path = inspect_log("a", ["CI", "CC"], config={"epochs_reducer": [name]})
+    with pytest.raises(ValueError, match=f"'{name}', which is not known"):
         pb.read(path)
     assert pb.read(path, per_example_mean=True).values.tolist() == [[1], [0.5]]
 
@@ -259,7 +405,7 @@ def test_a_rescored_copy_may_still_state_its_originals_figure(tmp_path):
 
 def test_the_plan_of_an_unfinished_run_is_counted_before_it_is_built(inspect_log):
     path = inspect_log("a", ["C"], "cancelled", range(20_000), config={"epochs": 1000})
-    with pytest.raises(ValueError, match="20,000 x 1,000 cells, of which only 1 are filled"):
+    with pytest.raises(ValueError, match="hold 1 of 20,000,000 results"):
         pb.read(path)
 
 
@@ -279,3 +425,30 @@ def test_the_caller_may_say_that_a_setting_does_not_matter(tmp_path):
     with pytest.raises(ValueError, match=r"'a \(base_url=#2\)' has no result.*ignore= names"):
         pb.read(tmp_path)
     assert pb.read(tmp_path, ignore="base_url").shape == (4, 1)
+
+
+@pytest.mark.parametrize(
+    ("shorten", "options", "declared"),
+    [
+        (lambda text: "Key removed from summary (> 1k)", {"group": "passage"}, None),
+        (lambda text: text[:4] + "...", {"stratum": "passage"}, None),
+        (lambda text: text[:4] + "...", {}, "passage"),
+        (lambda text: None, {}, "passage"),
+    ],
+)
+def test_long_metadata_is_read_from_the_whole_samples(tmp_path, shorten, options, declared):
+    scorers = [{"metrics": [{"options": {"cluster": declared}}]}]
+    header = {"status": "success", "eval": {"task": "t", "model": "m", "scorers": scorers}}
+    samples, summaries = [], []
+    for id_ in range(6):
+        sample = {"id": id_, "input": f"q{id_}", "scores": {"match": {"value": "C"}}}
+        samples.append(sample | {"metadata": {"passage": f"Read {id_ // 2}"}})
+        text = shorten(f"Read {id_ // 2}")
+        summaries.append(sample | {"metadata": {"passage": text} if text else {}})
+    with zipfile.ZipFile(path := tmp_path / "log.eval", "w") as archive:
+        archive.writestr("header.json", json.dumps(header))
+        archive.writestr("summaries.json", json.dumps(summaries))
+        for sample in samples:
+            archive.writestr(f"samples/{sample['id']}.json", json.dumps(sample))
+    found = pb.read(path, **options)
+    assert (found.groups or found.strata) == [f"Read {id_ // 2}" for id_ in range(6)]

@@ -5,6 +5,7 @@ Each figure is the one that the tool itself returned.
 
 import json
 import os
+import shutil
 import tarfile
 from pathlib import Path
 
@@ -95,7 +96,7 @@ def test_perplexity_does_not_put_the_worse_model_first(logs):
     with pytest.raises(ValueError, match="states perplexity"):
         pb.read(logs / "lm_eval/perplexity")
     sample = pb.read(logs / "lm_eval/perplexity", per_example_mean=True)
-    assert sample.scores
+    assert sample.scores is None
     assert_means(sample, -np.log(FIGURES["lm_eval"]["perplexity"]))
 
 
@@ -167,13 +168,48 @@ def test_shuffled_choices_are_read_by_an_option(logs, field):
     assert_means(sample, FIGURES["lm_eval"]["choices"])
 
 
-def test_a_direction_that_no_log_states_is_the_callers_or_an_assumption(logs):
-    path = logs / "inspect/base"
-    assert "higher is better, which the logs do not say" in pb.certify(pb.read(path)).statement
-    for scores in (False, True):
-        sample = pb.read(path, scores=scores)
-        assert (sample.scores, sample.assumptions) == (scores, ())
-    assert pb.read(logs / "lm_eval/base").assumptions == ()
+def test_a_direction_is_the_logs_or_the_callers(logs):
+    for tool in TOOLS:
+        sample = pb.read(logs / tool / "base")
+        assert (sample.scores, sample.assumptions) == (True, ())
+    for scores in (None, False, True):
+        assert pb.read(logs / "inspect/parts", value="facts", scores=scores).scores is scores
+
+
+def test_a_run_with_a_limit_says_what_it_assumes(logs):
+    assert "a run was limited" in pb.certify(pb.read(logs / "lm_eval/figure-limit")).statement
+
+
+def with_one_field_replaced(value, other):
+    if isinstance(value, dict | list):
+        for key in value if isinstance(value, dict) else range(len(value))[:1]:
+            for inner in [other, *with_one_field_replaced(value[key], other)]:
+                changed = value.copy()
+                changed[key] = inner
+                yield changed
+
+
+@pytest.mark.parametrize("other", [3, 10**400, "x", [{}]], ids=["small", "huge", "text", "list"])
+@pytest.mark.parametrize(
+    "pattern", ["inspect/figure-max/*", "lm_eval/base/*/results*", "lm_eval/base/*/samples*"]
+)
+def test_a_field_of_another_type_is_read_or_refused(logs, tmp_path, pattern, other):
+    (source,) = logs.glob(pattern)
+    path = shutil.copytree(source.parent, tmp_path / "copy") / source.name
+    texts = (
+        source.read_text("utf-8").splitlines() if "samples" in pattern else [source.read_bytes()]
+    )
+    log, refusals = json.loads(texts[0]), []
+    if "eval" in log:
+        log = log | {"samples": log["samples"][:2], "reductions": None, "stats": None}
+    for changed in with_one_field_replaced(log, other):
+        path.write_text("\n".join([json.dumps(changed), *texts[1:]]), "utf-8")
+        try:
+            pb.read(path.parent, missing="worst", scores=True)
+        except ValueError as refusal:
+            refusals.append(str(refusal))
+    assert refusals
+    assert [text for text in refusals if "log" not in text and "copy" not in text] == []
 
 
 @pytest.mark.parametrize("tool", TOOLS)

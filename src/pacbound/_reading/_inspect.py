@@ -25,7 +25,7 @@ from pacbound._reading._runs import (
 
 GRADES = {"C": Grade(1), "P": Grade(0.5), "I": Grade(0), "N": Grade(0)}  # N is no answer
 SPREAD = re.compile(r"(.*[/_])?(stderr|std|var|ci)(_.*)?")  # metrics that are no headline
-# A summary cuts long text, drops long metadata, and puts a word such as (Image) for what is no text.
+# A summary cuts long text, drops long metadata, and puts a word such as (Image) for a picture.
 SHORTENED = re.compile(r"""\(content truncated\)|\.\.\.['"]|Key removed from|'\([A-Z]\w+\)'""")
 # What a log's header holds beside the run's settings, or what is taken from it under another name.
 NO_SETTING = re.compile(
@@ -48,9 +48,9 @@ def _grade(value: Any) -> Any:
     return GRADES.get(value, value if number(value) is None else number(value))
 
 
-def _values(path: Path, sample: dict[str, Any]) -> Iterator[tuple[Metric, Any]]:
+def _values(sample: dict[str, Any]) -> Iterator[tuple[Metric, Any]]:
     for scorer, score in _part(sample, "scores").items():
-        name, value = short(scorer, path), score.get("value")
+        name, value = short(scorer), score.get("value")
         if isinstance(value, dict):
             yield from (((name, key), _grade(part)) for key, part in value.items())
         elif value == value:  # NaN marks an unscored sample
@@ -77,7 +77,7 @@ def _entry(run: Run, sample: dict[str, Any], group: str | None, options: Options
         answers = sorted(sample.get("choices") or ()) or sample.get("target")
         content = digest(question), digest(answers), str(id_)
     cluster, stratum = field_of(group, *records), field_of(options.stratum, *records)
-    values, is_invalidated = dict(_values(run.path, sample)), bool(sample.get("invalidation"))
+    values, is_invalidated = dict(_values(sample)), bool(sample.get("invalidation"))
     return Entry(id_, place, values, content, cluster, stratum, epoch, is_invalidated)
 
 
@@ -126,12 +126,13 @@ def _read_plan(run: Run, spec: dict[str, Any], results: dict[str, Any]) -> None:
     run.size, run.epochs = int(dataset.get("samples") or 0), int(config.get("epochs") or 1)
     counted = range(1, int(results.get("total_samples", 0)) // run.epochs + 1)  # in old logs
     run.planned = list(dict.fromkeys(dataset.get("sample_ids") or ())) or counted
-    is_shuffled = dataset.get("shuffled") or config.get("sample_shuffle") not in (None, False)
-    run.is_shuffled = bool(is_shuffled) and not config.get("sample_id")
+    seed = config.get("sample_shuffle")  # or a truth value
+    is_shuffled = bool(dataset.get("shuffled") or seed) or type(seed) is int
+    run.is_shuffled = is_shuffled and not config.get("sample_id")
     stops = _part(results, "early_stopping").get("early_stops") or ()
     run.first_stop = min((int(stop["epoch"]) for stop in stops), default=None)
     reducers = config.get("epochs_reducer") or ["mean"]
-    run.reducer = short(_part(results, "headline").get("reducer") or reducers[0], run.path)
+    run.reducer = short(_part(results, "headline").get("reducer") or reducers[0])
 
 
 def _seconds(time: str | None) -> float:
@@ -147,7 +148,7 @@ def _last_change(samples: Iterable[dict[str, Any]]) -> float:
 def _run(path: Path, log: dict[str, Any], samples: Iterable[Any], options: Options) -> Run:
     """A run has no entries if its samples were not logged."""
     spec, results = log["eval"], _part(log, "results")
-    run = Run(path, short(spec["model"], path), short(spec["task"], path), [], "id")
+    run = Run(path, short(spec["model"]), short(spec["task"]), [], "id")
     run.lineage, run.started = str(spec.get("task_id") or ""), _seconds(spec.get("created"))
     _read_plan(run, spec, results)
     _read_settings(run, log)

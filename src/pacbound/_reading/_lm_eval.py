@@ -42,13 +42,13 @@ def _pairs(arguments: Any) -> dict[str, Any]:
     return arguments or {}
 
 
-def _entry(path: Path, number: int, line: dict[str, Any], task: str, options: Options) -> Entry:
-    place, doc = f"{path}, line {number}", line.get("doc")
+def _entry(place: str, line: dict[str, Any], task: str, options: Options) -> Entry:
     # In old versions a line did not list its metrics, nor name its filter.
     numeric = [key for key in line if isinstance(line[key], int | float | None)]
     listed = line.get("metrics") or [key for key in numeric if key not in ("doc_id", "target")]
-    kept = [short(line["filter"], path)] if "filter" in line else []
-    values = {(short(name, path), *kept): line.get(name) for name in listed}
+    kept = [short(line["filter"])] if "filter" in line else []
+    values = {(short(name), *kept): line.get(name) for name in listed}
+    doc = line.get("doc")
     records = {"task": task}, doc, line
     content = named_content(options, "doc_id", place, *records)
     if not content and (doc or "doc_hash" in line):
@@ -59,7 +59,7 @@ def _entry(path: Path, number: int, line: dict[str, Any], task: str, options: Op
 
 def _read_settings(run: Run, summary: dict[str, Any]) -> None:
     config = dict(summary.get("config") or {})
-    run.model = short(summary.get("model_name") or config.get("model") or run.model, run.path)
+    run.model = short(summary.get("model_name") or config.get("model") or run.model)
     for key in ("model_args", "gen_kwargs"):
         config[key] = _pairs(config.get(key))
         run.model_arguments |= config[key]
@@ -90,7 +90,7 @@ _parse_once = functools.lru_cache(4)(parse_json)  # a results file may serve a t
 def lm_eval_run(path: Path, task: str, time: str, options: Options) -> Run:
     with path.open("rb") as file:
         lines = json_lines(path, progress(path, file))
-        entries = [_entry(path, number, line, task, options) for number, line in lines]
+        entries = [_entry(f"{path}, line {at}", line, task, options) for at, line in lines]
     if not entries:
         raise ValueError(f"{path} holds no samples")
     has_filters = all(len(metric) > 1 for metric in entries[0].values)

@@ -57,7 +57,7 @@ def _data_arguments(runs: list[Run], arguments: dict[Run, Flat]) -> list[str]:
 
 def task_names(runs: list[Run]) -> dict[Run, str]:
     """An argument that changes the examples makes another task."""
-    arguments = {run: flat(run.task_arguments, run.path, (), of_task=True) for run in runs}
+    arguments = {run: flat(run.task_arguments, (), of_task=True) for run in runs}
     tasks = {}
     for alike in grouped(runs, lambda run: run.task):
         names = _data_arguments(alike, arguments)
@@ -75,8 +75,8 @@ def _differences(
     for run in runs:
         model = run.model_details if in_detail else run.model_arguments
         task = run.task_details if in_detail else run.task_arguments
-        of_model[run] = flat(model, run.path, options.ignore)
-        of_task[run] = flat(task, run.path, options.ignore, of_task=not in_detail)
+        of_model[run] = flat(model, options.ignore)
+        of_task[run] = flat(task, options.ignore, of_task=not in_detail)
     for settings, compared in ((of_model, [runs]), (of_task, grouped(runs, tasks.__getitem__))):
         names = set().union(*(differing(map(settings.__getitem__, alike)) for alike in compared))
         yield from (labels(name, settings.values()) for name in sorted(names))

@@ -15,7 +15,7 @@ from pacbound._reading._options import Options
 
 Metric = tuple[str, ...]  # a scorer or a metric, and then a key or a filter
 Item = TypeVar("Item")
-LONGEST_NAME = 1000  # characters
+LONGEST_NAME = 300  # characters
 
 
 class Grade(float):
@@ -75,15 +75,14 @@ def grouped(items: Iterable[Item], key: Callable[[Item], Hashable]) -> list[list
     return list(groups.values())
 
 
-def short(name: Any, path: Path) -> str:
-    """A name is copied for each example or setting under it, so a long one could fill memory."""
-    if len(text := str(name)) > LONGEST_NAME:
-        raise ValueError(f"{path} has a name of over {LONGEST_NAME:,} characters: {text[:40]!r}...")
-    return text
-
-
 def digest(content: Any) -> str:
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+
+
+def short(name: Any) -> str:
+    """A name is copied for each example or setting under it, so a long one could fill memory."""
+    text = str(name)
+    return text if len(text) <= LONGEST_NAME else f"{text[:80]}...{digest(text)}...{text[-80:]}"
 
 
 def field_of(name: Any, *records: Any) -> str | None:

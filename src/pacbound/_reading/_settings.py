@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
 from typing import Any
 
 from pacbound._reading._runs import short
@@ -36,24 +35,22 @@ HARMLESS_VALUE = re.compile(r"None|True|False|-?\d{1,7}(\.\d+)?|<[^:]{1,30}>")
 Flat = dict[str, str]  # values as text, by their dotted names
 
 
-def _leaves(value: Any, path: Path, name: str = "") -> Iterator[tuple[str, str]]:
+def _leaves(value: Any, name: str = "") -> Iterator[tuple[str, str]]:
     if isinstance(value, list) and any(isinstance(item, dict) for item in value):
         value = dict(enumerate(value))
     if isinstance(value, dict):
         for key, item in value.items():
             if key != "params_passed":  # Inspect's copy of some of the params
-                yield from _leaves(item, path, short(f"{name}.{key}" if name else key, path))
+                yield from _leaves(item, short(f"{name}.{key}" if name else key))
     elif value not in (None, []):
         yield name, re.sub(" at 0x[0-9a-fA-F]+", "", str(value))  # a function's address
 
 
-def flat(
-    settings: dict[str, Any], path: Path, ignored: Sequence[Any], of_task: bool = False
-) -> Flat:
+def flat(settings: dict[str, Any], ignored: Sequence[Any], of_task: bool = False) -> Flat:
     """Those that may matter. A task's own argument may, even if it is called timeout."""
     patterns = [SEEDS_AND_SECRETS] if of_task else [SEEDS_AND_SECRETS, SERVING, RUNNING]
     patterns += [re.compile(rf"(.*\.)?{re.escape(str(name))}(\..*)?") for name in ignored]
-    return {k: v for k, v in _leaves(settings, path) if not any(x.fullmatch(k) for x in patterns)}
+    return {k: v for k, v in _leaves(settings) if not any(x.fullmatch(k) for x in patterns)}
 
 
 def differing(settings: Iterable[Flat]) -> set[str]:

@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 import pacbound
 from pacbound._inference import certificates, transduction
 from pacbound._inference.data import AVERAGES
-from pacbound._reading import GAP_CHOICES
+from pacbound._reading import GAP_CHOICES, REPEAT_CHOICES
 from pacbound.cli import _commands, _experiments, _transduce
 
 TABLES = "CSV or other delimited text, .jsonl, .parquet, .xlsx or .npy"
@@ -95,7 +95,7 @@ def _on_losses(
         add("--stratum", metavar="COLUMN", help="fixed tasks, to average over; in logs, 'task'")
         add("--stratum-weights", choices=list(AVERAGES), help="default: equal")
     add("--per-example-mean", action="store_true", help="even if a log reports another figure")
-    add("--repeats", choices=["mean", "first", "last"], help="of one example's several results")
+    add("--repeats", choices=REPEAT_CHOICES, help="of one example's several results")
     add("--missing", choices=GAP_CHOICES, help="what to do with gaps; default: refuse")
     for flag, meaning in (("na", "is a gap"), ("true", "is 1"), ("false", "is 0")):
         add(f"--{flag}-values", action="append", metavar="CELL", help=f"it {meaning}; repeatable")

@@ -18,7 +18,7 @@ def options(arguments: Namespace, **others: Any) -> Options:
 
 def sample(arguments: Namespace, **others: Any) -> Sample:
     found = read_sample(arguments.files, options(arguments, **others))
-    if not found._is_directed:
+    if found.scores is None:
         raise ValueError(
             "the results do not say which way is better; pass --scores if higher is, as where 1 "
             "means correct, or --no-scores if lower is, as where 1 means an error"

@@ -10,25 +10,30 @@ import numpy as np
 
 import pacbound
 from pacbound import plot
+from pacbound._inference.core import Summary
 from pacbound._input import checks
+from pacbound._input.row_codes import row_codes
 from pacbound.cli._features import Named, labelled_data
 from pacbound.cli._flags import call
 from pacbound.cli._output import save, show
 
 
-def _labelled_rows(is_blank: np.ndarray, arguments: Namespace, notes: list[str]) -> np.ndarray:
+def _shuffled_rows(values: np.ndarray, arguments: Namespace) -> np.ndarray:
+    """Drawn from the features, so that a file has one split and no one order serves all files."""
+    if arguments.predictions:
+        values = np.unique(values, return_inverse=True)[1].reshape(values.shape)
+    return Summary(row_codes(values)).generator(arguments.seed or 0).permutation(len(values))
+
+
+def _labelled_rows(columns: Named, is_blank: np.ndarray, arguments: Namespace) -> np.ndarray:
     if is_blank.any():
         if arguments.test_fraction is not None:
             raise ValueError("the blank targets mark the test rows, so leave --test-fraction out")
         checks.warn_unused("where blank targets mark the test rows", rng=arguments.seed is not None)
-        notes.append("The test rows are those with a blank target.")
         return np.flatnonzero(~is_blank)
     fraction = 0.5 if arguments.test_fraction is None else arguments.test_fraction
     checks.require(0 < fraction < 1, fraction, "--test-fraction", "lie strictly between 0 and 1")
-    seed = arguments.seed or 0
-    notes.append(f"The rows were split at random, with seed {seed}.")
-    order = np.random.default_rng(seed).permutation(len(is_blank))
-    return order[round(fraction * len(order)) :]
+    return _shuffled_rows(columns.values, arguments)[round(fraction * len(is_blank)) :]
 
 
 def _positive(stated: str | None, seen: list[str], arguments: Namespace) -> str | None:
@@ -73,7 +78,7 @@ def transduce(arguments: Namespace) -> None:
         raise ValueError("--depth and --predictions cannot both be given")
     columns, labels, positive, notes = labelled_data(arguments)
     is_blank, seen = labels == "", _seen_labels(labels)
-    labelled = _labelled_rows(is_blank, arguments, notes)
+    labelled = _labelled_rows(columns, is_blank, arguments)
     positive = _positive(positive, seen, arguments)
     predicted = np.unique(columns.values).tolist() if arguments.predictions else []
     others = sorted({*seen, *predicted} - {positive})
@@ -87,9 +92,11 @@ def transduce(arguments: Namespace) -> None:
 
     if positive is not None:
         notes.append(f"In the rule, 1 stands for the label {positive!r}.")
-    if not is_blank.any():
+    if is_blank.any():
+        notes.append("The test rows are those with a blank target.")
+    else:
         error = np.mean(result.predictions != truth[result.test])
-        notes.append(f"On the test rows, whose labels were hidden, the error is {error:.4g}.")
+        notes.append(f"The rows were split at random; on the test rows, the error is {error:.4g}.")
     if positive is not None and result.predictions.dtype == bool:
         other = others[0] if len(others) == 1 else f"not {positive}"
         names = np.array([other, positive], object)  # as text, each would be padded
