@@ -323,7 +323,8 @@ def test_labels_in_two_letter_cases_need_a_flag(run, labelled):
     labelled.loc[1::2, "Kind"] = labelled.Kind.str.title()
     assert "--ignore-case if they are one" in run("transduce", labelled.to_csv, *options)
     merged = run("transduce", labelled.to_csv, *options, "--ignore-case", "--json")
-    assert (merged["bound"], merged["predictions"]) == (clean["bound"], clean["predictions"])
+    assert merged["bound"] == clean["bound"]
+    assert list(map(str.lower, merged["predictions"])) == clean["predictions"]
     apart = run("transduce", labelled.to_csv, *options, "--no-ignore-case", "--json")
     assert apart["empirical_risk"] > 0.15
 

@@ -235,6 +235,15 @@ def test_what_a_cut_log_lacks_is_a_gap(tmp_path, filters, kept, per_example_mean
     assert "unrelated to the results" in pb.certify(dropped).statement
 
 
+def test_the_clusters_of_a_cut_log(tmp_path):
+    lm_eval(tmp_path, "a", 1, {"t": [1] * 6})
+    keep_lines(tmp_path, slice(3))
+    assert pb.read(tmp_path, group="task", missing="worst").groups == ["t"] * 6
+    with pytest.raises(ValueError, match="'topic' is unknown; pass missing='drop-examples'"):
+        pb.read(tmp_path, group="topic", missing="worst")
+    assert pb.read(tmp_path, group="topic", missing="drop-examples").groups == list("001")
+
+
 @pytest.mark.parametrize("plan", [{"planned": range(1, 5)}, {"results": {"total_samples": 8}}])
 def test_what_a_finished_inspect_log_lacks_is_a_gap(inspect_log, plan):
     path = inspect_log("a", ["CCC", "CC"], config={"epochs": 2}, **plan)

@@ -5,6 +5,7 @@ Each figure is the one that the tool itself returned.
 
 import json
 import os
+import re
 import shutil
 import tarfile
 from pathlib import Path
@@ -209,7 +210,7 @@ def test_a_field_of_another_type_is_read_or_refused(logs, tmp_path, pattern, oth
         except ValueError as refusal:
             refusals.append(str(refusal))
     assert refusals
-    assert [text for text in refusals if "log" not in text and "copy" not in text] == []
+    assert [text for text in refusals if not re.search("the logs|the task|copy", text)] == []
 
 
 @pytest.mark.parametrize("tool", TOOLS)

@@ -77,11 +77,19 @@ def labels_of(entries: list[Entry], examples: Words, field: str, options: Option
     known = {code: label for code, label in zip(codes, own, strict=True) if label is not None}
     if not known and not asked:
         return None
-    lacking = [entry for entry, code in zip(entries, codes, strict=True) if code not in known]
-    if asked and lacking:
-        raise ValueError(
-            f"{lacking[0].place} has no field {asked!r}; {options.name(field)} takes 'task' or a "
-            "field of the examples' metadata"
-        )
-    rows = zip(own, codes, strict=True)
-    return Words.of([label or known.get(code, str(examples.labels[code])) for label, code in rows])
+    for entry, code in zip(entries, codes, strict=True):
+        if code in known:
+            continue
+        if not asked:
+            known[code] = str(examples.labels[code])
+        elif entry.values or not known:
+            raise ValueError(
+                f"{entry.place} has no field {asked!r}; {options.name(field)} takes 'task' or a "
+                "field of the examples' metadata"
+            )
+        elif options.missing == "worst":
+            advice = options.spell(missing="drop-examples")
+            raise ValueError(f"{entry.place} is absent, so its {asked!r} is unknown; pass {advice}")
+        else:  # no run holds the example, so it will be dropped or refused
+            known[code] = next(iter(known.values()))
+    return Words.of([label or known[code] for label, code in zip(own, codes, strict=True)])

@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 import reprlib
+import sys
 
 from pacbound._reading._options import Options
 from pacbound._reading._runs import Entry, Run
@@ -12,8 +13,12 @@ from pacbound._reading._runs import Entry, Run
 FREE_GAPS = 1 << 18  # beyond these, the logs must hold a result for each gap
 
 
+def _n_examples(run: Run) -> int:
+    return max(len(run.planned[: sys.maxsize]), len({entry.id for entry in run.entries}))
+
+
 def check_plans(runs: list[Run], options: Options) -> None:
-    planned = sum(len(run.planned) * run.epochs for run in runs)
+    planned = sum(_n_examples(run) * run.epochs for run in runs)
     if planned > FREE_GAPS + 2 * (held := sum(len(run.entries) for run in runs)):
         raise ValueError(f"the logs hold {held:,} of {planned:,} results; finish their runs first")
     used_epochs = 1 if options.repeats == "first" else math.inf
@@ -33,8 +38,8 @@ def add_gaps(run: Run) -> None:
     held = dict.fromkeys(entry.id for entry in run.entries)
     # A plan may only count its examples, and its ids then stand in for those that are absent.
     others = (id_ for id_ in run.planned if id_ not in held)
-    ids = [*held, *itertools.islice(others, max(len(run.planned) - len(held), 0))]
-    attempts = itertools.product(ids, range(1, run.epochs + 1)) if run.planned else ()
+    ids = [*held, *itertools.islice(others, _n_examples(run) - len(held))]
+    attempts = itertools.product(ids, range(1, run.epochs + 1))
     gaps = [
         Entry(id_, f"{run.path}, sample {reprlib.repr(id_)}, epoch {epoch}", {}, epoch=epoch)
         for id_, epoch in attempts

@@ -123,7 +123,7 @@ def _read_settings(run: Run, log: dict[str, Any]) -> None:
 
 def _read_plan(run: Run, spec: dict[str, Any], results: dict[str, Any]) -> None:
     dataset, config = _part(spec, "dataset"), _part(spec, "config")
-    run.size, run.epochs = int(dataset.get("samples") or 0), int(config.get("epochs") or 1)
+    run.size, run.epochs = int(dataset.get("samples") or 0), max(int(config.get("epochs") or 1), 1)
     counted = range(1, int(results.get("total_samples", 0)) // run.epochs + 1)  # in old logs
     run.planned = list(dict.fromkeys(dataset.get("sample_ids") or ())) or counted
     seed = config.get("sample_shuffle")  # or a truth value

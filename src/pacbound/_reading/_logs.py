@@ -134,10 +134,13 @@ def _joined(names: dict[Run, str], tasks: dict[Run, str], options: Options) -> R
         examples,
         lambda row, _: f"the result in {rows[row][1].place}",
         models=Words.of([names[run] for run, _ in rows]),
-        groups=_examples.labels_of(entries, examples, "group", options),
         id_names=options.example or [runs[0].id_field],
         notes=list(dict.fromkeys(note for run in runs for note in run.notes)),
     )
+    if options.group == "task":
+        results.groups = Words.of([run.task for run, _ in rows])
+    else:
+        results.groups = _examples.labels_of(entries, examples, "group", options)
     if options.stratum == "task":  # as named here, with any argument that changes the examples
         results.strata = row_tasks
     else:

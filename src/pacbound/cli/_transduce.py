@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from argparse import Namespace
 from dataclasses import replace
 from typing import Any
@@ -16,6 +17,10 @@ from pacbound._input.row_codes import row_codes
 from pacbound.cli._features import Named, labelled_data
 from pacbound.cli._flags import call
 from pacbound.cli._output import save, show
+
+# The library's advice on a split that is not random, and what the command offers in its place.
+IN_PYTHON = re.compile(r"as in labelled=.*")
+IN_A_FILE = "or remove the rows without a target, and the rest will be split at random"
 
 
 def _shuffled_rows(values: np.ndarray, arguments: Namespace) -> np.ndarray:
@@ -88,7 +93,10 @@ def transduce(arguments: Namespace) -> None:
         # The hidden labels may hold a third, and the library then says what it assumes.
         known |= {"y": labels[labelled], "positive": positive}
     members = _members(columns, positive, arguments)
-    result = call(pacbound.transduce, arguments, "delta method workers", members, **known)
+    try:
+        result = call(pacbound.transduce, arguments, "delta method workers", members, **known)
+    except ValueError as refusal:
+        raise ValueError(IN_PYTHON.sub(IN_A_FILE, str(refusal))) from refusal
 
     if positive is not None:
         notes.append(f"In the rule, 1 stands for the label {positive!r}.")
