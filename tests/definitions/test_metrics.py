@@ -109,7 +109,7 @@ def test_differences_sets_and_ranks_of_ratios(rng, name):
     assert kept.regret_bound == pytest.approx(limit(kept.leader, 1 - kept.leader, 0.025))
     assert pb.rank(sample).best_rank.tolist() == [1, 1, 3]
     stored = pickle.loads(pickle.dumps(pb.best_set(sample, intervals=True)))
-    assert stored.difference(0, 2)[1] == pytest.approx(limit(0, 2, 0.05 / 6))
+    assert stored.difference(0, 2).upper == pytest.approx(limit(0, 2, 0.05 / 6))
 
 
 @pytest.mark.parametrize("name", ["precision", "f1"])

@@ -1,4 +1,6 @@
+import itertools
 import math
+from fractions import Fraction
 
 import naive
 import numpy as np
@@ -129,6 +131,8 @@ def test_levels_at_the_edge_of_float64(scored, control, level):
     [
         2**60 + np.arange(400),
         [2**70 + k for k in range(400)],
+        [2**63 + k for k in range(399)] + [0.5],
+        [Fraction(k, 3) for k in range(400)],
         1 + np.arange(400, dtype="g") / 2**60,
     ],
 )
@@ -152,3 +156,41 @@ def test_a_sample_of_scores_or_of_several_models_is_refused(scored):
         pb.certify_threshold(values, scores, control="risk", level=0.3)
     with pytest.raises(ValueError, match="y must be one column, but the sample has 2"):
         pb.certify_threshold(values, pb.Sample(values=np.c_[y, y]), control="risk", level=0.3)
+
+
+def flushed(x, dtype):
+    """As JAX reads a number, or a process that has loaded a library built with -Ofast."""
+    rounded = np.asarray(x).astype(dtype)
+    return np.where(np.abs(rounded) < np.finfo(dtype).tiny, 0, rounded)
+
+
+def near_zero(dtype):
+    least, tiny = np.finfo(dtype).smallest_subnormal, np.finfo(dtype).tiny
+    return np.array([-1, -tiny, -tiny / 4, -least, 0, least, tiny / 4, tiny, 1.5 * tiny, 1], dtype)
+
+
+@pytest.mark.parametrize(
+    ("scale", "stored", "applied"),
+    [("f2", "f2", "f2"), ("f4", "f4", "f4"), ("f4", "f8", "f4"), ("f8", "f8", "f8")],
+)
+@pytest.mark.parametrize("control", ["false_positive_rate", "miss_rate", "precision", "risk"])
+def test_a_threshold_is_never_subnormal(control, scale, stored, applied):
+    y, level = np.arange(200) >= 100, 0.8 if control == "precision" else 0.2
+    for low, high in itertools.combinations_with_replacement(near_zero(scale), 2):
+        values = np.where(y, high, low).astype(stored)
+        outcomes = ~y if control == "risk" else y
+        cut = pb.certify_threshold(values, outcomes, control=control, level=level)
+        assert cut.threshold == 0 or abs(cut.threshold) >= np.finfo(applied).tiny
+        for flags in (
+            cut.predict(values),
+            flushed(values, applied) > flushed(cut.threshold, applied),
+        ):
+            assert flags[y].all() if control == "miss_rate" else not flags[~y].any()
+        if high - low >= 1:
+            assert cut.predict(values).tolist() == y.tolist()
+
+
+def test_a_miss_rate_that_is_decided_by_a_score_of_zero():
+    values = np.r_[np.zeros(40), np.ones(60)]
+    cut = pb.certify_threshold(values, np.ones(100), control="miss_rate", level=0.1)
+    assert cut.threshold == -float(np.finfo(np.float32).tiny)

@@ -46,7 +46,7 @@ def test_what_could_be_another_models_results_is_refused():
 
 def sample(start, stop, **fields):
     ids = list(range(start, stop))
-    return pb.Sample(values=X[start:stop], names=list("abc"), examples=ids, **fields)
+    return pb.Sample(values=X[start:stop], names=list("abc"), examples=ids, scores=False, **fields)
 
 
 def test_an_example_or_a_cluster_comes_once():

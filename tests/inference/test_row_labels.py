@@ -208,3 +208,18 @@ def test_the_numbers_of_a_batchs_rows_may_start_again():
     for batch in (table, table, table[::-1], table[::-1], table.drop(3), table.drop(5)):
         race.update(batch)
     assert race.n_examples == 6 * N - 2
+
+
+def test_a_metric_keeps_its_row_labels():
+    guesses, y = pd.Series(GUESSES, IDS), pd.Series(Y, IDS)
+    by_label = y.sort_values(kind="stable").index
+    reordered = y[::-1].sort_values(kind="stable").index  # the same labels, on other rows
+    first, second = (pb.metric(guesses[rows], y[rows], "f1") for rows in (by_label, reordered))
+    with pytest.raises(ValueError, match="different row labels"):
+        pb.difference(first, second)
+    recall, groups = pb.metric(guesses, y, "recall"), pd.Series(np.arange(N) // 2, IDS)[Y]
+    assert pb.certify(recall, groups=groups).bound == pb.certify(recall, groups=[*groups]).bound
+    with pytest.raises(ValueError, match="different row labels"):
+        pb.certify(recall, groups=groups[::-1])
+    with pytest.raises(ValueError, match="was in an earlier batch"):
+        pb.Race(1, scores=True).update(recall).update(recall)

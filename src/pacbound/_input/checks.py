@@ -15,6 +15,7 @@ from pacbound._system.memory import reserve
 from pacbound._system.threads import spans
 
 FLOAT64 = np.dtype(np.float64)
+EXACT_INTEGERS = 2**53  # up to here, float64 holds every integer
 
 
 def warn(message: str) -> None:
@@ -34,7 +35,7 @@ def is_wide(values: np.ndarray) -> bool:
     """Whether these are integers that float64 may round, such as time stamps in nanoseconds."""
     if values.dtype.kind not in "iu" or values.itemsize < 8 or not values.size:
         return False
-    return max(-int(values.min()), int(values.max())) > 2**53
+    return max(-int(values.min()), int(values.max())) > EXACT_INTEGERS
 
 
 def is_dask(x: object) -> bool:
@@ -54,6 +55,21 @@ def _from_dlpack(x: Any, name: str) -> np.ndarray:
         raise TypeError(f"{name} must be in main memory, in a dtype of NumPy: {error}") from None
 
 
+def _with_integers_kept(x: Any, array: np.ndarray) -> np.ndarray:
+    """NumPy rounds the large integers of a list or a DataFrame that also holds floats.
+
+    The entries then come back as objects.
+    """
+    if array.dtype != FLOAT64 or not (is_large := np.abs(array) >= EXACT_INTEGERS).any():
+        return array
+    objects = np.array(x, object) if isinstance(x, list | tuple) else x.astype(object).to_numpy()
+    objects = as_python_numbers(objects)
+    pairs = zip(objects[is_large].tolist(), array[is_large].tolist(), strict=True)
+    if any(isinstance(own, int) and own != rounded for own, rounded in pairs):
+        return objects
+    return array
+
+
 def as_array(x: Any, name: str) -> np.ndarray:
     if type(x) is np.ndarray:
         return x
@@ -68,9 +84,20 @@ def as_array(x: Any, name: str) -> np.ndarray:
     if hasattr(type(x), "__dlpack__") and not hasattr(x, "__array__"):
         return _from_dlpack(x, name)
     try:
-        return np.asarray(x)
+        array = np.asarray(x)
     except ValueError as error:
         raise ValueError(f"{name} is not a rectangular array: {error}") from None
+    return _with_integers_kept(x, array) if isinstance(x, list | tuple) else array
+
+
+def as_exact_array(x: Any, name: str) -> np.ndarray:
+    """As `as_array`, with a look at each column's own dtype if it is a DataFrame."""
+    array = as_array(x, name)
+    pandas = sys.modules.get("pandas")
+    if pandas is None or not isinstance(x, pandas.DataFrame) or array.dtype != FLOAT64:
+        return array
+    has_integers = any(dtype.kind in "iu" for dtype in x.dtypes)
+    return _with_integers_kept(x, array) if has_integers else array
 
 
 def as_numbers(x: Any, name: str) -> np.ndarray:
@@ -104,18 +131,33 @@ def as_floats(x: Any, name: str) -> np.ndarray:
     return array.astype(np.float64, order="C")
 
 
+def as_python_numbers(values: np.ndarray) -> np.ndarray:
+    """As objects, with Python's integers for NumPy's, since only those compare exactly."""
+    if values.dtype.kind != "O":
+        return values.astype(object)
+    convert = np.frompyfunc(lambda x: int(x) if isinstance(x, np.integer) else x, 1, 1)
+    return np.asarray(convert(values), object)
+
+
+def is_held_by(floats: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Where the numbers `values` equal their float64 copy. NumPy's `==` would round integers."""
+    if values.dtype.kind == "O" or is_wide(values):
+        return np.asarray(floats.astype(object) == as_python_numbers(values), bool)
+    return np.asarray(floats == values)
+
+
 def require_exact(values: np.ndarray, name: str) -> None:
     """Refuses numbers that float64 would round, where a small difference between them matters."""
     if values.dtype.kind == "O" or is_wide(values):
         floats = values.astype(np.float64)
-        is_rounded = (np.abs(floats) >= 2**53) & (floats.astype(object) != values.astype(object))
+        is_rounded = (np.abs(floats) >= EXACT_INTEGERS) & ~is_held_by(floats, values)
         advice = "be exact in float64 (subtract an offset from integers above 2**53)"
         require(~is_rounded, values, name, advice)
 
 
 def as_exact_floats(x: Any, name: str) -> np.ndarray:
     """As `as_floats`, without rounding an integer."""
-    given = as_array(x, name)
+    given = as_exact_array(x, name)
     floats = as_floats(given, name)
     require_exact(given, name)
     return floats

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import numbers
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -11,6 +13,7 @@ from pacbound._input import checks, naming
 
 FEW_LABELS = 48  # up to here, a bit or a counter for each label beats comparing the labels
 LONGEST_PADDED = 256  # characters; NumPy pads every label of an array to the longest
+MANY_NUMERIC_LABELS = 20  # where scikit-learn, too, begins to suspect a regression target
 
 
 def _is_label(value: object) -> bool:
@@ -22,7 +25,7 @@ def _as_they_are(x: Any, name: str) -> np.ndarray:
     """NumPy would turn a list's numbers, and its NaNs, into text if it holds any."""
     if isinstance(x, list) and any(isinstance(y, str) and len(y) > LONGEST_PADDED for y in x):
         return np.array(x, object)
-    labels = checks.as_array(x, name)
+    labels = checks.as_exact_array(x, name)
     if labels.dtype.kind in "US" and isinstance(x, list | tuple):
         objects = np.array(x, object)
         if not all(issubclass(kind, str | bytes) for kind in set(map(type, objects.flat))):
@@ -33,7 +36,7 @@ def _as_they_are(x: Any, name: str) -> np.ndarray:
 def as_labels(x: Any, name: str) -> np.ndarray:
     """Labels of any type, none of them missing."""
     labels = _as_they_are(x, name)
-    if labels.dtype.kind in "fO":
+    if labels.dtype.kind in "fmMO":
         is_label = np.frompyfunc(_is_label, 1, 1)
         present = is_label(labels).astype(bool) if labels.dtype.kind == "O" else labels == labels
         checks.require(present, labels, name, "have no missing label")
@@ -62,10 +65,54 @@ def as_predictions(predictions: Any) -> np.ndarray:
     return matrix
 
 
+def _sort_of(kind: type) -> str:
+    if issubclass(kind, str):
+        return "text"
+    if issubclass(kind, bytes):
+        return "bytes"
+    return "numbers" if issubclass(kind, numbers.Real | np.bool_) else "objects"
+
+
+def _sorts(labels: np.ndarray) -> set[str]:
+    """Labels of different sorts are never equal, unless one is "objects"."""
+    kinds: Iterable[type] = [labels.dtype.type]
+    if labels.dtype.kind == "O":
+        kinds = set(map(type, labels.flat))
+    return set(map(_sort_of, kinds))
+
+
 def check_comparable(predictions: np.ndarray, labels: np.ndarray) -> None:
-    kinds = {predictions.dtype.kind, labels.dtype.kind}
-    if kinds & set("US") and kinds & set("biuf"):
-        raise TypeError(f"predictions are {predictions.dtype} and y is {labels.dtype}: never equal")
+    """Refuses a model whose predictions are of another sort than all the labels."""
+    if not predictions.size or not labels.size:
+        return
+    columns = predictions.reshape(len(predictions), -1).T
+    if predictions.dtype.kind != "O":
+        columns = columns[:1]
+    of_first_label = _sorts(labels[:1])
+    for column in columns:
+        if _sorts(column[:1]) == of_first_label:
+            continue
+        ours, theirs = _sorts(column), _sorts(labels)
+        if not ours & theirs and "objects" not in ours | theirs:
+            raise TypeError(
+                f"predictions hold {min(ours)}, such as {column.item(0)!r}, and y holds "
+                f"{min(theirs)}, such as {labels.item(0)!r}: they are never equal. Spell both alike"
+            )
+
+
+def refuse_regression_target(distinct: np.ndarray, n: int) -> None:
+    """Refuses numbers that measure and do not classify. `distinct` are the labels of n examples."""
+    if _sorts(distinct) != {"numbers"}:
+        return
+    has_fractions = any(label % 1 for label in distinct.tolist())
+    are_many = len(distinct) > MANY_NUMERIC_LABELS
+    seldom_repeat = len(distinct) > n / 2
+    if has_fractions + are_many + seldom_repeat >= 2:  # classes can show any one of these signs
+        raise ValueError(
+            f"y has {len(distinct):,} distinct numbers in {n:,} examples, as a target for "
+            "regression has. Cut it into classes, such as y > limit; or if each number is a class, "
+            "pass y.astype(str)"
+        )
 
 
 def refuse_probabilities(predictions: np.ndarray, labels: np.ndarray) -> None:
@@ -111,15 +158,18 @@ def labels_at(y: Any, points: np.ndarray, n_points: int, rows: Any) -> np.ndarra
 
 
 def label_codes(*arrays: np.ndarray) -> tuple[list[np.ndarray], int]:
-    """Small integers that are equal exactly where the labels are, and how many there may be."""
+    """Small integers that are equal exactly where the labels are, and how many there may be.
+
+    Of several arrays, the last holds the true labels.
+    """
     kinds = {array.dtype.kind for array in arrays}
     if kinds <= set("biu"):
         low = min(int(array.min()) for array in arrays)
         high = max(int(array.max()) for array in arrays)
         if low >= 0 and high < FEW_LABELS:
             return [array.astype(np.uint8, copy=False) for array in arrays], high + 1
-    if kinds & set("US") and kinds & set("biuf"):
-        raise TypeError("the labels mix text and numbers, which never compare equal")
+    for predictions in arrays[:-1]:
+        check_comparable(predictions, arrays[-1])
     would_round = np.result_type(*arrays).kind == "f" and any(map(checks.is_wide, arrays))
     if "O" in kinds or would_round:  # objects need not be sortable
         seen: dict[object, int] = {}

@@ -109,11 +109,11 @@ class Threshold(Guarantee):
         ndarray of bool
             True where a value is strictly above the threshold, in the shape of `values`.
         """
-        given = checks.as_array(values, "values")
+        given = checks.as_exact_array(values, "values")
         numbers = checks.as_numbers(given, "values")
         checks.require(np.isfinite(numbers), numbers, "values", "be finite")
         if given.dtype == object or checks.is_wide(given):  # Python compares integers exactly
-            return np.asarray(given.astype(object) > self.threshold, bool)
+            return np.asarray(checks.as_python_numbers(given) > self.threshold, bool)
         wide_enough = np.promote_types(numbers.dtype, np.float64)
         return numbers.astype(wide_enough, copy=False) > self.threshold
 
@@ -141,15 +141,38 @@ def _comparing_types(values: np.ndarray, score: float) -> list[np.dtype]:
     """
     types = [values.dtype] if values.dtype.kind == "f" and values.itemsize < 8 else []
     single = np.finfo(np.float32)
-    if score == 0 or float(single.tiny) <= abs(score) <= float(single.max):
+    if score == 0 or float(single.smallest_subnormal) <= abs(score) <= float(single.max):
         types.append(single.dtype)
     return [*types, checks.FLOAT64]
 
 
+def _least_normal(values: np.ndarray, score: float) -> float:
+    """Nearer to 0 than this, one of those types has only subnormal numbers.
+
+    JAX takes those for 0, and so does any process that has loaded a library built with -Ofast.
+    """
+    return max(float(np.finfo(dtype).tiny) for dtype in _comparing_types(values, score))
+
+
+def _raised_past_subnormals(threshold: float, values: np.ndarray) -> float:
+    least = _least_normal(values, threshold)
+    if abs(threshold) >= least:
+        return threshold
+    return least if threshold > 0 else 0.0
+
+
 def _cut_below(score: float, values: np.ndarray) -> float:
-    """A threshold that flags this score, whichever of those types it is rounded to."""
+    """A threshold that flags this score in each of those types, also if subnormals become 0."""
     if score == -math.inf:
         return score
+    threshold, least = _apart_when_rounded(score, values), _least_normal(values, score)
+    if abs(threshold) >= least:
+        return threshold
+    return 0.0 if score >= least else -least
+
+
+def _apart_when_rounded(score: float, values: np.ndarray) -> float:
+    """Halfway to the next lower value, or else the nearest number that each type puts lower."""
     rounded = [np.array(score).astype(dtype) for dtype in _comparing_types(values, score)]
     lower = values[values < np.float64(score)]
     with np.errstate(over="ignore"):
@@ -161,9 +184,10 @@ def _cut_below(score: float, values: np.ndarray) -> float:
 
 
 def _lowest_safe(
-    values: np.ndarray, losses: np.ndarray, level: float, delta: float, binary: bool
+    scored: Scored, losses: np.ndarray, level: float, delta: float, binary: bool
 ) -> float:
     """The lowest threshold, on a grid of ranks, above which the mean loss is at most `level`."""
+    values = scored.values
     level = min(level, BELOW_ONE)  # 1 - 1e-17 is rounded to 1
     last = len(values) - 1
     if level == 0 or (fewest := math.log(delta) / math.log1p(-level)) > last:
@@ -171,7 +195,8 @@ def _lowest_safe(
     first = math.ceil(fewest)
     order = np.argsort(-values, kind="stable")
     ranks = np.unique(np.round(np.geomspace(first, last, RANKS)).astype(int))
-    for threshold in np.unique(values[order[ranks]]).tolist():
+    for value in np.unique(values[order[ranks]]).tolist():
+        threshold = _raised_past_subnormals(value, scored.given)
         flagged = losses[values > threshold]
         if len(flagged) and flagged.mean() < level:
             total, n = flagged.sum(), len(flagged)
@@ -212,10 +237,11 @@ def _on_labels(
     values, ones = scored.values, scored.outcomes
     if control == "precision":
         delta = budget.spend("each rank of the grid", among=RANKS)
-        threshold = _lowest_safe(values, 1.0 - ones, 1 - level, delta, True)
+        threshold = _lowest_safe(scored, 1.0 - ones, 1 - level, delta, True)
     elif control == "false_positive_rate":
         delta = budget.spend("one rank of the negatives")
-        threshold = _order_statistic(values[~ones], level, delta)
+        of_a_negative = _order_statistic(values[~ones], level, delta)
+        threshold = _raised_past_subnormals(of_a_negative, scored.given)
     else:  # a value equal to that of the positive must be flagged too
         mirrored = _order_statistic(-values[ones], level, budget.spend("one rank of the positives"))
         threshold = _cut_below(-mirrored, scored.given)
@@ -232,7 +258,7 @@ def _on_labels(
 def _on_losses(scored: Scored, level: float, budget: Budget) -> tuple[float, dict[str, Any]]:
     values, losses, units = scored.values, scored.outcomes, scored.units
     delta = budget.spend("each rank of the grid", among=RANKS)
-    threshold = _lowest_safe(values, losses, units.to_unit(level), delta, False)
+    threshold = _lowest_safe(scored, losses, units.to_unit(level), delta, False)
     risk = _share(losses[values > threshold])
     curves = _curves(values, units.losses(losses), False)
     return threshold, {"risk": None if risk is None else units.loss(risk), "_curves": curves}
@@ -311,6 +337,9 @@ def certify_threshold(
     test at ``delta / 64``. Precision uses the exact binomial test. Risk uses Gaffke's bound
     (docs/gaffke.md). These two rates need not improve as the threshold rises, so a higher
     threshold is not covered.
+
+    The threshold is never a subnormal number, since JAX and code built with ``-Ofast`` take those
+    for 0. Scores beyond the range of float32 must be compared in float64.
 
     References
     ----------

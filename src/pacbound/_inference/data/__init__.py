@@ -8,7 +8,7 @@ _scored        the same for a scorer's values with labels or losses
 _batches       the same for a batch of a race
 _clusters      examples that come in clusters
 _strata        examples that come in fixed strata
-_metrics       `metric`; and in _metric_data, what its Sample carries
+_metrics       `metric`; in _metric_checks what it refuses, in _metric_data what its Sample carries
 _losses        a loss matrix in this process, packed if it is 0/1
 _remote        a loss matrix on a Dask cluster
 _profiles      posteriors, as their mean losses on each example

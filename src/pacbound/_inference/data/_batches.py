@@ -130,10 +130,10 @@ def _rows_of_entries(entries: list[Any], names: list[Any]) -> Any:
 
 def _ids(batch: Any, rows: Any) -> frozenset[tuple[str, Any]]:
     """An index that numbers the batch's own rows starts again in the next, and holds no ids."""
+    labels = {}
     if isinstance(batch, Sample):
         labels = {"example": batch.examples, "cluster": batch.groups}
-    elif rows is None or naming.numbers_own_rows(rows):
-        return frozenset()
-    else:
-        labels = {"example": rows.tolist()}
+        rows = None if batch._metric is None else batch._metric.rows
+    if rows is not None and not naming.numbers_own_rows(rows):
+        labels["example"] = rows.tolist()
     return frozenset((kind, id_) for kind, ids in labels.items() if ids is not None for id_ in ids)

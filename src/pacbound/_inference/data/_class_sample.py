@@ -33,7 +33,10 @@ class Classes:
         if positive is not None or not all(isinstance(x, classes.Trees) for x in self.members):
             return None
         vocabulary = labelling.vocabulary(labels)[0]
-        return vocabulary if len(vocabulary) > 2 else None
+        if len(vocabulary) <= 2:
+            return None
+        labelling.refuse_regression_target(vocabulary, len(labels))
+        return vocabulary
 
     def assuming_only(self, n_labels: int) -> Classes:
         only = f"no other labels than the {n_labels} that were seen"

@@ -70,6 +70,8 @@ def read_pair(
     """Two models' results on the same examples, as the two columns of one sample."""
     naming.compare_rows(naming.example_ids(a), "a", naming.example_ids(b), "b", are_alike=True)
     samples = [given for given in (a, b) if isinstance(given, Sample)]
+    for sample in samples:  # one that has no direction must not borrow the other's
+        units_of(sample, units)
     units = units_of(a, units_of(b, units))
     if any(units_of(sample, units) != units for sample in samples):
         raise ValueError("a and b were read with different ranges")

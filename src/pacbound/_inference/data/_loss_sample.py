@@ -53,6 +53,11 @@ def _with_carried_strata(
     return replace(given, labels=values.strata)
 
 
+def _check_rows_of_metric(metric: Metric, name: str, **beside: Any) -> None:
+    for other_name, other in beside.items():
+        naming.compare_rows(metric.rows, name, naming.row_labels(other), other_name)
+
+
 def _read_losses(values: Any, units: Units, name: str, workers: int | None) -> Losses:
     if checks.is_dask(values):
         array = checks.as_columns(checks.as_dask(values, name), name)
@@ -132,6 +137,8 @@ class LossSample:
             carried["assumptions"] = values.assumptions
             carried["has_filled_gaps"] = values._has_filled_gaps
             carried["metric"] = values._metric
+            if values._metric is not None:
+                _check_rows_of_metric(values._metric, name, groups=groups, strata=options.labels)
             values = values.values
         losses = _read_losses(values, units, name, workers)
         log_prior = read_log_prior(prior, names, losses.m)

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
+
+from pacbound._input import naming
 
 TITLES = {
     "precision": "precision",
@@ -19,12 +22,14 @@ TITLES = {
 class Metric:
     """`labels` are the true ones: booleans, or codes for balanced accuracy.
 
-    `scorings` are the models' own outputs, which the AUC alone needs.
+    `scorings` are the models' own outputs, which the AUC alone needs. `rows` is the pandas index
+    of the Sample's rows, if they came with labels.
     """
 
     name: str
     labels: np.ndarray
     scorings: np.ndarray | None = None
+    rows: Any = None
 
     @property
     def title(self) -> str:
@@ -45,6 +50,7 @@ def paired_metric(first: Metric | None, second: Metric | None) -> Metric | None:
         return None
     if first is None or second is None or first.name != second.name:
         raise ValueError("a and b must be of one metric, both from pb.metric with the same name")
+    naming.compare_rows(first.rows, "a", second.rows, "b")
     if not np.array_equal(first.labels, second.labels):
         raise ValueError("a and b must be judged against the same labels, in the same order")
     if first.scorings is None or second.scorings is None:

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from pacbound._inference.data import _metric_checks
 from pacbound._inference.data._metric_data import TITLES, Metric
 from pacbound._inference.data._sample import Sample
 from pacbound._input import checks, labelling, naming
@@ -30,10 +32,13 @@ def _placements(scorings: np.ndarray, ones: np.ndarray) -> np.ndarray:
 
 
 def _auc_fields(predictions: Any, ones: np.ndarray) -> dict[str, Any]:
-    scorings = checks.as_columns(checks.as_exact_floats(predictions, "predictions"), "predictions")
+    given = checks.as_columns(checks.as_exact_array(predictions, "predictions"), "predictions")
+    scorings = checks.as_floats(given, "predictions")
     checks.check_not_empty(scorings.shape, "predictions")
     checks.require(~np.isnan(scorings), scorings, "predictions", "not be NaN")
     checks.check_length(ones, "y", len(scorings), "row of predictions")
+    _metric_checks.refuse_ties_by_rounding(given, scorings)
+    _metric_checks.refuse_columns_of_labels(scorings)
     _require_label(ones, "positive", "roc_auc")
     _require_label(~ones, "negative", "roc_auc")
     carried = Metric("roc_auc", ones, scorings.copy())
@@ -42,20 +47,27 @@ def _auc_fields(predictions: Any, ones: np.ndarray) -> dict[str, Any]:
 
 def _predicted_labels(predictions: Any, labels: np.ndarray) -> np.ndarray:
     matrix = labelling.as_predictions(predictions)
+    if matrix.dtype == object and all(isinstance(x, bool | np.bool_) for x in matrix.flat):
+        matrix = matrix.astype(bool)  # such as pandas' nullable booleans
     checks.check_length(labels, "y", len(matrix), "row of predictions")
     labelling.refuse_probabilities(matrix, labels)
+    _metric_checks.refuse_columns_of_labels(matrix)
     return matrix
 
 
 def _flags(matrix: np.ndarray, labels: np.ndarray, positive: object) -> np.ndarray:
-    """Where a model predicts the positive label. Booleans say so themselves."""
-    if matrix.dtype == bool and labels.dtype != bool:
-        return matrix
+    """Where a model predicts the positive label. Booleans say so, unless they are the labels."""
+    if matrix.dtype == bool:
+        are_labels = positive == 0 and np.all((labels == 0) | (labels == 1))
+        return ~matrix if are_labels else matrix
     labelling.check_comparable(matrix, labels)
     if positive is None:
         is_bit = (matrix == 0) | (matrix == 1)
         checks.require(is_bit, matrix, "predictions", "be 0/1 or boolean unless positive= is given")
-    return np.asarray(matrix == (1 if positive is None else positive), bool)
+        return np.asarray(matrix == 1, bool)
+    flags = np.asarray(matrix == positive, bool)
+    _metric_checks.refuse_other_spelling(matrix, labels, flags)
+    return flags
 
 
 def _balanced_fields(is_right: np.ndarray, labels: np.ndarray) -> dict[str, Any]:
@@ -71,15 +83,27 @@ def _balanced_fields(is_right: np.ndarray, labels: np.ndarray) -> dict[str, Any]
     }
 
 
-def _label_fields(
-    predictions: Any, labels: np.ndarray, name: str, positive: object
+def _on_every_label(
+    matrix: np.ndarray, y: Any, truth: np.ndarray, labels: ArrayLike | None
 ) -> dict[str, Any]:
-    matrix = _predicted_labels(predictions, labels)
-    if name == "balanced_accuracy" and positive is None:
-        labelling.check_comparable(matrix, labels)
-        return _balanced_fields(np.asarray(matrix == labels[:, None], bool), labels)
-    ones = labelling.as_binary_labels(labels, positive)
-    is_right = _flags(matrix, labels, positive) == ones[:, None]
+    """Balanced accuracy, where no label is singled out as positive."""
+    labelling.check_comparable(matrix, truth)
+    is_right = np.asarray(matrix == truth[:, None], bool)
+    fields = _balanced_fields(is_right, truth)
+    distinct = truth[np.unique(fields["_metric"].labels, return_index=True)[1]]
+    if labels is None:
+        labelling.refuse_regression_target(distinct, len(truth))
+        _metric_checks.refuse_known_but_absent(distinct.tolist(), y, matrix[~is_right])
+    else:
+        _metric_checks.check_given_labels(distinct.tolist(), labels)
+    return fields
+
+
+def _on_one_label(
+    matrix: np.ndarray, truth: np.ndarray, name: str, positive: object
+) -> dict[str, Any]:
+    ones = labelling.as_binary_labels(truth, positive)
+    is_right = _flags(matrix, truth, positive) == ones[:, None]
     if name == "balanced_accuracy":
         return _balanced_fields(is_right, ones)
     if name != "recall":
@@ -89,7 +113,21 @@ def _label_fields(
     return {"values": is_right[ones], "notes": (note,), "_metric": Metric(name, ones)}
 
 
-def metric(predictions: Any, y: ArrayLike, name: str, *, positive: object = None) -> Sample:
+def _with_rows(carried: Metric, rows: Any) -> Metric:
+    """`rows` are the ids of all the examples, as `naming.example_ids` gives them."""
+    if rows is None or isinstance(rows, list) or naming.is_default_index(rows):
+        return carried
+    return replace(carried, rows=rows[carried.labels] if carried.is_mean else rows)
+
+
+def metric(
+    predictions: Any,
+    y: ArrayLike,
+    name: str,
+    *,
+    positive: object = None,
+    labels: ArrayLike | None = None,
+) -> Sample:
     """Judge classifiers by precision, recall, F1, balanced accuracy or AUC.
 
     None of these is a mean over all the examples, so a loss matrix cannot stand for it. The result
@@ -99,7 +137,8 @@ def metric(predictions: Any, y: ArrayLike, name: str, *, positive: object = None
     ----------
     predictions : array_like of shape (n_examples, n_models) or (n_examples,)
         Each model's predicted labels. A DataFrame's columns name the models. For ``"roc_auc"``
-        they are numbers, which are higher where the positive label is likelier.
+        they are numbers, which are higher where the positive label is likelier: of
+        ``predict_proba``, the positive label's column alone.
     y : array_like of shape (n_examples,)
         The true labels. They are 0/1 or boolean, unless `positive` is given. Balanced accuracy
         takes any labels.
@@ -107,7 +146,11 @@ def metric(predictions: Any, y: ArrayLike, name: str, *, positive: object = None
         The metric, as scikit-learn names and defines it.
     positive : object, optional
         The label that counts as positive, against all the others. Boolean predictions then say
-        whether that label is predicted.
+        whether that label is predicted, unless `y` is 0/1 or boolean: they are then labels too.
+    labels : array_like, optional
+        For balanced accuracy, all the labels that can occur. `y` must hold examples of each. By
+        default they are those of `y`, of its categories and of the predictions. A prediction
+        outside `labels`, such as an abstention, counts as wrong.
 
     Returns
     -------
@@ -144,12 +187,18 @@ def metric(predictions: Any, y: ArrayLike, name: str, *, positive: object = None
     F1 is 0.824, and truly at least 0.762
     """
     checks.check_choice(name, "name", TITLES)
-    naming.check_examples({"predictions": predictions, "y": y})
-    labels = labelling.as_labels(y, "y")
-    checks.check_length(labels, "y", None, "")
+    rows = naming.check_examples({"predictions": predictions, "y": y})
+    truth = labelling.as_labels(y, "y")
+    checks.check_length(truth, "y", None, "")
+    weighs_every_label = name == "balanced_accuracy" and positive is None
+    if labels is not None and not weighs_every_label:
+        checks.warn_unused("except on balanced accuracy without positive=", labels=True)
     if name == "roc_auc":
-        fields = _auc_fields(predictions, labelling.as_binary_labels(labels, positive))
+        fields = _auc_fields(predictions, labelling.as_binary_labels(truth, positive))
+    elif weighs_every_label:
+        fields = _on_every_label(_predicted_labels(predictions, truth), y, truth, labels)
     else:
-        fields = _label_fields(predictions, labels, name, positive)
+        fields = _on_one_label(_predicted_labels(predictions, truth), truth, name, positive)
+    fields["_metric"] = _with_rows(fields["_metric"], rows)
     names = naming.model_names(predictions)
     return Sample(**fields, names=names, scores=True, loss_range=(0.0, 1.0))

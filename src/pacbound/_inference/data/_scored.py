@@ -61,9 +61,8 @@ def _read_values(values: Any, y: Any) -> tuple[np.ndarray, np.ndarray]:
     array = checks.as_array(as_vector(values, "values"), "values")
     given = checks.as_numbers(array, "values")
     floats = checks.as_vector(given, "values")
-    checks.require_exact(array, "values")
-    if given.itemsize > floats.itemsize:
-        checks.require(floats == given, given, "values", "be exact in float64")
+    advice = "be exact in float64 (subtract an offset, or convert them and all later values)"
+    checks.require(checks.is_held_by(floats, array), array, "values", advice)
     checks.check_not_empty((len(floats), 1), "values")
     checks.check_length(checks.as_array(as_vector(y, "y"), "y"), "y", len(floats), "value")
     naming.check_examples({"values": values, "y": y})

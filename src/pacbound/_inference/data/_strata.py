@@ -36,9 +36,12 @@ def _given_weights(given: Any, labels: list[Any]) -> np.ndarray:
     if naming.entry_names(given) is None:
         raise TypeError("stratum_weights must be 'equal', 'size' or a mapping from each stratum")
     by_label = given if isinstance(given, Mapping) else given.to_dict()
+    if len(by_label) < len(given):
+        raise ValueError("stratum_weights names a stratum twice; give each one weight")
     if unweighted := [label for label in labels if label not in by_label]:
         raise ValueError(f"stratum_weights lacks {listing(unweighted)}")
-    if unseen := [label for label in by_label if label not in set(labels)]:
+    seen = set(labels)
+    if unseen := [label for label in by_label if label not in seen]:
         raise ValueError(f"stratum_weights has {listing(unseen)}, of which there is no example")
     weights = checks.as_vector([by_label[label] for label in labels], "stratum_weights")
     advice = "be positive (leave out the examples of a stratum that does not count)"
