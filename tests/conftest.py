@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from pacbound import _core, kernels
+from pacbound._inference.core import Summary
 from pacbound._system import threads
 
 
@@ -26,6 +27,12 @@ def backend(request):
     _core.use_backend(request.param)
     yield request.param
     _core.use_backend(previous)
+
+
+@pytest.fixture
+def same_draws(monkeypatch):
+    """A seed gives the same draws on any input, to compare two that should have the same law."""
+    monkeypatch.setattr(Summary, "generator", lambda _, seed: np.random.default_rng(seed))
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """The bounds and default grids as the manual states them, with no use of pacbound."""
 
+import hashlib
 import math
 
 import numpy as np
@@ -118,3 +119,23 @@ def transductive_posterior(risk, divergence, n, n_test, delta):
         return kl(risk, whole) + n_test / n * kl(test, whole) - limit
 
     return optimize.brentq(excess, risk, 1, xtol=1e-14)
+
+
+AFTER_THE_HASH = 0.99  # the share of delta that a randomised bound has
+
+
+def row_totals(losses):
+    steps = np.floor(1024.0 * np.reshape(losses, (len(losses), -1)) + (math.sqrt(2) - 1))
+    return steps.sum(axis=1).astype(np.int64)
+
+
+def draws(seed, codes, strata=None):
+    """The generator of docs/seeds.md, for a code in each row."""
+    message = f"{seed} {len(codes)} ".encode() + np.asarray(codes, "<i8").tobytes()
+    if strata is not None:
+        message += np.unique(strata, return_inverse=True)[1].astype("<i8").tobytes()
+    return np.random.default_rng(int(hashlib.sha256(message).hexdigest(), 16))
+
+
+def draws_on(seed, losses, strata=None):
+    return draws(seed, row_totals(losses), strata)

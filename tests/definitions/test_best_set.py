@@ -86,7 +86,7 @@ def test_identical_columns_and_names():
     assert pb.best_set(frame, scores=True).names == ["a", "twin"]
     assert pb.best_set(np.ones((3, 1))).indices.tolist() == [0]
     found = pb.best_set(frame, intervals=True)
-    assert found.difference("twin", "b") == found.difference(2, 1)
+    assert found.difference("twin", "b").to_dict() == found.difference(2, 1).to_dict()
     with pytest.raises(ValueError, match="no columns are named 'c'"):
         found.difference("a", "c")
     with pytest.raises(ValueError, match="intervals=True"):
@@ -101,7 +101,8 @@ def test_the_intervals_the_set_and_the_regret_agree(rng, real):
     def upper(j, k):
         return naive.gaffke_upper(x[:, j] - x[:, k], DELTA / 56) if j != k else 0
 
-    assert found.difference(3, 1) == pytest.approx((-upper(1, 3), upper(3, 1)), abs=1e-9)
+    gap = found.difference(3, 1)
+    assert (gap.lower, gap.upper) == pytest.approx((-upper(1, 3), upper(3, 1)), abs=1e-9)
     assert found.lower == pytest.approx([-upper(found.leader, j) for j in range(8)], abs=1e-9)
     assert found.upper == pytest.approx([upper(j, found.leader) for j in range(8)], abs=1e-9)
     assert 1 < len(found) < 8
@@ -114,7 +115,7 @@ def test_the_intervals_the_set_and_the_regret_agree(rng, real):
 def test_ranks(rng, shape, real):
     m = shape[1] if shape[1] < 600 or not real else 200
     x = correlated(rng, shape[0], m, real)
-    beaten = (gaffke_tests if real else sign_tests)(x, DELTA / max(m * (m - 1) / 2, 1))
+    beaten = (gaffke_tests if real else sign_tests)(x, DELTA / max(m * (m - 1), 1))
     for k in range(m):
         beaten |= beaten[:, [k]] & beaten[k]
     found = pb.rank(x, workers=3)
@@ -130,7 +131,7 @@ def test_what_a_ranking_says_of_its_leader(rng, real, certify_leader):
     found = pb.rank(x, certify_leader=certify_leader)
     alone = pb.rank(x, delta=DELTA * (0.75 if certify_leader else 1))
     np.testing.assert_array_equal(found.worst_rank, alone.worst_rank)
-    level, leader = DELTA / 8 / 19 if certify_leader else DELTA / 190, x.mean(0).argmin()
+    level, leader = DELTA / 8 / 19 if certify_leader else DELTA / 380, x.mean(0).argmin()
     rivals = [k for k in np.flatnonzero(found.best_rank == 1) if k != leader]
     regret = max(naive.gaffke_upper(x[:, leader] - x[:, k], level) for k in rivals)
     assert found.regret_bound == pytest.approx(regret, abs=1e-8)
@@ -156,7 +157,7 @@ def test_the_regret_meets_every_model_that_can_be_first(function):
     """The runner-up is the leader's twin, and the third model is the one that may be far better."""
     x = np.zeros((100, 3))
     x[:20, :2], x[20:41, 2] = 1, 1
-    level = DELTA / 3 if function is pb.rank else DELTA / 2
+    level = DELTA / 6 if function is pb.rank else DELTA / 2
     expected = naive.gaffke_upper(x[:, 0] - x[:, 2], level)
     assert function(x).regret_bound == pytest.approx(expected, abs=1e-8)
 
@@ -169,7 +170,9 @@ def test_the_regret_of_clusters_that_count_by_their_sizes(rng, function):
     terms = np.append(
         gaps - found.regret_bound * np.bincount(groups), 12 * (1 - found.regret_bound)
     )
-    assert kernels.gaffke_tail(terms) == pytest.approx(DELTA, rel=1e-5)
+    assert kernels.gaffke_tail(terms) == pytest.approx(
+        DELTA / 2 if function is pb.rank else DELTA, rel=1e-5
+    )
 
 
 @pytest.mark.parametrize("scores", [False, True])
@@ -182,10 +185,31 @@ def test_a_model_is_called_better_only_if_the_interval_says_so(only_a, only_b, s
     assert (found.lower <= 0 <= found.upper) == (found.better is None)
 
 
-def test_a_ranking_says_how_ties_count_and_when_the_leader_is_proved_best():
-    found = pb.rank([[0, 1]] * 50)
-    assert "ties count as broken" in found.statement
-    assert "the leader is the best" in found.statement
+def test_a_ranking_says_when_the_leader_is_proved_best():
+    assert "the leader is the best" in pb.rank([[0, 1]] * 50).statement
+
+
+def test_one_of_two_equal_models_is_ruled_out_at_most_at_delta():
+    """The exact chance, where the two disagree on every example."""
+    n, wins = 100, np.arange(101)
+    tables = (np.c_[np.arange(n) < k, np.arange(n) >= k] for k in wins)
+    is_ruled_out = [pb.rank(x).best_rank.max() > 1 for x in tables]
+    assert 0.03 < stats.binom.pmf(wins, n, 0.5) @ is_ruled_out <= DELTA
+
+
+@pytest.mark.parametrize("scores", [False, True])
+@pytest.mark.parametrize("strata", [None, np.arange(400) % 2])
+def test_a_later_difference_is_in_the_units_of_one_made_in_advance(rng, scores, strata):
+    x = pd.DataFrame(1 + 4 * (rng.random((400, 2)) < [0.7, 0.4]), columns=["old", "new"])
+    options = {"scores": scores, "loss_range": (1, 5), "strata": strata}
+    later = pb.best_set(x, intervals=True, **options).difference("old", "new")
+    direct = pb.difference(x["old"], x["new"], **options)
+    close = 1e-9 if strata is None else 0.1  # each has its own shuffle
+    assert (later.lower, later.upper) == pytest.approx((direct.lower, direct.upper), abs=close)
+    assert (later.estimate, *later.means) == pytest.approx((direct.estimate, *direct.means))
+    for field in ("better", "names", "n_examples", "delta"):
+        assert getattr(later, field) == getattr(direct, field)
+    assert repr(later).splitlines()[1:3] == repr(direct).splitlines()[1:3]
 
 
 def test_integers_that_float64_would_round_are_refused_in_a_narrow_range():
@@ -206,4 +230,5 @@ def test_the_regret_over_small_clusters_is_not_against_the_strongest_rival_alone
 def test_a_later_difference_is_at_the_level_that_was_paid(rng):
     found = pb.best_set(correlated(rng, 80, 4, True), intervals=True, delta=0.001)
     other = (found.leader + 1) % 4
-    assert found.difference(other, found.leader) == (found.lower[other], found.upper[other])
+    gap = found.difference(other, found.leader)
+    assert (gap.lower, gap.upper) == (found.lower[other], found.upper[other])

@@ -27,6 +27,8 @@ WITHOUT_GRID = {
 }
 WITH_GRID = {"catoni": (textbook.catoni, 4), "catoni_2002": (textbook.catoni_2002, 0.7)}
 FORMS = ["uniform", "draw"]
+DRAWN = textbook.AFTER_THE_HASH * DELTA
+DELTAS = {"uniform": DELTA, "draw": DRAWN}
 
 
 @pytest.fixture(params=["0/1", "real"])
@@ -102,23 +104,23 @@ def test_half_sample_shuffles_a_sorted_file(rng):
     x = rng.random((301, 20)) < np.linspace(0.2, 0.3, 20)
     x, chosen = x[np.argsort(x.sum(1))], x.sum(0).argmin()
     found = pb.certify(x, method="half_sample", rng=5)
-    shuffled = x[np.random.default_rng(5).permutation(301)]
+    shuffled = x[textbook.draws_on(5, x).permutation(301)]
     weights, bound = np.minimum.accumulate(naive.half_sample_weights(shuffled, chosen)), 1.0
     for _ in range(60):
         share = stats.binom.pmf(np.arange(152), 151, bound) @ weights
-        bound = naive.binomial_upper(x[:, chosen].sum(), 301, DELTA * share)
+        bound = naive.binomial_upper(x[:, chosen].sum(), 301, DRAWN * share)
     assert found.bound == pytest.approx(bound, abs=1e-8)
 
 
 @pytest.mark.parametrize("form", FORMS)
 @pytest.mark.parametrize("method", WITHOUT_GRID)
 def test_bounds_without_a_grid(x, prior, method, form):
-    formula, risks = WITHOUT_GRID[method], x.mean(0)
+    formula, risks, delta = WITHOUT_GRID[method], x.mean(0), DELTAS[form]
     found = pb.certify(x, method=method, prior=prior, form=form, rng=1)
     law, divergence = certified_law(found, prior)
-    assert found.bound == pytest.approx(formula(law @ risks, divergence, N, DELTA), abs=1e-8)
-    reached = formula(found.posterior @ risks, stats.entropy(found.posterior, prior), N, DELTA)
-    best = textbook.least(lambda b: formula(*gibbs_summary(risks, b, prior), N, DELTA), 10, 1e4)
+    assert found.bound == pytest.approx(formula(law @ risks, divergence, N, delta), abs=1e-8)
+    reached = formula(found.posterior @ risks, stats.entropy(found.posterior, prior), N, delta)
+    best = textbook.least(lambda b: formula(*gibbs_summary(risks, b, prior), N, delta), 10, 1e4)
     assert reached == pytest.approx(best, abs=1e-7)
 
 
@@ -127,7 +129,7 @@ def test_bounds_without_a_grid(x, prior, method, form):
 def test_bounds_with_a_grid(x, prior, method, form):
     (formula, top), risks = WITH_GRID[method], x.mean(0)
     grid = textbook.lambdas(N, top)
-    level = DELTA / len(grid)
+    level = DELTAS[form] / len(grid)
     lam = min(grid, key=lambda lam: formula(*gibbs_summary(risks, lam, prior), N, level, lam))
     found = pb.certify(x, method=method, prior=prior, form=form, rng=1)
     np.testing.assert_allclose(found.posterior, naive.gibbs(risks, lam, prior))
@@ -138,7 +140,10 @@ def test_bounds_with_a_grid(x, prior, method, form):
 @pytest.mark.parametrize("form", FORMS)
 def test_catoni_2007(x, prior, form):
     grid = textbook.lambdas(N)
-    level, transformed = DELTA / len(grid), {lam: naive.phi(lam / N, x).mean(0) for lam in grid}
+    level, transformed = (
+        DELTAS[form] / len(grid),
+        {lam: naive.phi(lam / N, x).mean(0) for lam in grid},
+    )
 
     def at_best_posterior(lam):
         return textbook.catoni_2007(*gibbs_summary(transformed[lam], lam, prior), N, level, lam)
@@ -179,7 +184,7 @@ def test_localized_draw(x, prior):
     assert lam in grid
     for beta in (lam / 16, lam / 4, lam / 2):
         law, ratio = certified_law(found, naive.gibbs(x.mean(0), beta, prior))
-        each.append(localized_bound(x, prior, lam, beta, law, ratio, DELTA / 3 / len(grid), False))
+        each.append(localized_bound(x, prior, lam, beta, law, ratio, DRAWN / 3 / len(grid), False))
     # The log-ratio to the prior is cut off at 0 on the way, which can only raise the bound.
     assert -1e-12 <= found.bound - min(each) < (1e-9 if found.kl > 0 else 1e-2)
 
@@ -219,18 +224,18 @@ def seeger_update(prior, rows, n, delta):
 
 def test_split_prior(x, prior):
     found = pb.certify(x, method="split_prior", prior=prior, rng=3)
-    first, second = np.split(x[np.random.default_rng(3).permutation(N)], 2)
-    learnt = seeger_update(prior, first, N // 2, DELTA)
-    law = seeger_update(learnt, second, N // 2, DELTA)
+    first, second = np.split(x[textbook.draws_on(3, x).permutation(N)], 2)
+    learnt = seeger_update(prior, first, N // 2, DRAWN)
+    law = seeger_update(learnt, second, N // 2, DRAWN)
     np.testing.assert_allclose(found.posterior, law, atol=1e-3)
-    expected = textbook.seeger(second.mean(0) @ law, stats.entropy(law, learnt), N // 2, DELTA)
+    expected = textbook.seeger(second.mean(0) @ law, stats.entropy(law, learnt), N // 2, DRAWN)
     assert found.bound == pytest.approx(expected, abs=2e-5)
 
 
 def test_recursive(x, prior):
     """Three steps, on a quarter, a quarter and a half, with gamma = 1/2."""
     found = pb.certify(x, method="recursive", prior=prior, rng=3)
-    rows, old, level = x[np.random.default_rng(3).permutation(N)], prior, DELTA / 3
+    rows, old, level = x[textbook.draws_on(3, x).permutation(N)], prior, DRAWN / 3
     for start, stop in itertools.pairwise([0, N // 4, N // 2, N]):
         unseen = rows[start:]
         new = seeger_update(old, rows[start:stop], len(unseen), level)
@@ -302,5 +307,5 @@ def test_localized_divergence(rng, x, prior, form):
         if not is_binary(x):
             variances = (naive.phi(0.3, 1) - 1) * np.mean((x[:, :, None] - x[:, None]) ** 2, 0)
     moment = special.logsumexp(90 * law @ variances, b=gibbs)
-    expected = 330 / 240 * (divergence + moment + 90 / 330 * math.log(1 / DELTA))
+    expected = 330 / 240 * (divergence + moment + 90 / 330 * math.log(1 / DELTAS[form]))
     assert found.bound == pytest.approx(expected, abs=1e-8)

@@ -108,7 +108,7 @@ def test_clusters_that_count_by_their_sizes(clusters):
     assert found.regret_bound == pytest.approx(max(limits), abs=1e-9)
     np.testing.assert_array_equal(found.indices, pb.best_set(totals / 8).indices)
     found = pb.best_set(x, intervals=True, **options)
-    assert found.difference(1, 3)[1] == pytest.approx(upper(gaps, DELTA / 20), abs=1e-9)
+    assert found.difference(1, 3).upper == pytest.approx(upper(gaps, DELTA / 20), abs=1e-9)
     np.testing.assert_array_equal(pb.rank(x, **options).best_rank, pb.rank(totals / 8).best_rank)
 
 

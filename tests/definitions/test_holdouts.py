@@ -6,6 +6,7 @@ import math
 import naive
 import numpy as np
 import pytest
+import textbook
 from scipy import optimize
 
 import pacbound as pb
@@ -37,8 +38,8 @@ def subsets_at(chances, rng):
     return (draws < np.round(chances * 65536)[:, None]).T
 
 
-def by_definition(a, b, shortlist, seed, delta=0.05):
-    rng, (total, m) = np.random.default_rng(seed), a.shape
+def by_definition(a, b, shortlist, rng, delta=0.05 * textbook.AFTER_THE_HASH):
+    total, m = a.shape
     order, models, n = rng.permutation(total), rng.permutation(m), int(0.7 * total)
     (a, later_a), (b, later_b) = np.split(a[order], [n]), np.split(b[order], [n])
     risks = (a.sum(0) + later_a.sum(0)) / (b.sum(0) + later_b.sum(0))
@@ -79,7 +80,8 @@ def test_the_bound_at_its_defaults(rng, method, is_binary):
     rhos = []
     for seed in range(4):
         x = close_models(rng, is_binary)
-        chosen, bound, rho = by_definition(x, np.ones_like(x), method == "shortlist", seed)
+        draws = textbook.draws_on(seed, x)
+        chosen, bound, rho = by_definition(x, np.ones_like(x), method == "shortlist", draws)
         found = pb.certify(x, method=method, rng=seed)
         assert (found.index, found.seed, found.kind) == (chosen, seed, "hypothesis")
         assert found.empirical_risk == pytest.approx(x[:, chosen].mean())
@@ -96,7 +98,8 @@ def test_the_winner_by_a_ratio(rng, method, name):
     predictions = y[:, None] ^ (rng.random((150, 6)) < 0.2)
     hits, errors = predictions & y[:, None], predictions != y[:, None]
     faults = 1.0 * (errors if name == "f1" else errors & predictions)
-    chosen, share, _ = by_definition(faults, faults + hits, method == "shortlist", 3)
+    draws = textbook.draws(3, 2 * textbook.row_totals(errors) + y)
+    chosen, share, _ = by_definition(faults, faults + hits, method == "shortlist", draws)
     expected = 2 * (1 - share) / (2 - share) if name == "f1" else 1 - share
     found = pb.certify(pb.metric(predictions, y, name), method=method, rng=3)
     assert found.index == chosen

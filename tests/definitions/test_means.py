@@ -23,7 +23,7 @@ def assert_ends(found, side, lower, upper):
 def test_zeros_and_ones(rng, side):
     x, limit = rng.random(N) < 0.3, -math.log(SIDES[side]) / N
     ends = textbook.kl_lower(x.mean(), limit), textbook.kl_upper(x.mean(), limit)
-    assert_ends(pb.mean_interval(x, side=side), side, *ends)
+    assert_ends(pb.mean_interval(x, side=side, method="heavy_tail"), side, *ends)
 
 
 @pytest.mark.parametrize("side", SIDES)
@@ -37,8 +37,18 @@ def test_bounded_values(rng, side):
             for lam in grid
         )
 
-    found = pb.mean_interval(2 + 5 * x, side=side, loss_range=(2, 7))
+    found = pb.mean_interval(2 + 5 * x, side=side, loss_range=(2, 7), method="heavy_tail")
     assert_ends(found, side, 7 - 5 * upper(1 - x), 2 + 5 * upper(x))
+
+
+@pytest.mark.parametrize("side", SIDES)
+def test_the_default_for_bounded_values_is_gaffkes(rng, side):
+    x = rng.random(60) ** 3
+    lower, upper = (naive.gaffke_upper(values, SIDES[side]) for values in (1 - x, x))
+    assert_ends(pb.mean_interval(x, side=side), side, 1 - lower, upper)
+    assert (
+        pb.mean_interval(x, lam=20).upper == pb.mean_interval(x, lam=20, method="heavy_tail").upper
+    )
 
 
 def heavy_tail_bound(x, prior, delta, moment, order, method):

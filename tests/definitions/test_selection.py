@@ -10,11 +10,14 @@ import textbook
 import pacbound as pb
 from pacbound import classes
 
+DRAWN = 0.05 * textbook.AFTER_THE_HASH
+
 
 def naive_selection(x, training, models, found, hedge, prior=None, penalty=0):
     """Complexities and B from their definitions, for the candidates that were drawn."""
     n, grid, labels = len(x), textbook.lambdas(len(x)), np.unique(models)
     laws, complexities, prices = [], [], []
+    delta = DRAWN if found.kind == "draw" else 0.05
     if prior is None:
         prior = np.array([1 / len(labels) / np.sum(models == label) for label in models])
     variances = {lam: naive.pair_variance(training, training, lam / n) for lam in grid}
@@ -30,7 +33,7 @@ def naive_selection(x, training, models, found, hedge, prior=None, penalty=0):
             / (lam - beta)
             * (
                 np.log(gibbs @ np.exp(beta * law @ variances[lam]))
-                + beta / lam * np.log(2 * len(grid) / (0.05 * weight))
+                + beta / lam * np.log(2 * len(grid) / (delta * weight))
             )
             for lam in grid[grid > beta]
         )
@@ -42,7 +45,7 @@ def naive_selection(x, training, models, found, hedge, prior=None, penalty=0):
         complexities.append(complexity)
         prices.append(price - np.log(weight))
     laws, prices = np.array(laws), np.array(prices)
-    risks, nats = laws @ x.mean(0), prices + prices[:, None] + np.log(2 * len(grid) / 0.05)
+    risks, nats = laws @ x.mean(0), prices + prices[:, None] + np.log(2 * len(grid) / delta)
     each = [
         -np.expm1(
             -a * (risks - risks[:, None] + (laws @ naive.pair_variance(x, x, a) @ laws.T).T)
@@ -141,7 +144,12 @@ def test_classes_equal_their_loss_matrices(rng):
     twin = type(
         "Drawn",
         (),
-        {"models": drawn.models, "temperatures": drawn.temperatures, "candidates": columns},
+        {
+            "models": drawn.models,
+            "temperatures": drawn.temperatures,
+            "candidates": columns,
+            "kind": "draw",
+        },
     )
     np.testing.assert_allclose(
         drawn.bounds, naive_selection(matrix, matrix, models, twin, True)[1], atol=1e-8
@@ -161,7 +169,7 @@ def test_minimisers_as_candidates(rng, hedge):
         to_gibbs = 0 if is_drawn else -np.log(gibbs[j // 2])
         for lam in lambdas[lambdas > beta]:
             moment = np.log(gibbs @ np.exp(beta * naive.pair_variance(x, x, lam / 300)[j, inside]))
-            price = beta / lam * np.log(2 * len(lambdas) / (0.05 * weight))
+            price = beta / lam * np.log(2 * len(lambdas) / (DRAWN * weight))
             each.append(lam / (lam - beta) * (to_gibbs + moment + price))
         return min(each), max(np.log(6 * gibbs[j // 2]), 0)
 
@@ -183,7 +191,7 @@ def test_minimisers_as_candidates(rng, hedge):
             naive.phi(lam / 300, chosen[:, None] - chosen[:, :, None]).mean(0),
             nats,
             300,
-            0.025 / len(lambdas),
+            DRAWN / 2 / len(lambdas),
             lam,
         )
         for lam in lambdas
@@ -196,8 +204,7 @@ def test_the_minimax_rule(rng, form):
     y = (np.sin(9 * (x := rng.random(400))) > 0) ^ (rng.random(400) < 0.2)
     nested = [classes.Intervals(x, k, grid=np.arange(1, 30) / 30) for k in (1, 2, 3)]
     options = {"y": y, "form": form, "minimisers": True, "rng": 0}
-    talk, minimax = pb.select(nested, **options), pb.select(nested, rule="minimax", **options)
+    talk, minimax = pb.select(nested, rule="catoni", **options), pb.select(nested, **options)
     np.testing.assert_array_equal(minimax.chained, talk.chained)
-    assert minimax.excess_bound == talk.chained.max(0).min() == talk.minimax_excess_bound
-    assert minimax.choice == talk.minimax_choice != talk.choice
-    assert ("rule='minimax'" in repr(talk), "rule='minimax'" in repr(minimax)) == (True, False)
+    assert minimax.excess_bound == talk.chained.max(0).min() < talk.excess_bound
+    assert minimax.choice == talk.chained.max(0).argmin() != talk.choice

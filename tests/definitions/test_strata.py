@@ -7,6 +7,7 @@ import naive
 import numpy as np
 import pandas as pd
 import pytest
+import textbook
 
 import pacbound as pb
 from pacbound._engine import rounds_limits
@@ -24,15 +25,20 @@ def sample(rng, sizes, models=4, is_binary=False):
     return (1.0 * (x > 0.5) if is_binary else x)[order], labels[order]
 
 
-def shuffled_strata(values, labels, seed):
-    order = np.random.default_rng(seed).permutation(len(values))
+def shuffle(seed, x, labels):
+    return textbook.draws_on(seed, x, labels).permutation(len(x))
+
+
+def shuffled_strata(values, labels, order):
     return [values[order][labels[order] == h] for h in np.unique(labels)]
 
 
-def limit(form, values, labels, level, seed, weights=None):
+def limit(form, values, labels, level, order, weights=None):
     """For values in [0, 1]."""
-    strata = shuffled_strata(values, labels, seed)
+    strata = shuffled_strata(values, labels, order)
     weights = np.full(len(strata), 1 / len(strata)) if weights is None else weights
+    if form != "hoeffding":
+        level *= textbook.AFTER_THE_HASH
     if form == "rounds":
         return naive.rounds_limit(strata, weights, level)
     if form == "blocks":
@@ -42,8 +48,8 @@ def limit(form, values, labels, level, seed, weights=None):
     return weights @ [x.mean() for x in strata] + spread * math.sqrt(math.log(1 / level) / 2)
 
 
-def gap_limit(form, first, second, labels, level, seed):
-    return 2 * limit(form, (1 + first - second) / 2, labels, level, seed) - 1
+def gap_limit(form, first, second, labels, level, order):
+    return 2 * limit(form, (1 + first - second) / 2, labels, level, order) - 1
 
 
 def macro(x, labels):
@@ -88,7 +94,9 @@ def test_certify_pays_for_every_model(rng, form):
     found = pb.certify(x, strata=labels, rng=5)
     assert (found.parameters, found.index) == ({"form": form}, macro(x, labels).argmin())
     assert found.empirical_risk == pytest.approx(macro(x, labels).min())
-    assert found.bound == pytest.approx(limit(form, x[:, found.index], labels, 0.05 / 4, 5), 1e-7)
+    assert found.bound == pytest.approx(
+        limit(form, x[:, found.index], labels, 0.05 / 4, shuffle(5, x, labels)), 1e-7
+    )
     assert found.seed == (None if form == "hoeffding" else 5)
     assert f"each of {len(SIZES[form])} independent strata" in found.statement
 
@@ -98,7 +106,9 @@ def test_certify_with_a_prior_and_weights_by_name(rng):
     weights, names = np.array([2, 3, 5, 2, 4]), np.array(list("edcba"))
     options = {"strata": names[labels], "rng": 1, "prior": [0, 0.1, 0.6, 0.3]}
     found = pb.certify(x, stratum_weights=dict(zip(names, weights, strict=True)), **options)
-    expected = limit("rounds", x[:, 1], names[labels], 0.005, 1, weights[::-1] / 16)
+    expected = limit(
+        "rounds", x[:, 1], names[labels], 0.005, shuffle(1, x, names[labels]), weights[::-1] / 16
+    )
     assert (found.index, found.bound) == (1, pytest.approx(expected))
     assert pb.certify(x, stratum_weights=pd.Series(weights, names), **options).bound == found.bound
 
@@ -109,7 +119,7 @@ def test_every_form_follows_the_weights(rng, form):
     weights = np.linspace(1.5, 1, len(SIZES[form]))
     found = pb.certify(x, strata=labels, stratum_weights=dict(enumerate(weights)), rng=3)
     assert found.parameters == {"form": form}
-    expected = limit(form, x[:, 0], labels, 0.05, 3, weights / weights.sum())
+    expected = limit(form, x[:, 0], labels, 0.05, shuffle(3, x, labels), weights / weights.sum())
     assert found.bound == pytest.approx(expected, 1e-7)
 
 
@@ -131,20 +141,25 @@ def test_the_binomial_bound_is_an_error_above_the_count():
 def test_a_difference(rng, form):
     x, labels = sample(rng, SIZES[form], 2)
     found = pb.difference(*x.T, strata=labels, rng=2)
-    assert found.upper == pytest.approx(gap_limit(form, *x.T, labels, 0.025, 2), abs=1e-7)
-    assert -found.lower == pytest.approx(gap_limit(form, *x.T[::-1], labels, 0.025, 2), abs=1e-7)
+    totals = textbook.row_totals(x)
+    rows = totals * (totals + 1) // 2 + textbook.row_totals(x[:, 0])
+    order = textbook.draws(2, rows, labels).permutation(len(x))
+    assert found.upper == pytest.approx(gap_limit(form, *x.T, labels, 0.025, order), abs=1e-7)
+    assert -found.lower == pytest.approx(
+        gap_limit(form, *x.T[::-1], labels, 0.025, order), abs=1e-7
+    )
     np.testing.assert_allclose(found.means, macro(x, labels))
 
 
 @pytest.mark.parametrize("form", ["rounds", "blocks"])
 def test_sets_ranks_and_intervals(rng, form):
     x, labels = sample(rng, SIZES[form], 6)
-    leader = macro(x, labels).argmin()
+    leader, order = macro(x, labels).argmin(), shuffle(4, x, labels)
 
     def limits(level):
         found = np.zeros((6, 6))
         for j, k in itertools.permutations(range(6), 2):
-            found[j, k] = gap_limit(form, x[:, j], x[:, k], labels, level, 4)
+            found[j, k] = gap_limit(form, x[:, j], x[:, k], labels, level, order)
         return found, (found <= 0) & ~np.eye(6, dtype=bool)
 
     upper, beats = limits(0.05 / 5)
@@ -155,16 +170,18 @@ def test_sets_ranks_and_intervals(rng, form):
 
     upper, beats = limits(0.05 / 30)
     found = pb.best_set(x, strata=labels, intervals=True, rng=4)
-    assert found.difference(2, 4) == pytest.approx((-upper[4, 2], upper[2, 4]), abs=1e-7)
+    gap = found.difference(2, 4)
+    assert (gap.lower, gap.upper) == pytest.approx((-upper[4, 2], upper[2, 4]), abs=1e-7)
 
     ranking = pb.rank(x, strata=labels, intervals=True, rng=4)
+    upper, beats = limits(0.025 / 30)
     beats = (np.linalg.matrix_power(np.eye(6) + beats, 6) > 0) & ~np.eye(6, dtype=bool)
     assert ranking.best_rank.tolist() == (1 + beats.sum(axis=0)).tolist()
     assert ranking.worst_rank.tolist() == (6 - beats.sum(axis=1)).tolist()
     for j in (0, 5):
-        assert ranking.upper[j] == pytest.approx(limit(form, x[:, j], labels, 0.025 / 12, 4))
+        assert ranking.upper[j] == pytest.approx(limit(form, x[:, j], labels, 0.025 / 12, order))
         assert ranking.lower[j] == pytest.approx(
-            1 - limit(form, 1 - x[:, j], labels, 0.025 / 12, 4)
+            1 - limit(form, 1 - x[:, j], labels, 0.025 / 12, order)
         )
 
 
@@ -178,14 +195,18 @@ def test_hoeffding_tells_models_apart_only_beyond_its_margin():
 def test_the_leaders_own_bound_in_a_ranking(rng):
     x, labels = sample(rng, SIZES["rounds"])
     found = pb.rank(x, strata=labels, certify_leader=True, rng=7)
-    assert found.bound == pytest.approx(limit("rounds", x[:, found.leader], labels, 0.05 / 32, 7))
+    assert found.bound == pytest.approx(
+        limit("rounds", x[:, found.leader], labels, 0.05 / 32, shuffle(7, x, labels))
+    )
 
 
 def test_the_leaders_bound_is_no_weaker_than_its_interval(rng):
     x, labels = sample(rng, SIZES["rounds"])
     options = {"strata": labels, "certify_leader": True, "intervals": True, "rng": 7}
     found = pb.rank(x, **options)
-    assert found.bound == pytest.approx(limit("rounds", x[:, found.leader], labels, 0.05 / 16, 7))
+    assert found.bound == pytest.approx(
+        limit("rounds", x[:, found.leader], labels, 0.05 / 16, shuffle(7, x, labels))
+    )
     scored = pb.rank(5 - 4 * x, scores=True, loss_range=(1, 5), **options)
     assert scored.score_bound == pytest.approx(5 - 4 * found.bound)
     assert scored.score_bound == pytest.approx(scored.lower[scored.leader])

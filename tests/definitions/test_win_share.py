@@ -5,6 +5,7 @@ from collections import Counter
 import naive
 import numpy as np
 import pytest
+import textbook
 from scipy import stats
 
 import pacbound as pb
@@ -18,8 +19,8 @@ def shuffled(items, count, seed):
     return rows[0]
 
 
-def by_definition(x, seed, delta=0.05):
-    (size, m), rng = x.shape, np.random.default_rng(seed)
+def by_definition(x, seed, delta=0.05 * textbook.AFTER_THE_HASH):
+    (size, m), rng = x.shape, textbook.draws_on(seed, x)
     rows, root, places = rng.permutation(size), int(rng.integers(1 << 62)), rng.permutation(m)
     x = x[:, np.argsort(places)]
     j = x.sum(0).argmin()
@@ -72,12 +73,13 @@ def test_rivals_beyond_the_strongest_count_too(rng):
 
 
 def test_k9():
+    options = {"method": "win_share", "delta": 0.05 / textbook.AFTER_THE_HASH}
     first = np.arange(100)
     twins, opposites = np.c_[first < 20, first < 20], np.c_[first < 40, first >= 40]
-    of_twins = [pb.certify(twins, method="win_share", rng=seed) for seed in range(20)]
+    of_twins = [pb.certify(twins, rng=seed, **options) for seed in range(20)]
     assert [found.bound for found in of_twins] == pytest.approx([0.279803] * 20, abs=5e-7)
     assert {found.index for found in of_twins} == {0, 1}
-    bounds = [pb.certify(opposites, method="win_share", rng=seed).bound for seed in range(20)]
+    bounds = [pb.certify(opposites, rng=seed, **options).bound for seed in range(20)]
     assert min(bounds) == pytest.approx(0.500587, abs=5e-7)  # where it is first after the shuffle
     assert max(bounds) > min(bounds)
 

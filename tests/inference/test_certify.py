@@ -4,6 +4,7 @@ import naive
 import numpy as np
 import pandas as pd
 import pytest
+import textbook
 from scipy import optimize, stats
 
 import pacbound as pb
@@ -112,6 +113,7 @@ def test_catoni_2007_and_localized_from_their_definitions(rng, losses, real, for
     x = losses * rng.random(losses.shape) if real else 1.0 * losses
     transformed, gibbs = naive.phi(0.25, x).mean(0), naive.gibbs(x.mean(0), 30)
     options = {"lam": 150, "form": form, "rng": 0}
+    price = -np.log(0.05 if form == "uniform" else 0.05 * textbook.AFTER_THE_HASH)
 
     def parts(found, prior):
         if form == "uniform":
@@ -123,13 +125,13 @@ def test_catoni_2007_and_localized_from_their_definitions(rng, losses, real, for
     weights, kl = parts(found, np.full(30, 1 / 30))
     assert found.empirical_risk == pytest.approx(weights @ x.mean(0))
     assert found.bound == pytest.approx(
-        -4 * np.expm1(-(weights @ transformed + (kl + np.log(20)) / 150) / 4)
+        -4 * np.expm1(-(weights @ transformed + (kl + price) / 150) / 4)
     )
 
     found = pb.certify(x, method="localized", beta=30, **options)
     weights, kl = parts(found, gibbs)
     moment = np.log(gibbs @ np.exp(30 * weights @ naive.pair_variance(x, x, 0.25)))
-    exact = -4 * np.expm1(-(weights @ transformed + 1.25 * (kl + moment + np.log(20)) / 150) / 4)
+    exact = -4 * np.expm1(-(weights @ transformed + 1.25 * (kl + moment + price) / 150) / 4)
     # The uniform form relaxes the variance of real losses to a square.
     assert 0 <= found.bound - exact < (1e-3 if real and form == "uniform" else 1e-9)
 
@@ -196,7 +198,7 @@ def test_a_recorded_seed_repeats_the_result(losses):
     "method",
     ["occam", "seeger", "catoni", "catoni_2007", "localized", "localized_union", "half_sample"],
 )
-def test_a_class_on_a_grid_equals_its_loss_matrix(rng, method):
+def test_a_class_on_a_grid_equals_its_loss_matrix(rng, method, same_draws):
     x = rng.random(400)
     y = (np.abs(x - 0.5) < 0.2) ^ (rng.random(400) < 0.1)
     for cls in (
@@ -245,7 +247,7 @@ def test_compare_splits_delta_unless_told_not_to(losses):
 
 def test_mean_intervals(rng):
     x = np.arange(1000) < 200
-    found = pb.mean_interval(x, delta=0.02)
+    found = pb.mean_interval(x, delta=0.02, method="heavy_tail")
     assert (found.lower, found.upper) == pytest.approx((0.163515, 0.240159), abs=5e-7)
     found = pb.mean_interval(x, delta=0.02, lam=200)
     assert (found.lower <= 0.2 <= found.upper, found.upper) == (

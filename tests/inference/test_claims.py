@@ -138,7 +138,12 @@ def test_the_command_draws_the_bound_that_it_reports(k4, tmp_path, monkeypatch, 
     drawn = []
     monkeypatch.setattr(Figure, "savefig", lambda figure, *_, **__: drawn.append(figure.axes[0]))
     np.save(tmp_path / "losses.npy", k4)
-    assert cli.main(["certify", str(tmp_path / "losses.npy"), "--plot", str(tmp_path / "a")]) == 0
+    assert (
+        cli.main(
+            ["certify", str(tmp_path / "losses.npy"), "--no-scores", "--plot", str(tmp_path / "a")]
+        )
+        == 0
+    )
     assert "0.3018" in capsys.readouterr().out
     assert [text.get_text() for text in drawn[0].texts] == ["0.3018"]
 
@@ -151,7 +156,7 @@ def test_the_command_draws_the_bound_that_it_reports(k4, tmp_path, monkeypatch, 
         pb.select,
         pb.best_set,
         pb.rank,
-        lambda x, **o: pb.mean_interval(x[:, 0], **o),
+        lambda x, **o: pb.mean_interval(x[:, 0], method="heavy_tail", **o),
         lambda x, **o: pb.localized_divergence(x, beta=5, lam=40, **o),
     ],
 )
@@ -246,7 +251,8 @@ def test_objects_pickled_by_the_first_release_still_load():
     assert old["posterior"].posterior.sample(rng=0).threshold == 6
     x = np.column_stack([np.arange(16) % 4 == 0, np.arange(16) % 2 == 0])
     for name, losses in (("best_set", x), ("real_best_set", x / 2)):
-        assert old[name].difference(0, 1) == pb.best_set(losses, intervals=True).difference(0, 1)
+        stored, new = (s.difference(0, 1) for s in (old[name], pb.best_set(losses, intervals=True)))
+        assert (stored.lower, stored.upper) == (new.lower, new.upper)
     assert old["fit"].predict([2]) == pytest.approx([2])
 
 

@@ -25,7 +25,7 @@ def test_the_four_cases_of_the_guarantee(rng):
     for _ in range(300):
         risks = rng.random(6)
         b = (risks - risks[:, None] + rng.exponential(0.2, (6, 6))) * (1 - np.eye(6))
-        found, width = pb.select_from_bounds(b), b + b.T
+        found, width = pb.select_from_bounds(b, rule="catoni"), b + b.T
         t, p = found.choice, found.performance
         for s, gap in enumerate(found.chained[:, t] - 1e-12):
             if s < p[t]:

@@ -27,13 +27,13 @@ def pool(rng):
 
 def test_equal_halves(pool):
     cls, y, labelled, risks, _, distances = pool
-    found, k = pb.transduce(cls, y[labelled], labelled=labelled), risks.argmin()
+    found, k = pb.transduce(cls, y[labelled], labelled=labelled, method="vc"), risks.argmin()
     assert found.bound == textbook.most_test_errors(round(risks[k] * N), N, N, 0.025 / 41) / N
     excess = np.max(risks[k] - risks + np.sqrt(8 * distances[k] * np.log(41**2 / 0.025) / N))
     assert found.excess_bound == pytest.approx(excess, abs=1e-12)
     np.testing.assert_array_equal(found.predictions, np.delete(found.rule.labels, labelled))
     mask = np.isin(np.arange(2 * N), labelled)
-    assert pb.transduce(cls, y[mask], labelled=mask).to_dict() == found.to_dict()
+    assert pb.transduce(cls, y[mask], labelled=mask, method="vc").to_dict() == found.to_dict()
     assert pb.transduce(cls, np.where(mask, y, np.nan), labelled=mask).bound == found.bound
 
     unlisted = pb.transduce(naive.Protocol(cls.predictions()), y, labelled=labelled).excess_bound
@@ -141,7 +141,7 @@ def test_many_labels(rng):
         rng.random((800, 9)) < np.linspace(0.1, 0.6, 9), rng.integers(3, size=(800, 9)), y[:, None]
     )
     found, errors = (
-        pb.transduce(table, y[:400], labelled=np.arange(400)),
+        pb.transduce(table, y[:400], labelled=np.arange(400), method="vc"),
         (table != y[:, None])[:400].sum(0),
     )
     k = errors.argmin()
@@ -178,10 +178,57 @@ def test_nested_classes(rng):
     assert np.mean(found.predictions != y[2000:]) <= found.excess_bound <= found.bound < 0.05
 
 
-def test_a_sorted_file_gets_a_warning():
+def test_the_default_takes_the_better_of_the_two_excess_bounds(pool):
+    cls, y, labelled = pool[:3]
+    found = pb.transduce(cls, y, labelled=labelled)
+    assert found.to_dict() == pb.transduce(cls, y, labelled=labelled, method="combined").to_dict()
+
+
+def telling(x):
+    return classes.Thresholds(x)
+
+
+def telling_in_a_list(x):
+    return [classes.Thresholds(x % 2), classes.Thresholds(x)]
+
+
+def as_a_matrix(x):
+    return x[:, None] >= [100, 200, 300]
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("make", [telling, telling_in_a_list, as_a_matrix])
+def test_the_first_rows_of_a_sorted_file_are_refused(rng, make, method):
     x = np.arange(400)
-    with pytest.warns(UserWarning, match="random"):
-        pb.transduce(classes.Thresholds(x), x >= 250, labelled=x[:200])
+    with pytest.raises(ValueError, match=r"not a random part.*permutation\(400\)\[:200\]"):
+        pb.transduce(make(x), x >= 250, labelled=x[:200], method=method)
+    found = pb.transduce(make(x), x >= 250, labelled=rng.permutation(400)[:200], method=method)
+    assert np.mean(found.predictions != (found.test >= 250)) <= found.bound
+
+
+@pytest.mark.parametrize("labels", [2, 3])
+def test_sorted_labels_are_noticed_where_no_model_tells_the_parts_apart(rng, labels):
+    y, guesses = np.arange(1000) * labels // 1000, rng.integers(labels, size=(1000, 5))
+    with pytest.raises(ValueError, match="rows are sorted"):
+        pb.transduce(guesses, y, labelled=rng.permutation(700))
+    assert pb.transduce(guesses, y, labelled=rng.permutation(1000)[:700]).bound < 1
+    assert pb.transduce(guesses, rng.permutation(y), labelled=np.arange(700)).bound < 1
+
+
+@pytest.mark.parametrize(("size", "n"), [(60, 30), (200, 40), (200, 150)])
+def test_a_random_split_is_refused_less_than_once_in_a_million(size, n):
+    """The exact chance, for a model that marks any one number of the points."""
+    y = np.zeros(size, bool)
+    for marked in (size // 10, size // 2):
+        counts, chance = np.arange(max(marked + n - size, 0), min(marked, n) + 1), 0
+        for count in counts:
+            labelled = np.r_[:count, marked : marked + n - count]
+            try:
+                pb.transduce((np.arange(size) < marked)[:, None], y, labelled=labelled)
+            except ValueError:
+                chance += stats.hypergeom.pmf(count, size, marked, n)
+        assert chance < 1e-6
+    assert chance > 0
 
 
 def test_the_oracle_localized_vc_bound(pool):

@@ -94,7 +94,7 @@ def _select(families=False, weighted=False, **fixed):
         call,
         "excess_bound",
         risks=("empirical_risk", "empirical_risks"),
-        gaps=("excess_bound", "minimax_excess_bound", "bounds", "chained"),
+        gaps=("excess_bound", "bounds", "chained"),
         plain=("complexities", "choice", "posterior"),
         by_model=("posterior",),
         columns=("index",),
