@@ -7,10 +7,12 @@ import naive
 import numpy as np
 import pandas as pd
 import pytest
+import textbook
 from scipy import optimize
 from sklearn import metrics
 
 import pacbound as pb
+from pacbound._input.row_codes import row_codes
 
 NAMES = ["precision", "recall", "f1", "balanced_accuracy", "roc_auc"]
 OUTCOMES = np.array(list(itertools.product([0, 1], repeat=3)))  # the label and two predictions
@@ -109,7 +111,7 @@ def test_differences_sets_and_ranks_of_ratios(rng, name):
     assert kept.regret_bound == pytest.approx(limit(kept.leader, 1 - kept.leader, 0.025))
     assert pb.rank(sample).best_rank.tolist() == [1, 1, 3]
     stored = pickle.loads(pickle.dumps(pb.best_set(sample, intervals=True)))
-    assert stored.difference(0, 2).upper == pytest.approx(limit(0, 2, 0.05 / 6))
+    assert -stored.difference(0, 2).lower == pytest.approx(limit(0, 2, 0.05 / 6))
 
 
 @pytest.mark.parametrize("name", ["precision", "f1"])
@@ -138,11 +140,12 @@ def test_the_auc_by_its_blocks(rng, flip):
     values, y = classifiers(rng, "roc_auc", 130)
     values, y = (-values, ~y) if flip else (values, y)
     found = pb.certify(pb.metric(values, y, "roc_auc"), rng=6)
-    shuffler = np.random.default_rng(6)
+    shuffler = textbook.draws(6, row_codes(values), y)
     rare, common = (shuffler.permutation(np.flatnonzero(y != x)) for x in (flip, not flip))
     blocks = [np.concatenate(block) for block in naive.cut_into_rounds([rare, common])]
     losses = [1 - metrics.roc_auc_score(y[rows], values[rows, found.index]) for rows in blocks]
-    assert found.bound == pytest.approx(naive.gaffke_upper(np.array(losses), 0.05 / 4), 1e-7)
+    level = 0.05 * textbook.AFTER_THE_HASH / 4
+    assert found.bound == pytest.approx(naive.gaffke_upper(np.array(losses), level), 1e-7)
 
 
 @pytest.mark.parametrize("name", NAMES)

@@ -118,6 +118,17 @@ def test_nodes_named_on_both_axes():
     np.testing.assert_array_equal(product, kernels.min_plus(edges.to_numpy(), edges.to_numpy()))
 
 
+def test_coefficients_and_their_second_moments():
+    moments, best = LOSSES.T @ (1.0 * LOSSES), WEIGHTS**2
+    expected = oracle.excess_squared_risk(WEIGHTS.to_numpy(), best.to_numpy(), moments.to_numpy())
+    for arguments in (
+        (WEIGHTS[BACKWARDS], best.to_numpy(), moments),
+        (WEIGHTS, best[BACKWARDS], moments.loc[BACKWARDS]),
+        (WEIGHTS[BACKWARDS], best, moments.to_numpy()),
+    ):
+        assert oracle.excess_squared_risk(*arguments) == pytest.approx(expected)
+
+
 def test_an_arrow_table_has_names():
     table = pa.Table.from_pandas(LOSSES)
     assert (pb.certify(table).name, pb.select(table).name) == ("a", "a")

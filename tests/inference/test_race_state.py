@@ -44,6 +44,14 @@ def test_what_could_be_another_models_results_is_refused():
             race.update(row)
 
 
+def test_names_that_come_after_a_model_was_dropped():
+    race = pb.Race(3).update(np.tile([0, 1, 0], (50, 1)))
+    table = pd.DataFrame({"a": [0, 0], "c": [1, 1]})
+    race.update(table).update(table[["c", "a"]])
+    assert race.names == ["a", "c"]
+    assert race.empirical_risks.tolist() == [0, 1, 4 / 54]
+
+
 def sample(start, stop, **fields):
     ids = list(range(start, stop))
     return pb.Sample(values=X[start:stop], names=list("abc"), examples=ids, scores=False, **fields)

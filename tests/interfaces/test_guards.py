@@ -161,6 +161,7 @@ def test_a_bare_memory_error_is_explained(monkeypatch, capsys):
 def certify_into(output, tmp_path):
     (tmp_path / "losses.csv").write_text("a,b\n0,1\n0,1\n")
     command = [sys.executable, "-m", "pacbound", "certify", str(tmp_path / "losses.csv")]
+    command.append("--no-scores")
     buffered = {name: value for name, value in os.environ.items() if name != "PYTHONUNBUFFERED"}
     done = subprocess.run(command, stdout=output, stderr=subprocess.PIPE, env=buffered, text=True)
     return done.returncode, done.stderr
@@ -170,7 +171,7 @@ def test_buffered_output_to_a_reader_that_has_gone(tmp_path):
     reader, writer = os.pipe()
     os.close(reader)
     with open(writer, "wb") as pipe:
-        assert certify_into(pipe, tmp_path) == (1, "")
+        assert certify_into(pipe, tmp_path) == (141, "")  # as a shell reports SIGPIPE
 
 
 @pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")

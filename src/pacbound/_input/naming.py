@@ -53,7 +53,7 @@ def entry_names(values: Any) -> list[Any] | None:
     return None if index is None or values.ndim != 1 else list(index)
 
 
-def _are_positions(names: Sequence[Any]) -> bool:
+def are_positions(names: Sequence[Any]) -> bool:
     """pandas numbers what has no names."""
     return list(names) == list(range(len(names)))
 
@@ -78,9 +78,9 @@ def matching(given: Names, wanted: Names, name: str, *, extra: bool = False) -> 
         if len(places) < len(given) or len(known) < len(wanted):
             raise ValueError(f"{name} cannot be matched by name, since a name repeats")
         return [places[label] for label in wanted]
-    if _are_positions(given):
+    if are_positions(given):
         return None
-    if _are_positions(wanted) and len(missing) == len(wanted):
+    if are_positions(wanted) and len(missing) == len(wanted):
         _warn_unmatched(name)
         return None
     faults = []
@@ -101,7 +101,7 @@ def aligned(values: Any, names: Names, name: str) -> Any:
         return values
     order = matching(given, names, name)
     if not isinstance(values, Mapping):
-        if names is None and not _are_positions(given):
+        if names is None and not are_positions(given):
             _warn_unmatched(name)
         return values if order is None else values.iloc[order]
     if names is None or set(given) != set(names):
@@ -156,8 +156,8 @@ def _goes_by_position(index: Any, other: Any, are_alike: bool) -> bool:
         return False
     if _may_be_row_numbers(other):
         return not are_alike and not numbers_own_rows(other)
-    are_positions = other.nlevels == 1 and other[0] in index and other.isin(index).all()
-    return not are_positions
+    is_reordering = other.nlevels == 1 and other[0] in index and other.isin(index).all()
+    return not is_reordering
 
 
 def _first_difference(first: Sequence[Any], second: Sequence[Any]) -> int | None:

@@ -22,7 +22,10 @@ def _gaps_and_distances(
 ) -> tuple[np.ndarray, np.ndarray]:
     matrix, chances = as_population(losses, weights)
     risks = np.einsum("i,ij->j", chances, matrix)
-    best = risks.argmin() if reference is None else range(len(risks))[reference]
+    if reference is None:
+        best = risks.argmin()
+    else:
+        best = checks.as_indices([reference], "reference", len(risks))[0]
     return risks - risks[best], np.einsum("i,ij->j", chances, np.abs(matrix - matrix[:, [best]]))
 
 
@@ -405,13 +408,19 @@ def excess_squared_risk(
     >>> print(f"{oracle.excess_squared_risk(fit.coefficients, best, np.eye(3)):.4f}")
     0.0423
     """
-    optimum = checks.as_vector(best, "best")
-    names = naming.entry_names(best)
+    features = naming.column_names(second_moments)
+    candidates = (features, naming.entry_names(best), naming.entry_names(coefficients))
+    # The first that has real names sets the order, or else the first with a default numbering.
+    names = min(filter(None, candidates), key=naming.are_positions, default=None)
+    optimum = checks.as_vector(naming.aligned(best, names, "best"), "best")
     ours = naming.aligned(coefficients, names, "coefficients")
     gap = checks.as_vector(ours, "coefficients", len(optimum), "entry of best") - optimum
     moments = checks.as_floats(second_moments, "second_moments")
-    if (order := naming.matching(names, naming.column_names(second_moments), "best")) is not None:
-        gap = gap[order]
+    if moments.shape != (len(gap), len(gap)):
+        raise ValueError(f"second_moments must be {len(gap)} x {len(gap)}, not {moments.shape}")
+    if (rows := naming.row_labels(second_moments)) is not None:
+        order = naming.matching(list(rows), features, "the rows of second_moments")
+        moments = moments if order is None else moments[order]
     return float(gap @ moments @ gap)
 
 

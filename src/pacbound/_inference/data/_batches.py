@@ -95,9 +95,10 @@ class Entrants:
         ordered, names, rows = self._in_order(batch)
         values = checks.as_numbers(ordered, "batch")
         matrix = self._as_matrix(values)
-        if units_of(ordered, units) != units:
+        parts = [batch[name] for name in names or ()] if isinstance(batch, Mapping) else [ordered]
+        if any(units_of(part, units) != units for part in parts):
             raise ValueError(
-                "batch was read with another direction or range than the race has; give Race the "
+                "batch comes with another direction or range than the race has; give Race the "
                 "same scores= and loss_range="
             )
         given = ordered if isinstance(ordered, Sample) else matrix

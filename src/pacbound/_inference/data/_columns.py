@@ -41,8 +41,10 @@ class Column:
         numbers = checks.as_numbers(as_vector(given, name), name)
         checks.check_length(numbers, name, None, "")
         naming.check_examples({name: given})
-        undirected = replace(given, scores=False) if isinstance(given, Sample) else numbers
-        sample = LossSample.read(undirected, units, name=name)
+        if isinstance(given, Sample):
+            sample = LossSample.read(replace(given, scores=False), units, name=name)
+        else:
+            sample = LossSample.read(numbers, units_of(given, units), name=name)
         values = checks.as_floats(numbers, name)
         if sample.clusters is not None:
             values = sample.clusters.means(values)
@@ -64,17 +66,25 @@ def _shared(samples: list[Sample], field: str, given: Any) -> Any:
     return carried[0]
 
 
+def _units_of_pair(a: Any, b: Any, given: Units) -> Units:
+    """A Sample's units hold for a plain array beside it, but not for another Sample."""
+    of_a, of_b = units_of(a, given), units_of(b, given)
+    samples = [values for values in (a, b) if isinstance(values, Sample)]
+    if not samples:  # each may carry the range of its costs
+        return replace(given, low=min(of_a.low, of_b.low), high=max(of_a.high, of_b.high))
+    units = units_of(a, of_b)
+    if any(units_of(sample, units) != units for sample in samples):
+        raise ValueError("a and b were read with different ranges; give read one loss_range=")
+    return units
+
+
 def read_pair(
     a: Any, b: Any, units: Units, groups: Any, largest_group: Any, strata: StrataOptions
 ) -> LossSample:
     """Two models' results on the same examples, as the two columns of one sample."""
     naming.compare_rows(naming.example_ids(a), "a", naming.example_ids(b), "b", are_alike=True)
     samples = [given for given in (a, b) if isinstance(given, Sample)]
-    for sample in samples:  # one that has no direction must not borrow the other's
-        units_of(sample, units)
-    units = units_of(a, units_of(b, units))
-    if any(units_of(sample, units) != units for sample in samples):
-        raise ValueError("a and b were read with different ranges")
+    units = _units_of_pair(a, b, units)
     metric = paired_metric(*(x._metric if isinstance(x, Sample) else None for x in (a, b)))
     groups = _shared(samples, "groups", groups)
     if metric is None or metric.is_mean:  # the strata of any other are its labels

@@ -14,7 +14,7 @@ import numpy as np
 from pacbound._inference.core import Budget, Claim, Units, describe_choice, describe_regret
 from pacbound._inference.data import EQUAL_CLUSTERS, Batch, Entrants
 from pacbound._inference.selection._standings import Standings
-from pacbound._input import checks
+from pacbound._input import checks, naming
 from pacbound._report.results import Result, plain, report, rounded_up
 from pacbound._system.pickles import public
 from pacbound._system.threads import check_workers
@@ -60,14 +60,21 @@ class _State:
                     "pass a DataFrame's .reset_index(drop=True)"
                 )
 
+    def _names_from(self, batch: Batch) -> list[Any] | None:
+        """Names for a race that has none yet. A model that was dropped before stays without."""
+        active, count = self.standings.active.tolist(), len(self.standings.totals)
+        if not batch.names or len(set(batch.names)) != len(active):
+            return None
+        if len(active) < count and (len(active) == 1 or naming.are_positions(batch.names)):
+            return None
+        by_position = dict(zip(active, batch.names, strict=True))
+        return [by_position.get(position) for position in range(count)]
+
     def after(self, batch: Batch, workers: int | None) -> _State:
         self._check_is_new(batch)
-        names = self.names
-        if names is None and batch.names and len(set(batch.names)) == len(self.standings.totals):
-            names = batch.names
         return _State(
             standings=self.standings.after(batch.losses, workers),
-            names=names,
+            names=self.names or self._names_from(batch),
             assumptions=tuple(dict.fromkeys(self.assumptions + batch.assumptions)),
             ids=_with_ids(self.ids, batch.ids),
             is_clustered=self.is_clustered or batch.is_clustered,
@@ -276,7 +283,7 @@ class Race(Result):
             The losses or scores, with the columns in the order of `active`. A vector is one
             example, or the examples of the only model that is left. A table or a mapping is matched
             by name, and its dropped models are ignored. A race without names takes those of the
-            first batch that names all the models. A batch is refused if its index, or a `Sample`'s
+            first batch that names all active models. A batch is refused if its index, or a `Sample`'s
             ids, hold an example or a cluster that came before; an index that only numbers the
             batch's rows from 0 may start again. Of a sample with groups, the clusters' means are
             raced.
