@@ -6,16 +6,31 @@ from typing import Any
 
 from pacbound._reading._cells import Words
 from pacbound._reading._options import Options
-from pacbound._reading._runs import Entry, Run
+from pacbound._reading._runs import Entry, Run, digest
 
 Key = tuple[str, ...]
 
 
-def match_by_id(runs: list[Run]) -> None:
-    """Gives all the entries with one task and id the content of the first."""
+def _field(run: Run, entry: Entry, name: Any) -> str | None:
+    return run.task if name == "task" else entry.fields.get(name)
+
+
+def _no_field(entry: Entry, name: str, option: str) -> ValueError:
+    return ValueError(
+        f"{entry.place} has no field {name!r}; {option} takes 'task' or a field of the examples"
+    )
+
+
+def match_as_named(runs: list[Run], options: Options) -> None:
+    """By the caller's fields. By its id alone, an entry takes the content that the id first had."""
     first: dict[tuple[str, str], Key] = {}
-    for run in runs:
-        for entry in (entry for entry in run.entries if entry.content):
+    for run, entry in ((run, entry) for run in runs for entry in run.entries):
+        if list(options.example) != [run.id_field]:
+            named = [_field(run, entry, name) for name in options.example]
+            if None in named:
+                raise _no_field(entry, options.example[named.index(None)], options.name("example"))
+            entry.content = (digest(named),)
+        elif entry.content:
             entry.content = first.setdefault((run.task, str(entry.id)), entry.content)
 
 
@@ -67,26 +82,21 @@ def examples_of(runs: list[Run], tasks: dict[Run, str], options: Options) -> Wor
     return Words(Words.of(rows).codes, list(labels.values()))
 
 
-def labels_of(entries: list[Entry], examples: Words, field: str, options: Options) -> Words | None:
-    """The "group" or the "stratum" of each entry, which a gap takes from its example.
-
-    Beside the clusters that a log declares, any other example is its own.
-    """
-    codes, asked = examples.codes.tolist(), getattr(options, field)
-    own = [getattr(entry, field) for entry in entries]
+def labels_of(
+    rows: list[tuple[Run, Entry]], examples: Words, option: str, options: Options
+) -> Words | None:
+    """The "group" or the "stratum" of each entry, which a gap takes from its example."""
+    codes, asked = examples.codes.tolist(), getattr(options, option)
+    own = [_field(run, entry, asked or run.declared.get(option)) for run, entry in rows]
     known = {code: label for code, label in zip(codes, own, strict=True) if label is not None}
     if not known and not asked:
         return None
-    for entry, code in zip(entries, codes, strict=True):
-        if code in known:
-            continue
-        if not asked:
+    unknown = {code: x for (_, x), code in zip(rows, codes, strict=True) if code not in known}
+    for code, entry in unknown.items():
+        if not asked:  # beside the clusters that a log declares, any other example is its own
             known[code] = str(examples.labels[code])
         elif entry.values or not known:
-            raise ValueError(
-                f"{entry.place} has no field {asked!r}; {options.name(field)} takes 'task' or a "
-                "field of the examples' metadata"
-            )
+            raise _no_field(entry, asked, options.name(option))
         elif options.missing == "worst":
             advice = options.spell(missing="drop-examples")
             raise ValueError(f"{entry.place} is absent, so its {asked!r} is unknown; pass {advice}")

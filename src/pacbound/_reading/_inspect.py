@@ -12,16 +12,7 @@ from pacbound._reading._cells import number
 from pacbound._reading._limits import Archive, open_archive
 from pacbound._reading._options import Options
 from pacbound._reading._progress import progress
-from pacbound._reading._runs import (
-    Entry,
-    Grade,
-    Metric,
-    Run,
-    digest,
-    field_of,
-    named_content,
-    short,
-)
+from pacbound._reading._runs import Entry, Grade, Metric, Run, digest, fields_of, short
 
 GRADES = {"C": Grade(1), "P": Grade(0.5), "I": Grade(0), "N": Grade(0)}  # N is no answer
 SPREAD = re.compile(r"(.*[/_])?(stderr|std|var|ci)(_.*)?")  # metrics that are no headline
@@ -68,17 +59,15 @@ def _question(given: Any) -> Any:
     return parts[0] if len(parts) == 1 else parts
 
 
-def _entry(run: Run, sample: dict[str, Any], group: str | None, options: Options) -> Entry:
+def _entry(path: Path, sample: dict[str, Any], names: list[str]) -> Entry:
     id_, epoch = sample["id"], int(sample.get("epoch", 1))
-    place = f"{run.path}, sample {id_!r}, epoch {epoch}"
-    records = {"task": run.task}, sample.get("metadata"), sample
-    content = named_content(options, "id", place, *records)
-    if not content and (question := _question(sample.get("input"))):
+    entry = Entry(id_, f"{path}, sample {id_!r}, epoch {epoch}", dict(_values(sample)), epoch=epoch)
+    if question := _question(sample.get("input")):
         answers = sorted(sample.get("choices") or ()) or sample.get("target")
-        content = digest(question), digest(answers), str(id_)
-    cluster, stratum = field_of(group, *records), field_of(options.stratum, *records)
-    values, is_invalidated = dict(_values(sample)), bool(sample.get("invalidation"))
-    return Entry(id_, place, values, content, cluster, stratum, epoch, is_invalidated)
+        entry.content = digest(question), digest(answers), str(id_)
+    entry.fields = fields_of(names, sample, sample.get("metadata"))
+    entry.is_invalidated = bool(sample.get("invalidation"))
+    return entry
 
 
 def _declared_cluster(log: dict[str, Any]) -> str | None:
@@ -88,6 +77,11 @@ def _declared_cluster(log: dict[str, Any]) -> str | None:
     listed = [scorer.get("metrics") for scorer in spec.get("scorers") or ()] + [spec.get("metrics")]
     given += [m.get("options") for metrics in listed if isinstance(metrics, list) for m in metrics]
     return next((x["cluster"] for x in given if isinstance(x, dict) and x.get("cluster")), None)
+
+
+def _field_names(log: dict[str, Any], options: Options) -> list[str]:
+    names = [options.group or _declared_cluster(log), options.stratum, *options.example]
+    return [name for name in names if name not in (None, "task")]
 
 
 def _figures(results: dict[str, Any], reducer: str) -> dict[Metric, tuple[str, Any]]:
@@ -153,10 +147,11 @@ def _run(path: Path, log: dict[str, Any], samples: Iterable[Any], options: Optio
     _read_plan(run, spec, results)
     _read_settings(run, log)
     if cluster := None if options.group else _declared_cluster(log):
+        run.declared["group"] = cluster
         run.notes.append(f"The examples are in the clusters that the logs declare, by {cluster!r}.")
-    reached, failed = {}, False
+    reached, failed, names = {}, False, _field_names(log, options)
     for sample in samples:
-        entry = _entry(run, sample, options.group or cluster, options)
+        entry = _entry(path, sample, names)
         reached[entry.id, entry.epoch] = entry
         failed |= bool(sample.get("error"))
     run.entries = list(reached.values())
@@ -187,11 +182,11 @@ def _whole_samples(path: Path) -> Iterator[dict[str, Any]]:
         yield from map(archive.json, progress(path, members))
 
 
-def _is_shortened(summary: dict[str, Any], fields: list[str]) -> bool:
+def _is_shortened(summary: dict[str, Any], names: list[str]) -> bool:
     """In the question, or in one of the fields that will be read."""
-    named = [field_of(name, summary.get("metadata"), summary) for name in fields if name != "task"]
-    used = [summary.get("input"), summary.get("target"), *named]
-    return None in named or SHORTENED.search(repr(used)) is not None
+    fields = fields_of(names, summary, summary.get("metadata"))
+    used = [summary.get("input"), summary.get("target"), fields]
+    return fields.keys() < set(names) or SHORTENED.search(repr(used)) is not None
 
 
 def archive_run(path: Path, options: Options) -> Run:
@@ -203,8 +198,8 @@ def archive_run(path: Path, options: Options) -> Run:
         summaries = archive.json("summaries.json") if "summaries.json" in archive.names else []
         are_all = len(summaries) >= len(_members(archive))
     have_scores = any(summary.get("scores") for summary in summaries)
-    fields = [options.group or _declared_cluster(log), options.stratum, *options.example]
-    is_shortened = any(_is_shortened(summary, [*filter(None, fields)]) for summary in summaries)
+    names = _field_names(log, options)
+    is_shortened = any(_is_shortened(summary, names) for summary in summaries)
     are_enough = are_all and have_scores and not is_shortened and not log.get("invalidated")
     run = _run(path, log, summaries if are_enough else _whole_samples(path), options)
     run.last_change = lambda: _last_change(_whole_samples(path))

@@ -14,7 +14,7 @@ from typing import Any
 from pacbound._reading._limits import json_lines, parse_json
 from pacbound._reading._options import Options
 from pacbound._reading._progress import progress
-from pacbound._reading._runs import Entry, Run, digest, field_of, named_content, short
+from pacbound._reading._runs import Entry, Run, digest, fields_of, short
 
 TIME = r"(\d{4}-\d\d-\d\dT[\d.-]+)"
 SAMPLES_NAME = re.compile(rf"samples_(.+)_{TIME}\.jsonl")
@@ -42,19 +42,17 @@ def _pairs(arguments: Any) -> dict[str, Any]:
     return arguments or {}
 
 
-def _entry(place: str, line: dict[str, Any], task: str, options: Options) -> Entry:
+def _entry(place: str, line: dict[str, Any], options: Options) -> Entry:
     # In old versions a line did not list its metrics, nor name its filter.
     numeric = [key for key in line if isinstance(line[key], int | float | None)]
     listed = line.get("metrics") or [key for key in numeric if key not in ("doc_id", "target")]
     kept = [short(line["filter"])] if "filter" in line else []
     values = {(short(name), *kept): line.get(name) for name in listed}
-    doc = line.get("doc")
-    records = {"task": task}, doc, line
-    content = named_content(options, "doc_id", place, *records)
-    if not content and (doc or "doc_hash" in line):
-        content = str(line.get("doc_hash") or digest(doc)), str(line["doc_id"])
-    cluster, stratum = field_of(options.group, *records), field_of(options.stratum, *records)
-    return Entry(line["doc_id"], place, values, content, cluster, stratum)
+    doc, id_ = line.get("doc"), line["doc_id"]
+    question = line.get("doc_hash") or (doc and digest(doc))
+    content = (str(question), str(id_)) if question else ()
+    fields = fields_of([options.group, options.stratum, *options.example], line, doc)
+    return Entry(id_, place, values, content, fields)
 
 
 def _read_settings(run: Run, summary: dict[str, Any]) -> None:
@@ -90,7 +88,7 @@ _parse_once = functools.lru_cache(4)(parse_json)  # a results file may serve a t
 def lm_eval_run(path: Path, task: str, time: str, options: Options) -> Run:
     with path.open("rb") as file:
         lines = json_lines(path, progress(path, file))
-        entries = [_entry(f"{path}, line {at}", line, task, options) for at, line in lines]
+        entries = [_entry(f"{path}, line {at}", line, options) for at, line in lines]
     if not entries:
         raise ValueError(f"{path} holds no samples")
     has_filters = all(len(metric) > 1 for metric in entries[0].values)

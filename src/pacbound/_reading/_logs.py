@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from pacbound._reading import _examples, _figures, _gaps, _models, _retries
@@ -19,30 +21,7 @@ UNPLANNED = "that no log was cut short, although one does not say how many examp
 LIMITED = "that the examples to which a run was limited are a random part of its data set"
 
 
-def _offered(runs: list[Run]) -> dict[str, dict[Metric, bool]]:
-    """Each task's metrics, and whether each is one value for an example."""
-    offered: dict[str, dict[Metric, bool]] = {run.task: {} for run in runs}
-    for run in runs:
-        values = (item for entry in run.entries for item in entry.values.items())
-        offered[run.task] |= {metric: not isinstance(x, list | dict) for metric, x in values}
-    return offered
-
-
-def _metric(task: str, metrics: dict[Metric, bool], options: Options) -> Metric:
-    if not metrics:
-        raise ValueError(f"the logs of the task {task!r} hold no result for single examples")
-    wanted = set(map(str, options.value))
-    fitting = [metric for metric in metrics if ",".join(metric) in wanted]
-    fitting = fitting or [metric for metric in metrics if not wanted or wanted & {*metric}]
-    fitting = list(filter(metrics.get, fitting)) or fitting[:1]  # which is refused for its values
-    if len(fitting) != 1:
-        raise _choice(
-            f"the task {task!r} has", fitting or list(filter(metrics.get, metrics)), options
-        )
-    return fitting[0]
-
-
-def _choice(who: str, metrics: list[Metric], options: Options) -> ValueError:
+def _choice(who: str, metrics: Iterable[Metric], options: Options) -> ValueError:
     choices = [",".join(metric) for metric in metrics]
     return ValueError(
         f"{who} these results: {listing(choices, 30)}; choose one before looking, as in "
@@ -50,30 +29,34 @@ def _choice(who: str, metrics: list[Metric], options: Options) -> ValueError:
     )
 
 
-def _metrics(runs: list[Run], options: Options) -> dict[str, Metric]:
-    """The one that counts in each task."""
-    chosen = {task: _metric(task, metrics, options) for task, metrics in _offered(runs).items()}
-    if not options.value and len(every := list(dict.fromkeys(chosen.values()))) > 1:
-        raise _choice("the logs have", every, options)
-    return chosen
+def _metric(runs: list[Run], options: Options) -> Metric:
+    """The one that counts in these runs' task."""
+    offered = {m: x for run in runs for entry in run.entries for m, x in entry.values.items()}
+    if not offered:
+        raise ValueError(f"the logs of {runs[0].task!r} hold no result for single examples")
+    single = {metric: x for metric, x in offered.items() if not isinstance(x, list | dict)}
+    wanted = set(map(str, options.value))
+    fitting = [metric for metric in offered if ",".join(metric) in wanted]
+    fitting = fitting or [metric for metric in offered if not wanted or wanted & {*metric}]
+    fitting = [x for x in fitting if x in single] or fitting[:1]  # which is refused for its values
+    if len(fitting) != 1:
+        raise _choice(f"the task {runs[0].task!r} has", fitting or single, options)
+    return fitting[0]
 
 
 def _direction(runs: list[Run], metrics: dict[str, Metric], options: Options) -> bool | None:
     """Whether higher is better. The caller may overrule grades: a correct attack is a loss."""
     said = {run: run.is_higher_better.get(metrics[run.task][0]) for run in runs}
-    if options.scores is None:
-        for run in runs:
-            if any(isinstance(x.values.get(metrics[run.task]), Grade) for x in run.entries):
-                said[run] = True
+    for run in runs:
+        is_graded = any(isinstance(x.values.get(metrics[run.task]), Grade) for x in run.entries)
+        if is_graded and options.scores is None:
+            said[run] = True
     if len(directions := set(said.values()) - {None}) > 1:
-        raise ValueError(
-            "higher is better in some of these logs and lower in others; read one kind"
-        )
+        raise ValueError("higher is better in some logs and lower in others; read them apart")
     if options.scores is not None and directions - {options.scores}:
-        better, given = "lower" if options.scores else "higher", not options.scores
-        raise ValueError(
-            f"the logs say that {better} is better; pass {options.spell(scores=given)}"
-        )
+        better = "lower" if options.scores else "higher"
+        advice = options.spell(scores=not options.scores)
+        raise ValueError(f"the logs say that {better} is better; pass {advice}")
     is_stated = {run.task for run in runs if said[run] is not None} == set(metrics)
     return directions.pop() if is_stated else options.scores
 
@@ -127,24 +110,21 @@ def _joined(names: dict[Run, str], tasks: dict[Run, str], options: Options) -> R
         of_models = grouped(runs, names.__getitem__)
         runs = [run for own in of_models for run in sorted(own, key=lambda run: run.started)]
     rows = [(run, entry) for run in runs for entry in run.entries]
-    entries, row_tasks = [entry for _, entry in rows], Words.of([tasks[run] for run, _ in rows])
+    row_tasks = Words.of([tasks[run] for run, _ in rows])
     examples = _examples.examples_of(runs, tasks, options)
     results = Results(
-        np.array([[entry.value] for entry in entries]),
+        np.array([[entry.value] for _, entry in rows]),
         examples,
         lambda row, _: f"the result in {rows[row][1].place}",
         models=Words.of([names[run] for run, _ in rows]),
+        groups=_examples.labels_of(rows, examples, "group", options),
         id_names=options.example or [runs[0].id_field],
         notes=list(dict.fromkeys(note for run in runs for note in run.notes)),
     )
-    if options.group == "task":
-        results.groups = Words.of([run.task for run, _ in rows])
-    else:
-        results.groups = _examples.labels_of(entries, examples, "group", options)
     if options.stratum == "task":  # as named here, with any argument that changes the examples
         results.strata = row_tasks
     else:
-        results.strata = _examples.labels_of(entries, examples, "stratum", options)
+        results.strata = _examples.labels_of(rows, examples, "stratum", options)
     _note_tasks(results, examples, row_tasks, options)
     _note_coverage(results, grouped(runs, lambda run: (names[run], tasks[run])))
     if len({*names.values()}) > len({run.model for run in runs}):
@@ -158,17 +138,19 @@ def log_results(sides: dict[str, list[Run]], options: Options) -> Results:
     sides = {path: _retries.current(runs) for path, runs in sides.items()}
     runs = [run for own in sides.values() for run in own]
     _gaps.check_plans(runs, options)
-    if list(options.example) == [runs[0].id_field]:
-        _examples.match_by_id(runs)
-    tasks, metrics = _models.task_names(runs), _metrics(runs, options)
+    if options.example:
+        _examples.match_as_named(runs, options)
+    metrics = {own[0].task: _metric(own, options) for own in grouped(runs, lambda run: run.task)}
+    if len(chosen := dict.fromkeys(metrics.values())) > 1 and not options.value:
+        raise _choice("the logs have", chosen, options)
+    tasks = _models.task_names(runs)
     names = _model_names(sides, tasks, options)
     for run in runs:
         _figures.settle_values(run, metrics[run.task], options)
     results = _joined(names, tasks, options)
-    chosen = listing(list(dict.fromkeys(map(",".join, metrics.values()))))
     every = list(dict.fromkeys(tasks.values()))
     on = f"the task {every[0]!r}" if len(every) == 1 else f"{len(every)} tasks"
-    results.notes.insert(0, f"The logs give {chosen} on {on}.")
+    results.notes.insert(0, f"The logs give {listing(list(map(','.join, chosen)))} on {on}.")
     if len(every) > len(metrics):
         results.notes.append(f"Arguments that change the examples make the tasks {listing(every)}.")
         results.assumptions.append(REWORDED)

@@ -19,9 +19,8 @@ def _last_copy(copies: list[Run]) -> Run:
     *earlier, last = sorted(copies, key=changes.__getitem__)
     for run in earlier:
         is_rescored = _scores(run) != _scores(last)
-        if changes[run] == changes[last] and (
-            is_rescored or _invalidated(run) != _invalidated(last)
-        ):
+        is_edited = is_rescored or _invalidated(run) != _invalidated(last)
+        if is_edited and changes[run] == changes[last]:
             raise ValueError(f"{run.path} and {last.path} give one run two results; read one")
         if is_rescored and last.figures and last.figures == run.figures:
             last.notes.append(f"{last.path.name} still states the figure of its original.")

@@ -11,8 +11,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
-from pacbound._reading._options import Options
-
 Metric = tuple[str, ...]  # a scorer or a metric, and then a key or a filter
 Item = TypeVar("Item")
 LONGEST_NAME = 300  # characters
@@ -30,8 +28,7 @@ class Entry:
     place: str
     values: dict[Metric, Any]
     content: tuple[str, ...] = ()  # the question, then whatever tells its copies apart, then its id
-    group: str | None = None
-    stratum: str | None = None
+    fields: dict[str, str] = field(default_factory=dict)  # those that an option names
     epoch: int = 1
     is_invalidated: bool = False
     value: float = math.nan  # of the metric that is chosen; NaN is a gap
@@ -58,6 +55,7 @@ class Run:
     is_shuffled: bool = False  # so that a limit takes a random part
     epochs: int = 1
     first_stop: int | None = None  # the first epoch in which early stopping left a sample out
+    declared: dict[str, str] = field(default_factory=dict)  # the field for "group", if it has one
     reducer: str = "mean"  # of an example's epochs
     figures: dict[Metric, tuple[str, Any]] = field(default_factory=dict)  # as named in the log
     is_higher_better: dict[str, bool] = field(default_factory=dict)  # said of the figures
@@ -85,18 +83,7 @@ def short(name: Any) -> str:
     return text if len(text) <= LONGEST_NAME else f"{text[:80]}...{digest(text)}...{text[-80:]}"
 
 
-def field_of(name: Any, *records: Any) -> str | None:
-    """From the first record that has it, and spaced as in Inspect's summaries."""
-    holders = (record for record in records if isinstance(record, dict) and name in record)
-    return next((" ".join(str(record[name]).split()) for record in holders), None)
-
-
-def named_content(options: Options, id_field: str, place: str, *records: Any) -> tuple[str, ...]:
-    """The fields by which the caller knows an example; none if by its content or by its id."""
-    if list(options.example) in ([], [id_field]):
-        return ()
-    values = [field_of(name, *records) for name in options.example]
-    if None in values:
-        absent = options.example[values.index(None)]
-        raise ValueError(f"{place} has no field {absent!r} for {options.name('example')}")
-    return (digest(values),)
+def fields_of(names: Sequence[Any], *records: Any) -> dict[str, str]:
+    """Each from the last record that has it, and spaced as in Inspect's summaries."""
+    found = {name: x[name] for x in records if isinstance(x, dict) for name in names if name in x}
+    return {name: " ".join(str(value).split()) for name, value in found.items()}
