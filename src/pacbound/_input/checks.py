@@ -60,7 +60,10 @@ def _with_integers_kept(x: Any, array: np.ndarray) -> np.ndarray:
 
     The entries then come back as objects.
     """
-    if array.dtype != FLOAT64 or not (is_large := np.abs(array) >= EXACT_INTEGERS).any():
+    if array.dtype != FLOAT64:
+        return array
+    is_large = (np.abs(array) >= EXACT_INTEGERS) & np.isfinite(array)
+    if not is_large.any():
         return array
     objects = np.array(x, object) if isinstance(x, list | tuple) else x.astype(object).to_numpy()
     objects = as_python_numbers(objects)
