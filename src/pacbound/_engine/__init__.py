@@ -7,7 +7,7 @@ _hamming, _neighbours       counts for all pairs of packed columns, and for the 
 _leads, _walks              errors on subsamples, for the win-share and half-sample priors
 _pairs                      sums over pairs of real columns, and Catoni's pair variance
 _distances, _condensed      the loop for each kind of column, and the pairs as one vector
-_gaffke, _roots             Gaffke's tail and its inverse; the roots of kl and of the binomial tail
+_gaffke, _roots             Gaffke's tail and its inverse; the roots of kl and of the exact tails
 _rounds                     limits on a weighted mean of strata
 _logsumexp                  log-sum-exp along any axes
 _spectrum, _binning         energies prepared for many temperatures
@@ -26,6 +26,7 @@ _dask                       counts and partition functions on Dask arrays
 """
 
 from pacbound._core import backend, backends, small_gibbs
+from pacbound._core import hypergeometric_bound as hypergeometric_root
 from pacbound._core import kl_inverse_scalar as kl_root
 from pacbound._engine._bitmatrix import (
     BitMatrix,
@@ -97,7 +98,7 @@ from pacbound._engine._rectangles import (
     rectangle_cover,
     rectangle_gains,
 )
-from pacbound._engine._roots import binomial_roots, kl_roots
+from pacbound._engine._roots import binomial_roots, hypergeometric_roots, kl_roots
 from pacbound._engine._rounds import rounds_limits
 from pacbound._engine._rows import gibbs_rows
 from pacbound._engine._sorting import copy_transposed, sort_features
@@ -184,6 +185,8 @@ __all__ = [
     "gibbs_quantiles",
     "gibbs_rows",
     "half_plane_plan",
+    "hypergeometric_root",
+    "hypergeometric_roots",
     "interval_plan",
     "interval_spectrum",
     "kl_root",

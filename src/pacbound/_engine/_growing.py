@@ -6,9 +6,9 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
 
 from pacbound import _core
+from pacbound._numerics import special
 from pacbound._system.memory import allocate, reserve
 
 MOST_BINS = _core.MOST_BINS
