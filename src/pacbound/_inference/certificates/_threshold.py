@@ -21,6 +21,7 @@ from pacbound._system.pickles import public
 RANKS = 64
 CURVE_POINTS = 400
 BELOW_ONE = math.nextafter(1.0, 0.0)
+NORMAL_IN_EVERY_TYPE = float(np.finfo(np.float16).tiny)
 GUARANTEES = {
     "false_positive_rate": "a true false-positive rate of at most",
     "miss_rate": "a true miss rate of at most",
@@ -155,6 +156,8 @@ def _least_normal(values: np.ndarray, score: float) -> float:
 
 
 def _raised_past_subnormals(threshold: float, values: np.ndarray) -> float:
+    if abs(threshold) >= NORMAL_IN_EVERY_TYPE:
+        return threshold
     least = _least_normal(values, threshold)
     if abs(threshold) >= least:
         return threshold

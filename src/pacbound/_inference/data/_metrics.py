@@ -70,8 +70,9 @@ def _flags(matrix: np.ndarray, labels: np.ndarray, positive: object) -> np.ndarr
     return flags
 
 
-def _balanced_fields(is_right: np.ndarray, labels: np.ndarray) -> dict[str, Any]:
-    distinct, codes = labelling.vocabulary(labels)
+def _balanced_fields(
+    is_right: np.ndarray, labels: np.ndarray, distinct: np.ndarray, codes: np.ndarray
+) -> dict[str, Any]:
     if len(distinct) < 2:
         raise ValueError(f"y has only {listing(distinct.tolist())}; a balance needs two labels")
     only = f"no other labels than the {len(distinct)} that were seen"
@@ -89,8 +90,8 @@ def _on_every_label(
     """Balanced accuracy, where no label is singled out as positive."""
     labelling.check_comparable(matrix, truth)
     is_right = np.asarray(matrix == truth[:, None], bool)
-    fields = _balanced_fields(is_right, truth)
-    distinct = truth[np.unique(fields["_metric"].labels, return_index=True)[1]]
+    distinct, codes = labelling.vocabulary(truth)
+    fields = _balanced_fields(is_right, truth, distinct, codes)
     if labels is None:
         labelling.refuse_regression_target(distinct, len(truth))
         _metric_checks.refuse_known_but_absent(distinct.tolist(), y, matrix[~is_right])
@@ -105,7 +106,7 @@ def _on_one_label(
     ones = labelling.as_binary_labels(truth, positive)
     is_right = _flags(matrix, truth, positive) == ones[:, None]
     if name == "balanced_accuracy":
-        return _balanced_fields(is_right, ones)
+        return _balanced_fields(is_right, ones, *labelling.vocabulary(ones))
     if name != "recall":
         return {"values": is_right, "_metric": Metric(name, ones)}
     _require_label(ones, "positive", name)
