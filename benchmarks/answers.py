@@ -130,7 +130,7 @@ def _choices(x, families, rng):
     columns = {
         "talk": talk.index,
         "minimax": minimax.index,
-        "with minimisers": pb.select(x, families, rule="minimax", minimisers=True, rng=seed).index,
+        "with minimisers": pb.select(x, families, minimisers=True, rng=seed).index,
         "occam": pb.certify(x, method="occam", prior=prior, pick="bound").index,
         "hold-out": winner[x[:, winner].sum(0).argmin()],
         "minimiser": x.sum(0).argmin(),

@@ -1,5 +1,6 @@
 """The end-to-end jobs in careful NumPy and SciPy, on float32 (hypotheses, examples) matrices."""
 
+import hashlib
 import math
 
 import numpy as np
@@ -76,9 +77,16 @@ def improvement(h, y, delta):
         trace.append(law @ risks)
 
 
+def _draws(seed, errors, delta):
+    """The generator of docs/seeds.md from each example's errors, and the delta that it leaves."""
+    message = f"{seed} {len(errors)} ".encode() + (1024 * errors.astype("<i8")).tobytes()
+    return np.random.default_rng(int(hashlib.sha256(message).hexdigest(), 16)), 0.99 * delta
+
+
 def select(w, models, delta, seed):
     """The excess bound. Each model is a contiguous block of rows, and is read twice."""
-    n, rng = w.shape[1], np.random.default_rng(seed)
+    n = w.shape[1]
+    rng, delta = _draws(seed, np.ones(len(w), np.float32) @ w, delta)
     beta, grid = beta_grid(n), lambda_grid(n)
     which, steps = np.nonzero(beta[:, None] < grid)
     hot, lam = beta[which], grid[steps]
@@ -112,8 +120,7 @@ def _excess(chosen, price, delta, close):
         mean = (1 + u) * (risks - both) - (1 - d) * (risks[:, None] - both)
         b = np.minimum(b, -np.expm1(-a * mean - nats / n) / a)
     np.fill_diagonal(b, 0)
-    chained = close(b)
-    return chained[:, ((chained > 0) | np.eye(len(b), dtype=bool)).argmax(axis=0).argmax()].max()
+    return close(b).max(axis=0).min()
 
 
 def select_columns(w, delta):
@@ -125,7 +132,8 @@ def half_sample(x, delta, seed):
     """By cumulative sums over blocks of a boolean (hypotheses, examples) matrix."""
     (m, total), n = x.shape, (x.shape[1] + 1) // 2
     chosen = np.count_nonzero(x, axis=1).argmin()
-    order = np.random.default_rng(seed).permutation(total)
+    rng, delta = _draws(seed, x.sum(axis=0, dtype=np.int32), delta)
+    order = rng.permutation(total)
     wrong, right, i = order[x[chosen, order]], order[~x[chosen, order]], np.arange(n + 1)
     g, errors = np.exp(-2 * np.sqrt(i + 20)), len(wrong)
 

@@ -22,7 +22,7 @@ for model in models.values():
 losses = pb.estimators.loss_matrix(models, X_test, y_test)
 
 print("# Which model should I take, and how often can it be wrong?")
-print(pb.certify(losses, method="win_share", rng=0))
+print(pb.certify(losses, method="win_share"))
 
 print("\n# Which others can still be the best, and how far behind can the leader be?")
 print(pb.best_set(losses))
@@ -32,9 +32,9 @@ print(pb.rank(losses, certify_leader=True))
 
 print("\n# Which family should I use?")
 families = [type(model).__name__ for model in models.values()]
-print(pb.select(losses, families, rule="minimax", minimisers=True, rng=0))
+print(pb.select(losses, families, minimisers=True))
 
 print("\n# From half of the labels, how well can a small tree find the zeros among the rest?")
 labelled = np.random.default_rng(0).permutation(len(digits))[: len(digits) // 2]
 trees = pb.classes.Trees(images, 2, bins=4)
-print(pb.transduce(trees, digits[labelled], labelled=labelled, positive=0, method="combined"))
+print(pb.transduce(trees, digits[labelled], labelled=labelled, positive=0))

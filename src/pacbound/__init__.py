@@ -48,7 +48,7 @@ if TYPE_CHECKING:
     from pacbound._inference.transduction import Step, Transduction, transduce
     from pacbound._reading import read
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _register_moves()
 

@@ -550,7 +550,7 @@ def chaining(selection: Selection | ChainedChoice, *, ax: Any = None) -> Any:
     >>> import numpy as np
     >>> import pacbound as pb
     >>> losses = np.random.default_rng(0).random((500, 8)) < np.linspace(0.1, 0.4, 8)
-    >>> ax = pb.plot.chaining(pb.select(losses, rng=0))
+    >>> ax = pb.plot.chaining(pb.select(losses))
     >>> print(ax.get_ylabel())
     candidate, by rising complexity
     """

@@ -85,5 +85,5 @@ def test_selection_over_depths(rng):
     X = rng.random((3000, 2))
     y = (X[:, 0] >= 0.5) ^ (X[:, 1] >= 0.25) ^ (rng.random(3000) < 0.1)
     trees = [classes.Trees(X, depth, grid=GRID) for depth in (1, 2, 3)]
-    found = pb.select(trees, y=y, rule="minimax", rng=0)
+    found = pb.select(trees, y=y, rng=0)
     assert np.mean(found.rule.predict(X) != y) < 0.12

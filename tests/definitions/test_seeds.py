@@ -35,7 +35,7 @@ RANDOMISED = {
     "difference": lambda **o: pb.difference(*ERRORS.T[:2], strata=TASKS, margin=0.01, **o),
     "best_set": lambda **o: pb.best_set(ERRORS[:, :4], strata=TASKS, intervals=True, **o),
     "rank": lambda **o: pb.rank(ERRORS[:, :4], strata=TASKS, certify_leader=True, **o),
-    "AUC": lambda **o: pb.certify(pb.metric(X + Y[:, None], Y, "roc_auc"), **o),
+    "AUC": lambda **o: pb.certify(pb.metric(X + Y[:, None] / 3, Y, "roc_auc"), **o),
     "F1": lambda **o: pb.certify(pb.metric(ERRORS ^ Y[:, None], Y, "f1"), method="shortlist", **o),
 }
 
@@ -93,11 +93,10 @@ def test_compare_guards_at_the_level_of_one_method():
     assert pb.compare(x, methods=["half_sample", "occam"], delta=delta).seed > 0
 
 
-def test_the_guard_of_the_auc_looks_at_the_scorers_own_values():
-    """Its losses depend on the other rows, and so say nothing of how likely the table is."""
-    values = np.arange(400) % 2
-    y = np.arange(400) % 5 < 2
-    assert pb.certify(pb.metric(values + 0.5 * y, y, "roc_auc")).seed > 0
+def test_the_guard_of_the_auc_counts_one_label_only():
+    """The two labels' losses depend on each other. With one error, either's are likely."""
+    values, y = np.r_[1:201, 0.5, 201:400], np.arange(400) >= 200
+    assert pb.certify(pb.metric(values, y, "roc_auc")).seed > 0
 
 
 def test_the_draws_change_with_the_input_and_not_with_its_form():

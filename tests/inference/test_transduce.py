@@ -36,7 +36,9 @@ def test_equal_halves(pool):
     assert pb.transduce(cls, y[mask], labelled=mask, method="vc").to_dict() == found.to_dict()
     assert pb.transduce(cls, np.where(mask, y, np.nan), labelled=mask).bound == found.bound
 
-    unlisted = pb.transduce(naive.Protocol(cls.predictions()), y, labelled=labelled).excess_bound
+    unlisted = pb.transduce(
+        naive.Protocol(cls.predictions()), y, labelled=labelled, method="vc"
+    ).excess_bound
     slopes = np.geomspace(0.01, 100, 9000)[:, None]
     worst = np.max(risks[k] - risks + slopes * distances[k], axis=1)
     assert unlisted == pytest.approx(

@@ -255,7 +255,7 @@ ON_LOSSES = {
     "rank, leader": _rank(certify_leader=True),
     "rank, intervals": _rank(certify_leader=True, intervals=True),
     "select": _select(),
-    "select, minimax": _select(rule="minimax"),
+    "select, catoni": _select(rule="catoni"),
     "select, families": _select(True),
     "select, families, no hedge": _select(True, hedge=False),
     "select, minimisers": _select(True, minimisers=True),

@@ -146,7 +146,7 @@ FORMS = {
     "Fortran order, swapped bytes": lambda x: np.asfortranarray(x.astype(">f8")),
     "a DataFrame": lambda x: pd.DataFrame(x, index=np.arange(N)[::-1], columns=NAMES),
     "a nullable DataFrame": lambda x: pd.DataFrame(x, columns=NAMES).astype("Float32"),
-    "a Sample": lambda x: pb.Sample(values=x, names=NAMES),
+    "a Sample": lambda x: pb.Sample(values=x, names=NAMES, scores=False),
 }
 
 
@@ -208,7 +208,7 @@ def test_a_sample_with_groups_is_its_clusters_means(name, kind, is_lowered, monk
 )
 def test_groups_where_there_is_no_range_or_no_direction(name):
     entry, (_, means) = ON_LOSSES[name], clustered("real")
-    sample = pb.Sample(values=matrix("real"), groups=GROUPS.tolist())
+    sample = pb.Sample(values=matrix("real"), groups=GROUPS.tolist(), scores=False)
     if entry.function is pb.certify_threshold:
         with pytest.raises(ValueError, match="y has groups"):
             entry.call(sample, IN_ORDER)
@@ -253,7 +253,7 @@ def test_past_every_switch_of_size(name, kind, monkeypatch):
 
 @cases()
 def test_what_the_reader_assumed_reaches_the_statement(name, kind):
-    sample = pb.Sample(values=matrix(kind), assumptions=("that the moon is up",))
+    sample = pb.Sample(values=matrix(kind), scores=False, assumptions=("that the moon is up",))
     found = ON_LOSSES[name].call(replace(sample, _has_filled_gaps=True), IN_ORDER)
     assert "that the moon is up" in found.assumptions
     assert all(assumption in found.statement for assumption in found.assumptions)

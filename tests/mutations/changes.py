@@ -34,6 +34,7 @@ REAL_LOGS = "tests/reading/test_real_logs.py -k "
 DESIGNS, HOLDOUTS = "_inference/designs/", "tests/definitions/test_holdouts.py"
 STRATA, METRICS = "tests/definitions/test_strata.py", "tests/definitions/test_metrics.py"
 DECISIONS = "tests/definitions/test_decisions.py"
+SEEDS, SPLITS = "tests/definitions/test_seeds.py", "tests/inference/test_transduce.py -k sorted"
 GIBBS_BOUNDS = "seeger maurer mcallester pinsker refined_pinsker bennett lambda catoni"
 ALL_VOTES = "first_order tandem chebyshev_cantelli c_bound_tandem disagreement c_bound"
 
@@ -55,6 +56,22 @@ CHANGES = [
            "-a * risk - (0 * kl -", METHOD + "catoni", "catoni"),
     Change("a budget that ignores its count", "_inference/core/_budget.py",
            "* share / among", "* share", METHOD + "with_a_grid", "localized_union best_set"),
+
+    # Seeds
+    Change("seeds: the hash unpaid", "_inference/core/_budget.py", "budget._open *= 1 - share", "",
+           WIN_SHARE + " -k k9"),
+    Change("seeds: the input not hashed", "_inference/core/_seeds.py",
+           'digest.update(self.codes.astype("<i8"))', "", WIN_SHARE + " -k definition"),
+    Change("seeds: the strata not hashed", "_inference/core/_seeds.py",
+           'digest.update(self.strata.astype("<i8"))', "pass", STRATA),
+    Change("seeds: no guard", "_inference/core/_seeds.py", "MOST_LIKELY = 2e-6", "MOST_LIKELY = 2e6",
+           SEEDS),
+    Change("seeds: compare guards at the whole delta", CERTIFY + "_compare.py",
+           "parts[0].delta", "delta", SEEDS),
+    Change("transduce: only the first class tests the split", TRANSDUCE + "_randomness.py",
+           "for pool in pools)", "for pool in pools[:1])", SPLITS),
+    Change("transduce: sorted labels pass", TRANSDUCE + "_randomness.py",
+           "if _is_a_stretch_of_sorted_rows(pools[0])", "if False", SPLITS),
 
     # Union bounds
     Change("occam: the size unpaid", CERTIFY + "_union.py", "-up(family.log_size)", "0.0",
@@ -213,8 +230,10 @@ CHANGES = [
     Change("real pairs: the unseen worst case left out", "_engine/_gaffke.py",
            "UNSEEN_WORST = 1.0",
            "UNSEEN_WORST = 0.0", BEST_SET),
-    Change("rank: the pairs unpaid", SELECT + "_rank.py", "m * (m - 1) // 2", "1", BEST_SET,
+    Change("rank: the pairs unpaid", SELECT + "_rank.py", "m * (m - 1), 1", "1, 1", BEST_SET,
            "rank"),
+    Change("rank: a pair in one order only", SELECT + "_rank.py", "m * (m - 1), 1",
+           "m * (m - 1) // 2, 1", BEST_SET + " -k two_equal_models"),
     Change("rank: the regret's rivals unpaid", SELECT + "_rank.py", "max(m - 1, 1)", "1", BEST_SET),
     Change("rank: the leader's bound unpaid", SELECT + "_rank.py", "design, for_leader)",
            "design, Budget(delta))", BEST_SET),

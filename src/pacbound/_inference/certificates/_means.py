@@ -47,7 +47,7 @@ class MeanInterval(Guarantee):
     >>> import pacbound as pb
     >>> found = pb.mean_interval([1] * 20 + [0] * 80, side="upper")
     >>> found.mean, found.lower, round(found.upper, 4)
-    (0.2, None, 0.3086)
+    (0.2, None, 0.2772)
     """
 
     lower: float | None

@@ -7,7 +7,6 @@ import numpy as np
 from pacbound._inference.core import Summary
 from pacbound._inference.data import ClassSample, LossSample
 from pacbound._input import labelling
-from pacbound._input.row_codes import row_codes
 
 
 def _point_codes(cls: object, n: int) -> np.ndarray:
@@ -28,13 +27,14 @@ def summary_of(sample: LossSample | ClassSample, *, is_pair: bool = False) -> Su
     if isinstance(sample, ClassSample):
         return _of_classes(sample)
     losses, metric = sample.losses, sample.metric
-    if metric is not None and metric.scorings is not None:  # the AUC's losses involve other rows
-        return Summary(row_codes(metric.scorings), metric.labels.astype(np.int64))
     codes = losses.row_totals()
     if is_pair:  # Cantor's pairing of the total and the first loss
         codes = codes * (codes + 1) // 2 + losses.take(slice(0, 1)).row_totals()
     if sample.strata is not None:
         return Summary(codes, sample.strata.codes)
-    if metric is not None and not metric.is_mean:
-        codes = 2 * codes + metric.labels
-    return Summary(codes)
+    if metric is None or metric.is_mean:
+        return Summary(codes)
+    if metric.name == "roc_auc":  # given one label's rows, the other's losses are i.i.d.
+        commoner = 2 * np.count_nonzero(metric.labels) > len(codes)
+        return Summary(codes[metric.labels == commoner])
+    return Summary(2 * codes + metric.labels)

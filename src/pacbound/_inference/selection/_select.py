@@ -113,7 +113,7 @@ class Selection(Guarantee):
     >>> families = np.repeat(["linear", "forest", "kernel"], 10)
     >>> found = pb.select(losses, families)
     >>> print(found.kind, len(found.models), found.index, f"{found.excess_bound:.3f}")
-    draw 18 16 0.064
+    draw 18 15 0.050
     """
 
     index: int | None
@@ -359,7 +359,7 @@ def select(
     >>> families = np.repeat(["linear", "forest", "kernel"], 10)
     >>> found = pb.select(losses, families)
     >>> print(found.model, found.index, f"{found.empirical_risk:.4f} {found.excess_bound:.3f}")
-    forest 15 0.0935 0.049
+    forest 15 0.0935 0.050
     """
     budget, hedge = Budget(delta), checks.check_flag(hedge, "hedge")
     checks.check_choice(rule, "rule", RULES)
