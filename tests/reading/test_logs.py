@@ -461,3 +461,10 @@ def test_long_metadata_is_read_from_the_whole_samples(tmp_path, shorten, options
             archive.writestr(f"samples/{sample['id']}.json", json.dumps(sample))
     found = pb.read(path, **options)
     assert (found.groups or found.strata) == [f"Read {id_ // 2}" for id_ in range(6)]
+
+
+def test_the_last_of_very_many_settings_still_tells_runs_apart(inspect_log, tmp_path):
+    for run in (1, 2):
+        arguments = dict.fromkeys(map(str, range(2500)), 0) | {"last": run}
+        inspect_log("a", ["CI"], name=str(run), model_args=arguments)
+    assert pb.read(tmp_path).shape == (2, 2)

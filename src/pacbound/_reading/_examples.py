@@ -24,7 +24,8 @@ def _no_field(entry: Entry, name: str, option: str) -> ValueError:
 def match_as_named(runs: list[Run], options: Options) -> None:
     """By the caller's fields. By its id alone, an entry takes the content that the id first had."""
     first: dict[tuple[str, str], Key] = {}
-    for run, entry in ((run, entry) for run in runs for entry in run.entries):
+    rows = ((run, entry) for run in runs for entry in run.entries)
+    for run, entry in rows:
         if list(options.example) != [run.id_field]:
             named = [_field(run, entry, name) for name in options.example]
             if None in named:

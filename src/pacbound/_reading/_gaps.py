@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import itertools
 import math
-import reprlib
 import sys
 
 from pacbound._reading._options import Options
@@ -41,7 +40,7 @@ def add_gaps(run: Run) -> None:
     ids = [*held, *itertools.islice(others, _n_examples(run) - len(held))]
     attempts = itertools.product(ids, range(1, run.epochs + 1))
     gaps = [
-        Entry(id_, f"{run.path}, sample {reprlib.repr(id_)}, epoch {epoch}", {}, epoch=epoch)
+        Entry(id_, f"{run.path}, sample {id_!r}, epoch {epoch}", {}, epoch=epoch)
         for id_, epoch in attempts
         if (id_, epoch) not in reached
     ]

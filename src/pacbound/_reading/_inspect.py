@@ -60,7 +60,7 @@ def _question(given: Any) -> Any:
 
 
 def _entry(path: Path, sample: dict[str, Any], names: list[str]) -> Entry:
-    id_, epoch = sample["id"], int(sample.get("epoch", 1))
+    id_, epoch = short(sample["id"]), int(sample.get("epoch", 1))
     entry = Entry(id_, f"{path}, sample {id_!r}, epoch {epoch}", dict(_values(sample)), epoch=epoch)
     if question := _question(sample.get("input")):
         answers = sorted(sample.get("choices") or ()) or sample.get("target")
@@ -119,14 +119,14 @@ def _read_plan(run: Run, spec: dict[str, Any], results: dict[str, Any]) -> None:
     dataset, config = _part(spec, "dataset"), _part(spec, "config")
     run.size, run.epochs = int(dataset.get("samples") or 0), max(int(config.get("epochs") or 1), 1)
     counted = range(1, int(results.get("total_samples", 0)) // run.epochs + 1)  # in old logs
-    run.planned = list(dict.fromkeys(dataset.get("sample_ids") or ())) or counted
+    run.planned = list(dict.fromkeys(map(short, dataset.get("sample_ids") or ()))) or counted
     seed = config.get("sample_shuffle")  # or a truth value
     is_shuffled = bool(dataset.get("shuffled") or seed) or type(seed) is int
     run.is_shuffled = is_shuffled and not config.get("sample_id")
     stops = _part(results, "early_stopping").get("early_stops") or ()
     run.first_stop = min((int(stop["epoch"]) for stop in stops), default=None)
     reducers = config.get("epochs_reducer") or ["mean"]
-    run.reducer = short(_part(results, "headline").get("reducer") or reducers[0])
+    run.reducer = short(str(_part(results, "headline").get("reducer") or reducers[0]))
 
 
 def _seconds(time: str | None) -> float:
@@ -142,7 +142,7 @@ def _last_change(samples: Iterable[dict[str, Any]]) -> float:
 def _run(path: Path, log: dict[str, Any], samples: Iterable[Any], options: Options) -> Run:
     """A run has no entries if its samples were not logged."""
     spec, results = log["eval"], _part(log, "results")
-    run = Run(path, short(spec["model"]), short(spec["task"]), [], "id")
+    run = Run(path, short(str(spec["model"])), short(str(spec["task"])), [], "id")
     run.lineage, run.started = str(spec.get("task_id") or ""), _seconds(spec.get("created"))
     _read_plan(run, spec, results)
     _read_settings(run, log)

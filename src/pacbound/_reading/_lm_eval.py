@@ -46,8 +46,8 @@ def _entry(place: str, line: dict[str, Any], options: Options) -> Entry:
     # In old versions a line did not list its metrics, nor name its filter.
     numeric = [key for key in line if isinstance(line[key], int | float | None)]
     listed = line.get("metrics") or [key for key in numeric if key not in ("doc_id", "target")]
-    kept = [short(line["filter"])] if "filter" in line else []
-    values = {(short(name), *kept): line.get(name) for name in listed}
+    kept = [short(str(line["filter"]))] if "filter" in line else []
+    values = {(short(str(name)), *kept): line.get(name) for name in listed}
     doc, id_ = line.get("doc"), line["doc_id"]
     question = line.get("doc_hash") or (doc and digest(doc))
     content = (str(question), str(id_)) if question else ()
@@ -57,7 +57,7 @@ def _entry(place: str, line: dict[str, Any], options: Options) -> Entry:
 
 def _read_settings(run: Run, summary: dict[str, Any]) -> None:
     config = dict(summary.get("config") or {})
-    run.model = short(summary.get("model_name") or config.get("model") or run.model)
+    run.model = short(str(summary.get("model_name") or config.get("model") or run.model))
     for key in ("model_args", "gen_kwargs"):
         config[key] = _pairs(config.get(key))
         run.model_arguments |= config[key]

@@ -77,10 +77,10 @@ def digest(content: Any) -> str:
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
 
 
-def short(name: Any) -> str:
+def short(name: Item) -> Item | str:
     """A name is copied for each example or setting under it, so a long one could fill memory."""
     text = str(name)
-    return text if len(text) <= LONGEST_NAME else f"{text[:80]}...{digest(text)}...{text[-80:]}"
+    return name if len(text) <= LONGEST_NAME else f"{text[:80]}...{digest(text)}...{text[-80:]}"
 
 
 def fields_of(names: Sequence[Any], *records: Any) -> dict[str, str]:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from pacbound._reading._runs import short
+from pacbound._reading._runs import digest, short
 
 # The settings that are known not to matter, by their dotted names: seeds and credentials anywhere;
 SEEDS_AND_SECRETS = re.compile(
@@ -32,6 +33,7 @@ PRIVATE_NAME = re.compile(
 PRIVATE_VALUE = re.compile(r"://|:\d+(/|$)|(\d+\.){3}\d|[@=\n]|\b(sk|hf|gsk|xai)[-_]\w{8}|.{101}")
 HARMLESS_VALUE = re.compile(r"None|True|False|-?\d{1,7}(\.\d+)?|<[^:]{1,30}>")
 
+MOST_SETTINGS = 2000  # of a run, that are compared one by one
 Flat = dict[str, str]  # values as text, by their dotted names
 
 
@@ -41,7 +43,7 @@ def _leaves(value: Any, name: str = "") -> Iterator[tuple[str, str]]:
     if isinstance(value, dict):
         for key, item in value.items():
             if key != "params_passed":  # Inspect's copy of some of the params
-                yield from _leaves(item, short(f"{name}.{key}" if name else key))
+                yield from _leaves(item, short(f"{name}.{key}" if name else str(key)))
     elif value not in (None, []):
         yield name, re.sub(" at 0x[0-9a-fA-F]+", "", str(value))  # a function's address
 
@@ -50,7 +52,10 @@ def flat(settings: dict[str, Any], ignored: Sequence[Any], of_task: bool = False
     """Those that may matter. A task's own argument may, even if it is called timeout."""
     patterns = [SEEDS_AND_SECRETS] if of_task else [SEEDS_AND_SECRETS, SERVING, RUNNING]
     patterns += [re.compile(rf"(.*\.)?{re.escape(str(name))}(\..*)?") for name in ignored]
-    return {k: v for k, v in _leaves(settings) if not any(x.fullmatch(k) for x in patterns)}
+    leaves = list(itertools.islice(_leaves(settings), MOST_SETTINGS))
+    if len(leaves) == MOST_SETTINGS:
+        leaves.append(("others", digest(settings)[:8]))
+    return {k: v for k, v in leaves if not any(x.fullmatch(k) for x in patterns)}
 
 
 def differing(settings: Iterable[Flat]) -> set[str]:
