@@ -1,5 +1,6 @@
 """Each certificate fails at most as often as it says, and the harness notices when one does not."""
 
+import itertools
 import math
 from types import SimpleNamespace
 
@@ -10,7 +11,8 @@ from scipy import special
 import pacbound as pb
 from pacbound import bounds, experiments, kernels
 from pacbound._inference.certificates import METHODS
-from pacbound.experiments import Check, Trial
+from pacbound._inference.core import Summary
+from pacbound.experiments import Check, Trial, _coverage
 
 DETERMINISTIC = [name for name, m in METHODS.items() if not m.shuffles and name != "compression"]
 
@@ -107,3 +109,26 @@ def relative_bound(on_all_points):
 def test_the_harness_catches_the_printed_forms(trial, delta, passes):
     (row,) = table(trials=80, delta=delta, own=[Check("form", "counter-example", trial)])
     assert row["passed"] == passes
+
+
+def named_check(bound, problem):
+    known = itertools.chain(_coverage._spread_checks(0.05), _coverage._extra_checks())
+    return next(check for check in known if (check.bound, check.problem) == (bound, problem))
+
+
+@pytest.mark.parametrize(
+    ("bound", "problem"),
+    [("win_share", "200 sorted models, rng=17"), ("certify:strata", "one sorted model, rng=17")],
+)
+def test_the_harness_catches_draws_that_ignore_the_input(monkeypatch, bound, problem):
+    own = [named_check(bound, problem)]
+    assert table(trials=200, own=own)[0]["passed"]
+    monkeypatch.setattr(Summary, "generator", lambda self, seed: np.random.default_rng(seed))
+    assert not table(trials=200, own=own)[0]["passed"]
+
+
+def test_of_two_equal_models_one_is_ruled_out_at_delta_and_not_twice_that():
+    own = [named_check("rank:ties", "two equal models")]
+    (row,) = table(trials=1000, own=own)
+    assert row["passed"]
+    assert 0.02 < row["failure_rate"] < 0.07

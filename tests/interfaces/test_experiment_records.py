@@ -20,7 +20,6 @@ import pytest
 
 from pacbound import classes, experiments
 from pacbound.experiments import Experiment
-from pacbound.experiments._description import FirstDescriber
 
 HERE = {"workers": 1, "progress": False}
 STORED = Path(__file__).parents[1] / "stored" / "experiment-v1"
@@ -115,7 +114,7 @@ def test_a_folder_grows(tmp_path):
         run(tmp_path, settings=sizes(1, 2, 3, 5))
 
 
-def test_a_version_1_folder_changes_only_for_a_new_setting(tmp_path):
+def test_a_version_1_folder_changes_only_for_new_rows(tmp_path):
     folder = shutil.copytree(STORED, tmp_path / "old")
 
     def version_after(**options):
@@ -124,20 +123,9 @@ def test_a_version_1_folder_changes_only_for_a_new_setting(tmp_path):
         assert {"n": 100, "replication": 1, **saved} in rows
         return json.loads((folder / "experiment.json").read_text())["version"]
 
-    assert version_after(sizes=[100], replications=4) == 1
-    assert version_after(sizes=[50, 100], replications=2) == 2
-    assert version_after(sizes=[100], replications=2) == 2
-
-
-def test_a_version_1_folder_opens_with_a_warning_of_what_it_did_not_record(tmp_path):
-    parameters, cls = {"file": Path("a.csv")}, classes.Thresholds([1])
-    held = {"name": "a", "seed": 0, "settings": [{}], "replicate": noted}
-    held = FirstDescriber()(held | {"parameters": parameters | {"cls": cls}})
-    del held["parameters"]["cls"][1]["_exact"]  # which the first release did not have
-    manifest = {"format": "pacbound experiment", "version": 1, "configuration": held}
-    (tmp_path / "experiment.json").write_text(json.dumps(manifest))
-    with pytest.warns(UserWarning, match=r"did not record values of the type (Posix|Windows)Path"):
-        run(tmp_path, parameters=parameters | {"cls": cls})
+    assert version_after(sizes=[100], replications=2) == 1
+    assert version_after(sizes=[50, 100], replications=2) == 3
+    assert version_after(sizes=[100], replications=4) == 3
 
 
 @pytest.mark.parametrize(
@@ -214,9 +202,9 @@ def replicate(setting, rng):
 
 if __name__ == "__main__":
     settings = [{"step": step} for step in range(4)]
-    design = experiments.Experiment(name="toy", replicate=replicate, settings=settings)
+    options = {"replicate": replicate, "settings": settings, "draw": lambda table, ax: None}
+    design = experiments.Experiment(name="toy", **options)
     experiments.named = lambda name: design
-    cli._commands._save = lambda *_: None
     sys.exit(cli.main(["experiment", "toy", "--quiet", "--workers", sys.argv[1]]))
 """
 
@@ -232,4 +220,18 @@ def test_dying_workers_cost_one_line_and_the_run_resumes(tmp_path):
     assert (failed.returncode, "workers keep dying" in failed.stderr) == (2, True)
     (tmp_path / "mended").touch()
     assert command("1").returncode == 0
-    assert len(list(tmp_path.glob("*/toy/replications/*.json"))) == 4
+    batches = [json.loads(path.read_text()) for path in tmp_path.glob("*/toy/replications/*.json")]
+    assert sorted(entry[0] for batch in batches for entry in batch["replications"]) == [0, 1, 2, 3]
+
+
+def test_a_part_of_an_old_folder_grows_and_the_rest_is_kept(tmp_path):
+    folder = shutil.copytree(STORED, tmp_path / "old")
+    manifest = json.loads((folder / "experiment.json").read_text())
+    manifest["configuration"]["settings"].append({"n": 50})
+    (folder / "experiment.json").write_text(json.dumps(manifest))
+    for sizes, description in (([100], 1), ([100, 50], 3)):
+        design = experiments.toy(sizes=sizes, replications=3)
+        rows = experiments.run(design, folder=folder, **HERE).rows
+        assert rows == experiments.run(design, **HERE).rows
+        held = json.loads((folder / "experiment.json").read_text())
+        assert (held["version"], held["description"]) == (3, description)

@@ -1,6 +1,5 @@
 import csv
 import json
-import os
 import shutil
 import sys
 import time
@@ -81,8 +80,8 @@ def test_another_configuration_is_refused(tmp_path):
     with pytest.raises(ValueError, match="other files"):
         experiments.run(design(), folder=tmp_path / "replications", **HERE)
     manifest = tmp_path / "experiment.json"
-    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"version": 3}))
-    with pytest.raises(ValueError, match="format version 3"):
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"version": 4}))
+    with pytest.raises(ValueError, match="format version 4"):
         experiments.run(design(), folder=tmp_path, **HERE)
 
 
@@ -121,7 +120,7 @@ def test_a_stopped_run_resumes_to_the_same_table(tmp_path, stop, workers):
     ]
     command = [sys.executable, "-m", "pacbound", *arguments, "--workers", str(workers)]
     with terminal.start(command) as process:
-        while len(list(tmp_path.glob("replications/*.json"))) < 5:
+        while not list(tmp_path.glob("replications/*.json")):
             assert process.poll() is None
             time.sleep(0.005)
         if stop == "kill":
@@ -130,7 +129,7 @@ def test_a_stopped_run_resumes_to_the_same_table(tmp_path, stop, workers):
             terminal.press_ctrl_c(process)
     assert stop == "kill" or process.returncode == 130
     saved = {path: path.stat().st_mtime_ns for path in tmp_path.glob("replications/*.json")}
-    assert len(saved) < 120
+    assert sum(len(json.loads(path.read_text())["replications"]) for path in saved) < 120
     assert cli.main([*arguments, "--workers", "1"]) == 0
     assert all(path.stat().st_mtime_ns == when for path, when in saved.items())
     design = experiments.toy(sizes=[100_000], replications=120)
@@ -190,8 +189,7 @@ def test_improvement_gives_the_error_of_its_excess_when_the_first_run_takes_no_s
     assert line["standard_error"] == pytest.approx(np.std(excess, ddof=1) / len(excess) ** 0.5)
 
 
-def test_a_local_cluster_leaves_the_callers_threads_alone(monkeypatch):
-    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
-    before = dict(os.environ)
-    experiments.run(experiments.toy(sizes=[100], replications=2), workers=2, progress=False)
-    assert dict(os.environ) == before
+def test_a_linear_law_keeps_its_true_coefficients_within_its_radius():
+    with pytest.raises(ValueError, match=r"radius must be at least 0\.5"):
+        experiments.LinearLaw(radius=0.4)
+    assert experiments.LinearLaw(radius=0.5).radius == 0.5

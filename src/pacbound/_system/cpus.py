@@ -1,11 +1,15 @@
-"""How many CPUs a call may take, when its caller has not said."""
+"""How many CPUs a call may take when its caller has not said, and limits on thread pools."""
 
 from __future__ import annotations
 
+import collections
+import contextlib
 import functools
 import math
 import os
 import sys
+import threading
+from collections.abc import Iterator
 from typing import Any
 
 import threadpoolctl
@@ -78,3 +82,35 @@ def allowed_cpus() -> int:
     if _in_dask_task():
         return 1  # the scheduler already fills the CPUs
     return _within(_Controller.limit)
+
+
+_limits_lock = threading.Lock()
+_limit_holders: collections.Counter[tuple[str, int | None]] = collections.Counter()
+_limits: dict[tuple[str, int | None], Any] = {}
+
+
+@functools.lru_cache(maxsize=1)
+def _thread_pools(n_modules: int) -> Any:
+    """The search takes milliseconds, so it is repeated only once more modules are imported."""
+    return threadpoolctl.ThreadpoolController()
+
+
+@contextlib.contextmanager
+def one_thread(user_api: str) -> Iterator[None]:
+    """Limits "blas", "openmp" or "pacbound" to one thread.
+
+    Blocks in several threads may overlap in any order: the last one to end lifts the limit.
+    """
+    scope = threading.get_ident() if user_api == "openmp" else None  # whose limit is a thread's own
+    key = user_api, scope
+    with _limits_lock:
+        if not _limit_holders[key]:
+            _limits[key] = _thread_pools(len(sys.modules)).select(user_api=user_api).limit(limits=1)
+        _limit_holders[key] += 1
+    try:
+        yield
+    finally:
+        with _limits_lock:
+            _limit_holders[key] -= 1
+            if not _limit_holders[key]:
+                _limits.pop(key).restore_original_limits()

@@ -1,4 +1,4 @@
-"""The bar that long work shows."""
+"""The bar that long work shows. A user's text must be made `printable` to be its label."""
 
 from __future__ import annotations
 

@@ -9,10 +9,9 @@ only build its design, and most take your own data law (see `Law`) and hypothesi
 
 The empirical minimiser is the rule with the fewest errors on the sample. A rule's excess risk is
 its true risk minus the least possible. docs/experiments.md says what each experiment shows.
-
-Worker processes import the calling script, so guard it with ``if __name__ == "__main__":``.
 """
 
+import os
 from typing import Any
 
 from pacbound._input import checks
@@ -104,12 +103,13 @@ def named(name: str, **options: Any) -> Experiment:
 def run(
     experiment: Experiment | str,
     *,
-    folder: Any = None,
+    folder: str | os.PathLike[str] | None = None,
     seed: int = 0,
     workers: int | None = None,
     client: Any = None,
     scheduler: str | None = None,
     progress: bool = True,
+    trust_folder: bool = False,
 ) -> Results:
     """Carry out an experiment, or resume it from its folder.
 
@@ -118,19 +118,23 @@ def run(
     experiment : Experiment or str
         The design, or a name that `named` knows, for that experiment at its defaults.
     folder : str or path, optional
-        Where each replication is saved as it finishes. It must be new, empty, or this
+        Where the replications are saved as they finish. It must be new, empty, or this
         experiment's own. By default nothing is saved.
     seed : int, default 0
         The root of all the replications' random streams.
     workers : int, optional
-        The number of local Dask processes; by default, one for each CPU that the process is
-        allowed. With 1 the work stays in this process, and needs no Dask.
+        By default this process starts on the work, and if that takes over a second, worker
+        processes join it on the other CPUs. With 1 the work stays in this process. With more it
+        all goes to so many workers, so a replication that crashes cannot take this one with it.
     client : distributed.Client, optional
         Your Dask cluster, to use in place of local processes.
     scheduler : str, optional
         The address of a Dask scheduler, to use in place of `client`.
     progress : bool, default True
         Whether to show a progress bar.
+    trust_folder : bool, default False
+        Whether to add to rows that other versions of pacbound or NumPy saved, without checking
+        that these versions give the same. The table may then average over two methods.
 
     Returns
     -------
@@ -140,21 +144,26 @@ def run(
     Raises
     ------
     ValueError
-        If `folder` holds another configuration, or other files.
+        If `folder` holds another configuration, other files, or rows that these versions of
+        pacbound and NumPy do not reproduce.
     ChildProcessError
         If workers keep dying on one replication, as for lack of memory.
 
     Notes
     -----
     Each replication of each setting has its own random stream, so the results do not depend on
-    the workers. Local processes need the extra ``pacbound[dask]``. They import your script, so
-    guard it with ``if __name__ == "__main__":``.
+    the workers, provided that a replication changes nothing which another reads. For the same
+    reason BLAS and OpenMP have one thread in a replication. One may be started more than once.
 
     Only the replications that `folder` lacks are run, so after Ctrl-C or a kill the same call
     carries on. More replications or more settings extend a folder and reuse what it holds, and
     fewer read a part of it. It is refused to both add and drop settings, or to change the name,
     the seed, the parameters or your own ``replicate``. A change in a global variable, or in a
-    function that yours calls, goes unnoticed: take a new folder then. See docs/formats.md.
+    function that yours calls, goes unnoticed: take a new folder then.
+
+    A folder that holds all the rows opens under any version. Before rows are added to those of
+    other versions, a sample of the old ones is computed again, and must come out the same. See
+    docs/formats.md.
 
     Examples
     --------
@@ -169,4 +178,13 @@ def run(
     [2, 4, 0, 2, 1, 0, 0, 0, 0, 1]
     """
     design = named(experiment) if isinstance(experiment, str) else experiment
-    return _execute(design, folder, seed, workers, client, scheduler, progress)
+    return _execute(
+        design,
+        folder=folder,
+        seed=seed,
+        workers=workers,
+        client=client,
+        scheduler=scheduler,
+        progress=progress,
+        trust_folder=trust_folder,
+    )

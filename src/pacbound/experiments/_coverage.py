@@ -15,12 +15,12 @@ from scipy import special
 from pacbound._input import checks
 from pacbound._report.results import printable
 from pacbound.experiments._design import Experiment, SizedFigure
-from pacbound.experiments._design_trials import design_checks
+from pacbound.experiments._design_trials import design_checks, seeded_design_checks
 from pacbound.experiments._overfitting import overfitting_checks
 from pacbound.experiments._own_bounds import OwnBounds, checked_bounds, own_checks
 from pacbound.experiments._paired_trials import paired_checks
 from pacbound.experiments._problems import PROBLEMS, true_risk
-from pacbound.experiments._sorted_trials import sorted_checks
+from pacbound.experiments._sorted_trials import seeded_checks, sorted_checks
 from pacbound.experiments._tables import Row, grouped
 from pacbound.experiments._trials import Check, standard_checks
 
@@ -36,6 +36,13 @@ def _spread_checks(delta: float) -> Iterator[Check]:
     return itertools.chain(standard_checks(delta), paired_checks(delta), design_checks())
 
 
+def _extra_checks() -> Iterator[Check]:
+    """Those in which a fault shows at once, and which so need few trials."""
+    return itertools.chain(
+        overfitting_checks(), sorted_checks(), seeded_checks(), seeded_design_checks()
+    )
+
+
 def _batch(
     setting: Row,
     rng: np.random.Generator,
@@ -45,7 +52,7 @@ def _batch(
 ) -> list[Row]:
     """No row, if the bound never applies to this problem."""
     wanted = (setting["bound"], setting["problem"])
-    others = own or itertools.chain(_spread_checks(delta), overfitting_checks(), sorted_checks())
+    others = own or itertools.chain(_spread_checks(delta), _extra_checks())
     known = itertools.chain(own_checks(bounds or {}, delta), others)
     check = next(c for c in known if (c.bound, c.problem) == wanted)
     trials = [check.trial(rng, delta) for _ in range(setting["trials"])]
@@ -185,7 +192,7 @@ def coverage(
     shares = [(check, trials / problems[check.bound]) for check in spread]
     few = max(OVERFITTING_SHARE * trials, min(trials, FEWEST_OVERFITTING_TRIALS))
     if own is None:  # these come last and leave the others' counts alone, so stored folders grow
-        shares += [(check, few) for check in [*overfitting_checks(), *sorted_checks()]]
+        shares += [(check, few) for check in _extra_checks()]
     names = dict.fromkeys(check.bound for check, _ in shares)
     added = checked_bounds(bounds, names)
     for name in only or ():

@@ -12,14 +12,36 @@ import json
 import os
 import re
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
+from pacbound import Sample
 from pacbound._input import naming
+from pacbound._report.results import Result
+from pacbound.classes import Rule
+from pacbound.experiments._comparison import (
+    Attributes,
+    ClassAttributes,
+    OpaqueDigest,
+    ResultAttributes,
+    has_library_object,
+)
 
 KNOWN_BY_NAME = {"pacbound", "numpy", "scipy", "pandas", *sys.stdlib_module_names} - {"__main__"}
+# The attributes that decide a built-in class. Folders hold them under these names.
+DEFINING = {
+    "Thresholds": ("_values", "_exact", "_grid"),
+    "Stumps": ("_values", "_exact", "_grid"),
+    "Finite": ("_bits",),
+    "Intervals": ("k", "_ends", "_cells"),
+    "Conjunctions": ("_steps", "_ranks"),
+    "Rectangles": ("_lows", "_highs", "_ranks"),
+    "HalfPlanes": ("_points", "_places"),
+    "Trees": ("depth", "_values", "_thresholds"),
+}
+DEFINING_ALL = ("fixed_in_advance", "_column_names", "_row_labels")
 
 
 def _digest(data: bytes) -> str:
@@ -47,17 +69,44 @@ def _package(thing: Any) -> str:
     return (getattr(thing, "__module__", None) or "builtins").partition(".")[0]
 
 
-class _OwnAttributes(dict[str, Any]):
-    """Of one of the library's objects. Those that a later release adds do not count."""
+def _has_our_base(value: Any) -> bool:
+    return any(_package(base) == "pacbound" for base in type(value).__mro__)
 
-    def __eq__(self, stored: object) -> bool:
-        return isinstance(stored, dict) and all(self.get(k) == v for k, v in stored.items())
+
+def _is_built_in_class(value: Any) -> bool:
+    return _package(type(value)) == "pacbound" and type(value).__name__ in DEFINING
+
+
+def _class_attributes(cls: Any, describe: Callable[[Any], Any]) -> ClassAttributes:
+    """In a form that the class's choices for speed leave alone."""
+    held = {name: getattr(cls, name) for name in (*DEFINING[type(cls).__name__], *DEFINING_ALL)}
+    plain = dict(held)
+    if getattr(held.get("_values"), "dtype", None) == np.float32:
+        plain["_values"] = held["_values"].astype(float)
+    if getattr(cls, "_is_turned", False):
+        plain |= {name: held[name][::-1] for name in DEFINING["Rectangles"]}
+        held["_is_turned"] = True
+    attributes = ClassAttributes({name: describe(item) for name, item in plain.items()})
+    attributes.as_held = {name: describe(item) for name, item in held.items()}
+    return attributes
+
+
+def _attributes(value: Any, describe: Callable[[Any], Any]) -> Attributes:
+    """Of another of the library's objects, without what it has cached."""
+    state = value.__getstate__() if isinstance(value, Rule) else vars(value)
+    is_computed = isinstance(value, Result) and not isinstance(value, Rule | Sample)
+    return (ResultAttributes if is_computed else Attributes)(
+        (name, describe(item))
+        for name, item in state.items()
+        if not isinstance(getattr(type(value), name, None), functools.cached_property)
+    )
 
 
 class Describer:
-    """For format version 2."""
+    """For format versions 2 and 3. The earlier took a `Sample` for its values alone."""
 
-    def __init__(self) -> None:
+    def __init__(self, version: int) -> None:
+        self._version = version
         self._known: dict[int, tuple[Any, Any]] = {}  # keeps each value alive, and so its id
 
     def __call__(self, value: Any) -> Any:
@@ -73,7 +122,9 @@ class Describer:
         return self._known[id(value)][1]
 
     def _hashed(self, *parts: Any) -> str:
-        return _digest(json.dumps(list(map(self, parts)), sort_keys=True).encode())
+        described = list(map(self, parts))
+        digest = _digest(json.dumps(described, sort_keys=True).encode())
+        return OpaqueDigest(digest) if has_library_object(described) else digest
 
     def _key(self, key: Any) -> str:
         return key if isinstance(key, str) else f"<{json.dumps(self(key))}>"
@@ -95,12 +146,15 @@ class Describer:
             return {"partial": self([value.func, value.args, value.keywords])}
         if inspect.isclass(value) or inspect.isroutine(value):
             return self._code(value)
-        if hasattr(value, "__array__"):
+        if _is_built_in_class(value):
+            return {type(value).__name__: _class_attributes(value, self)}
+        is_own = _package(type(value)) == "pacbound" and hasattr(value, "__dict__")
+        if hasattr(value, "__array__") and (self._version == 2 or not is_own):
             return self._array(value)
-        if _package(type(value)) == "pacbound" and hasattr(value, "__dict__"):
-            attributes = _OwnAttributes({name: self(item) for name, item in vars(value).items()})
-            return {type(value).__name__: attributes}
-        return {type(value).__name__: self._hashed(type(value), self._state(value))}
+        if is_own:
+            return {type(value).__name__: _attributes(value, self)}
+        digest = self._hashed(type(value), self._state(value))
+        return {type(value).__name__: OpaqueDigest(digest) if _has_our_base(value) else digest}
 
     def _code(self, code: Any) -> Any:
         owner, name = getattr(code, "__self__", None), getattr(code, "__qualname__", "")
@@ -168,9 +222,12 @@ class FirstDescriber:
             return _digest(
                 repr(array.tolist()).encode() if array.dtype == object else array.tobytes()
             )
+        if _is_built_in_class(value):
+            return [inner(type(value)), _class_attributes(value, inner)]
+        if _package(type(value)) == "pacbound" and hasattr(value, "__dict__"):
+            return [inner(type(value)), _attributes(value, inner)]
         names = [*getattr(value, "__dict__", ()), *getattr(value, "__slots__", ())]
         if not names and not hasattr(value, "__dict__"):
             self.unrecorded.add(type(value).__name__)
         attributes = {name: inner(getattr(value, name, None)) for name in names}
-        is_own = _package(type(value)) == "pacbound"
-        return [inner(type(value)), _OwnAttributes(attributes) if is_own else attributes]
+        return [inner(type(value)), Attributes(attributes) if _has_our_base(value) else attributes]

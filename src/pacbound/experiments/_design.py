@@ -123,6 +123,10 @@ class Results(Result):
         The summary, a dictionary for each line. `Experiment` describes the default one.
     rows : list of dict
         Every row that a replication returned, led by its setting and its ``replication`` number.
+    versions : tuple of str
+        The versions of pacbound and NumPy that computed the rows. There are several only if a
+        folder was carried on after an upgrade, or a cluster's workers differ, and then the printed
+        table ends with them.
 
     Examples
     --------
@@ -143,6 +147,7 @@ class Results(Result):
     rows: list[Row]
     _draw: Callable[[list[Row], Any], None] | None = None
     _is_partial: bool = False  # its folder holds more settings or replications
+    versions: tuple[str, ...] = ()
 
     def __getstate__(self) -> dict[str, Any]:
         """A figure function that cannot be pickled, such as a lambda, is left behind."""
@@ -161,7 +166,10 @@ class Results(Result):
         lines += [[_cell(row.get(name)) for name in names] for row in self.table]
         widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
         body = ("  ".join(map(str.rjust, line, widths)) for line in lines)
-        return "\n".join([f"Experiment {printable(self.name)}, seed {self.seed}.", *body])
+        text = [f"Experiment {printable(self.name)}, seed {self.seed}.", *body]
+        if len(self.versions) > 1:
+            text.append(printable(f"The rows come from {', and from '.join(self.versions)}."))
+        return "\n".join(text)
 
     def to_pandas(self) -> Any:
         """Convert the table to a DataFrame.

@@ -15,7 +15,7 @@ from scipy import special
 
 import pacbound
 from pacbound._inference.data import METRICS
-from pacbound.experiments._trials import Check, Generator, Trial, against
+from pacbound.experiments._trials import SEEDS, Check, Generator, Trial, against
 
 MODELS = 4
 WIDEST = 0.45
@@ -27,6 +27,7 @@ STRATA: dict[str, tuple[list[int], list[float], str]] = {
     "a tiny stratum": ([4, 100, 100, 100], [0.5, 0.3, 0.2, 0.4], "equal"),
     "strata by size": ([1, 3, 50, 150], [0.9, 0.5, 0.1, 0.3], "size"),
 }
+SEEDED_STRATA = {"six sorted strata": ([40, 40, 60, 60, 200, 200], [0.3] * 6, "equal")}
 # The number of examples, the share of positives, and how far their scores lie above the others'.
 POPULATIONS = {"common positives": (200, 0.4, 1.5), "rare positives": (400, 0.1, 2.5)}
 
@@ -43,7 +44,7 @@ def _skewed(rng: Generator) -> tuple[pacbound.Sample, float, dict[str, Any]]:
 
 
 def _stratified(problem: str, rng: Generator) -> tuple[pacbound.Sample, float, dict[str, Any]]:
-    sizes, risks, weights = STRATA[problem]
+    sizes, risks, weights = (STRATA | SEEDED_STRATA)[problem]
     labels = np.repeat(np.arange(len(sizes)), sizes)
     is_right = rng.random((len(labels), MODELS)) >= np.repeat(risks, sizes)[:, None]
     is_right = is_right[np.lexsort((is_right.sum(axis=1), labels))]
@@ -81,33 +82,65 @@ def _outside(lower: Any, upper: Any, truth: float) -> Trial:
 
 
 def _judged(
-    function: str, sample: pacbound.Sample, truth: float, rng: Generator, **options: Any
+    function: str, sample: pacbound.Sample, truth: float, rng: Generator, options: dict[str, Any]
 ) -> Trial:
     found: Any
     if function.startswith("difference"):
         margin = 0 if function.endswith("margin") else None
-        found = pacbound.difference(sample[0], sample[1], margin=margin, rng=rng, **options)
+        found = pacbound.difference(sample[0], sample[1], margin=margin, **options)
         interval = _outside(found.lower, found.upper, 0.0)
         return interval._replace(failed=interval.failed or found.verdict == "fail")
     sample = sample[np.argsort(-np.mean(sample.values, axis=0), kind="stable")]
     if function == "best_set":
-        found = pacbound.best_set(sample, rng=rng, **options)
+        found = pacbound.best_set(sample, **options)
         return Trial(rng.integers(MODELS) not in found.indices, found.regret_bound)
     if function == "rank":
-        found = pacbound.rank(sample, intervals=True, rng=rng, **options)
+        found = pacbound.rank(sample, intervals=True, **options)
         ranks = 1 + rng.permutation(MODELS)  # any one way of breaking the ties
         is_wrong = np.any((ranks < found.best_rank) | (ranks > found.worst_rank))
         intervals = _outside(found.lower, found.upper, truth)
         return intervals._replace(failed=intervals.failed or bool(is_wrong))
     method = "auto" if function == "certify" else function
-    return against(pacbound.certify(sample, method=method, rng=rng, **options).bound, 1 - truth)
+    return against(pacbound.certify(sample, method=method, **options).bound, 1 - truth)
 
 
 def _trial(function: str, draw: Draw, rng: Generator, delta: float) -> Trial:
     sample, truth, options = draw(rng)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "tiny strata")
-        return _judged(function, sample, truth, rng, delta=delta, **options)
+        return _judged(function, sample, truth, rng, {"delta": delta, "rng": rng} | options)
+
+
+def _one_sorted_model(rng: Generator) -> tuple[pacbound.Sample, float, dict[str, Any]]:
+    """Its errors come last in each stratum."""
+    sizes, (risk, *_), weights = SEEDED_STRATA["six sorted strata"]
+    is_right = np.concatenate([np.sort(rng.random(size) < risk) for size in sizes]) == 0
+    labels = np.repeat(np.arange(len(sizes)), sizes).tolist()
+    sample = pacbound.Sample(values=is_right[:, None], strata=labels, scores=True)
+    return sample, 1 - risk, {"stratum_weights": weights}
+
+
+def _with_seed(
+    draw: Draw, seed: int | None, rng: Generator
+) -> tuple[pacbound.Sample, float, dict[str, Any]]:
+    sample, truth, options = draw(rng)
+    return sample, truth, options | {"rng": seed}
+
+
+def seeded_design_checks() -> Iterator[Check]:
+    """With one seed in every trial, or none."""
+    partial = functools.partial
+    for label, seed in SEEDS.items():
+        trial = partial(_trial, "certify", partial(_with_seed, _one_sorted_model, seed))
+        yield Check("certify:strata", f"one sorted model, {label}", trial, WIDEST)
+        for function in ("certify", "difference", "best_set", "rank"):
+            for problem in SEEDED_STRATA:
+                draw = partial(_with_seed, partial(_stratified, problem), seed)
+                trial = partial(_trial, function, draw)
+                yield Check(f"{function}:strata", f"{problem}, {label}", trial, WIDEST)
+            draw = partial(_with_seed, partial(_by_metric, "roc_auc", "common positives"), seed)
+            trial = partial(_trial, function, draw)
+            yield Check("metric:roc_auc", f"{function}, {label}", trial, WIDEST)
 
 
 def design_checks() -> Iterator[Check]:

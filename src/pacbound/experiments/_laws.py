@@ -298,6 +298,12 @@ class LinearLaw:
         checks.require(
             self.degrees_of_freedom > 2, self.degrees_of_freedom, "degrees_of_freedom", "exceed 2"
         )
+        checks.require(
+            self.radius >= 0.5,
+            self.radius,
+            "radius",
+            "be at least 0.5, the true coefficients' norm",
+        )
 
     def sample(self, n: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """Draw independent examples.

@@ -19,7 +19,7 @@ from pacbound._inference import certificates, transduction
 from pacbound._inference.certificates import TAIL_METHODS
 from pacbound._inference.votes import METHODS as VOTE_METHODS
 from pacbound.classes import Conjunctions, Finite, HalfPlanes, Intervals, Rectangles, Stumps, Trees
-from pacbound.experiments._trials import SELECT_OPTIONS, Check, Generator, Trial, against
+from pacbound.experiments._trials import SEEDS, SELECT_OPTIONS, Check, Generator, Trial, against
 from pacbound.kernels import BitMatrix
 
 CHANCE = 0.5
@@ -203,6 +203,14 @@ _ESTIMATORS = {
 }
 
 
+def _tree_on_sorted_rows(seed: int | None, rng: Generator, delta: float) -> Trial:
+    from pacbound import estimators
+
+    X, y = rng.random((200, 2)), np.sort(_flips(rng, 200))
+    deep = estimators.CertifiedTreeClassifier(None, delta=delta, random_state=seed)
+    return against(deep.fit(X, y).bound_, CHANCE)
+
+
 def overfitting_checks() -> Iterator[Check]:
     """A right bound is often vacuous here, so these checks set no limit on the width."""
     partial = functools.partial
@@ -222,3 +230,6 @@ def overfitting_checks() -> Iterator[Check]:
     if importlib.util.find_spec("sklearn"):
         for problem, name in _ESTIMATORS.items():
             yield Check(name, problem, partial(_estimated, problem))
+        for label, seed in SEEDS.items():
+            trial = partial(_tree_on_sorted_rows, seed)
+            yield Check("CertifiedTreeClassifier", f"rows sorted by label, {label}", trial)

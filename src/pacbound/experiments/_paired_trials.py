@@ -76,6 +76,12 @@ def _ranked(problem: Problem, rng: Generator, delta: float) -> Trial:
     return _ranks(pacbound.rank(losses, delta=delta), risks)
 
 
+def _two_equal(rng: Generator, delta: float) -> Trial:
+    """Fails if either model is said not to be the best."""
+    found = pacbound.rank(rng.random((2000, 2)) < 0.5, delta=delta)
+    return Trial(bool(np.max(found.best_rank) > 1), found.regret_bound)
+
+
 def _raced(pooled: bool, problem: Problem, rng: Generator, delta: float) -> Trial:
     """Looks after each batch, and stops as soon as the race is wrong."""
     losses, risks = problem.sample(rng)
@@ -141,6 +147,7 @@ def paired_checks(delta: float) -> Iterator[Check]:
             yield Check(bound, name, functools.partial(trial, problem), widest)
         if name not in PROBLEMS:
             yield Check("gaffke", name, functools.partial(_winner, problem), widest)
+    yield Check("rank:ties", "two equal models", _two_equal, 0.1)
     for function in ("certify", "best_set", "rank", "difference"):
         for name, by_size in (("ten to a question", False), ("unequal clusters", True)):
             yield Check(

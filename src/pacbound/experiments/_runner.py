@@ -1,118 +1,31 @@
-"""Spreads replications over a Dask cluster, or runs them here."""
+"""Carries out an experiment: finds what its folder lacks, has that run, and makes the table."""
 
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import functools
-import json
-import logging
+import math
 import os
-import uuid
-from collections.abc import Generator, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
 from pacbound._input import checks
-from pacbound._report.results import plain
-from pacbound._system.cpus import allowed_cpus
-from pacbound._system.extras import optional
+from pacbound._report.results import plain, printable
 from pacbound._system.memory import reserve
 from pacbound._system.progress import lasting_bar
 from pacbound._system.threads import check_workers
+from pacbound.experiments._batches import Backlog, Batch, Job, Task, installed_versions
+from pacbound.experiments._cluster import cluster_versions, connected, run_on_cluster
 from pacbound.experiments._design import Experiment, Results
-from pacbound.experiments._store import Store
+from pacbound.experiments._local import run_locally
+from pacbound.experiments._store import Saved, Store
 from pacbound.experiments._tables import Row, free_name, means
 
 REPLICATION_BYTES = 1000  # for its task and one short row, as saved and as reported
-# By default a local cluster gives up a worker that takes 15 s to restart, as it can on Windows, and
-# a run without workers would wait for ever.
-PATIENT_CLUSTER = {"distributed.deploy.lost-worker-timeout": "365 days"}
-Task = tuple[int, int]  # the positions of a setting and of a replication
-Finished = Generator[tuple[Task, list[Row]], None, None]
+ROUNDING = 1e-9  # the relative difference up to which two versions' numbers are the same
 
-
-@dataclass(frozen=True)
-class _Job:
-    experiment: Experiment
-    seed: int
-    numbers: Sequence[int]  # of the settings, for their seed streams
-
-    def __call__(self, task: Task) -> list[Row]:
-        design = self.experiment
-        stream = np.random.SeedSequence(self.seed, spawn_key=(self.numbers[task[0]], task[1]))
-        found = design.replicate(
-            design.settings[task[0]], np.random.default_rng(stream), **design.parameters
-        )
-        rows = [found] if isinstance(found, dict) else found
-        if not isinstance(rows, list | tuple) or not all(isinstance(row, dict) for row in rows):
-            raise TypeError(f"replicate must return a dictionary or a list of them, not {found!r}")
-        # Through JSON, so that a fresh row is exactly what a resumed run would read.
-        return json.loads(json.dumps(rows, default=_item))
-
-
-def _item(value: Any) -> Any:
-    if isinstance(value, np.generic):
-        return value.item()
-    raise TypeError(f"a row may hold only strings and numbers, not {type(value).__name__}")
-
-
-@contextlib.contextmanager
-def _kept_environment() -> Iterator[None]:
-    """Dask sets OMP_NUM_THREADS=1 here for its workers. Left so, it would slow all later calls."""
-    before = set(os.environ)
-    try:
-        yield
-    finally:
-        for name in set(os.environ) - before:
-            del os.environ[name]
-
-
-def _on_cluster(
-    tasks: list[Task], job: _Job, client: Any, scheduler: str | None, workers: int
-) -> Finished:
-    try:
-        distributed = optional("distributed")
-    except ImportError as error:
-        raise ImportError(f"{error}; with one worker, an experiment runs without it") from None
-    from dask import config as dask_config
-
-    is_local = client is None and scheduler is None
-    with contextlib.ExitStack() as stack:
-        if is_local:
-            stack.enter_context(_kept_environment())
-            stack.enter_context(dask_config.set(PATIENT_CLUSTER))
-        if client is None:
-            cluster = scheduler or stack.enter_context(
-                distributed.LocalCluster(
-                    n_workers=workers,
-                    threads_per_worker=1,
-                    host="127.0.0.1",
-                    dashboard_address="127.0.0.1:0",
-                    scheduler_kwargs={"dashboard": False},
-                    memory_limit=0,
-                    silence_logs=logging.CRITICAL,
-                )
-            )
-            client = stack.enter_context(distributed.Client(cluster, set_as_default=False))
-        prefix = f"replication-{uuid.uuid4().hex}"
-        keys = {f"{prefix}-{number}": task for number, task in enumerate(tasks)}
-        futures = client.map(job, tasks, key=list(keys))
-        stack.callback(client.cancel, futures)
-        for future in distributed.as_completed(futures, loop=client.loop):
-            try:
-                rows = future.result()
-            except distributed.KilledWorker:
-                if is_local:  # so that the cluster does not close while a worker restarts
-                    with contextlib.suppress(TimeoutError):
-                        client.wait_for_workers(workers, timeout=30)
-                at, number = keys[future.key]
-                raise ChildProcessError(
-                    f"workers keep dying, perhaps for lack of memory, at replication {number} of "
-                    f"{job.experiment.settings[at]}; with a folder, running again resumes"
-                ) from None
-            yield keys[future.key], rows
+Runner = Callable[[Job, Backlog], None]
 
 
 def _led_by_setting(setting: Row, number: int, row: Row, reserved: set[str]) -> Row:
@@ -126,16 +39,79 @@ def _led_by_setting(setting: Row, number: int, row: Row, reserved: set[str]) -> 
     return lead
 
 
+def _agree(old: Any, new: Any) -> bool:
+    """A new column does no harm: the table averages it over the rows that have it."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        return old.keys() <= new.keys() and all(_agree(old[name], new[name]) for name in old)
+    if isinstance(old, list) and isinstance(new, list):
+        return len(old) == len(new) and all(map(_agree, old, new))
+    if isinstance(old, float) and isinstance(new, float):
+        return math.isclose(old, new, rel_tol=ROUNDING) or (math.isnan(old) and math.isnan(new))
+    return bool(old == new)
+
+
+def _spot_checks(saved: Saved) -> list[Task]:
+    """Of each setting's n replications by the same versions, the first sqrt(n).
+
+    A change that escapes them is in about one row of sqrt(n) or fewer, so it moves a mean by about
+    its standard error or less.
+    """
+    groups: dict[tuple[str, int], list[Task]] = {}
+    for versions, rows in saved.items():
+        for task in sorted(rows):
+            groups.setdefault((versions, task[0]), []).append(task)
+    firsts = (tasks[: math.ceil(math.sqrt(len(tasks)))] for tasks in groups.values())
+    return sorted({task for tasks in firsts for task in tasks})
+
+
+def _recheck(
+    store: Store, saved: Saved, current: str, job: Job, run: Runner, shown: bool
+) -> list[Batch]:
+    """Refuses the saved rows of other versions, unless a sample of them comes out the same.
+
+    Returns that sample, to be saved so that the next run need not repeat it.
+    """
+
+    def compare(rows: dict[Task, list[Row]]) -> None:
+        for versions, held in others.items():
+            for task in rows.keys() & held.keys():
+                if not _agree(held[task], rows[task]):
+                    doubt = f", and does not fully record {store.doubt}" if store.doubt else ""
+                    raise ValueError(
+                        f"{store.folder} holds rows from {printable(versions)}{doubt}; "
+                        f"with {current}, {job.describe(task)} comes out differently. "
+                        "Choose another folder, or pass trust_folder=True to use its rows "
+                        "all the same"
+                    )
+
+    def keep(batch: Batch) -> None:
+        compare(batch.rows)
+        passed.append(batch)
+        bar.update(len(batch.rows))
+
+    others = {v: rows for v, rows in saved.items() if v != current or store.doubt}
+    earlier = {} if store.doubt else saved.get(current, {})
+    compare(earlier)
+    passed: list[Batch] = []
+    if tasks := [task for task in _spot_checks(others) if task not in earlier]:
+        with lasting_bar("checking saved rows", len(tasks), 0, shown) as bar:
+            run(job, Backlog(tasks, keep))
+    return passed
+
+
 def execute(
     experiment: Experiment,
-    folder: Any,
+    *,
+    folder: str | os.PathLike[str] | None,
     seed: int,
     workers: int | None,
     client: Any,
     scheduler: str | None,
     progress: bool,
+    trust_folder: bool,
 ) -> Results:
-    seed, processes = checks.check_count(seed, "seed", 0), check_workers(workers) or allowed_cpus()
+    seed, workers = checks.check_count(seed, "seed", 0), check_workers(workers)
+    trust_folder = checks.check_flag(trust_folder, "trust_folder")
     if client is not None and scheduler is not None:
         raise ValueError("give client or scheduler, not both")
     counts = experiment._counts()
@@ -143,29 +119,60 @@ def execute(
     reserve(REPLICATION_BYTES * sum(counts), what, "let each replication average many trials")
     tasks = [(at, i) for at, count in enumerate(counts) for i in range(count)]
     store = None if folder is None else Store(folder, experiment, seed)
-    done = {task: rows for task in tasks if store and (rows := store.load(task)) is not None}
+    saved, is_partial = store.load(counts) if store else ({}, False)
+    numbers = store.numbers if store else range(len(counts))
+    job = Job(experiment.replicate, experiment.settings, experiment.parameters, seed, numbers)
+    done: dict[Task, list[Row]] = {}
+    versions: set[str] = set()
+    for saved_by, rows in sorted(saved.items()):
+        if rows.keys() - done.keys():
+            done = rows | done
+            versions.add(saved_by)
     waiting = [task for task in tasks if task not in done]
-    job = _Job(experiment, seed, store.numbers if store else range(len(experiment.settings)))
-    finished: Finished
-    if not waiting or (processes == 1 and client is None and scheduler is None):
-        finished = ((task, job(task)) for task in waiting)
-    else:
-        finished = _on_cluster(waiting, job, client, scheduler, processes)
-    bar = lasting_bar(experiment.name, len(tasks), len(done), progress)
-    with bar, contextlib.closing(finished):
-        for task, rows in finished:
-            if store:
-                store.save(task, rows)
-            done[task] = rows
-            bar.update()
+    is_in_doubt = store is not None and bool(store.doubt)
+    needs_check = saved and not trust_folder and (waiting or is_in_doubt)
+
+    def keep(batch: Batch) -> None:
+        if store:
+            store.add(batch)
+        done.update(batch.rows)
+        versions.add(batch.versions)
+        bar.update(len(batch.rows))
+
+    with contextlib.ExitStack() as stack:
+        run: Runner = functools.partial(run_locally, workers=workers)
+        current = installed_versions()
+        if (client is not None or scheduler is not None) and (waiting or needs_check):
+            client = stack.enter_context(connected(client, scheduler))
+            run = functools.partial(run_on_cluster, client=client)
+            current = cluster_versions(client)
+        checked = []
+        if store and needs_check:
+            checked = _recheck(store, saved, current, job, run, progress)
+        if store and waiting:
+            store.claim()
+            job = dataclasses.replace(job, numbers=store.numbers)
+            stack.callback(store.flush)  # also at Ctrl-C, and after an error
+            for batch in checked:
+                store.add(batch)
+        label = printable(experiment.name)
+        bar = stack.enter_context(lasting_bar(label, len(tasks), len(done), progress))
+        if waiting:
+            run(job, Backlog(waiting, keep))
     names = {name for setting in experiment.settings for name in setting}
+    reserved = names | {"replication"}
     observed = [
-        _led_by_setting(experiment.settings[at], number, row, names | {"replication"})
+        _led_by_setting(experiment.settings[at], number, row, reserved)
         for at, number in tasks
         for row in done[at, number]
     ]
     summarise = experiment.summarise or functools.partial(means, settings=names)
-    is_partial = store is not None and store.holds_more(counts)
     return Results(
-        experiment.name, seed, summarise(observed), observed, experiment.draw, is_partial
+        experiment.name,
+        seed,
+        summarise(observed),
+        observed,
+        experiment.draw,
+        is_partial,
+        versions=tuple(sorted(versions)),
     )

@@ -7,6 +7,7 @@ model that was lucky. All the models here are equally good, so the first is alwa
 from __future__ import annotations
 
 import functools
+import itertools
 from collections.abc import Iterator
 from typing import Any
 
@@ -15,29 +16,35 @@ import numpy as np
 import pacbound
 from pacbound._inference import certificates
 from pacbound.experiments._problems import true_risk
-from pacbound.experiments._trials import Check, Generator, Trial, against
+from pacbound.experiments._trials import SEEDS, Check, Generator, Trial, against
 
 # Examples, models, and the one true risk. With rare errors, many models tie on any subsample.
 TABLES = {"sorted coins": (200, 40, 0.3), "sorted rare errors": (300, 1000, 0.018)}
+SEEDED_TABLES = {"200 sorted models": (300, 200, 0.018)}
 MOST_PAIRED = 60  # models, for the methods whose work grows with the pairs
+SELECTIONS = {"select:columns": "catoni", "select:minimax": "minimax"}
+FRESH = object()  # in place of a seed: each trial draws its own
 
 
 def sorted_losses(table: str, rng: Generator, most: int | None = None) -> tuple[np.ndarray, float]:
-    n, m, risk = TABLES[table]
+    n, m, risk = (TABLES | SEEDED_TABLES)[table]
     losses = rng.random((n, min(m, most or m))) < risk
     return losses[:, np.argsort(losses.sum(axis=0), kind="stable")], risk
 
 
-def _certified(table: str, method: str, form: str, rng: Generator, delta: float) -> Trial:
+def _certified(
+    table: str, method: str, form: str, rng: Generator, delta: float, seed: Any = FRESH
+) -> Trial:
     losses, risk = sorted_losses(table, rng)
-    found = pacbound.certify(losses, method=method, form=form, delta=delta, rng=rng)
+    draws = rng if seed is FRESH else seed
+    found = pacbound.certify(losses, method=method, form=form, delta=delta, rng=draws)
     return against(found.bound, true_risk(found, np.full(losses.shape[1], risk)))
 
 
-def _selected(table: str, rule: str, rng: Generator, delta: float) -> Trial:
+def _selected(table: str, rule: str, rng: Generator, delta: float, seed: Any = FRESH) -> Trial:
     """All the candidates tie, so a negative bound on a difference is false."""
     losses, _ = sorted_losses(table, rng, MOST_PAIRED)
-    found = pacbound.select(losses, rule=rule, delta=delta, rng=rng)
+    found = pacbound.select(losses, rule=rule, delta=delta, rng=rng if seed is FRESH else seed)
     return Trial(bool(found.chained.min() < 0), found.excess_bound)
 
 
@@ -70,7 +77,21 @@ def sorted_checks() -> Iterator[Check]:
             if "form" in entry.options:
                 trial = functools.partial(_certified, table, method, "draw")
                 yield Check(f"{method}:draw", table, trial)
-        for name, rule in (("select:columns", "catoni"), ("select:minimax", "minimax")):
+        for name, rule in SELECTIONS.items():
             yield Check(name, table, functools.partial(_selected, table, rule))
         for name in ("best_set", "best_set:intervals", "rank", "Race", "Race:pooled"):
             yield Check(name, table, functools.partial(_compared, table, name))
+
+
+def seeded_checks() -> Iterator[Check]:
+    """The randomised methods, with one seed in every trial or none."""
+    for table, (label, seed) in itertools.product(SEEDED_TABLES, SEEDS.items()):
+        problem = f"{table}, {label}"
+        certified = functools.partial(_certified, table, seed=seed)
+        for method, entry in certificates.METHODS.items():
+            if entry.shuffles:
+                yield Check(method, problem, functools.partial(certified, method, "uniform"))
+            if "form" in entry.options:
+                yield Check(f"{method}:draw", problem, functools.partial(certified, method, "draw"))
+        for name, rule in SELECTIONS.items():
+            yield Check(name, problem, functools.partial(_selected, table, rule, seed=seed))

@@ -1,22 +1,30 @@
-"""An experiment's folder, format versions 1 and 2. See docs/formats.md."""
+"""An experiment's folder, format versions 1 to 3. See docs/formats.md."""
 
 from __future__ import annotations
 
 import functools
 import json
 import os
-from collections.abc import Callable
+import re
+import uuid
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from pacbound._input import checks
 from pacbound._system.files import locked, replacing
+from pacbound.experiments._batches import Batch, Task, installed_versions
+from pacbound.experiments._comparison import Comparison
 from pacbound.experiments._description import Describer, FirstDescriber
 from pacbound.experiments._design import Experiment
 from pacbound.experiments._tables import Row
 
-FORMAT, VERSION = "pacbound experiment", 2
+FORMAT, VERSION = "pacbound experiment", 3
 MANIFEST = "experiment.json"
+SINGLE = re.compile(r"(\d+)-(\d+)\.json")  # versions 1 and 2 have a file for each replication
+SINGLES_VERSIONS = "pacbound 0.1, NumPy unknown"
+UNSAVED_SECONDS = 0.25  # of work, which a kill may cost. Writing a file takes a millisecond.
+
+Saved = dict[str, dict[Task, list[Row]]]  # by the versions that computed the rows
 
 
 def _write(path: Path, content: Any) -> None:
@@ -24,11 +32,33 @@ def _write(path: Path, content: Any) -> None:
         draft.write_text(json.dumps(content), encoding="utf-8")
 
 
+def _damaged(path: Path, cause: object) -> ValueError:
+    return ValueError(f"{path} is damaged ({cause}); restore or remove it")
+
+
 def _read(path: Path) -> Any:
     try:
         return json.loads(path.read_text(encoding="utf-8"))
     except ValueError as error:
-        raise ValueError(f"{path} is damaged ({error}); restore or remove it") from None
+        raise _damaged(path, error) from None
+
+
+def _replications(path: Path) -> Iterator[tuple[str, int, int, list[Row]]]:
+    """For each in a file: the versions, the setting's number, its own number and its rows."""
+    content = _read(path)
+    if single := SINGLE.fullmatch(path.name):
+        entry = [int(single[1]), int(single[2]), content]
+        content = {"versions": SINGLES_VERSIONS, "replications": [entry]}
+    match content:
+        case {"versions": str(versions), "replications": list(entries)}:
+            for entry in entries:
+                match entry:
+                    case [int(s), int(r), list(rows)] if all(isinstance(x, dict) for x in rows):
+                        yield versions, s, r, rows
+                    case _:
+                        raise _damaged(path, "it holds no list of rows")
+        case _:
+            raise _damaged(path, "it holds no list of replications")
 
 
 def _configuration(experiment: Experiment, seed: int, describe: Callable[[Any], Any]) -> Any:
@@ -43,11 +73,12 @@ def _configuration(experiment: Experiment, seed: int, describe: Callable[[Any], 
     return {key: describe(value) for key, value in parts.items()}
 
 
-def _numbered(settings: list[Any], stored: list[Any]) -> list[int]:
+def _numbered(settings: list[Any], stored: list[Any], comparison: Comparison) -> list[int]:
     """Each setting's number in the folder. New ones come after those that it holds."""
     unclaimed, fresh, numbers = dict(enumerate(stored)), len(stored), []
     for setting in settings:
-        number = next((at for at, held in unclaimed.items() if setting == held), fresh)
+        matches = (at for at, held in unclaimed.items() if comparison.may_be_same(setting, held))
+        number = next(matches, fresh)
         if number in unclaimed:
             del unclaimed[number]
         else:
@@ -57,13 +88,18 @@ def _numbered(settings: list[Any], stored: list[Any]) -> list[int]:
 
 
 class Store:
-    """One file for each finished replication, which takes its name only when it is complete.
+    """Opening a folder changes nothing in it. A run must `claim` it before it adds rows.
 
-    `numbers` has each setting's number, which names its files and its seed streams.
+    `numbers` has each setting's number, which marks its rows and its seed streams. `doubt` names
+    what the folder recorded too little of to tell whether it has changed, if anything.
     """
 
     def __init__(self, folder: str | os.PathLike[str], experiment: Experiment, seed: int) -> None:
         self.folder = Path(folder)
+        self._experiment, self._seed = experiment, seed
+        self._configuration = _configuration(experiment, seed, Describer(VERSION))
+        self._unsaved: dict[str, list[tuple[int, int, list[Row]]]] = {}
+        self._unsaved_seconds = 0.0
         self.folder.mkdir(parents=True, exist_ok=True)
         # In this order, since a run beside this one writes its manifest before all else.
         has_files = any(not path.name.startswith(".") for path in self.folder.iterdir())
@@ -71,38 +107,47 @@ class Store:
             raise ValueError(
                 f"{self.folder} holds other files and no {MANIFEST}; choose another folder"
             )
-        with locked(self.folder):  # two runs that both add a setting must not give it one number
-            held = 0
-            self.numbers = list(range(len(experiment.settings)))
-            if (self.folder / MANIFEST).exists():
-                self.numbers, held = self._match(_read(self.folder / MANIFEST), experiment, seed)
-            if len(self.numbers) > held:
-                self._record(_configuration(experiment, seed, Describer()))
-        self._held = held
-        (self.folder / "replications").mkdir(exist_ok=True)
+        self._match(self._manifest())
 
-    def _record(self, configuration: dict[str, Any]) -> None:
-        by_number = dict(zip(self.numbers, configuration["settings"], strict=True))
-        configuration["settings"] = [by_number[number] for number in range(len(by_number))]
-        manifest = {"format": FORMAT, "version": VERSION, "configuration": configuration}
-        _write(self.folder / MANIFEST, manifest)
-
-    def _match(self, stored: Any, experiment: Experiment, seed: int) -> tuple[list[int], int]:
-        """The settings' numbers, and how many settings the folder holds."""
+    def _manifest(self) -> dict[str, Any] | None:
+        """In the shape of the latest version, whichever it has."""
+        path = self.folder / MANIFEST
+        if not path.exists():
+            return None
+        stored = _read(path)
         if not isinstance(stored, dict) or stored.get("format") != FORMAT:
-            raise ValueError(f"{self.folder / MANIFEST} does not describe a pacbound experiment")
-        if (version := stored.get("version")) not in (1, VERSION):
+            raise ValueError(f"{path} does not describe a pacbound experiment")
+        if (version := stored.get("version")) not in range(1, VERSION + 1):
             raise ValueError(
-                f"{self.folder} has format version {version}; this pacbound reads up to {VERSION}"
+                f"{self.folder} has format version {version!r}; this pacbound reads up to {VERSION}"
             )
+        if version < VERSION:
+            stored |= {"description": version, "versions": SINGLES_VERSIONS}
+        match stored:
+            case {"description": 1 | 2 | 3, "versions": _, "configuration": {"settings": list()}}:
+                return stored
+        raise ValueError(f"{path} is damaged; restore it")
+
+    def _match(self, manifest: dict[str, Any] | None) -> None:
+        self.numbers = list(range(len(self._experiment.settings)))
+        self._held, self.doubt = 0, ""
+        if manifest is None:
+            return
+        ours, held = self._configuration, manifest["configuration"]
         first = FirstDescriber()
-        describe = functools.partial(first, depth=1) if version == 1 else Describer()
-        ours, held = _configuration(experiment, seed, describe), stored.get("configuration", {})
-        if not isinstance(held, dict) or not isinstance(settings := held.get("settings", []), list):
-            raise ValueError(f"{self.folder / MANIFEST} is damaged; restore it")
-        numbers = _numbered(ours.pop("settings"), settings)
-        changed = [key for key, value in ours.items() if value != held.get(key)]
-        if max(numbers) >= max(len(numbers), len(settings)):  # it both adds and drops some
+        if manifest["description"] == 1:
+            ours = _configuration(self._experiment, self._seed, functools.partial(first, depth=1))
+        elif manifest["description"] == 2:
+            ours = _configuration(self._experiment, self._seed, Describer(2))
+        comparison = Comparison(after_upgrade=manifest["versions"] != installed_versions())
+        self.numbers = _numbered(ours["settings"], held["settings"], comparison)
+        self._held = len(held["settings"])
+        changed = [
+            key
+            for key, value in ours.items()
+            if key != "settings" and not comparison.may_be_same(value, held.get(key))
+        ]
+        if max(self.numbers) >= max(len(self.numbers), self._held):  # it both adds and drops some
             changed.append("settings")
         if changed:
             raise ValueError(
@@ -110,28 +155,56 @@ class Store:
                 "choose another folder"
             )
         if first.unrecorded:
-            checks.warn(
-                f"{self.folder} has format version 1, which did not record values of the type "
-                f"{', '.join(sorted(first.unrecorded))}; if one has changed, choose another folder"
-            )
-        return numbers, len(settings)
+            self.doubt = f"values of the type {', '.join(sorted(first.unrecorded))}"
+        elif comparison.is_doubtful:
+            self.doubt = "the values that hold pacbound's objects"
 
-    def _path(self, task: tuple[int, int]) -> Path:
-        return self.folder / "replications" / f"{self.numbers[task[0]]:04d}-{task[1]:06d}.json"
+    def load(self, counts: list[int]) -> tuple[Saved, bool]:
+        """Up to so many replications of each setting, and whether the folder has more."""
+        positions = {number: at for at, number in enumerate(self.numbers) if number < self._held}
+        saved: Saved = {}
+        has_more = self._held > len(self.numbers)
+        for path in sorted(self.folder.glob("replications/*.json")):
+            if not (path.name.startswith("batch-") or SINGLE.fullmatch(path.name)):
+                continue
+            for versions, number, replication, rows in _replications(path):
+                if number in positions and replication < counts[positions[number]]:
+                    saved.setdefault(versions, {})[positions[number], replication] = rows
+                else:
+                    has_more = True
+        return saved, has_more
 
-    def load(self, task: tuple[int, int]) -> list[Row] | None:
-        path = self._path(task)
-        if not path.exists():
-            return None
-        rows = _read(path)
-        if not isinstance(rows, list) or not all(isinstance(row, dict) for row in rows):
-            raise ValueError(f"{path} is damaged (it holds no list of rows); restore or remove it")
-        return rows
+    def claim(self) -> None:
+        """Records new settings, whose `numbers` are final from here on, and the latest format."""
+        with locked(self.folder):  # two runs that both add a setting must not give it one number
+            self._match(held := self._manifest())
+            if held is not None and len(self.numbers) < self._held:
+                # The settings that this run leaves out cannot be described anew.
+                manifest = held | {"version": VERSION}
+            else:
+                by_number = dict(zip(self.numbers, self._configuration["settings"], strict=True))
+                settings = [by_number[number] for number in range(len(by_number))]
+                manifest = {
+                    "format": FORMAT,
+                    "version": VERSION,
+                    "description": VERSION,
+                    "versions": installed_versions(),
+                    "configuration": self._configuration | {"settings": settings},
+                }
+            _write(self.folder / MANIFEST, manifest)
+        (self.folder / "replications").mkdir(exist_ok=True)
 
-    def holds_more(self, counts: list[int]) -> bool:
-        """Whether the folder has settings or replications beyond so many for each setting."""
-        following = (self._path((at, count)) for at, count in enumerate(counts))
-        return self._held > len(self.numbers) or any(path.exists() for path in following)
+    def add(self, batch: Batch) -> None:
+        """Short replications are gathered, and a long one is written at once."""
+        for (at, replication), rows in batch.rows.items():
+            entry = self.numbers[at], replication, rows
+            self._unsaved.setdefault(batch.versions, []).append(entry)
+        self._unsaved_seconds += batch.seconds
+        if self._unsaved_seconds >= UNSAVED_SECONDS:
+            self.flush()
 
-    def save(self, task: tuple[int, int], rows: list[Row]) -> None:
-        _write(self._path(task), rows)
+    def flush(self) -> None:
+        for versions, entries in self._unsaved.items():
+            path = self.folder / "replications" / f"batch-{uuid.uuid4().hex}.json"
+            _write(path, {"versions": versions, "replications": entries})
+        self._unsaved, self._unsaved_seconds = {}, 0.0

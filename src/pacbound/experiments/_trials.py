@@ -30,6 +30,8 @@ from pacbound.kernels import gibbs_weights
 
 Generator = np.random.Generator
 NOISY = IntervalLaw(((0.4, 1.0),), noise=0.15)
+# What a user may pass as rng in every call. One seed is one permutation, which undoes no sorting.
+SEEDS = {"rng=17": 17, "no seed": None}
 SELECT_OPTIONS: dict[str, dict[str, Any]] = {  # by what follows "select:" in a bound's name
     "columns": {"rule": "catoni"},
     "draw": {"rule": "catoni"},
