@@ -107,12 +107,21 @@ def test_an_encoding_may_be_named(run):
         ("certify wide.csv --scores --largest-group 3", "--largest-group goes with --group,"),
         ("certify wide.csv --scores --seed -1 --method half_sample", "--seed must"),
         ("difference wide.csv --pair 1 2 --scores --margin -1", "--margin must"),
+        ("select wide.csv --scores --models a,b,c", "--models has 3 entries"),
+        ("transduce wide.csv --target good --test-fraction 0.001", "--test-fraction must leave"),
     ],
 )
 def test_the_librarys_refusals_name_flags(run, line, named):
     status, message = run(line)
     assert status == 2
     assert named in message
+
+
+@pytest.mark.parametrize("flag", ["--skip-rows -1", "--skip-footer -1", "--workers 0"])
+def test_a_count_out_of_range_is_refused(run, capsys, flag):
+    with pytest.raises(SystemExit, match="2"):
+        run(f"rank wide.csv --scores {flag}")
+    assert f"{flag.split()[0]}: must be a whole number" in capsys.readouterr().err
 
 
 def test_only_keywords_that_are_flags_are_rewritten():

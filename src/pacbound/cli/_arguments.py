@@ -29,6 +29,15 @@ class _Parser(argparse.ArgumentParser):
         self.exit(2, f"pacbound: error: {message} (see {self.prog} --help)\n")
 
 
+def _at_least(least: int) -> Callable[[str], int]:
+    def count(text: str) -> int:
+        if not text.isdecimal() or int(text) < least:
+            raise argparse.ArgumentTypeError(f"must be a whole number from {least}, not {text!r}")
+        return int(text)
+
+    return count
+
+
 def _default_of(function: Callable[..., object], keyword: str) -> dict[str, Any]:
     """For a flag whose default is the library's."""
     default = inspect.signature(function).parameters[keyword].default
@@ -39,7 +48,7 @@ def _command(commands: Any, name: str, run: Any, summary: str) -> argparse.Argum
     command = commands.add_parser(name, help=summary, description=summary)
     command.set_defaults(run=run)
     command.add_argument("--json", action="store_true", help="print the result's to_dict()")
-    command.add_argument("--workers", type=int, metavar="N", help="default: the CPUs allowed")
+    command.add_argument("--workers", type=_at_least(1), metavar="N", help="default: all CPUs")
     return command
 
 
@@ -50,8 +59,8 @@ def _reading(commands: Any, name: str, run: Any, summary: str) -> argparse.Argum
     command.add_argument("--plot", type=Path, metavar="FILE", help="save a figure")
     add = command.add_argument_group("reading the file").add_argument
     add("--header", action=argparse.BooleanOptionalAction, help="whether there is a row of names")
-    add("--skip-rows", type=int, default=0, metavar="N", help="lines to skip at the top")
-    add("--skip-footer", type=int, default=0, metavar="N", help="rows to leave out at the end")
+    add("--skip-rows", type=_at_least(0), metavar="N", help="lines to skip at the top")
+    add("--skip-footer", type=_at_least(0), metavar="N", help="rows to leave out at the end")
     add("--example", action="append", metavar="COLUMN", help="it names the example; repeatable")
     add("--ignore", action="append", metavar="COLUMN", help="a name or number; in logs, a setting")
     add("--delimiter", metavar="CHARACTER", help="one character, or 'tab'")
@@ -106,8 +115,10 @@ def _replicated(commands: Any, name: str, run: Any, summary: str) -> argparse.Ar
     command = _command(commands, name, run, summary)
     add = command.add_argument
     add("--folder", type=Path, help="where to save and resume (pacbound-results/NAME)")
-    add("--seed", type=int, default=0)
-    add("--scheduler", metavar="ADDRESS", help="a Dask scheduler; default: local processes")
+    add("--seed", type=int, help="for the replications' draws")
+    add("--scheduler", metavar="ADDRESS", help="a Dask scheduler; default: this machine")
+    trust = "add to rows that other versions of pacbound or NumPy saved, without checking them"
+    add("--trust-folder", action="store_true", default=None, help=trust)
     add("--quiet", action="store_true", help="no progress bar")
     return command
 
@@ -167,7 +178,7 @@ def _add_certificates(commands: Any) -> None:
     add = _on_file(commands, "transduce", _transduce.transduce, summary).add_argument
     add("--target", required=True, metavar="COLUMN", help="the labels; blank ones mark test rows")
     add("--test-fraction", type=float, metavar="F", help="of a fully labelled file (0.5)")
-    add("--seed", type=int, help="another random split; fix it in advance")
+    add("--seed", type=_at_least(0), help="another random split; fix it in advance")
     add("--method", choices=list(transduction.METHODS), **_default_of(pacbound.transduce, "method"))
     add("--positive", metavar="LABEL", help="this label against all the others")
     add("--feature", action="append", metavar="COLUMN", help="repeatable; default: all but ids")

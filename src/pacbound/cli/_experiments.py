@@ -23,7 +23,8 @@ def _run(design: Any, arguments: Namespace) -> tuple[Any, Path]:
 
     folder = arguments.folder or Path(RESULTS, design.name)
     options = {"folder": folder, "progress": not arguments.quiet}
-    results = call(experiments.run, arguments, "seed workers scheduler", design, **options)
+    keywords = "seed workers scheduler trust_folder"
+    results = call(experiments.run, arguments, keywords, design, **options)
     notes = [f"The table and each replication are saved in {folder}."]
     table = _output(results, folder / "table.csv")
     if results._is_partial:

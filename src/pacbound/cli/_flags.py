@@ -12,7 +12,7 @@ Answer = TypeVar("Answer")
 FLAG_OF_KEYWORD = {"groups": "group", "strata": "stratum", "rng": "seed"}  # where they differ
 KEYWORD = re.compile(
     r"(?<![^\s(])(?P<keyword>[a-z_]+)=(?P<value>'[\w-]+'|True|False)?(?![\w'])"  # pass rule='x'
-    r"|(?<!\S)(?P<bare>[a-z]+_[a-z_]+\b|^[a-z]+(?= must))"  # lie in loss_range; delta must
+    r"|(?<!\S)(?P<bare>[a-z]+_[a-z_]+\b|^[a-z]+(?= must| has| '))"  # lie in loss_range; delta must
 )
 
 

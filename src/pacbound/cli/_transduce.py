@@ -37,8 +37,10 @@ def _labelled_rows(columns: Named, is_blank: np.ndarray, arguments: Namespace) -
         checks.warn_unused("where blank targets mark the test rows", rng=arguments.seed is not None)
         return np.flatnonzero(~is_blank)
     fraction = 0.5 if arguments.test_fraction is None else arguments.test_fraction
-    checks.require(0 < fraction < 1, fraction, "--test-fraction", "lie strictly between 0 and 1")
-    return _shuffled_rows(columns.values, arguments)[round(fraction * len(is_blank)) :]
+    n_test = round(fraction * len(is_blank)) if 0 < fraction < 1 else 0
+    leave_both = f"leave both labelled and test rows among {len(is_blank):,}"
+    checks.require(0 < n_test < len(is_blank), fraction, "--test-fraction", leave_both)
+    return _shuffled_rows(columns.values, arguments)[n_test:]
 
 
 def _positive(stated: str | None, seen: list[str], arguments: Namespace) -> str | None:
