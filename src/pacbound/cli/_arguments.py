@@ -38,10 +38,10 @@ def _at_least(least: int) -> Callable[[str], int]:
     return count
 
 
-def _default_of(function: Callable[..., object], keyword: str) -> dict[str, Any]:
+def _default_of(function: Callable[..., object], keyword: str, about: str = "") -> dict[str, Any]:
     """For a flag whose default is the library's."""
     default = inspect.signature(function).parameters[keyword].default
-    return {"default": default, "help": "default: %(default)s"}
+    return {"default": default, "help": f"{about}default: {default}"}
 
 
 def _command(commands: Any, name: str, run: Any, summary: str) -> argparse.ArgumentParser:
@@ -54,7 +54,7 @@ def _command(commands: Any, name: str, run: Any, summary: str) -> argparse.Argum
 
 def _reading(commands: Any, name: str, run: Any, summary: str) -> argparse.ArgumentParser:
     command = _command(commands, name, run, summary)
-    delta = _default_of(pacbound.certify, "delta") | {"help": "failure probability (%(default)s)"}
+    delta = _default_of(pacbound.certify, "delta", "the failure probability; ")
     command.add_argument("--delta", type=float, **delta)
     command.add_argument("--plot", type=Path, metavar="FILE", help="save a figure")
     add = command.add_argument_group("reading the file").add_argument

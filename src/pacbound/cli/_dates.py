@@ -17,7 +17,7 @@ MONTHS = 12
 
 def _is_day_first(table: Table, column: int, pairs: np.ndarray, stated: bool | None) -> bool:
     """`pairs` has the two numbers before each year. One above 12 is a day."""
-    day_is_first, day_is_second = (pairs > MONTHS).any(axis=0)
+    day_is_first, day_is_second = pairs.max(axis=0, initial=0) > MONTHS
     where = f"{table.source}: {table.title(column)}"
     if day_is_first and day_is_second:
         raise ValueError(
