@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from pacbound._engine._packing import word_count
-from pacbound._system.files import replacing
+from pacbound._system.files import remove_abandoned_drafts, replacing
 from pacbound._system.memory import reserve
 
 MAGIC = b"\x89PACBOUND BITS\r\n"
@@ -46,6 +46,7 @@ def write(
     path: str | os.PathLike[str], rows: int, columns: int, fill: Callable[[np.ndarray], None]
 ) -> None:
     """`fill` gets the zeroed words. The file takes its name only once it is complete."""
+    remove_abandoned_drafts(path)
     with replacing(path) as draft:
         with draft.open("wb") as file:
             size = HEADER_SIZE + 8 * columns * word_count(rows)
