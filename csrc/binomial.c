@@ -81,7 +81,8 @@ static steps steps_from(problem x, double p, double tolerance) {
 }
 
 static double chernoff_bound(problem x) {
-    double mean = x.k / x.n, limit = -x.log_level / x.n * (1 + 0x1p-48), root;
+    double mean = x.k / x.n, root;
+    double limit = fmax(-x.log_level / x.n * (1 + 0x1p-48), DBL_MIN); /* never flushed to 0 */
     pb_active->kl_inverse(&mean, &limit, 1, 1, &root);
     return root;
 }

@@ -86,7 +86,8 @@ static double first_guess(problem x) {
 /* Chernoff's bound on the rate among all the points holds without replacement too (Hoeffding). */
 static double chernoff_bound(problem x) {
     const double margin = 1 + 0x1p-48;
-    double mean = fmin(x.k / x.n * margin, 1), limit = -x.log_level / x.n * margin, rate;
+    double mean = fmin(x.k / x.n * margin, 1), rate;
+    double limit = fmax(-x.log_level / x.n * margin, DBL_MIN); /* never flushed to 0 */
     pb_active->kl_inverse(&mean, &limit, 1, 1, &rate);
     return fmin(ceil((x.n + x.u) * rate * margin - x.k), x.u);
 }

@@ -1,6 +1,7 @@
 # The kernels for Cython callers: `from pacbound cimport capi`. None of them needs the GIL.
 #
-# They are serial, run on the back end that pacbound.kernels.backend() names, and check nothing.
+# They are serial, run on the back end that pacbound.kernels.backend() names, and trust the sizes that
+# they are given. Bad numbers give NaN.
 # Matrices are contiguous and row-major. Packed columns are laid out as in BitMatrix.words.
 
 from libc.stdint cimport int32_t, int64_t, uint64_t
@@ -16,11 +17,12 @@ cdef int hamming_counts(const uint64_t *a, Py_ssize_t a_columns, const uint64_t 
 cdef double logsumexp(const double *x, Py_ssize_t n) noexcept nogil
 
 # out[i, j] = min over k of a[i, k] + b[k, j], rounded up. Returns 0, or -1 if memory ran out.
+# All of out is NaN if an edge is NaN or -inf.
 cdef int min_plus(const double *a, const double *b, Py_ssize_t rows, Py_ssize_t depth,
                   Py_ssize_t columns, double *out) noexcept nogil
 
 # Shortest paths in place, rounded up. Returns 0; 1 for a negative cycle, however slight; or -1 if
-# memory ran out.
+# memory ran out. All of d is NaN if an edge is NaN or -inf.
 cdef int floyd_warshall(double *d, Py_ssize_t n) noexcept nogil
 
 # The largest (upper != 0) or smallest p with kl(q, p) <= c; NaN unless 0 <= q <= 1 and c >= 0.

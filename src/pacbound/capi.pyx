@@ -34,16 +34,33 @@ cdef double logsumexp(const double *x, Py_ssize_t n) noexcept nogil:
     return _core.log_sum(x, n)
 
 
+cdef bint are_edges(const double *x, Py_ssize_t n) noexcept nogil:
+    cdef Py_ssize_t i, valid = 0
+    for i in range(n):
+        valid += x[i] > -INFINITY
+    return valid == n
+
+
+cdef void fill(double *x, Py_ssize_t n, double value) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(n):
+        x[i] = value
+
+
 cdef int min_plus(const double *a, const double *b, Py_ssize_t rows, Py_ssize_t depth,
                   Py_ssize_t columns, double *out) noexcept nogil:
-    cdef Py_ssize_t i
-    for i in range(rows * columns):
-        out[i] = INFINITY
+    if not (are_edges(a, rows * depth) and are_edges(b, depth * columns)):
+        fill(out, rows * columns, NAN)
+        return 0
+    fill(out, rows * columns, INFINITY)
     return 0 if _core.lower_by_product(out, a, b, rows, columns, depth) else -1
 
 
 cdef int floyd_warshall(double *d, Py_ssize_t n) noexcept nogil:
     cdef Py_ssize_t i
+    if not are_edges(d, n * n):
+        fill(d, n * n, NAN)
+        return 0
     for i in range(n):
         d[i * n + i] = min(d[i * n + i], 0.0)
     cdef int status = _core.close_matrix(d, n)

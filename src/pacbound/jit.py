@@ -14,6 +14,12 @@ same from plain Python. A compiled caller may use ``cache=True``::
 Import this module before such a function is first called, since the import binds the symbols that
 the cached code refers to.
 
+**Bad input gives NaN**, as in ``scipy.special``, since Numba loses an exception that is raised in a
+``prange`` loop. So does a negative cycle, and a matrix is then NaN throughout. A caller's
+``fastmath=True`` changes no result. To learn what was wrong, call the function of the same name in
+`pacbound.kernels` or `pacbound.bounds`, which raises. Counts have no NaN, so `hamming` and
+`hamming_counts` raise ValueError for columns of unequal lengths.
+
 The functions are `logsumexp` and `log_partition` for sums of exponentials; `kl_inverse`,
 `binomial_tail`, `seeger` and `gaffke_tail` for bounds on a risk; `hamming` and `hamming_counts` for
 packed columns, which are the rows of `pacbound.kernels.BitMatrix.words`; and `min_plus` and
@@ -22,6 +28,9 @@ packed columns, which are the rows of `pacbound.kernels.BitMatrix.words`; and `m
 
 from __future__ import annotations
 
+import contextlib
+import inspect
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -33,7 +42,10 @@ from numba.extending import get_cython_function_address, overload, register_jita
 from pacbound import bounds, kernels
 from pacbound._engine import from_words, kl_root
 from pacbound._input import checks
-from pacbound._numerics.rounding import CYCLE_ALLOWANCES
+from pacbound._numerics.arrays import FloatArray, IntArray
+from pacbound._numerics.formulas import SIDES
+from pacbound._numerics.rounding import CYCLE_ALLOWANCES, lengthen
+from pacbound._system.memory import allocate
 
 __all__ = [
     "binomial_tail",
@@ -77,6 +89,13 @@ _seeger = _bind(
 _gaffke_tail = _bind("gaffke_tail", types.float64(_doubles, _size, _size))
 
 
+def _undefined(shape: tuple[int, ...]) -> FloatArray:
+    """A result that is too large to be allocated is still refused here."""
+    result = allocate(shape, np.float64)
+    result.fill(np.nan)
+    return result
+
+
 def _as_bits(words: np.ndarray) -> kernels.BitMatrix:
     if words.dtype != np.uint64:
         raise TypeError(f"packed columns must be uint64 words, not {words.dtype}")
@@ -106,7 +125,7 @@ def hamming(a: np.ndarray, b: np.ndarray) -> int:
     return int(hamming_counts(a, b)[0, 0])
 
 
-def hamming_counts(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+def hamming_counts(a: np.ndarray, b: np.ndarray) -> IntArray:
     """Count, for every pair of packed columns, the bits in which the two differ.
 
     Parameters
@@ -139,7 +158,7 @@ def logsumexp(a: np.ndarray) -> float:
     Parameters
     ----------
     a : ndarray
-        The exponents, of any shape. NaN is refused.
+        The exponents, of any shape.
 
     Returns
     -------
@@ -154,7 +173,9 @@ def logsumexp(a: np.ndarray) -> float:
     >>> print(np.exp(a - jit.logsumexp(a)).round(4))
     [0.2689 0.7311]
     """
-    return kernels.logsumexp(a, workers=1)
+    with contextlib.suppress(ValueError):
+        return kernels.logsumexp(a, workers=1)
+    return math.nan
 
 
 def log_partition(energy: np.ndarray, beta: float, log_prior: np.ndarray | None = None) -> float:
@@ -181,7 +202,9 @@ def log_partition(energy: np.ndarray, beta: float, log_prior: np.ndarray | None 
     >>> print(f"{jit.log_partition(np.array([0.1, 0.2, 0.4]), 10.0):.4f}")
     -1.7496
     """
-    return kernels.log_partition(energy, float(beta), log_prior, workers=1)
+    with contextlib.suppress(ValueError):
+        return kernels.log_partition(energy, float(beta), log_prior, workers=1)
+    return math.nan
 
 
 def binomial_tail(
@@ -231,7 +254,10 @@ def binomial_tail(
     >>> print(f"{jit.binomial_tail(10, 200, 0.05, log_weight=-math.log(100)):.4f}")
     0.1215
     """
-    return bounds.binomial_tail(errors, n, delta, side=side, log_weight=log_weight)
+    checks.check_choice(side, "side", SIDES)
+    with contextlib.suppress(ValueError):
+        return bounds.binomial_tail(errors, n, delta, side=side, log_weight=log_weight)
+    return math.nan
 
 
 def seeger(risk: float, kl: float, n: int, delta: float, side: str = "upper") -> float:
@@ -263,7 +289,10 @@ def seeger(risk: float, kl: float, n: int, delta: float, side: str = "upper") ->
     >>> print(f"{jit.seeger(0.2, 10.0, 1000, 0.01):.4f}")
     0.2843
     """
-    return bounds.seeger(risk, kl, n, delta, side=side)
+    checks.check_choice(side, "side", SIDES)
+    with contextlib.suppress(ValueError):
+        return bounds.seeger(risk, kl, n, delta, side=side)
+    return math.nan
 
 
 def gaffke_tail(a: np.ndarray, counts: np.ndarray | None = None) -> float:
@@ -290,10 +319,13 @@ def gaffke_tail(a: np.ndarray, counts: np.ndarray | None = None) -> float:
     >>> print(f"{jit.gaffke_tail(np.array([1.0, -1.0]), np.array([3, 8])):.4f}")
     0.0547
     """
-    return kernels.gaffke_tail(checks.as_vector(a, "a"), counts=counts, workers=1)
+    with contextlib.suppress(ValueError):
+        checks.check_length(np.asarray(a), "a", None, "")
+        return float(kernels.gaffke_tail(a, counts=counts, workers=1))
+    return math.nan
 
 
-def min_plus(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+def min_plus(a: np.ndarray, b: np.ndarray) -> FloatArray:
     """Find the shortest ways that take one edge from each of two matrices.
 
     Parameters
@@ -315,10 +347,12 @@ def min_plus(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     >>> print(jit.min_plus(np.array([[1.0, 4.0]]), np.array([[5.0, 1.0], [1.0, np.inf]])))
     [[5. 2.]]
     """
-    return kernels.min_plus(a, b, workers=1)
+    with contextlib.suppress(ValueError):
+        return kernels.min_plus(a, b, workers=1)
+    return _undefined((np.shape(a)[0], np.shape(b)[1]))
 
 
-def floyd_warshall(b: np.ndarray) -> np.ndarray:
+def floyd_warshall(b: np.ndarray) -> FloatArray:
     """Find the length of the shortest path between every two nodes of a directed graph.
 
     Parameters
@@ -331,12 +365,7 @@ def floyd_warshall(b: np.ndarray) -> np.ndarray:
     -------
     ndarray of float64, shape (n_nodes, n_nodes)
         The least length of a path from i to j, rounded up, or ``inf`` if there is none.
-
-    Raises
-    ------
-    ValueError
-        If a cycle is negative beyond that function's tolerance. In compiled code the error does
-        not list the cycle's nodes.
+        All are NaN if a cycle is negative beyond that function's tolerance.
 
     References
     ----------
@@ -350,21 +379,9 @@ def floyd_warshall(b: np.ndarray) -> np.ndarray:
     >>> print(jit.floyd_warshall(b)[0])
     [0. 1. 3.]
     """
-    return kernels.floyd_warshall(b, workers=1)
-
-
-@register_jitable
-def _side_is_upper(side: str) -> bool:
-    if side != "upper" and side != "lower":
-        raise ValueError("side must be 'upper' or 'lower'")
-    return side == "upper"
-
-
-@register_jitable
-def _is_upper(q: float, c: float, side: str) -> bool:
-    if not (0 <= q <= 1 and c >= 0):
-        raise ValueError("q must lie in [0, 1], and c must be at least 0")
-    return _side_is_upper(side)
+    with contextlib.suppress(ValueError):
+        return kernels.floyd_warshall(b, workers=1)
+    return _undefined(np.shape(b))
 
 
 def kl_inverse(q: float, c: float, side: str = "upper") -> float:
@@ -397,35 +414,81 @@ def kl_inverse(q: float, c: float, side: str = "upper") -> float:
     >>> print(f"{jit.kl_inverse(0.1, 0.05, 'lower'):.4f} to {jit.kl_inverse(0.1, 0.05):.4f}")
     0.0313 to 0.2201
     """
-    return kl_root(q, c, _is_upper(q, c, side))
+    checks.check_choice(side, "side", SIDES)
+    return kl_root(q, c, side == "upper") if 0 <= q <= 1 and c >= 0 else math.nan
+
+
+# Numba would otherwise pass on the caller's fastmath, under which no number is NaN or infinite.
+STRICT = {"fastmath": False}
+_strict = register_jitable(**STRICT)
+_strict(lengthen)
 
 
 def _compiled_as(function: Callable[..., Any]) -> Callable[[Callable[..., Any]], None]:
     """Makes the decorated body what Numba compiles in place of `function`."""
 
     def register(body: Callable[..., Any]) -> None:
-        overload(function, strict=False)(lambda *arguments, **keywords: body)
+        def choose(*arguments: Any, **keywords: Any) -> Callable[..., Any]:
+            side = signature.bind(*arguments, **keywords).arguments.get("side")
+            if isinstance(side, types.StringLiteral):  # a misspelling need not wait to become NaN
+                checks.check_choice(side.literal_value, "side", SIDES)
+            return body
+
+        signature = inspect.signature(function)
+        has_side = "side" in signature.parameters
+        overload(function, STRICT, strict=False, prefer_literal=has_side)(choose)
 
     return register
 
 
-@register_jitable
+@_strict
 def _hold(*arrays: Any) -> int:
     """Uses the arrays, so that Numba does not free them while C holds only their addresses."""
     return len(arrays)
 
 
-@register_jitable
+@_strict
+def _is_side(side: str) -> bool:
+    return side == "upper" or side == "lower"
+
+
+@_strict
+def _is_count(n: float) -> bool:
+    """Whether it can be passed as an int64."""
+    return 0 <= n < 2.0**63 and n % 1 == 0
+
+
+@_strict
 def _floats(a: Any) -> Any:
     return np.ascontiguousarray(np.asarray(a, np.float64))
 
 
-@register_jitable
-def _edges(a: Any) -> Any:
-    edges = _floats(a)
-    if not np.all(edges > -np.inf):
-        raise ValueError("an edge is NaN or -inf")
-    return edges
+def _rounded_floats(a: Any, upward: bool) -> Any:
+    """As `_floats`. An integer that float64 cannot hold is rounded up, or else becomes NaN."""
+    raise NotImplementedError("for compiled code only")
+
+
+@overload(_rounded_floats, STRICT, strict=False)
+def _rounded_floats_body(a: Any, upward: Any) -> Any:
+    dtype = getattr(a, "dtype", None)
+    if dtype not in (types.int64, types.uint64):
+        return lambda a, upward: _floats(a)
+    past_range = float(dtype.maxval + 1)
+
+    def from_integers(a: Any, upward: bool) -> Any:
+        integers = np.ascontiguousarray(np.asarray(a))
+        floats = integers.astype(np.float64)
+        exact, nearest = integers.reshape(-1), floats.reshape(-1)
+        for i in range(len(exact)):
+            is_in_range = nearest[i] < past_range
+            if upward:
+                if is_in_range and dtype(nearest[i]) < exact[i]:
+                    nearest[i] = np.nextafter(nearest[i], np.inf)
+            elif not is_in_range or dtype(nearest[i]) != exact[i]:
+                nearest[i] = np.nan
+        return floats
+
+    return from_integers
 
 
 @_compiled_as(hamming)
@@ -455,53 +518,47 @@ def _logsumexp_body(a: Any) -> Any:
     values = _floats(a)
     total = _logsumexp(values.ctypes, values.size)
     _hold(values)
-    if np.isnan(total):
-        raise ValueError("a must not hold NaN")
     return total
 
 
 @_compiled_as(min_plus)
 def _min_plus_body(a: Any, b: Any) -> Any:
-    if a.shape[1] != b.shape[0]:
-        raise ValueError("a and b must be (m, k) and (k, n)")
-    left, right, out = _edges(a), _edges(b), np.empty((a.shape[0], b.shape[1]))
-    if _min_plus(left.ctypes, right.ctypes, a.shape[0], a.shape[1], b.shape[1], out.ctypes):
-        raise MemoryError("min_plus could not allocate its scratch space")
+    (rows, depth), columns = a.shape, b.shape[1]
+    left, right = _rounded_floats(a, True), _rounded_floats(b, True)
+    out = np.empty((rows, columns))
+    if len(b) != depth or _min_plus(left.ctypes, right.ctypes, rows, depth, columns, out.ctypes):
+        out.fill(np.nan)
     _hold(left, right)
     return out
 
 
 @_compiled_as(floyd_warshall)
 def _floyd_warshall_body(b: Any) -> Any:
-    if b.shape[0] != b.shape[1]:
-        raise ValueError("b must be a square matrix")
-    edges = _edges(b)
-    for allowance in CYCLE_ALLOWANCES:
-        distances = edges + allowance * np.abs(edges) if allowance else edges.copy()
-        status = _floyd_warshall(distances.ctypes, len(b))
-        if status == 0:
-            return distances
-        if status < 0:
-            raise MemoryError("floyd_warshall could not allocate its scratch space")
-    raise ValueError("b has a negative cycle")
+    if b.shape[0] == b.shape[1]:
+        edges = _rounded_floats(b, True)
+        for allowance in CYCLE_ALLOWANCES:
+            distances = lengthen(edges, allowance) if allowance else edges.copy()
+            if _floyd_warshall(distances.ctypes, len(b)) == 0:
+                return distances
+    return np.full(b.shape, np.nan)
 
 
 @_compiled_as(kl_inverse)
 def _kl_inverse_body(q: Any, c: Any, side: Any = "upper") -> Any:
-    return _kl_inverse(float(q), float(c), np.intc(_is_upper(q, c, side)))
+    if not _is_side(side):
+        return np.nan
+    return _kl_inverse(float(q), float(c), np.intc(side == "upper"))
 
 
 @_compiled_as(log_partition)
 def _log_partition_body(energy: Any, beta: Any, log_prior: Any = None) -> Any:
-    values = _floats(energy)
+    values = _rounded_floats(energy, False)
     prior = values if log_prior is None else _floats(log_prior)
     if values.ndim != 1 or prior.shape != values.shape:
-        raise ValueError("energy and log_prior must be vectors of one length")
+        return np.nan
     address = 0 if log_prior is None else np.intp(prior.ctypes.data)
     total = _log_partition(values.ctypes, address, values.size, float(beta))
     _hold(values, prior)
-    if np.isnan(total):
-        raise ValueError("energy, beta or log_prior is NaN, or infinite where it may not be")
     return total
 
 
@@ -509,31 +566,26 @@ def _log_partition_body(energy: Any, beta: Any, log_prior: Any = None) -> Any:
 def _binomial_tail_body(
     errors: Any, n: Any, delta: Any, side: Any = "upper", log_weight: Any = 0.0
 ) -> Any:
-    upper = np.intc(_side_is_upper(side))
-    bound = _binomial_tail(np.int64(errors), np.int64(n), float(delta), float(log_weight), upper)
-    if np.isnan(bound) or errors % 1 != 0 or n % 1 != 0:
-        raise ValueError("need whole 0 <= errors <= n, n >= 1, 0 < delta < 1 and log_weight <= 0")
-    return bound
+    if not (_is_count(errors) and _is_count(n) and _is_side(side)):
+        return np.nan
+    upper = np.intc(side == "upper")
+    return _binomial_tail(np.int64(errors), np.int64(n), float(delta), float(log_weight), upper)
 
 
 @_compiled_as(seeger)
 def _seeger_body(risk: Any, kl: Any, n: Any, delta: Any, side: Any = "upper") -> Any:
-    upper = np.intc(_side_is_upper(side))
-    bound = _seeger(float(risk), float(kl), np.int64(n), float(delta), upper)
-    if np.isnan(bound) or np.int64(n) != n:
-        raise ValueError("need 0 <= risk <= 1, kl >= 0, a whole n >= 1 and 0 < delta < 1")
-    return bound
+    if not (_is_count(n) and _is_side(side)):
+        return np.nan
+    return _seeger(float(risk), float(kl), np.int64(n), float(delta), np.intc(side == "upper"))
 
 
 @_compiled_as(gaffke_tail)
 def _gaffke_tail_body(a: Any, counts: Any = None) -> Any:
-    values = _floats(a)
-    repeats = values if counts is None else _floats(counts)
+    values = _rounded_floats(a, True)
+    repeats = values if counts is None else _rounded_floats(counts, False)
     if values.ndim != 1 or repeats.shape != values.shape:
-        raise ValueError("a and counts must be vectors of one length")
+        return np.nan
     address = 0 if counts is None else np.intp(repeats.ctypes.data)
     tail = _gaffke_tail(values.ctypes, address, values.size)
     _hold(values, repeats)
-    if np.isnan(tail):
-        raise ValueError("need finite weights, at least one; whole counts >= 0; and enough memory")
     return tail

@@ -36,9 +36,9 @@ def test_binomial_tail_at_its_defaults():
 @pytest.mark.parametrize(
     "bad", [(3, 2, 0.1), (-1, 2, 0.1), (0, 0, 0.1), (1, 2, 1.0), (0.5, 2, 0.1)]
 )
-def test_binomial_tail_refuses(bad):
-    with pytest.raises(ValueError, match="errors <= n"):
-        binomial_tail(*bad, "upper", 0.0)
+def test_binomial_tail_of_bad_numbers(bad):
+    for function in (binomial_tail, jit.binomial_tail):
+        assert np.isnan(function(*bad, "upper", 0.0))
 
 
 @pytest.mark.parametrize("n", [0, 1, 9, 5000])
@@ -50,11 +50,13 @@ def test_log_partition(backend, rng, n):
     assert weighted(energy, 3.0, prior) == pytest.approx(expected, 1e-13)
 
 
-def test_log_partition_refuses():
-    with pytest.raises(ValueError, match="NaN"):
-        uniform(np.array([0, np.nan]), 1.0)
-    with pytest.raises(ValueError, match="one length"):
-        weighted(np.zeros(2), 1.0, np.zeros(3))
+def test_log_partition_of_bad_input():
+    for function in (uniform, jit.log_partition):
+        assert np.isnan(function(np.array([0, np.nan]), 1.0))
+        assert np.isnan(function(np.array([2**53 + 1, 2**53]), 1.0))
+        assert function(np.array([2**60, 2**60]), 1.0) == -(2.0**60)
+    for function in (weighted, jit.log_partition):
+        assert np.isnan(function(np.zeros(2), 1.0, np.zeros(3)))
 
 
 @pytest.mark.parametrize("side", ["upper", "lower"])
@@ -93,16 +95,17 @@ def test_seeger_at_its_defaults_is_rounded_outward(rng):
         (0.1, 1.0, 9, 0.0),
     ],
 )
-def test_seeger_refuses(bad):
+def test_seeger_of_bad_numbers(bad):
     for function in (seeger, jit.seeger):
-        with pytest.raises(ValueError, match=r"need|must"):
-            function(*bad, "upper")
+        assert np.isnan(function(*bad, "upper"))
 
 
-def test_seeger_refuses_another_side():
-    for function in (seeger, jit.seeger):
+def test_another_side_is_refused_wherever_the_error_cannot_be_lost():
+    misspelt = numba.njit(lambda: jit.seeger(0.1, 1.0, 9, 0.1, side="both"))
+    for call in (misspelt, lambda: jit.seeger(0.1, 1.0, 9, 0.1, "both")):
         with pytest.raises(ValueError, match="side must be"):
-            function(0.1, 1.0, 9, 0.1, "both")
+            call()
+    assert np.isnan(seeger(0.1, 1.0, 9, 0.1, "both"))
 
 
 @pytest.mark.parametrize("n", [1, 7, 60, 5000])
@@ -123,7 +126,49 @@ def test_gaffke_tail_keeps_a_tiny_chance_positive():
     ("a", "counts"),
     [([], []), ([np.nan], [1]), ([np.inf], [1]), ([1], [-1]), ([1], [0.5]), ([1], [1, 1])],
 )
-def test_gaffke_tail_refuses(a, counts):
+def test_gaffke_tail_of_bad_input(a, counts):
     for function in (counted_tail, jit.gaffke_tail):
-        with pytest.raises(ValueError, match=r"need|must|has"):
-            function(np.array(a, float), np.array(counts, float))
+        assert np.isnan(function(np.array(a, float), np.array(counts, float)))
+
+
+def every_function(x):
+    """Each result depends on x, and 0.25 is good for all of them."""
+    edges = np.full((3, 3), np.inf)
+    edges[0, 1], edges[1, 2] = x, 1.0
+    return (
+        jit.seeger(x, 5.0, 1000, 0.05),
+        jit.seeger(0.1, 5.0, 4 * x, 0.05, "lower"),
+        jit.binomial_tail(4 * x, 100, 0.05),
+        jit.kl_inverse(0.1, x),
+        jit.logsumexp(edges[:2, 1]),
+        jit.log_partition(edges[0], 2.0),
+        jit.gaffke_tail(np.array([x, -1.0])),
+        jit.min_plus(edges, edges)[0, 2],
+        jit.floyd_warshall(edges)[0, 2],
+    )
+
+
+def test_a_bad_number_spoils_only_its_own_results_in_a_parallel_loop_with_fastmath():
+    compiled = numba.njit(fastmath=True)(every_function)
+
+    @numba.njit(parallel=True, fastmath=True)
+    def sweep(values):
+        out = np.zeros((len(values), 9))
+        for i in numba.prange(len(values)):
+            for j, result in enumerate(compiled(values[i])):
+                out[i, j] = result
+        return out
+
+    values = np.tile([0.25, np.nan, 0.25], 4)
+    found = sweep(values)
+    assert (np.isnan(found) == np.isnan(values)[:, None]).all()
+    np.testing.assert_allclose(found, [every_function(x) for x in values], 1e-12)
+
+
+@pytest.mark.parametrize("dtype", [np.int64, np.uint64])
+def test_large_integer_edges_are_rounded_up(dtype):
+    paths = numba.njit(lambda b: jit.floyd_warshall(b))
+    for length in (2**53 + 1, 2**53 + 3, 2**60, np.iinfo(dtype).max):
+        b = np.array([[0, length], [7, 0]], dtype)
+        assert float(paths(b.T)[1, 0]) >= length
+        np.testing.assert_array_equal(paths(b.T), kernels.floyd_warshall(b.T))

@@ -3,6 +3,7 @@
 import json
 import math
 import os
+import re
 import stat
 import subprocess
 import sys
@@ -128,7 +129,7 @@ def test_a_folder_that_cannot_take_a_lock_is_used_without(tmp_path):
 def test_a_console_that_is_not_utf_8(tmp_path, encoding):
     def command(*arguments):
         done = subprocess.run(
-            [sys.executable, "-m", "pacbound", *arguments],
+            [sys.executable, "-m", "pacbound", *arguments, "--no-scores"],
             cwd=tmp_path,
             env=os.environ | {"PYTHONIOENCODING": encoding},
             capture_output=True,
@@ -142,3 +143,17 @@ def test_a_console_that_is_not_utf_8(tmp_path, encoding):
     assert json.loads(command("certify", "t.csv", "--json")[1])["name"] == "\u6a21\u578b"
     status, message = command("certify", "\u6a21.csv")
     assert (status, message.count("\n"), "\\u6a21.csv" in message) == (2, 1, True)
+
+
+def test_the_kernels_load_without_scipy_special():
+    code = "import sys, pacbound.kernels; print('scipy.special' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
+
+
+def test_every_extension_that_a_back_end_is_built_for_is_asked_of_the_cpu():
+    folder = Path(__file__).parents[2] / "csrc"
+    source = "".join(path.read_text(encoding="utf-8") for path in folder.rglob("*.[ch]"))
+    targets = re.findall(r'(?:_FEATURES |PB_BEGIN_TARGET\()"(.+?)"', source)
+    built_for = {name.upper() for target in targets for name in target.split(",")}
+    assert "AVX512F" in built_for
+    assert built_for | {"AVX512VL"} <= set(re.findall(r"\bbit_(\w+)", source))

@@ -30,8 +30,9 @@ counts = kernels.hamming_counts(bits)
 expected = kernels.min_plus(a.T, a), kernels.floyd_warshall(a.T), counts[:, ::2], counts[0, 1]
 for found, value in zip(matrices(a, bits.words), expected, strict=True):
     np.testing.assert_array_equal(found, value)
-for bad, message in [(np.nan, "NaN"), (-9, "negative cycle")]:
+for bad in (np.nan, -9):
     a[0, 1] = bad
-    with np.testing.assert_raises_regex(ValueError, message):
-        matrices(a, bits.words)
+    product, distances, _, _ = matrices(a, bits.words)
+    assert np.isnan(distances).all()
+    assert np.isnan(product).all() == np.isnan(bad)
 print(sum(len(f.stats.cache_hits) for f in (floats, matrices) if hasattr(f, "stats")))

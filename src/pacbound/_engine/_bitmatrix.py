@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import functools
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from pacbound._engine import _packing, _products, _sparse, _storage
-from pacbound._input import checks
+from pacbound._input import checks, naming
+from pacbound._numerics.arrays import FloatArray, MatrixLike, as_unrounded
 from pacbound._system.memory import allocate
 from pacbound._system.pickles import public
+from pacbound._system.sparse import is_sparse
 from pacbound._system.threads import map_tiles, spans
 
 _REVERSED_BITS = np.array([int(f"{byte:08b}"[::-1], 2) for byte in range(256)], np.uint8)
@@ -140,21 +142,21 @@ class BitMatrix:
         _packing.clear_padding(words, self._rows)
         return self._wrap(words, self._rows)
 
-    def _combine(self, operation: np.ufunc, other: BitMatrix | ArrayLike) -> BitMatrix:
+    def _combine(self, operation: np.ufunc, other: BitMatrix | MatrixLike) -> BitMatrix:
         other = as_bits(other, "the right operand", None)
         if other.shape not in (self.shape, (self._rows, 1)):
             raise ValueError(f"cannot combine shapes {self.shape} and {other.shape}")
         words = operation(self._words, other._words, out=_packing.allocate_words(*self.shape))
         return self._wrap(words, self._rows)
 
-    def __xor__(self, other: BitMatrix | ArrayLike) -> BitMatrix:
+    def __xor__(self, other: BitMatrix | MatrixLike) -> BitMatrix:
         """`predictions ^ y` are the 0/1 losses. One column applies to every column."""
         return self._combine(np.bitwise_xor, other)
 
-    def __and__(self, other: BitMatrix | ArrayLike) -> BitMatrix:
+    def __and__(self, other: BitMatrix | MatrixLike) -> BitMatrix:
         return self._combine(np.bitwise_and, other)
 
-    def __or__(self, other: BitMatrix | ArrayLike) -> BitMatrix:
+    def __or__(self, other: BitMatrix | MatrixLike) -> BitMatrix:
         return self._combine(np.bitwise_or, other)
 
     __rxor__, __rand__, __ror__ = __xor__, __and__, __or__
@@ -174,7 +176,7 @@ class BitMatrix:
         """
         return _products.column_counts(self._words, workers)
 
-    def matvec(self, weights: ArrayLike, *, workers: int | None = None) -> np.ndarray:
+    def matvec(self, weights: ArrayLike, *, workers: int | None = None) -> FloatArray:
         """Compute ``bits @ weights``, a weighted sum of the columns.
 
         For 0/1 losses and a posterior's weights, this is the posterior's mean loss on each example.
@@ -192,14 +194,15 @@ class BitMatrix:
         ndarray of float64, shape (n_examples,) or (n_examples, n_vectors)
             For each example, the total weight of the columns in which it has a 1.
         """
-        if (weights := checks.as_numbers(weights, "weights")).ndim == 2:
+        weights = as_unrounded(weights, "weights")
+        if weights.ndim == 2:
             vectors = _as_vectors(weights, 0, len(self._words), "column")
             sums = _products.batch_dots(self._words, vectors, True, workers)
             return np.ascontiguousarray(sums[: self._rows])
         weights = checks.as_vector(weights, "weights", len(self._words), "column")
         return _products.row_dots(self._words, weights, workers)[: self._rows]
 
-    def rmatvec(self, weights: ArrayLike, *, workers: int | None = None) -> np.ndarray:
+    def rmatvec(self, weights: ArrayLike, *, workers: int | None = None) -> FloatArray:
         """Compute ``weights @ bits``, a weighted sum of the rows.
 
         For 0/1 losses and a cost on each example, this is each hypothesis's total cost.
@@ -217,7 +220,8 @@ class BitMatrix:
         ndarray of float64, shape (n_columns,) or (n_vectors, n_columns)
             For each column, the total weight of the examples on which it has a 1.
         """
-        if (weights := checks.as_numbers(weights, "weights")).ndim == 2:
+        weights = as_unrounded(weights, "weights")
+        if weights.ndim == 2:
             vectors = _as_vectors(weights, 1, self._rows, "row")
             return _products.batch_dots(self._words, vectors, False, workers).T
         weights = checks.as_vector(weights, "weights", self._rows, "row")
@@ -237,8 +241,8 @@ class BitMatrix:
         packed : array_like of uint8, with 2 dimensions
             The result of ``numpy.packbits(x, axis=axis, bitorder=bitorder)``.
         count : int, optional
-            The length of ``x`` along `axis`. Without it, the padding of the last byte counts as
-            entries.
+            The length of ``x`` along `axis`. It may be left out only if the last bit along that
+            axis is set somewhere, which shows that the last byte has no padding.
         axis : {0, 1}, default 0
             The axis that was packed: 0 for the examples, 1 for the hypotheses.
         bitorder : {"big", "little"}, default "big"
@@ -255,7 +259,10 @@ class BitMatrix:
         if packed.dtype != np.uint8 or packed.ndim != 2:
             raise ValueError(f"packed must be a uint8 matrix, not {packed.shape} {packed.dtype}")
         length = packed.shape[axis]
-        count = 8 * length if count is None else checks.check_count(count, "count", 0)
+        if count is None:
+            _refuse_possible_padding(packed, axis, bitorder)
+            count = 8 * length
+        count = checks.check_count(count, "count", 0)
         if (count + 7) // 8 != length:
             raise ValueError(f"count is {count}, but packed has {length} bytes along axis {axis}")
         octets = _REVERSED_BITS[packed] if bitorder == "big" else packed
@@ -274,7 +281,7 @@ class BitMatrix:
     @classmethod
     def from_chunks(
         cls,
-        chunks: Iterable[BitMatrix | ArrayLike],
+        chunks: Iterable[BitMatrix | MatrixLike],
         *,
         axis: int = 0,
         shape: tuple[int, int] | None = None,
@@ -288,7 +295,8 @@ class BitMatrix:
         Parameters
         ----------
         chunks : iterable of BitMatrix or array_like
-            The blocks of zeros and ones, in order. A vector is one column.
+            The blocks of zeros and ones, in order. A vector is one column. DataFrames' columns are
+            matched by name along axis 0, and their rows must agree along axis 1.
         axis : {0, 1}, default 0
             The axis along which they are joined: 0 for blocks of examples, 1 for blocks of
             hypotheses.
@@ -297,7 +305,7 @@ class BitMatrix:
             packed blocks are held until the last has come.
         path : str or path-like, optional
             The file in which to build the matrix, as `BitMatrix.save` would write it. It needs
-            `shape`.
+            `shape`, and appears only once it is complete.
         workers : int, optional
             Threads to use; by default, all that the process is allowed.
 
@@ -307,9 +315,7 @@ class BitMatrix:
             The whole matrix; with `path`, mapped from that file.
         """
         checks.require(axis in (0, 1), axis, "axis", "be 0 or 1")
-        pieces: Iterable[BitMatrix] = (
-            as_bits(chunk, f"chunk {number}", workers) for number, chunk in enumerate(chunks)
-        )
+        pieces: Iterable[BitMatrix] = _packed_chunks(chunks, axis, workers)
         if shape is None:
             if path is not None:
                 raise ValueError("path= needs shape=, the shape of the whole matrix")
@@ -365,6 +371,32 @@ class BitMatrix:
         return cls._wrap(*_storage.read(path, mmap))
 
 
+def _refuse_possible_padding(packed: np.ndarray, axis: int, bitorder: str) -> None:
+    """Padding would pass for examples that no model gets wrong, or for models that never err."""
+    last_bit = 1 if bitorder == "big" else 128
+    if packed.size and not np.any(packed.take(-1, axis) & last_bit):
+        most = 8 * packed.shape[axis]
+        raise ValueError(
+            f"packed ends in zeros along axis {axis}, which may be padding; "
+            f"pass count=, the length before packing, from {most - 7} to {most}"
+        )
+
+
+def _packed_chunks(chunks: Iterable[Any], axis: int, workers: int | None) -> Iterator[BitMatrix]:
+    """Tables must agree on what they share: their columns' names, or their rows' labels."""
+    names = labels = None
+    for number, chunk in enumerate(chunks):
+        name = f"chunk {number}"
+        if axis == 0:
+            names = naming.column_names(chunk) if names is None else names
+            chunk = naming.aligned_columns(chunk, names, name)
+        elif labels is None:
+            labels = naming.row_labels(chunk)
+        elif (own := naming.row_labels(chunk)) is not None:
+            naming.compare_rows(labels, "an earlier chunk", own, name)
+        yield as_bits(chunk, name, workers)
+
+
 def _as_positions(key: Any, name: str, length: int) -> np.ndarray:
     return checks.as_indices(np.atleast_1d(checks.as_array(key, name)), name, length)
 
@@ -398,15 +430,15 @@ def _join(
 
 def packed_if_sparse(x: Any, name: str, workers: int | None) -> Any:
     """Anything but one of SciPy's sparse matrices comes back as it is."""
-    if not checks.is_sparse(x):
+    if not is_sparse(x):
         return x
     return BitMatrix._wrap(_sparse.pack_sparse(x, name, workers), x.shape[0])
 
 
-def as_bits(x: BitMatrix | ArrayLike, name: str, workers: int | None) -> BitMatrix:
+def as_bits(x: BitMatrix | MatrixLike, name: str, workers: int | None) -> BitMatrix:
     if isinstance(x, BitMatrix):
         return x
-    if checks.is_sparse(x):
+    if is_sparse(x):
         return packed_if_sparse(x, name, workers)
     matrix = checks.as_columns(checks.as_numbers(x, name), name)
     return BitMatrix._wrap(_packing.pack_words(matrix, name, workers), len(matrix))

@@ -12,8 +12,19 @@ from pacbound._engine._logsumexp import log_sum_exp
 from pacbound._engine._packing import count_dtype, pack_words
 from pacbound._engine._spectrum import Spectrum
 from pacbound._input import checks
-from pacbound._system.dask_arrays import block_tasks, chunk_spans, compute, delayed, merged
+from pacbound._system.dask_arrays import (
+    block_tasks,
+    checked_blocks,
+    chunk_spans,
+    compute,
+    delayed,
+    merged,
+)
 from pacbound._system.memory import allocate
+
+
+def _read(x: Any, name: str) -> Any:
+    return checked_blocks(checks.as_dask(x, name), name)
 
 
 def _packed_blocks(x: Any, name: str) -> list[list[Any]]:
@@ -26,8 +37,8 @@ def _packed_blocks(x: Any, name: str) -> list[list[Any]]:
 
 
 def dask_differences(a: Any, b: Any, out: np.ndarray | None) -> np.ndarray:
-    left: Any = checks.as_columns(checks.as_dask(a, "a"), "a")
-    right: Any = left if b is None else checks.as_columns(checks.as_dask(b, "b"), "b")
+    left: Any = checks.as_columns(_read(a, "a"), "a")
+    right: Any = left if b is None else checks.as_columns(_read(b, "b"), "b")
     checks.check_same_rows(left.shape[0], right.shape[0])
     dtype = count_dtype(left.shape[0])
     out = allocate((left.shape[1], right.shape[1]), dtype, "pass a slice of the columns", out)
@@ -55,11 +66,11 @@ def dask_differences(a: Any, b: Any, out: np.ndarray | None) -> np.ndarray:
 
 
 def dask_log_partition(energy: Any, beta: np.ndarray, log_prior: Any) -> np.ndarray:
-    energy = checks.as_dask(energy, "energy")
+    energy = _read(energy, "energy")
     checks.check_length(energy, "energy", None, "")
     priors = [None] * energy.numblocks[0]
     if log_prior is not None:
-        log_prior = checks.as_dask(log_prior, "log_prior")
+        log_prior = _read(log_prior, "log_prior")
         checks.check_length(log_prior, "log_prior", len(energy), "energy")
         priors = list(log_prior.rechunk(energy.chunks).to_delayed())
     total = len(energy)

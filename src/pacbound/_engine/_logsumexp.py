@@ -73,8 +73,9 @@ def add_log_weights(x: np.ndarray, weights: np.ndarray, workers: int | None) -> 
         if not (part.min(initial=0) >= 0 and part.max(initial=0) < np.inf):
             is_valid = (weights >= 0) & (weights < np.inf)
             checks.require(is_valid, weights, "b", "be finite and at least 0")
+        wide_enough = np.result_type(part, np.float64)  # a long double may be beyond float64
         with np.errstate(divide="ignore"):
-            return np.log(np.asarray(part, np.float64, order="C"), out=out)
+            return np.log(np.asarray(part, wide_enough, order="C"), out=out)
 
     values = np.broadcast_to(x, terms.shape)
     factors = np.broadcast_to(logs_of(weights, None) if is_shared else weights, terms.shape)

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
 from typing import Any
 
 import numpy as np
 
 from pacbound import _core
 from pacbound._engine._packing import NotBinaryError, allocate_words, word_count
+from pacbound._engine._products import column_counts
+from pacbound._system.sparse import checked_sparse, damaged, summed_sparse
 from pacbound._system.threads import map_tiles, spans
 
 TILE_STORED = 1 << 19  # entries, on average
@@ -15,18 +18,15 @@ ROWS_TO_A_CACHE_LINE = 512  # no two threads may share a word, and none should s
 
 
 def _compressed(x: Any, name: str) -> Any:
-    """As CSR or CSC, with each entry stored once. SciPy reads repeated entries as their sum."""
+    """As CSR or CSC. Its indices are unchecked, and may repeat or be out of order."""
     if x.ndim not in (1, 2):
         raise ValueError(f"{name} must have examples in rows and 2 dimensions, not {x.shape}")
     if x.dtype.kind not in "biuf":
         raise TypeError(f"{name} must hold real numbers, not {x.dtype}")
-    matrix = x.reshape(-1, 1) if x.ndim == 1 else x
-    if matrix.format not in ("csr", "csc"):
-        matrix = matrix.tocsc()
-    if not matrix.has_canonical_format:
-        matrix = matrix.copy()
-        matrix.sum_duplicates()
-    return matrix
+    matrix = checked_sparse(x, name, check_indices=x.ndim == 1)
+    if matrix.ndim == 1:
+        matrix = matrix.reshape(-1, 1)
+    return matrix if matrix.format in ("csr", "csc") else matrix.tocsc()
 
 
 def _not_binary(matrix: Any, entry: int, name: str) -> NotBinaryError:
@@ -38,29 +38,42 @@ def _not_binary(matrix: Any, entry: int, name: str) -> NotBinaryError:
     )
 
 
-def pack_sparse(x: Any, name: str, workers: int | None) -> np.ndarray:
-    """The words of a sparse matrix. A vector is one column."""
-    matrix = _compressed(x, name)
+def _pack_stored(matrix: Any, name: str, workers: int | None) -> tuple[np.ndarray, int]:
+    """The words with a bit set for each stored 1, and the number of those."""
     rows, columns = matrix.shape
     by_row = matrix.format == "csr"
     lines, length = (rows, columns) if by_row else (columns, rows)
     words = allocate_words(rows, columns)
 
-    def pack_lines(span: slice) -> None:
+    def pack_lines(span: slice) -> int:
         starts = matrix.indptr[span.start : span.stop + 1]
         stored = slice(starts[0], starts[-1])
         values, places = matrix.data[stored], np.ascontiguousarray(matrix.indices[stored])
         is_one = values == 1
-        if np.count_nonzero(is_one) != np.count_nonzero(values):
+        ones = int(np.count_nonzero(is_one))
+        if ones != np.count_nonzero(values):
             raise _not_binary(matrix, starts[0] + np.argmax(values != is_one), name)
         out = words[:, span.start // 64 : word_count(span.stop)] if by_row else words[span]
         out.fill(0)
         offsets = (starts - starts[0]).astype(places.dtype)
         if not _core.pack_compressed(offsets, places, is_one.view(np.uint8), by_row, length, out):
-            raise ValueError(f"{name} is damaged: an index lies outside its shape, {x.shape}")
+            raise damaged(name, f"an index lies outside its shape, {matrix.shape}")
+        return ones
 
     step = TILE_STORED * lines // max(matrix.nnz, words.size, 1)
     if by_row:
         step = max(step // ROWS_TO_A_CACHE_LINE, 1) * ROWS_TO_A_CACHE_LINE
-    map_tiles(pack_lines, spans(lines, step), workers)
-    return words
+    return words, sum(map_tiles(pack_lines, spans(lines, step), workers))
+
+
+def pack_sparse(x: Any, name: str, workers: int | None) -> np.ndarray:
+    """The words of a sparse matrix. A vector is one column."""
+    matrix = _compressed(x, name)
+    # Repeated entries stand for their sum. They matter only if a stored value is neither 0 nor 1,
+    # or if two ones fell on one bit, so most matrices need no sorting to find them.
+    with contextlib.suppress(NotBinaryError):
+        words, ones = _pack_stored(matrix, name, workers)
+        if column_counts(words, workers).sum() == ones:
+            return words
+        del words  # before the second attempt allocates its own
+    return _pack_stored(summed_sparse(matrix, name), name, workers)[0]

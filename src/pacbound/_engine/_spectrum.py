@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Generic, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from pacbound import _core
 from pacbound._engine._binning import Bins, integer_levels, value_range
 from pacbound._input import checks
+from pacbound._numerics.arrays import FloatArray, as_unrounded
 from pacbound._report.results import Result
 from pacbound._system.pickles import public
 from pacbound._system.threads import map_tiles, spans
@@ -22,10 +23,12 @@ SHORT_SPECTRUM = 1 << 12
 BINNED_ENERGIES, BINNED_TEMPERATURES = 1 << 15, 8  # binning pays from here on
 WIDEST_BINNED_PRIOR = 600.0  # nats; its lightest weight must not underflow
 
+Values = TypeVar("Values", bound=float | FloatArray, covariant=True)
+
 
 @public("pacbound.kernels")
 @dataclass(frozen=True)
-class Gibbs(Result):
+class Gibbs(Result, Generic[Values]):
     """A summary of a Gibbs law at each inverse temperature, as `gibbs` returns it.
 
     The law weighs each hypothesis by its prior times ``exp(-beta * energy)``. Each field has the
@@ -50,10 +53,10 @@ class Gibbs(Result):
     -1.7496 0.1365 0.0044 0.3847
     """
 
-    log_partition: Any
-    mean: Any
-    variance: Any
-    kl: Any
+    log_partition: Values
+    mean: Values
+    variance: Values
+    kl: Values
 
 
 @dataclass(frozen=True)
@@ -69,13 +72,13 @@ class Spectrum:
 
     @classmethod
     def of(cls, energy: ArrayLike, log_prior: ArrayLike | None, workers: int | None) -> Spectrum:
-        values = checks.as_numbers(energy, "energy")
+        values = checks.as_exact_array(energy, "energy")
         checks.check_length(values, "energy", None, "")
         log_scale = -math.log(len(values)) if log_prior is None and len(values) else 0.0
         prior = None if log_prior is None else checked_log_prior(log_prior, len(values))
-        if values.dtype.kind != "f" and len(values) > SHORT_SPECTRUM:
+        if values.dtype.kind in "biu" and len(values) > SHORT_SPECTRUM:
             values, prior = _merge_equal(values, prior, workers)
-        values = checks.as_exact_floats(values, "energy")
+        values = checks.as_floats(as_unrounded(values, "energy"), "energy")
         low, high = value_range(values, workers) if len(values) else (0.0, 0.0)
         if not low > -math.inf:
             checks.require(values > -np.inf, values, "energy", "not hold NaN or -inf")
@@ -131,7 +134,7 @@ class Spectrum:
             return logs + self.log_scale - beta * self.low
         return self._sums(beta, False, workers)[0] - beta * self._origins(beta)
 
-    def gibbs(self, beta: np.ndarray, workers: int | None) -> Gibbs:
+    def gibbs(self, beta: np.ndarray, workers: int | None) -> Gibbs[FloatArray]:
         if not len(self.energy):
             raise ValueError(NO_LAW)
         logs, sums = self._sums(beta, True, workers)

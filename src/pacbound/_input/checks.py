@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from pacbound._system.dask_arrays import dense_blocks
 from pacbound._system.memory import reserve
 from pacbound._system.threads import spans
 
@@ -43,11 +44,6 @@ def is_dask(x: object) -> bool:
     return module is not None and isinstance(x, module.Array)
 
 
-def is_sparse(x: object) -> bool:
-    """Whether it is one of SciPy's sparse matrices, whose module need not be loaded to tell."""
-    return hasattr(x, "tocsc") and hasattr(x, "format")
-
-
 def _from_dlpack(x: Any, name: str) -> np.ndarray:
     try:
         return np.from_dlpack(x)
@@ -77,7 +73,7 @@ def as_array(x: Any, name: str) -> np.ndarray:
     if type(x) is np.ndarray:
         return x
     if is_dask(x):
-        x = x.compute()  # NumPy's own conversion would drop a mask
+        x = dense_blocks(x, name).compute()  # NumPy's own conversion would drop a mask
     elif isinstance(x, list | tuple) and np.ma.MaskedArray in set(map(type, x)):
         x = np.ma.stack(x)
     if isinstance(x, np.ma.MaskedArray):
@@ -156,14 +152,6 @@ def require_exact(values: np.ndarray, name: str) -> None:
         is_rounded = (np.abs(floats) >= EXACT_INTEGERS) & ~is_held_by(floats, values)
         advice = "be exact in float64 (subtract an offset from integers above 2**53)"
         require(~is_rounded, values, name, advice)
-
-
-def as_exact_floats(x: Any, name: str) -> np.ndarray:
-    """As `as_floats`, without rounding an integer."""
-    given = as_exact_array(x, name)
-    floats = as_floats(given, name)
-    require_exact(given, name)
-    return floats
 
 
 def as_columns(array: np.ndarray, name: str) -> np.ndarray:

@@ -37,10 +37,22 @@ CONDITIONS: dict[str, Condition] = {
     "log_weight": (lambda x: x <= 0, "be at most 0, as the logarithm of a probability"),
 }
 
+PLAIN_NUMBERS = frozenset({float, int, np.float64, np.int64})
+HUGE = 2.0**53  # below it, float64 holds every count and no step overflows
+
+
+def are_plain(*values: object) -> bool:
+    """Whether these are single numbers, which a formula may check without NumPy."""
+    return PLAIN_NUMBERS.issuperset(map(type, values))
+
+
+def is_size(n: float) -> bool:
+    return 1 <= n < HUGE and n % 1 == 0
+
 
 def _check_labels(arguments: dict[str, Any]) -> None:
     labelled = [item for item in arguments.items() if naming.row_labels(item[1]) is not None]
-    for (name, values), (other_name, others) in itertools.pairwise(labelled):
+    for (name, values), (other_name, others) in itertools.combinations(labelled, 2):
         naming.check_rows(values, name, others, other_name)
 
 

@@ -52,6 +52,12 @@ def up(x: Numbers) -> Numbers:
     return x * (1 + np.copysign(2.0**-48, x))
 
 
+def lengthen(edges: np.ndarray, allowance: float) -> np.ndarray:
+    """Raises each edge by a share of its size. No flush-to-zero mode can make one shorter."""
+    longer = edges + allowance * np.abs(edges)
+    return np.where(longer > edges, longer, edges)
+
+
 def up_to_one(x: Numbers) -> Numbers:
     return np.minimum(up(x), 1)
 

@@ -26,6 +26,12 @@ from pacbound._numerics.terms import (
 )
 
 ORDER: Condition = (lambda x: (x > 1) & (x < np.inf), "exceed 1")
+NEAR_UNDERFLOW = 1e-290
+
+
+def _is_linear(a: Numbers, w: Numbers) -> Numbers:
+    """Where a transform leaves w as it is, and the product a w could underflow and lose it."""
+    return (a == 0) | (np.abs(a * w) < NEAR_UNDERFLOW)
 
 
 @formula(a=NUMBER, w=NUMBER)
@@ -62,7 +68,7 @@ def phi(a: Numbers, w: Numbers) -> Numbers:
     [0.     0.5268 1.1157]
     """
     checks.require(a * w <= 1, a * w, "a * w", "be at most 1")
-    return np.where(a == 0, w, -np.log1p(-a * w) / a)
+    return np.where(_is_linear(a, w), w, -np.log1p(-a * w) / a)
 
 
 @formula(a=NUMBER, y=NUMBER)
@@ -96,7 +102,7 @@ def phi_inverse(a: Numbers, y: Numbers) -> Numbers:
     >>> print(f"{y:.4f} {bounds.phi_inverse(0.2, y):.4f}")
     0.7541 0.7000
     """
-    return np.where(a == 0, y, -np.expm1(-a * y) / a)
+    return np.where(_is_linear(a, y), y, -np.expm1(-a * y) / a)
 
 
 @formula(t=NUMBER)
@@ -318,7 +324,7 @@ def heavy_tail_transform(
     u = a * w
     bent = _tail_constant(order, floor) * np.maximum(u, 0) ** order
     # Where the power overflows, any smaller g is still on the safe side.
-    return np.where(a == 0, w, -np.log1p(np.minimum(bent - u, 1e300)) / a)
+    return np.where(_is_linear(a, w), w, -np.log1p(np.minimum(bent - u, 1e300)) / a)
 
 
 @formula(transformed_risk=NUMBER, moment=NON_NEGATIVE, order=ORDER, floor=OPEN_UNIT)

@@ -2,24 +2,22 @@
 
 from __future__ import annotations
 
-import bisect as sorted_search
 import math
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pacbound import kernels
-from pacbound._engine import binomial_roots, kl_root, kl_roots
+from pacbound._engine import (
+    binomial_roots,
+    hypergeometric_root,
+    hypergeometric_roots,
+    kl_root,
+    kl_roots,
+)
 from pacbound._input import checks, naming
 from pacbound._numerics import special
-from pacbound._numerics.formulas import SIDES, UNIT, formula
-from pacbound._numerics.rounding import (
-    Numbers,
-    log_gamma_error,
-)
-from pacbound._numerics.terms import (
-    log_choose,
-)
+from pacbound._numerics.formulas import HUGE, SIDES, UNIT, are_plain, formula, is_size
+from pacbound._numerics.rounding import Numbers
 from pacbound._system.memory import allocate
 from pacbound._system.threads import check_workers
 
@@ -290,27 +288,6 @@ def binomial_tail(
     return binomial_roots(errors, n, np.log(delta) + log_weight, side == "upper")
 
 
-def log_hypergeometric(k: Numbers, marked: Numbers, n: Numbers, n_test: Numbers) -> Numbers:
-    """log P(k of the marked points fall among the n labelled ones)."""
-    return log_choose(n, k) + log_choose(n_test, marked - k) - log_choose(n + n_test, marked)
-
-
-def _most_test_errors(errors: int, n: int, n_test: int, log_level: float) -> int:
-    # The law is log-concave, with a deviation of at most sqrt(n)/2: terms further than this from
-    # the largest one in the sum are far below its rounding error.
-    window = 50 + 20 * math.isqrt(min(n, n_test))
-
-    def ruled_out(test_errors: int) -> bool:
-        marked = errors + test_errors
-        top = min(errors, marked * n // (n + n_test) + window)
-        k = np.arange(max(marked - n_test, top - 2 * window, 0), top + 1)
-        log_cdf = kernels.logsumexp(log_hypergeometric(k, marked, n, n_test))
-        return bool(log_cdf + log_gamma_error(n + n_test) < log_level)
-
-    return sorted_search.bisect_left(range(1, n_test + 1), True, key=ruled_out)
-
-
-@formula()
 def hypergeometric_tail(
     errors: Numbers,
     n: Numbers,
@@ -358,7 +335,8 @@ def hypergeometric_tail(
         \sum_{i=0}^{k} \binom{n}{i} \binom{u}{k + t - i} \Big/ \binom{n + u}{k + t} \ge w \delta
 
     The left side is the chance that at most k of k + t errors fall among the labelled points. The
-    lower bound is 1 less the upper bound for ``n - errors`` errors.
+    lower bound is 1 less the upper bound for ``n - errors`` errors. Rounding can only widen a
+    bound. From ``2**53`` points on, which float64 cannot count, Chernoff's looser bound is given.
 
     The points must be split into the two parts at random, and the loss must be 0 or 1. With the
     default weight, the bound is for one classifier. With shares that sum to at most 1, it holds
@@ -377,8 +355,18 @@ def hypergeometric_tail(
     >>> print(bounds.hypergeometric_tail(200, 1000, [100, 1000, 10_000], 0.05).round(4))
     [0.27  0.231 0.223]
     """
+    # On single numbers, the checks for arrays would take most of the time.
+    if are_plain(errors, n, n_test, delta, log_weight) and side in SIDES:
+        are_counts = is_size(n) and is_size(n_test) and 0 <= errors <= n and errors % 1 == 0
+        if are_counts and 0 < delta < 1 and -HUGE < log_weight <= 0:
+            log_level = math.log(delta) + log_weight
+            return hypergeometric_root(errors, n, n_test, log_level, side == "upper")
+    return _checked_hypergeometric_tail(errors, n, n_test, delta, side, log_weight)
+
+
+@formula()
+def _checked_hypergeometric_tail(
+    errors: Numbers, n: Numbers, n_test: Numbers, delta: Numbers, side: str, log_weight: Numbers
+) -> Numbers:
     checks.require(errors <= n, errors, "errors", "not exceed n")
-    counted = errors if side == "upper" else n - errors
-    solve = np.vectorize(lambda k, m, u, level: _most_test_errors(int(k), int(m), int(u), level))
-    most = solve(counted, n, n_test, np.log(delta) + log_weight)
-    return (most if side == "upper" else n_test - most) / n_test
+    return hypergeometric_roots(errors, n, n_test, np.log(delta) + log_weight, side == "upper")

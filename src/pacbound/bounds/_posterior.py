@@ -10,7 +10,7 @@ import numpy as np
 from pacbound._engine import kl_root
 from pacbound._input import checks
 from pacbound._numerics import special
-from pacbound._numerics.formulas import SIDES, formula
+from pacbound._numerics.formulas import HUGE, SIDES, are_plain, formula, is_size
 from pacbound._numerics.rounding import (
     EXACT_CONSTANT,
     Numbers,
@@ -25,12 +25,6 @@ from pacbound.bounds._catoni import psi
 from pacbound.bounds._inversion import kl_inverse
 
 CATONI_2002_LIMIT = 1.256431  # just below the root of a psi(a) = 1
-PLAIN_NUMBERS = frozenset({float, int, np.float64, np.int64})
-HUGE = 2.0**53  # below it, float64 holds every count and no step overflows
-
-
-def _is_size(n: float) -> bool:
-    return 1 <= n < HUGE and n % 1 == 0
 
 
 @formula()
@@ -179,8 +173,8 @@ def seeger(
     [0.4857 0.2843 0.226 ]
     """
     # On single numbers, as in an optimiser, the checks for arrays would take most of the time.
-    is_plain = PLAIN_NUMBERS.issuperset(map(type, (risk, kl, n, delta))) and side in SIDES
-    if is_plain and 0 <= risk <= 1 and 0 <= kl < HUGE and 0 < delta < 1 and _is_size(n):
+    is_plain = are_plain(risk, kl, n, delta) and side in SIDES
+    if is_plain and 0 <= risk <= 1 and 0 <= kl < HUGE and 0 < delta < 1 and is_size(n):
         return kl_root(risk, seeger_limit(kl, float(n), delta), side == "upper")
     return _checked_seeger(risk, kl, n, delta, side)
 

@@ -22,13 +22,11 @@ from pacbound._numerics.rounding import (
     up,
     up_to_one,
 )
-from pacbound._numerics.terms import (
-    width_price,
-)
+from pacbound._numerics.terms import log_choose, width_price
 from pacbound._system.threads import spans
-from pacbound.bounds._inversion import log_hypergeometric
 
 FEWEST_FOR_CLOSED_FORM = 20
+MOST_EXACT_TERMS = 1 << 28  # about a minute
 
 
 @formula()
@@ -333,6 +331,11 @@ def _split_divergence(q: Numbers, p: Numbers, share: Numbers) -> Numbers:
     return kl(q) + (1 - share) / share * kl(test)
 
 
+def _log_hypergeometric(k: Numbers, marked: Numbers, n: Numbers, n_test: Numbers) -> Numbers:
+    """log P(k of the marked points fall among the n labelled ones)."""
+    return log_choose(n, k) + log_choose(n_test, marked - k) - log_choose(n + n_test, marked)
+
+
 @functools.cache
 def exact_log_constant(n: int, n_test: int) -> float:
     """log max_K E exp(n D*), over the number K of errors among all the points."""
@@ -342,10 +345,38 @@ def exact_log_constant(n: int, n_test: int) -> float:
         marked = 1 + np.arange(span.start, span.stop)[:, None]
         k = np.arange(smaller + 1) if n <= n_test else marked - np.arange(smaller + 1)
         possible = (k >= 0) & (k <= n) & (k <= marked) & (marked - k <= n_test)
-        terms = log_hypergeometric(k, marked, n, n_test)
+        terms = _log_hypergeometric(k, marked, n, n_test)
         terms += n * _split_divergence(k / n, marked / total, n / total)
         largest = max(largest, kernels.logsumexp(np.where(possible, terms, -np.inf), axis=1).max())
     return float(largest + 3 * log_gamma_error(total))
+
+
+def _lopsided_log_constant(smaller: int, larger: int) -> float:
+    """At least `exact_log_constant`, in a term for each number t of errors in the smaller part.
+
+    With s(m) = m! (e / m)^m, the exact term is s(smaller) / (s(t) s(smaller - t)) times
+    s(larger) / s(total) <= 1, and times two ratios s(m + j) / s(m), for the wrong and the right
+    points of the larger part. The first is at most s(t). If at most half of all points are wrong,
+    which symmetry allows, the second is at most exp(smaller / (larger - smaller)).
+    """
+    m = np.arange(smaller + 1)
+    log_s = special.gammaln(m + 1) + m - special.xlogy(m, m)
+    log_sum = log_s[-1] + kernels.logsumexp(-log_s)
+    return float(log_sum + smaller / (larger - smaller) + log_gamma_error(smaller))
+
+
+def _log_constant(n: float, n_test: float, exact: bool) -> float:
+    smaller, larger = sorted((int(n), int(n_test)))
+    if not exact and smaller >= FEWEST_FOR_CLOSED_FORM:
+        return np.log(3 * np.log(n) * np.sqrt(n * n_test / (n + n_test)))
+    if (terms := (smaller + larger) // 2 * (smaller + 1)) <= MOST_EXACT_TERMS:
+        return exact_log_constant(int(n), int(n_test))
+    if exact:
+        raise ValueError(
+            f"exact=True would add {terms:,} terms, and the limit is {MOST_EXACT_TERMS:,}; "
+            "exact=False takes a slightly larger constant"
+        )
+    return _lopsided_log_constant(smaller, larger)
 
 
 @formula()
@@ -376,7 +407,9 @@ def transductive_posterior(
         The probability that the bound is wrong.
     exact : bool, default False
         Whether to compute the constant T exactly, in time proportional to
-        ``(n + n_test) * min(n, n_test)``. That is always done if a part has fewer than 20 points.
+        ``(n + n_test) * min(n, n_test)``. That is refused beyond about ``2**29``. If a part has
+        fewer than 20 points, the closed form does not hold, so T is exact anyway, or beyond that
+        limit a bound that adds about a nat.
 
     Returns
     -------
@@ -420,14 +453,8 @@ def transductive_posterior(
     0.2594
     0.2508
     """
-
-    def log_constant(m: float, u: float) -> float:
-        if exact or min(m, u) < FEWEST_FOR_CLOSED_FORM:
-            return exact_log_constant(int(m), int(u))
-        return np.log(3 * np.log(m) * np.sqrt(m * u / (m + u)))
-
     share = n / (n + n_test)
-    limit = (kl + np.vectorize(log_constant)(n, n_test) - np.log(delta)) / n
+    limit = (kl + np.vectorize(_log_constant)(n, n_test, exact) - np.log(delta)) / n
     limit = up(limit) + 5 * SHORT_SUM / share
 
     def plausible(test: Numbers) -> Numbers:

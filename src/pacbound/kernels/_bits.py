@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import Any
 
-from numpy.typing import ArrayLike
-
 from pacbound._engine import BitMatrix, as_bits
 from pacbound._input import checks
+from pacbound._numerics.arrays import MatrixLike
+from pacbound._system.sparse import is_sparse
 
 
-def pack(x: BitMatrix | ArrayLike, *, workers: int | None = None) -> BitMatrix:
+def pack(x: BitMatrix | MatrixLike, *, workers: int | None = None) -> BitMatrix:
     """Pack a matrix of zeros and ones into one bit an entry.
 
     The kernels that count pack an array on every call, so pack it once if you use it often.
@@ -42,7 +42,7 @@ def pack(x: BitMatrix | ArrayLike, *, workers: int | None = None) -> BitMatrix:
     >>> bits, losses.nbytes, bits.nbytes
     (BitMatrix(640 examples x 100 hypotheses), 64000, 8000)
     """
-    matrix: Any = x if isinstance(x, BitMatrix) or checks.is_sparse(x) else checks.as_array(x, "x")
+    matrix: Any = x if isinstance(x, BitMatrix) or is_sparse(x) else checks.as_array(x, "x")
     if len(matrix.shape) != 2:
         raise ValueError(f"x must have 2 dimensions, not {matrix.shape}; one column is x[:, None]")
     return as_bits(matrix, "x", workers)

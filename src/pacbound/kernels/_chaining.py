@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from pacbound._engine import (
     close_paths,
@@ -16,10 +15,12 @@ from pacbound._engine import (
     trace_path,
 )
 from pacbound._input import checks, naming
-from pacbound._numerics.rounding import CYCLE_ALLOWANCES
+from pacbound._numerics.arrays import FloatArray, MatrixLike, as_rounded_up
+from pacbound._numerics.rounding import CYCLE_ALLOWANCES, lengthen
 from pacbound._report.results import Result
 from pacbound._system.memory import allocate
 from pacbound._system.pickles import public
+from pacbound._system.sparse import is_sparse, summed_sparse
 from pacbound._system.threads import check_workers
 
 
@@ -73,25 +74,26 @@ def _columns_as_rows(table: Any, other: Any, name: str) -> Any:
     if set(nodes) != set(columns):  # a header that was saved as text comes back as text
         nodes, columns = naming.as_text(nodes, columns)
     order = naming.matching(columns, nodes, f"the columns of {name} and the rows that they lead to")
-    return table if order is None else checks.as_array(table, name)[:, order]
+    return table if order is None else checks.as_exact_array(table, name)[:, order]
 
 
 def _as_edges(x: Any, name: str) -> np.ndarray:
     """Dense lengths. What a sparse matrix does not store is no edge, and a stored 0 is one."""
-    if not hasattr(x, "tocsr"):
-        return checks.as_floats(x, name)
-    stored = x.tocsr(copy=True)
-    stored.sum_duplicates()
+    if not is_sparse(x):
+        return checks.as_floats(as_rounded_up(x, name), name)
+    stored = summed_sparse(x, name)
+    if x.format == "dia" or (x.format == "bsr" and x.blocksize != (1, 1)):
+        stored.eliminate_zeros()  # with which these formats fill their diagonals and blocks
     entries = stored.tocoo()
     edges = allocate(entries.shape, np.float64, "scipy.sparse.csgraph searches a sparse graph")
     edges.fill(np.inf)
-    edges[entries.coords] = checks.as_floats(entries.data, name)
+    edges[entries.coords] = as_rounded_up(entries.data, name)
     return edges
 
 
 def floyd_warshall(
-    b: ArrayLike, *, out: np.ndarray | None = None, workers: int | None = None
-) -> np.ndarray:
+    b: MatrixLike, *, out: np.ndarray | None = None, workers: int | None = None
+) -> FloatArray:
     """Find the length of the shortest path between every two nodes of a directed graph.
 
     **An entry of 0 is an edge of length zero, and a missing edge is** ``inf``. This differs from
@@ -104,8 +106,9 @@ def floyd_warshall(
     ----------
     b : array_like of shape (n_nodes, n_nodes)
         ``b[i, j]`` is the length of the edge from i to j. It may be negative, but not NaN or
-        ``-inf``. In a sparse matrix, an entry that is not stored is no edge. A DataFrame's rows
-        and columns must name the same nodes, and the columns are put in the rows' order.
+        ``-inf``. In a sparse matrix, an entry that is not stored is no edge, and nor are the zeros
+        in DIA's diagonals and BSR's blocks: store edges of length 0 as CSR or COO. A DataFrame's
+        rows and columns must name the same nodes, and the columns are put in the rows' order.
     out : ndarray, optional
         Where to write the result: a C-contiguous array of its shape and dtype.
     workers : int, optional
@@ -127,7 +130,8 @@ def floyd_warshall(
 
     Notes
     -----
-    Every sum is rounded up, so no entry is below the exact length.
+    Every sum is rounded up, as is an edge that float64 cannot hold, so no entry is below the exact
+    length.
 
     A cycle that is negative only by rounding counts as zero: that is, by less than ``2**-44``
     (about 6e-14) of the sum of its edges' magnitudes. Every edge is then lengthened by at most that
@@ -161,7 +165,7 @@ def floyd_warshall(
     if out is not None and np.may_share_memory(edges, d):
         edges = edges.copy()  # a second attempt needs the original
     for allowance in CYCLE_ALLOWANCES:
-        lengthened = edges + allowance * np.abs(edges) if allowance else edges
+        lengthened = lengthen(edges, allowance) if allowance else edges
         if (node := close_paths(lengthened, d, workers)) < 0:
             return d
     cycle = cycle_through(lengthened, node, workers)
@@ -189,7 +193,7 @@ class ShortestPaths(Result):
     inf []
     """
 
-    distances: np.ndarray
+    distances: FloatArray
     _edges: np.ndarray = field(repr=False)
 
     def path(self, i: int, j: int) -> list[int]:
@@ -211,7 +215,7 @@ class ShortestPaths(Result):
         return trace_path(self._edges, self.distances[start], start, end)
 
 
-def shortest_paths(b: ArrayLike, *, workers: int | None = None) -> ShortestPaths:
+def shortest_paths(b: MatrixLike, *, workers: int | None = None) -> ShortestPaths:
     """Find the shortest paths between all nodes, with the nodes that each passes through.
 
     This is `floyd_warshall`, with the same rounding and tolerance. It also keeps a copy of the
@@ -252,8 +256,8 @@ def shortest_paths(b: ArrayLike, *, workers: int | None = None) -> ShortestPaths
 
 
 def min_plus(
-    a: ArrayLike, b: ArrayLike, *, out: np.ndarray | None = None, workers: int | None = None
-) -> np.ndarray:
+    a: MatrixLike, b: MatrixLike, *, out: np.ndarray | None = None, workers: int | None = None
+) -> FloatArray:
     """Find the shortest ways that take one edge from each of two matrices.
 
     This is the matrix product with a sum in place of each product, and a minimum in place of the

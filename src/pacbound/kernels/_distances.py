@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from pacbound._engine import (
     METRICS,
@@ -17,6 +16,7 @@ from pacbound._engine import (
     small_distances,
 )
 from pacbound._input import checks, labelling, naming
+from pacbound._numerics.arrays import FloatArray, MatrixLike, as_unrounded
 from pacbound._system.memory import allocate
 from pacbound._system.threads import check_workers
 from pacbound.kernels._hamming import is_condensed
@@ -40,26 +40,19 @@ def _operands(a: Any, b: Any, read: Any, workers: int | None) -> list[Any]:
     return operands
 
 
-def _as_values(x: Any, name: str) -> np.ndarray:
-    given = checks.as_array(x, name)
-    values = checks.as_numbers(given, name)
-    checks.require_exact(given, name)
-    return values
-
-
 def _overlaps(x: Any, out: Any) -> bool:
     return isinstance(x, np.ndarray) and isinstance(out, np.ndarray) and np.may_share_memory(x, out)
 
 
 def column_distances(
-    a: BitMatrix | ArrayLike,
-    b: BitMatrix | ArrayLike | None = None,
+    a: BitMatrix | MatrixLike,
+    b: BitMatrix | MatrixLike | None = None,
     metric: str = "disagreement",
     *,
     condensed: bool = False,
     out: np.ndarray | None = None,
     workers: int | None = None,
-) -> np.ndarray:
+) -> FloatArray:
     """Measure the mean distance between every two columns of labels or numbers.
 
     Parameters
@@ -106,7 +99,7 @@ def column_distances(
         small = small_distances(a, a if b is None else b, metric)
         if small is not None:
             return small
-    read = labelling.as_labels if metric == "disagreement" else _as_values
+    read = labelling.as_labels if metric == "disagreement" else as_unrounded
     operands = _operands(a, b, read, workers)
     operands = [x.copy() if _overlaps(x, out) else x for x in operands]
     shape = operands[0].shape[1], operands[-1].shape[1]
@@ -120,13 +113,13 @@ def column_distances(
 
 
 def pair_variance(
-    a: BitMatrix | ArrayLike,
-    b: BitMatrix | ArrayLike | None = None,
+    a: BitMatrix | MatrixLike,
+    b: BitMatrix | MatrixLike | None = None,
     *,
     scale: float,
     out: np.ndarray | None = None,
     workers: int | None = None,
-) -> np.ndarray:
+) -> FloatArray:
     r"""Compute Catoni's variance term for every pair of columns of losses.
 
     The term is what a bound on the difference of two risks pays for the spread of the two models'
@@ -173,7 +166,7 @@ def pair_variance(
      [0.0473 0.    ]]
     """
     scale = checks.check_positive(scale, "scale")
-    operands = _operands(a, b, _as_values, workers)
+    operands = _operands(a, b, as_unrounded, workers)
     out = allocate((operands[0].shape[1], operands[-1].shape[1]), np.float64, BLOCKED, out)
     if out.size:
         fill_pair_variance(operands, scale, out, workers)

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from pacbound._engine import (
     BitMatrix,
@@ -19,6 +18,8 @@ from pacbound._engine import (
     differences_to_joint,
 )
 from pacbound._input import checks, naming
+from pacbound._numerics.arrays import IntArray, MatrixLike
+from pacbound._system.dask_arrays import checked_blocks
 from pacbound._system.memory import allocate
 from pacbound._system.threads import check_workers
 
@@ -26,7 +27,7 @@ BLOCKED = "hamming_blocks yields the counts a block at a time"
 
 
 def packed_operands(
-    a: BitMatrix | ArrayLike, b: BitMatrix | ArrayLike | None, workers: int | None
+    a: BitMatrix | MatrixLike, b: BitMatrix | MatrixLike | None, workers: int | None
 ) -> tuple[BitMatrix, BitMatrix]:
     left = as_bits(a, "a", workers)
     right = left if b is None or b is a else as_bits(b, "b", workers)
@@ -50,7 +51,11 @@ def _counts(
 
 
 def _condensed_counts(a: Any, out: np.ndarray | None, workers: int | None) -> np.ndarray:
-    x = checks.as_columns(a, "a") if checks.is_dask(a) else as_bits(a, "a", workers)
+    x: BitMatrix | np.ndarray
+    if checks.is_dask(a):
+        x = checks.as_columns(checked_blocks(checks.as_dask(a, "a"), "a"), "a")
+    else:
+        x = as_bits(a, "a", workers)
 
     def fill(down: slice, across: slice, strip: np.ndarray) -> None:
         hamming_counts(x[:, down], x[:, across], out=strip, workers=workers)
@@ -59,13 +64,13 @@ def _condensed_counts(a: Any, out: np.ndarray | None, workers: int | None) -> np
 
 
 def hamming_counts(
-    a: BitMatrix | ArrayLike,
-    b: BitMatrix | ArrayLike | None = None,
+    a: BitMatrix | MatrixLike,
+    b: BitMatrix | MatrixLike | None = None,
     *,
     condensed: bool = False,
     out: np.ndarray | None = None,
     workers: int | None = None,
-) -> np.ndarray:
+) -> IntArray:
     """Count, for every pair of 0/1 columns, the examples on which the two differ.
 
     Parameters
@@ -117,12 +122,12 @@ def hamming_counts(
 
 
 def joint_counts(
-    a: BitMatrix | ArrayLike,
-    b: BitMatrix | ArrayLike | None = None,
+    a: BitMatrix | MatrixLike,
+    b: BitMatrix | MatrixLike | None = None,
     *,
     out: np.ndarray | None = None,
     workers: int | None = None,
-) -> np.ndarray:
+) -> IntArray:
     """Count, for every pair of 0/1 columns, the examples on which both are 1.
 
     For 0/1 losses, those are the examples that both models get wrong.
@@ -162,13 +167,13 @@ def joint_counts(
 
 
 def hamming_blocks(
-    a: BitMatrix | ArrayLike,
-    b: BitMatrix | ArrayLike | None = None,
+    a: BitMatrix | MatrixLike,
+    b: BitMatrix | MatrixLike | None = None,
     *,
     block_size: int = 4096,
     upper: bool = False,
     workers: int | None = None,
-) -> Iterator[tuple[slice, slice, np.ndarray]]:
+) -> Iterator[tuple[slice, slice, IntArray]]:
     """Yield the matrix of `hamming_counts` a block at a time, without ever holding it whole.
 
     Parameters

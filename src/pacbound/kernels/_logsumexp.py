@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import Any
+from typing import Any, Literal, overload
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
@@ -11,12 +11,14 @@ from numpy.typing import ArrayLike
 
 from pacbound._engine import UNTILED_ENTRIES, add_log_weights, log_sum_into, log_sum_of_all
 from pacbound._input import checks, naming
+from pacbound._numerics.arrays import FloatArray
 from pacbound._system.memory import allocate
 from pacbound._system.threads import check_workers
 
 
 def _read_weights(b: Any, a: Any, shape: tuple[int, ...]) -> np.ndarray:
-    naming.check_rows(a, "a", b, "b")
+    if naming.row_labels(b) is not None and np.ndim(a) == np.ndim(b):
+        naming.check_rows(a, "a", b, "b")  # a Series goes with a table's columns instead
     names = naming.column_names(a)
     if naming.row_labels(b) is not None:
         b = naming.aligned(b, naming.entry_names(a) if names is None else names, "b")
@@ -28,6 +30,17 @@ def _read_weights(b: Any, a: Any, shape: tuple[int, ...]) -> np.ndarray:
     return weights
 
 
+@overload
+def logsumexp(
+    a: ArrayLike,
+    axis: None = None,
+    *,
+    b: ArrayLike | None = None,
+    keepdims: Literal[False] = False,
+    out: None = None,
+    workers: int | None = None,
+) -> float: ...
+@overload
 def logsumexp(
     a: ArrayLike,
     axis: int | tuple[int, ...] | None = None,
@@ -36,7 +49,16 @@ def logsumexp(
     keepdims: bool = False,
     out: np.ndarray | None = None,
     workers: int | None = None,
-) -> Any:
+) -> FloatArray: ...
+def logsumexp(
+    a: ArrayLike,
+    axis: int | tuple[int, ...] | None = None,
+    *,
+    b: ArrayLike | None = None,
+    keepdims: bool = False,
+    out: np.ndarray | None = None,
+    workers: int | None = None,
+) -> float | FloatArray:
     """Compute ``log(sum(b * exp(a)))`` without overflow.
 
     The arguments mean what they do in ``scipy.special.logsumexp``, but no weight may be negative.

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import numpy as np
-from numpy.typing import ArrayLike
-
 from pacbound import _engine
 from pacbound._engine import MOST_SEARCHED, BitMatrix, as_bits, cover_columns, nearest_columns
 from pacbound._input import checks
+from pacbound._numerics.arrays import IntArray, MatrixLike
 from pacbound._system.threads import check_workers
 from pacbound.kernels._hamming import packed_operands
 
@@ -20,12 +18,12 @@ def _check_size(bits: BitMatrix) -> None:
 
 
 def nearest(
-    a: BitMatrix | ArrayLike,
-    b: BitMatrix | ArrayLike | None = None,
+    a: BitMatrix | MatrixLike,
+    b: BitMatrix | MatrixLike | None = None,
     k: int = 1,
     *,
     workers: int | None = None,
-) -> tuple[np.ndarray, np.ndarray]:
+) -> tuple[IntArray, IntArray]:
     """Find each 0/1 column's nearest neighbours, without the matrix of all pairs.
 
     The distance between two columns is the number of examples on which they differ. The search is
@@ -67,7 +65,7 @@ def nearest(
     return nearest_columns(left, right, k, b is None, workers)
 
 
-def distinct_columns(a: BitMatrix | ArrayLike, *, workers: int | None = None) -> np.ndarray:
+def distinct_columns(a: BitMatrix | MatrixLike, *, workers: int | None = None) -> IntArray:
     """Find the first of each set of equal 0/1 columns.
 
     Parameters
@@ -95,9 +93,7 @@ def distinct_columns(a: BitMatrix | ArrayLike, *, workers: int | None = None) ->
     return _engine.distinct_columns(as_bits(a, "a", workers))
 
 
-def greedy_cover(
-    a: BitMatrix | ArrayLike, radius: int, *, workers: int | None = None
-) -> np.ndarray:
+def greedy_cover(a: BitMatrix | MatrixLike, radius: int, *, workers: int | None = None) -> IntArray:
     """Choose some 0/1 columns as centres, so that every column lies within a radius of one.
 
     The columns are taken in order, and each becomes a centre unless an earlier centre is within

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
@@ -21,7 +21,11 @@ from pacbound._engine import (
     small_gibbs,
 )
 from pacbound._input import checks, naming
+from pacbound._numerics.arrays import FloatArray, IntArray, Scalar, Seed, as_unrounded
+from pacbound._system.memory import reserve
 from pacbound._system.threads import check_workers
+
+BYTES_PER_DRAW = 16  # a uniform number, and the position that it picks
 
 
 def _by_name(log_prior: Any, energy: Any) -> Any:
@@ -43,9 +47,9 @@ def _shaped(values: np.ndarray, like: np.ndarray) -> Any:
 def _small(energy: Any, beta: Any, moments: bool) -> tuple[float, float, float, float] | None:
     """The whole answer in one compiled call, if this is a short vector at one temperature."""
     if isinstance(beta, float | int):
-        values = checks.as_numbers(energy, "energy")
+        values = checks.as_exact_array(energy, "energy")
         if values.ndim == 1 and 0 < len(values) <= SHORT_SPECTRUM:
-            checks.require_exact(values, "energy")
+            values = as_unrounded(values, "energy")
             return small_gibbs(checks.as_floats(values, "energy"), beta, moments)
     return None
 
@@ -71,8 +75,7 @@ def _as_rows(x: np.ndarray, axis: int) -> np.ndarray:
 def _along(
     energy: Any, beta: Any, log_prior: Any, axis: int, moments: bool, workers: int | None
 ) -> list[Any]:
-    values, grid = checks.as_numbers(energy, "energy"), _checked_beta(beta)
-    checks.require_exact(values, "energy")
+    values, grid = as_unrounded(energy, "energy"), _checked_beta(beta)
     axis = normalize_axis_index(axis, values.ndim)
     prior = None if log_prior is None else _prior_rows(log_prior, energy, values.shape, axis)
     try:
@@ -85,6 +88,16 @@ def _along(
     return [field if shape else float(field) for field in fields]
 
 
+@overload
+def log_partition(
+    energy: ArrayLike,
+    beta: Scalar,
+    log_prior: ArrayLike | None = None,
+    *,
+    axis: None = None,
+    workers: int | None = None,
+) -> float: ...
+@overload
 def log_partition(
     energy: ArrayLike,
     beta: ArrayLike,
@@ -92,7 +105,15 @@ def log_partition(
     *,
     axis: int | None = None,
     workers: int | None = None,
-) -> Any:
+) -> FloatArray: ...
+def log_partition(
+    energy: ArrayLike,
+    beta: ArrayLike,
+    log_prior: ArrayLike | None = None,
+    *,
+    axis: int | None = None,
+    workers: int | None = None,
+) -> float | FloatArray:
     r"""Compute the logarithm of the prior mean of ``exp(-beta * energy)``, at one beta or many.
 
     That mean is the partition function: the constant that normalises the Gibbs law, which weighs
@@ -159,6 +180,16 @@ def log_partition(
     )
 
 
+@overload
+def gibbs(
+    energy: ArrayLike,
+    beta: Scalar,
+    log_prior: ArrayLike | None = None,
+    *,
+    axis: None = None,
+    workers: int | None = None,
+) -> Gibbs[float]: ...
+@overload
 def gibbs(
     energy: ArrayLike,
     beta: ArrayLike,
@@ -166,7 +197,15 @@ def gibbs(
     *,
     axis: int | None = None,
     workers: int | None = None,
-) -> Gibbs:
+) -> Gibbs[FloatArray]: ...
+def gibbs(
+    energy: ArrayLike,
+    beta: ArrayLike,
+    log_prior: ArrayLike | None = None,
+    *,
+    axis: int | None = None,
+    workers: int | None = None,
+) -> Gibbs[float | FloatArray]:
     """Summarise a Gibbs law by its mean energy, its variance and its divergence from the prior.
 
     The Gibbs law weighs each hypothesis by its prior times ``exp(-beta * energy)``. At a `beta` of
@@ -218,11 +257,11 @@ def gibbs(
 
 def gibbs_weights(
     energy: ArrayLike,
-    beta: float,
+    beta: Scalar,
     log_prior: ArrayLike | None = None,
     *,
     out: np.ndarray | None = None,
-) -> np.ndarray:
+) -> FloatArray:
     """Compute the probability of each hypothesis under a Gibbs law.
 
     The probabilities are proportional to the prior times ``exp(-beta * energy)``. Some finite
@@ -251,7 +290,7 @@ def gibbs_weights(
     [0.705 0.259 0.035]
     """
     beta = checks.check_number(_checked_beta(beta), "beta")
-    values = checks.as_exact_floats(energy, "energy")
+    values = checks.as_floats(as_unrounded(energy, "energy"), "energy")
     checks.check_length(values, "energy", None, "")
     checks.require(values > -np.inf, values, "energy", "not hold NaN or -inf")
     prior = (
@@ -261,14 +300,32 @@ def gibbs_weights(
     return gibbs_law(values, beta, prior, out)
 
 
+@overload
 def gibbs_draws(
     energy: ArrayLike,
-    beta: float,
+    beta: Scalar,
+    log_prior: ArrayLike | None = None,
+    *,
+    size: None = None,
+    rng: Seed = None,
+) -> int: ...
+@overload
+def gibbs_draws(
+    energy: ArrayLike,
+    beta: Scalar,
+    log_prior: ArrayLike | None = None,
+    *,
+    size: int | tuple[int, ...],
+    rng: Seed = None,
+) -> IntArray: ...
+def gibbs_draws(
+    energy: ArrayLike,
+    beta: Scalar,
     log_prior: ArrayLike | None = None,
     *,
     size: int | tuple[int, ...] | None = None,
-    rng: Any = None,
-) -> Any:
+    rng: Seed = None,
+) -> int | IntArray:
     """Draw hypotheses at random from a Gibbs law.
 
     The draws are independent, with the probabilities that `gibbs_weights` gives.
@@ -300,5 +357,8 @@ def gibbs_draws(
     [681 283  36]
     """
     weights = gibbs_weights(energy, beta, log_prior)
+    if size is not None:
+        count = math.prod(np.atleast_1d(size).tolist())
+        reserve(BYTES_PER_DRAW * count, f"drawing {count:,} times", "draw fewer in each call")
     draws = draw_positions(weights, np.random.default_rng(rng), size)
     return int(draws) if size is None else draws

@@ -2,19 +2,32 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Sequence
+from typing import overload
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from pacbound._engine import gaffke_log_tails
-from pacbound._input import checks
+from pacbound._input import checks, naming
+from pacbound._numerics.arrays import FloatArray, as_rounded_up, as_unrounded
 from pacbound._numerics.rounding import up_to_one
 
 
+@overload
+def gaffke_tail(
+    a: Sequence[float],
+    *,
+    counts: ArrayLike | None = None,
+    workers: int | None = None,
+) -> float: ...
+@overload
 def gaffke_tail(
     a: ArrayLike, *, counts: ArrayLike | None = None, workers: int | None = None
-) -> Any:
+) -> float | FloatArray: ...
+def gaffke_tail(
+    a: ArrayLike, *, counts: ArrayLike | None = None, workers: int | None = None
+) -> float | FloatArray:
     r"""Compute the chance that a weighted sum of independent exponentials is at least 0.
 
     This is the tail behind Gaffke's bound on a mean, in which it serves as a p-value.
@@ -68,12 +81,15 @@ def gaffke_tail(
     >>> print(f"{kernels.gaffke_tail([1, 0.5, -1, -2]):.4f}")
     0.2667
     """
-    given = checks.as_numbers(a, "a")
+    given = as_rounded_up(a, "a")  # the tail rises with each weight
     matrix = checks.as_points(given, "a")
     checks.check_not_empty(matrix.shape, "a")
     weights = None
     if counts is not None:
-        weights = checks.as_vector(counts, "counts", len(matrix), "row of a")
+        naming.check_rows(a, "a", counts, "counts")
+        weights = checks.as_vector(
+            as_unrounded(counts, "counts"), "counts", len(matrix), "row of a"
+        )
         checks.require((weights >= 0) & (weights % 1 == 0), weights, "counts", "be whole numbers")
 
     def points(span: slice) -> tuple[np.ndarray, np.ndarray | None]:

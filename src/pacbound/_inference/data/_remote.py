@@ -11,6 +11,8 @@ from pacbound._inference.core import Units
 from pacbound._inference.data._losses import BinaryLosses, LocalLosses, Losses, joined, read_block
 from pacbound._system import dask_arrays
 
+REORDERED_SUM = 1e-6  # relative; more than recomputing and adding in another order can change
+
 
 class RemoteLosses(Losses):
     """A Dask array. Totals and pair counts are made on the workers; `local` gathers it, packed."""
@@ -18,6 +20,8 @@ class RemoteLosses(Losses):
     def __init__(
         self, array: Any, units: Units, name: str, summary: tuple[np.ndarray, bool] | None = None
     ) -> None:
+        if summary is None:
+            array = dask_arrays.checked_blocks(array, name)
         self._array, self._units, self._name = array, units, name
         self.n, self.m = array.shape
         if summary is None:
@@ -40,6 +44,10 @@ class RemoteLosses(Losses):
     def sums(self) -> np.ndarray:
         return self._sums
 
+    def row_totals(self) -> np.ndarray:
+        parts = self._reduce(lambda block, _: block.row_totals(), np.append)
+        return np.sum(parts, axis=0)
+
     def take(self, columns: np.ndarray | slice) -> RemoteLosses:
         summary = self._sums[columns], self.binary
         return RemoteLosses(self._array[:, columns], self._units, self._name, summary)
@@ -47,6 +55,11 @@ class RemoteLosses(Losses):
     @functools.cached_property
     def _gathered(self) -> LocalLosses:
         whole = joined(self._reduce(lambda block, _: block, lambda a, b: joined([a, b], 0)), 1)
+        if not np.allclose(whole.sums, self._sums, rtol=REORDERED_SUM, atol=0):
+            raise ValueError(
+                f"{self._name} has other values each time that it is computed; "
+                f"pass {self._name}.persist(), which computes it once"
+            )
         whole.workers = None
         return whole if self.binary else whole.as_real()
 
