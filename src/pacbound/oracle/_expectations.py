@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from pacbound import bounds, kernels
 from pacbound._inference.data import read_distribution
 from pacbound._input import checks, naming
+from pacbound._numerics.arrays import FloatArray
 from pacbound._numerics.formulas import NUMBER, SIGNED_UNIT, formula
 from pacbound._numerics.rounding import (
     Numbers,
@@ -413,7 +414,7 @@ def as_population(losses: ArrayLike, weights: ArrayLike | None) -> tuple[np.ndar
     return matrix, checks.as_distribution(weights, "weights", len(matrix), "row")
 
 
-def zhang_risk(losses: ArrayLike, scale: float, *, weights: ArrayLike | None = None) -> np.ndarray:
+def zhang_risk(losses: ArrayLike, scale: float, *, weights: ArrayLike | None = None) -> FloatArray:
     r"""Compute the softened true risk that `zhang_bound` bounds.
 
     It discounts large losses, so it is at most the true risk, which it nears as `scale` falls to 0.

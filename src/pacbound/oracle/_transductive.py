@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,10 +11,11 @@ from pacbound import bounds
 from pacbound._inference.transduction import Pool, Split
 from pacbound._input import checks
 from pacbound._numerics.terms import width_price
+from pacbound.classes import HypothesisClass
 
 
 def _both_halves(
-    cls: Any, y: ArrayLike, labelled: ArrayLike, positive: object
+    cls: HypothesisClass | ArrayLike, y: ArrayLike, labelled: ArrayLike, positive: object
 ) -> tuple[Pool, Pool]:
     """The pool as it was split, and with its halves exchanged."""
 
@@ -34,7 +34,7 @@ def _both_halves(
 
 
 def improvement_guarantee(
-    cls: Any,
+    cls: HypothesisClass | ArrayLike,
     y: ArrayLike,
     *,
     labelled: ArrayLike,
@@ -116,7 +116,7 @@ def improvement_guarantee(
 
 
 def localized_vc(
-    cls: Any,
+    cls: HypothesisClass | ArrayLike,
     y: ArrayLike,
     *,
     labelled: ArrayLike,
