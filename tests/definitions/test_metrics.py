@@ -12,7 +12,6 @@ from scipy import optimize
 from sklearn import metrics
 
 import pacbound as pb
-from pacbound._input.row_codes import row_codes
 
 NAMES = ["precision", "recall", "f1", "balanced_accuracy", "roc_auc"]
 OUTCOMES = np.array(list(itertools.product([0, 1], repeat=3)))  # the label and two predictions
@@ -139,8 +138,9 @@ def test_recall_and_balanced_accuracy_are_means_by_label(rng):
 def test_the_auc_by_its_blocks(rng, flip):
     values, y = classifiers(rng, "roc_auc", 130)
     values, y = (-values, ~y) if flip else (values, y)
-    found = pb.certify(pb.metric(values, y, "roc_auc"), rng=6)
-    shuffler = textbook.draws(6, row_codes(values), y)
+    sample = pb.metric(values, y, "roc_auc")
+    found = pb.certify(sample, rng=6)
+    shuffler = textbook.draws_on(6, (1 - sample.values)[y == (2 * y.sum() > len(y))])
     rare, common = (shuffler.permutation(np.flatnonzero(y != x)) for x in (flip, not flip))
     blocks = [np.concatenate(block) for block in naive.cut_into_rounds([rare, common])]
     losses = [1 - metrics.roc_auc_score(y[rows], values[rows, found.index]) for rows in blocks]

@@ -1,4 +1,7 @@
+import ast
+import inspect
 import math
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -60,3 +63,23 @@ def test_the_rate_under_polynomial_entropy():
     assert oracle.entropy_rate(1000, kappa=1, q=0.5) == pytest.approx(0.01)
     with pytest.raises(ValueError, match="q must"):
         oracle.entropy_rate(1000, kappa=1, q=1)
+
+
+def test_the_stub_describes_every_function():
+    stub = ast.parse(Path(oracle.__file__).with_suffix(".pyi").read_text(encoding="utf-8")).body
+    overloads = [node for node in stub if isinstance(node, ast.FunctionDef)]
+    imported = {x.name for node in stub if isinstance(node, ast.ImportFrom) for x in node.names}
+    (listed,) = (node.value for node in stub if isinstance(node, ast.Assign))
+    assert ast.literal_eval(listed) == oracle.__all__
+    assert {node.name for node in overloads} == set(oracle.__all__) - imported
+    for node in overloads:
+        parameters = inspect.signature(getattr(oracle, node.name)).parameters.values()
+        bare = inspect.Signature([each.replace(annotation=each.empty) for each in parameters])
+        for argument in (*node.args.args, *node.args.kwonlyargs):
+            argument.annotation = None
+        assert f"({ast.unparse(node.args)})" == str(bare)
+
+
+def test_a_reference_must_be_a_column():
+    with pytest.raises(ValueError, match="reference must index 3 positions"):
+        oracle.margin_function(POPULATION, 1.0, reference=3)

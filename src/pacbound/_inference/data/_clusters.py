@@ -71,7 +71,7 @@ class Clusters:
             checks.warn(
                 f"the {len(self.codes):,} examples count as only {len(self.counts)}, one for each "
                 "group. If the groups are fixed tasks, and not a sample of many possible ones, "
-                "pass them as strata= (on the command line, --stratum) for a far narrower answer"
+                "pass them as strata= for a far narrower answer"
             )
 
     def means(self, values: np.ndarray) -> np.ndarray:
