@@ -49,6 +49,12 @@ def small_calls() -> Iterator[tuple[str, str]]:
     }
     calls = {f"{name}, 100 elements": call for name, call in calls.items()}
     calls["seeger, single numbers"] = lambda: bounds.seeger(0.2, 10.0, 1000, 0.05)
+    calls["hypergeometric_tail, 500 + 500 points"] = lambda: bounds.hypergeometric_tail(
+        100, 500, 500, 0.05
+    )
+    calls["hypergeometric_tail, 10^6 + 10^6 points"] = lambda: bounds.hypergeometric_tail(
+        200_000, 10**6, 10**6, 0.05
+    )
     for name, call in calls.items():
         yield name, f"{min(timeit.repeat(call, number=1000, repeat=15)) * 1e3:.1f} us"
 

@@ -35,6 +35,7 @@ DESIGNS, HOLDOUTS = "_inference/designs/", "tests/definitions/test_holdouts.py"
 STRATA, METRICS = "tests/definitions/test_strata.py", "tests/definitions/test_metrics.py"
 DECISIONS = "tests/definitions/test_decisions.py"
 SEEDS, SPLITS = "tests/definitions/test_seeds.py", "tests/inference/test_transduce.py -k sorted"
+ROWS, LABELS = "tests/inference/test_row_labels.py", "tests/inference/test_labels.py"
 GIBBS_BOUNDS = "seeger maurer mcallester pinsker refined_pinsker bennett lambda catoni"
 ALL_VOTES = "first_order tandem chebyshev_cantelli c_bound_tandem disagreement c_bound"
 
@@ -72,6 +73,45 @@ CHANGES = [
            "for pool in pools)", "for pool in pools[:1])", SPLITS),
     Change("transduce: sorted labels pass", TRANSDUCE + "_randomness.py",
            "if _is_a_stretch_of_sorted_rows(pools[0])", "if False", SPLITS),
+
+    # Row labels, and what labels mean
+    Change("rows: other labels paired by position", "_input/naming.py",
+           "(row := _first_difference(first, second)) is not None", "False", ROWS),
+    Change("rows: a default index beside its own shuffle", "_input/naming.py",
+           "not are_alike and not numbers_own_rows(other)", "not are_alike", ROWS),
+    Change("rows: two slices of one table", DATA + "_columns.py", "are_alike=True",
+           "are_alike=False", ROWS),
+    Change("rows: an index that repeats", "_input/naming.py", "or index.is_unique:", "or True:",
+           ROWS),
+    Change("rows: strata excuse any repeat", "_input/naming.py",
+           " and _strata_explain_repeats(index, strata):", ":", ROWS),
+    Change("race: a named row comes again", DATA + "_batches.py",
+           'labels["example"] = rows.tolist()', "pass", ROWS),
+    Change("metric: its row labels are dropped", DATA + "_metrics.py",
+           '_with_rows(fields["_metric"], rows)', 'fields["_metric"]', ROWS),
+    Change("metric: text in a Series against numbers", "_input/labelling.py",
+           "kinds = set(map(type, labels.flat))", "pass", LABELS),
+    Change("metric: booleans inverted by positive=0", DATA + "_metrics.py",
+           "~matrix if are_labels else matrix", "matrix", LABELS),
+    Change("metric: both columns of predict_proba", DATA + "_metrics.py",
+           "_metric_checks.refuse_columns_of_labels(scorings)", "pass", LABELS),
+    Change("metric: another spelling flags nothing", DATA + "_metrics.py",
+           "_metric_checks.refuse_other_spelling(matrix, labels, flags)", "pass", LABELS),
+    Change("metric: a known label that y lacks", DATA + "_metric_checks.py",
+           "if label not in present]", "if False]", LABELS),
+    Change("metric: the AUC of rounded values", DATA + "_metrics.py",
+           "_metric_checks.refuse_ties_by_rounding(given, scorings)", "pass", LABELS),
+    Change("classes: every real value is a label", DATA + "_class_sample.py",
+           "labelling.refuse_regression_target(vocabulary, len(labels))", "pass", LABELS),
+    Change("groups: large integers rounded", "_input/checks.py", "if not is_large.any():",
+           "if True:", LABELS),
+    Change("sample: picked scorings in the old order", DATA + "_metric_data.py",
+           "self.scorings[:, columns]", "self.scorings[:, sorted(columns)]",
+           "tests/inference/test_picked_models.py"),
+    Change("threshold: a subnormal below the miss rate's score", CERTIFY + "_threshold.py",
+           "0.0 if score >= least else -least", "threshold", THRESHOLD),
+    Change("threshold: a subnormal rank", CERTIFY + "_threshold.py",
+           "least if threshold > 0 else 0.0", "threshold", THRESHOLD),
 
     # Union bounds
     Change("occam: the size unpaid", CERTIFY + "_union.py", "-up(family.log_size)", "0.0",
