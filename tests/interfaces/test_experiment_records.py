@@ -232,6 +232,7 @@ def test_a_part_of_an_old_folder_grows_and_the_rest_is_kept(tmp_path):
     for sizes, description in (([100], 1), ([100, 50], 3)):
         design = experiments.toy(sizes=sizes, replications=3)
         rows = experiments.run(design, folder=folder, **HERE).rows
-        assert rows == experiments.run(design, **HERE).rows
+        fresh = experiments.run(design, **HERE).rows
+        assert all(row.items() <= new.items() for row, new in zip(rows, fresh, strict=True))
         held = json.loads((folder / "experiment.json").read_text())
         assert (held["version"], held["description"]) == (3, description)

@@ -134,7 +134,7 @@ def test_nobody_waits_for_a_worker_that_is_slow_to_warm_up(eager, tmp_path):
                 time.sleep(0.01)
         return {}
 
-    settings = [{"waits": False}, {"waits": True}, {"waits": False}]
+    settings = [{"waits": True}, {"waits": False}, {"waits": False}]
     assert len(run(replicate, settings=settings).rows) == 3
     assert workers_of(psutil.Process()) == []
 

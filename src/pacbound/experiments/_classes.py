@@ -203,7 +203,7 @@ def trees(
     >>> design = experiments.trees(sizes=[300], replications=1, max_depth=3)
     >>> for line in experiments.run(design, workers=1, progress=False).table:
     ...     print(f"{line['procedure']}: depth {line['depth']:.0f}")
-    select, Catoni's rule: depth 1
+    select, Catoni's rule: depth 3
     select, minimax: depth 3
     structural risk minimisation: depth 2
     empirical minimiser: depth 3

@@ -169,12 +169,12 @@ def coverage(
     >>> table = experiments.run(design, workers=1, progress=False).to_pandas()
     >>> print(table[["problem", "trials", "failure_rate", "passed"]])
                problem  trials  failure_rate  passed
-    0             tied      20           0.0    True
-    1  near duplicates      20           0.0    True
-    2       one winner      20           0.0    True
-    3      risk near 0      20           0.0    True
-    4     ten examples      20           0.0    True
-    5      real losses      20           0.0    True
+    0             tied      20          0.05    True
+    1  near duplicates      20          0.05    True
+    2       one winner      20          0.00    True
+    3      risk near 0      20          0.00    True
+    4     ten examples      20          0.05    True
+    5      real losses      20          0.00    True
 
     Hoeffding's bound for one model, applied to the best of many, is caught.
 

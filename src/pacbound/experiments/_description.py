@@ -93,7 +93,7 @@ def _class_attributes(cls: Any, describe: Callable[[Any], Any]) -> ClassAttribut
 
 def _attributes(value: Any, describe: Callable[[Any], Any]) -> Attributes:
     """Of another of the library's objects, without what it has cached."""
-    state = value.__getstate__() if isinstance(value, Rule) else vars(value)
+    state: Any = value.__getstate__() if isinstance(value, Rule) else vars(value)
     is_computed = isinstance(value, Result) and not isinstance(value, Rule | Sample)
     return (ResultAttributes if is_computed else Attributes)(
         (name, describe(item))

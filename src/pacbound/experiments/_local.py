@@ -33,7 +33,7 @@ from pacbound.experiments._worker import (
 
 SECONDS_ALONE = 1.0  # before workers join the caller
 SECONDS_TOGETHER = 15.0  # before the caller steps back
-LONG_REPLICATION_SECONDS = 2.0  # after one of these it steps back at once: it may hold the GIL
+LONG_REPLICATION_SECONDS = 2.0  # after two in a row it steps back too: they may hold the GIL
 BUSY_SHARE = 0.8  # of the CPUs. If the kernels' threads fill them so far, workers gain nothing.
 MOST_DEATHS = 3  # on one replication
 
@@ -209,7 +209,7 @@ class _PoolWithCaller(_Pool):
         self._timer = threading.Thread(target=self._call_workers_in_time, daemon=True)
         self._kernel_limit = self.enter_context(contextlib.ExitStack())
         self._obstacle: BaseException | None = None  # why workers are of no use
-        self._latest_seconds = float("inf")  # of a replication in the caller
+        self._first_tasks: list[list[Task]] = []  # of each new worker
         self._has_stepped_back = False
 
     def run(self) -> None:
@@ -223,6 +223,7 @@ class _PoolWithCaller(_Pool):
 
     def _work(self) -> None:
         job, backlog, start = _on_copies(self._job), self._backlog, time.perf_counter()
+        before_latest = latest = 0.0  # the seconds of the caller's last two replications
         while not backlog.is_over:
             if self._obstacle is not None:
                 with self._growing:
@@ -230,24 +231,32 @@ class _PoolWithCaller(_Pool):
             elif self._has_stepped_back:
                 backlog.wait(SECONDS_BETWEEN_WAKINGS)
                 continue
-            if not (tasks := backlog.take(1, SECONDS_BETWEEN_WAKINGS)):
-                continue
-            if tasks[0] in backlog.deaths:  # it might end this process too
-                backlog.put_back(tasks)
-                if self._obstacle is not None:
-                    raise self._obstacle
-                self._step_back()
+            # A worker's first replication may import or compile for long. Nobody need wait for it.
+            while self._first_tasks and 0 < latest < BATCH_SECONDS:
+                backlog.offer_again(self._first_tasks.pop())
+            if not (tasks := self._callers_task()):
                 continue
             batch = job(tasks)
             backlog.finish(tasks, batch)
-            self._latest_seconds = batch.seconds
+            before_latest, latest = latest, batch.seconds
             # Waiting for the lock leaves the GIL to the timer, which has modules to import.
             with self._growing:
                 is_pooled = bool(self._feeders) and self._obstacle is None
             is_long_run = time.perf_counter() - start > SECONDS_TOGETHER
-            is_time = is_long_run or batch.seconds > LONG_REPLICATION_SECONDS
-            if is_pooled and is_time and backlog.n_waiting > 1:
+            are_long = min(before_latest, latest) > LONG_REPLICATION_SECONDS
+            if is_pooled and (is_long_run or are_long) and backlog.n_waiting > 1:
                 self._step_back()
+
+    def _callers_task(self) -> list[Task]:
+        """One or none. It is never one that a worker died on, which might end this process too."""
+        tasks = self._backlog.take(1, SECONDS_BETWEEN_WAKINGS)
+        if not tasks or tasks[0] not in self._backlog.deaths:
+            return tasks
+        if self._obstacle is not None:
+            raise self._obstacle
+        self._backlog.put_back(tasks)
+        self._step_back()
+        return []
 
     def _step_back(self) -> None:
         self._has_stepped_back = True
@@ -282,13 +291,11 @@ class _PoolWithCaller(_Pool):
         return super()._wants_workers() and self._obstacle is None
 
     def _next_tasks(self, is_new: bool) -> list[Task]:
-        if is_new and self._latest_seconds < BATCH_SECONDS and not self._has_stepped_back:
-            # Its first replication may import or compile for long. Nobody need wait for that.
-            tasks = self._backlog.take(1, timeout=None)
-            if not self._backlog.deaths:
-                self._backlog.offer_again(tasks)
-            return tasks
-        return super()._next_tasks(is_new)
+        if not is_new:
+            return super()._next_tasks(is_new)
+        tasks = self._backlog.take(1, timeout=None)
+        self._first_tasks.append(tasks)
+        return tasks
 
     def _on_error(self, error: BaseException) -> None:
         self._obstacle = error

@@ -72,8 +72,8 @@ def toy(
     """Design an experiment that sets the test errors of a rule beside their bounds.
 
     Each replication draws n labelled points and n test points, and labels the latter by
-    `pacbound.transduce`. Without noise, a threshold makes about as many test errors at every n.
-    The VC bound on that number grows like log n, and the localized bound does not.
+    `pacbound.transduce` with ``method="vc"``. Without noise, a threshold makes about as many test
+    errors at every n. The VC bound on that number grows like log n; the localized bound does not.
 
     Parameters
     ----------

@@ -117,7 +117,7 @@ class Store:
         stored = _read(path)
         if not isinstance(stored, dict) or stored.get("format") != FORMAT:
             raise ValueError(f"{path} does not describe a pacbound experiment")
-        if (version := stored.get("version")) not in range(1, VERSION + 1):
+        if (version := stored.get("version", 0)) not in range(1, VERSION + 1):
             raise ValueError(
                 f"{self.folder} has format version {version!r}; this pacbound reads up to {VERSION}"
             )
