@@ -73,7 +73,8 @@ def pack_sparse(x: Any, name: str, workers: int | None) -> np.ndarray:
     # or if two ones fell on one bit, so most matrices need no sorting to find them.
     with contextlib.suppress(NotBinaryError):
         words, ones = _pack_stored(matrix, name, workers)
-        if column_counts(words, workers).sum() == ones:
+        is_thin = matrix.nnz < words.size  # then its indices are quicker to scan than its words
+        if (is_thin and matrix.has_canonical_format) or column_counts(words, workers).sum() == ones:
             return words
         del words  # before the second attempt allocates its own
     return _pack_stored(summed_sparse(matrix, name), name, workers)[0]
