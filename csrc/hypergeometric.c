@@ -100,7 +100,7 @@ double pb_most_test_errors(double k, double n, double u, double log_level, pb_pa
 
     double possible = 0, ruled_out = u + 1, proposed = first_guess(x);
     for (int step = 0; ruled_out - possible > 1; step++) {
-        if (step >= NEWTON_STEPS || isnan(proposed))
+        if (step >= NEWTON_STEPS || __builtin_isnan(proposed)) /* Windows has no __isnan */
             proposed = possible + floor((ruled_out - possible) / 2);
         const double t = fmin(fmax(proposed, possible + 1), ruled_out - 1);
         const double series = highest_tail_over_mass(x, t, pacer);
