@@ -24,7 +24,7 @@ def test_a_filled_gap_is_cautious_for_one_model_and_assumed_for_a_comparison():
 @pytest.mark.parametrize(("ids", "is_assumed"), [("ppqqrr", False), ("ppqrrs", True)])
 def test_unequal_repeats(ids, is_assumed):
     table = pd.DataFrame({"id": list(ids), "a": [0, 1, 1, 0, 0, 1]})
-    found = pb.certify(pb.read(table, example="id"))
+    found = pb.certify(pb.read(table, example="id", scores=False))
     assert ("how often an example was repeated" in found.statement) == is_assumed
 
 
@@ -63,9 +63,8 @@ def test_the_options_on_cells_apply_to_a_stored_matrix(tmp_path):
 @pytest.mark.parametrize("largest", [1, 255, 256, 511, 512, 65_536])
 @pytest.mark.parametrize("width", [2, 200])
 def test_integers_survive_in_a_file_of_many_blocks(tmp_path, monkeypatch, rng, largest, width):
-    monkeypatch.setattr("pacbound._reading._records.SMALLEST_BLOCK", 1 << 12)
-    monkeypatch.setattr("pacbound._reading._records.SMALLEST_PIECE", 1 << 13)
-    monkeypatch.setattr("pacbound._reading._records.BLOCK_PER_COLUMN", 1)
+    monkeypatch.setattr("pacbound._reading._text.SMALLEST_BLOCK", 1 << 12)
+    monkeypatch.setattr("pacbound._reading._text.BLOCK_PER_COLUMN", 1)
     x = rng.integers(largest + 1, size=(20_000 // width, width))
     x[-1] = largest
     pd.DataFrame(x).add_prefix("m").to_csv(tmp_path / "x.csv", index=False)

@@ -149,7 +149,7 @@ def test_a_coincidence_is_no_summary(rng):
         assert pb.read(pd.DataFrame(values).add_prefix("m")).shape == tuple(shape)
 
 
-@pytest.mark.parametrize("label", [{}, {"label": "Correct"}])
+@pytest.mark.parametrize("label", [{}, {"label": "Good"}])
 def test_the_only_numbers_may_be_a_setting(tmp_path, label):
     for model, temperature in (("small", 0.01), ("large", 0.7)):
         rows = [{"model": model, "id": f"q{i}", "temp": temperature} | label for i in range(9)]

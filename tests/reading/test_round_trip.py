@@ -8,18 +8,17 @@ import pandas as pd
 import pytest
 
 import pacbound as pb
-from pacbound._reading import _records
+from pacbound._reading import _text
 
 NAMES = ["gpt, large", 'the "best"', "naïve", "a|b", "x;y", "llama-index", "NA", "3.10", "3.1"]
 PROMPTS = ["q{}", "Pick; A | B, or {}", 'say "{}"', "first line\nsecond, {}", "é{}", "id_{}"]
 
 
-@pytest.fixture(params=[300, _records.SMALLEST_BLOCK])
+@pytest.fixture(params=[300, _text.SMALLEST_BLOCK])
 def parser(request, monkeypatch):
     """Small files are also read in many blocks, some of which a row does not fit."""
-    monkeypatch.setattr(_records, "SMALLEST_BLOCK", request.param)
-    monkeypatch.setattr(_records, "SMALLEST_PIECE", 2 * request.param)
-    monkeypatch.setattr(_records, "BLOCK_PER_COLUMN", 1)
+    monkeypatch.setattr(_text, "SMALLEST_BLOCK", request.param)
+    monkeypatch.setattr(_text, "BLOCK_PER_COLUMN", 1)
 
 
 def random_frame(rng):

@@ -27,7 +27,7 @@ CALLS = {
     ),
     "difference": lambda x, **o: (r := pb.difference(column(x, 0), column(x, 1), **o), r.lower),
     "divergence": lambda x, **o: (r := pb.localized_divergence(x, beta=1, lam=5, **o), r.bound),
-    "unbounded": lambda x, scores=False, **_: (
+    "unbounded": lambda x, scores=None, **_: (
         r := pb.certify_unbounded(x, moment=1, scores=scores),
         r.bound,
     ),

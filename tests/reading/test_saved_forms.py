@@ -58,8 +58,9 @@ def test_columns_of_every_length_read_alike(read, rng, rows, decimal, blank):
 
 
 def test_a_point_is_no_decimal_mark_beside_commas(read):
-    with pytest.raises(ValueError, match=r"'1\.234', not a finite number"):
-        read("a;b\n0,5;1.234\n0,25;1\n")
+    assert read("a;b\n0,5;54.003\n0,25;1\n").values.tolist() == [[0.5, 54003], [0.25, 1]]
+    with pytest.raises(ValueError, match=r"'1\.5', not a finite number"):
+        read("a;b\n0,5;1.5\n0,25;0,75\n")
 
 
 @pytest.mark.parametrize("ids", [["0.1", "0.10", "0.2"], ["17.03.2024", "18.03.2024", "1.4.2024"]])
@@ -95,8 +96,8 @@ def test_compressed_files(read, tmp_path, monkeypatch):
         read(gzip.compress(b"a\n1\n")[:-5], "cut.csv.gz")
     with pytest.raises(ValueError, match=r"is a \.zip file, which is not read; unpack it"):
         read(b"PK", "t.zip")
-    monkeypatch.setattr(_limits, "LARGEST_MEMBER", 1 << 20)
-    with pytest.raises(ValueError, match="unpacks to over 1 MiB"):
+    monkeypatch.setattr(_limits, "FREE_BYTES", 1 << 20)
+    with pytest.raises(ValueError, match="unpacks to over 100 times its size; unpack it"):
         read(gzip.compress(b"0\n" * (1 << 20)), "t.csv.gz")
 
 
@@ -144,15 +145,16 @@ def little_memory():
     assert peak < 30e6
 
 
-def test_empty_cells_far_out_in_a_sheet_cost_nothing(tmp_path, little_memory):
-    rows = [["a"]] + [[row % 2] for row in range(500)]
+def test_empty_cells_far_out_in_a_sheet_cost_nothing(tmp_path, monkeypatch, little_memory):
+    rows = [["a"]] + [[row % 2] for row in range(100)]
     path = workbook(tmp_path / "t.xlsx", rows, (b"</row>", b'<c r="XFD1" s="0"/></row>'))
-    assert pb.read(path).shape == (500, 1)
+    assert pb.read(path).shape == (100, 1)
+    monkeypatch.setattr("pacbound._reading._workbook.LAST_ROW", 1000)
     far = b'<row r="1000000000"><c r="A1000000000"><v>1</v></c></row></sheetData>'
-    with pytest.raises(ValueError, match="a cell in row 1,000,000,000"):
+    with pytest.raises(ValueError, match="has cells far from the others"):
         pb.read(workbook(path, rows, (b"</sheetData>", far)))
     note = b'<row r="600"><c r="XFD600"><v>1</v></c></row></sheetData>'
-    with pytest.raises(ValueError, match="502 x 16,384 cells, of which only 502 are filled"):
+    with pytest.raises(ValueError, match="102 x 16,384 cells, of which only 102 are filled"):
         pb.read(workbook(path, rows, (b"</sheetData>", note)))
 
 
@@ -179,13 +181,15 @@ def test_a_long_table_whose_models_share_no_example(read, little_memory):
 
 
 def test_short_empty_rows_are_counted_before_they_are_padded(read, little_memory):
-    with pytest.raises(ValueError, match="20,020 x 1,000 cells"):
-        read(("0," * 999 + "1\n") * 20 + ",\n" * 20_000, header=False)
+    rows = ("0," * 999 + "1\n") * 20
+    assert read(rows + ",\n" * 20_000, header=False).shape == (20, 1000)
+    with pytest.raises(ValueError, match="20,040 x 1,000 cells"):
+        read(rows + ",\n" * 20_000 + rows, header=False)
 
 
 def test_one_long_label_of_a_cluster_does_not_lengthen_the_others(little_memory):
     table = pd.DataFrame({"topic": ["x" * 100_000] + ["y", "z"] * 200, "a": 0})
-    assert "3 clusters" in repr(pb.certify(pb.read(table, group="topic")))
+    assert "3 clusters" in repr(pb.certify(pb.read(table, group="topic", scores=False)))
 
 
 def test_skipping_more_rows_than_there_are(read):

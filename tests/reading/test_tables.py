@@ -13,7 +13,6 @@ import pytest
 
 import pacbound as pb
 from pacbound._reading import _limits
-from pacbound._reading._table import CELLS_AT_ONCE
 
 LONG = {"model": "model", "example": "task", "value": "ok"}
 
@@ -64,7 +63,7 @@ def test_ids_that_disagree_need_a_choice(read, wide):
     assert read(text, example="question_id").shape == (10, 3)
     assert read(text, group="question_id").groups == (np.arange(40) // 4).tolist()
     ignored = read(text, ignore="question_id")
-    assert "share a value of 'question_id'" in pb.certify(ignored).assumptions[0]
+    assert "share a value of 'question_id'" in pb.certify(ignored, scores=False).assumptions[0]
 
 
 def test_repeated_text_is_named(read):
@@ -151,21 +150,9 @@ def test_a_filled_gap_settles_the_units(read):
 
 def test_an_average_does_not_hide_a_value_outside_the_range(read):
     with pytest.raises(ValueError, match="each repeat must lie in loss_range"):
-        pb.certify(read("model,task,ok\na,x,2\na,x,0\na,y,1\n", **LONG))
+        pb.certify(read("model,task,ok\na,x,2\na,x,0\na,y,1\n", **LONG), scores=False)
     with pytest.raises(ValueError, match=r"row 3, column 1 \('a'\) is 1.0000001, outside"):
         read("a,b\n0.5,1\n1.0000001,0\n", loss_range=(0, 1))
-
-
-def test_rows_of_empty_cells_are_not_lost_without_a_word(read, wide):
-    text = wide.mask(wide.index.to_series().isin([3, 9]), axis=0).to_csv(index=False)
-    sample = read(text)
-    assert sample.shape == (38, 3)
-    assert sample.notes[0].startswith("2 row(s) of empty cells were skipped, the first below row 4")
-    assert "not examples" in pb.certify(sample).statement
-    assert (
-        read(text, missing="worst", scores=False).values.sum()
-        == wide.drop(index=[3, 9]).sum().sum() + 6
-    )
 
 
 def test_an_example_is_in_one_group(long):
@@ -213,10 +200,10 @@ def test_stray_quotes_lose_no_row(read, wide, closing, prompt_is_last):
         read(text.replace("sentence 9", "sentence\t9"))
 
 
-@pytest.mark.parametrize("piece", [1, 1 << 20])
+@pytest.mark.parametrize("piece", [30, 1 << 20])
 def test_lines_in_quotes_are_one_cell_even_if_they_look_like_rows(read, monkeypatch, piece):
-    monkeypatch.setattr("pacbound._reading._records.SMALLEST_PIECE", piece)
-    monkeypatch.setattr("pacbound._reading._records.BLOCK_PER_COLUMN", 0)
+    monkeypatch.setattr("pacbound._reading._text.SMALLEST_BLOCK", piece)
+    monkeypatch.setattr("pacbound._reading._text.BLOCK_PER_COLUMN", 0)
     assert read('a,b,note\n1,0,"one\n0,0,two"\n0,1,x\n1,1,y\n').shape == (3, 2)
     sample = read('prompt,a,b\nfirst,1,0\n"Add: 7,0,1\n8,1,1\nand say",0,1\nlast,1,1\n')
     assert sample.values.tolist() == [[1, 0], [0, 1], [1, 1]]
@@ -272,18 +259,26 @@ def test_the_limit_on_unpacking(tmp_path, monkeypatch, name):
         pb.read(tmp_path / name)
 
 
-def test_text_needs_no_extra(tmp_path):
-    (tmp_path / "t.csv").write_bytes(b"a,b\n" + b"0.5,1\n" * 400_000)
-    code = "import sys; sys.modules['pandas'] = None; import pacbound as pb; "
-    code += "print(pb.read(sys.argv[1]).values.sum())"
-    output = subprocess.check_output([sys.executable, "-c", code, tmp_path / "t.csv"])
-    assert float(output) == 600_000
+def test_only_tables_need_the_extra(tmp_path):
+    (tmp_path / "t.csv").write_text("a,b\n0,1\n")
+    np.save(tmp_path / "t.npy", np.zeros((50, 2)))
+    code = """
+import sys
+sys.modules.update(dict.fromkeys(["pandas", "pyarrow", "clevercsv", "charset_normalizer"]))
+import pacbound as pb, pacbound.cli
+print(pb.certify(pb.read("t.npy", scores=False)).bound < 1)
+try:
+    pb.read("t.csv")
+except ImportError as error:
+    print(error)
+"""
+    output = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True)
+    assert output.splitlines() == ["True", "this needs PyArrow: pip install 'pacbound[files]'"]
 
 
 @pytest.mark.parametrize("decimal", ".,")
-def test_columns_that_are_converted_together_keep_their_cells(tmp_path, rng, decimal):
-    rows, columns = 300, 130  # two full tiles of columns, and a part of one
-    assert 2 * CELLS_AT_ONCE < rows * columns < 3 * CELLS_AT_ONCE
+def test_words_far_down_in_columns_of_numbers(tmp_path, rng, decimal):
+    rows, columns = 300, 130
     values = rng.random((rows, columns))
     cells = np.char.replace(values.astype(str), ".", decimal)
     cells[250, 60], values[250, 60] = "yes", 1
@@ -292,7 +287,7 @@ def test_columns_that_are_converted_together_keep_their_cells(tmp_path, rng, dec
     frame.to_csv(path, sep=";", index=False)
     np.testing.assert_array_equal(np.asarray(pb.read(path, missing="worst", scores=False)), values)
 
-    frame.loc[280, "m110"] = "failed"
+    frame.loc[280, "m110"] = "broke"
     frame.to_csv(path, sep=";", index=False)
-    with pytest.raises(ValueError, match=r"row 282, column 111 \('m110'\).*failed"):
+    with pytest.raises(ValueError, match=r"row 282, column 111 \('m110'\).*broke"):
         pb.read(path, missing="worst", scores=False)

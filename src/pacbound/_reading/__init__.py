@@ -5,19 +5,23 @@ _options   what the caller said, and the one lookup of a column or a model by na
 _files     finds the files, and sends each to its reader
 _limits    cells, JSON and archives, within stated limits
 _progress  the bar that long reading shows
-_grid      joins results, averages repeats and settles gaps
+_grid      joins results into a matrix, and settles its gaps
+_repeats   reduces repeats, and tests whether the results decided them
 
-Tables:
+From bytes to a table:
 _cells     what one cell means; a column of text
 _table     Table: a file's cells, before anything is known of what they are for
-_records   splits delimited text, with Arrow's parser
-_layout    the titles, the header and the decimal mark, from a text's first rows
-_text      those two together
-_workbook  a sheet, by way of text
-_frames    DataFrames, Parquet, .npy and JSON records
+_layout    the titles, the header and the decimal mark, from the first rows
+_text      delimited text
+_workbook  a sheet
+_json      JSON records
+_frames    DataFrames, Parquet and .npy
+
+From a table to results:
 _names     what a column's name says
 _roles     which columns name the examples and count the repeats
-_doubts    settings, summaries and rows that only look like repeats
+_doubts    settings and other quantities among the results; rows that only look like repeats
+_summaries totals and means among the results
 _wide      a table with a column for each model
 _long      a table with a row for each result, and one file for each model
 
@@ -29,6 +33,7 @@ _retries   which logs replace others
 _settings  which settings may matter, and which may be shown
 _models    which runs are one model, and which one task
 _examples  which entries are one example
+_gaps      what a run was to hold and does not
 _figures   reducers, and the check against the log's own figure
 _logs      those together, with the metric and its direction
 """

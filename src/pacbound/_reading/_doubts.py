@@ -1,54 +1,36 @@
-"""Signs that a table's numbers are not what they would be taken for. Each refuses or warns."""
+"""Signs that a table's numbers are not what they would be taken for."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
 
-from pacbound._inference.data import Sample
 from pacbound._reading import _names
-from pacbound._reading._cells import Words
+from pacbound._reading._cells import Words, determines, joint_codes
 from pacbound._reading._options import Options
 from pacbound._reading._roles import Roles
 from pacbound._reading._table import Table
 from pacbound._report.results import listing
 
-COINCIDENCE = 1e-3  # a match that chance gives less often than this is no accident
 STANDARD_ERRORS = 3
-MOST_SUMMARIES = 3  # as in a sum, a mean and a standard deviation below a table
 
 
-def _pairs(codes: np.ndarray) -> tuple[float, int]:
-    """How many pairs of rows have one code, and the most rows that share one."""
-    counts = np.unique(codes, return_counts=True)[1]
+def _pairs(parts: Sequence[Words]) -> tuple[float, int]:
+    """How many pairs of rows agree in all the parts, and the most rows that do."""
+    counts = np.unique(joint_codes(parts), return_counts=True)[1]
     return float(counts @ (counts - 1.0)) / 2, int(counts.max())
 
 
-def _joint(parts: Sequence[Words]) -> np.ndarray:
-    codes = parts[0].codes
-    for part in parts[1:]:
-        if codes.max() >= 1 << 31:  # so that the product fits
-            codes = np.unique(codes, return_inverse=True)[1]
-        codes = codes * len(part.labels) + part.codes
-    return codes
-
-
 def is_binary(column: Words) -> bool:
-    """Results of 0 and 1 can differ in every repeat, as where failures were tried again."""
     return set(column.labels) <= {0, 1}
 
 
 def has_repeats(keys: Sequence[Words]) -> bool:
-    codes = np.sort(_joint(keys))
+    codes = np.sort(joint_codes(keys))
     return bool(np.any(codes[1:] == codes[:-1]))
-
-
-def separates(column: Words, keys: Sequence[Words]) -> bool:
-    """Whether any two rows share their keys, and differ in the column."""
-    return _pairs(_joint([*keys, column]))[0] < _pairs(_joint(keys))[0]
 
 
 def tells_apart(column: Words, keys: Sequence[Words], may_be_results: bool = False) -> bool:
@@ -58,107 +40,77 @@ def tells_apart(column: Words, keys: Sequence[Words], may_be_results: bool = Fal
     do, beyond chance: a response or a result would agree more often, being to the same question.
     """
     rows, values = len(column.codes), len(column.labels)
-    repeated, most = _pairs(_joint(keys))
+    repeated, most = _pairs(keys)
     if not repeated or values > min(rows / 2, max(most, math.sqrt(rows))):
         return False
-    agreeing = _pairs(_joint([*keys, column]))[0]
-    expected = repeated * _pairs(column.codes)[0] / math.comb(rows, 2)
+    agreeing = _pairs([*keys, column])[0]
+    expected = repeated * _pairs([column])[0] / math.comb(rows, 2)
     is_rare = agreeing < expected - STANDARD_ERRORS * math.sqrt(expected)
     return is_rare or (agreeing == 0 and not may_be_results)
 
 
+def _stacked_column(parts: list[Roles], name: Any) -> Words:
+    """Blank in the tables that lack it."""
+    columns = []
+    for roles in parts:
+        table, at = roles.table, roles.spare.get(name)
+        columns.append(Words.repeating("", table.n_rows) if at is None else table.levels(at))
+    return Words.joined(columns)
+
+
 def refuse_told_apart(
-    source: str,
-    keys: list[Words],
-    counters: list[Words],
-    columns: Iterable[tuple[Any, Words, bool]],
-    advice: Callable[[Any], str],
+    parts: list[Roles], keys: list[Words], results: Collection[Any], options: Options
 ) -> None:
-    """Each of the `columns` comes with its name, and with whether it may hold results."""
-    for name, column, may_be_results in columns:
-        groupings = [keys, keys + counters] if counters else [keys]
-        if _names.METRIC.fullmatch(str(name)) and separates(column, keys):
+    """Rows that share their `keys` are repeats only if no setting separates them.
+
+    That is judged over all the tables together, since a setting may be constant within each.
+    `results` names the columns that may hold results.
+    """
+    first, table = parts[0], parts[0].table
+    source = table.source if len(parts) == 1 else f"the {len(parts)} files"
+    trials = {roles.table.handle(j) for roles in parts for j in roles.numbered_trials}
+    counters = [_stacked_column(parts, name) for name in trials]
+    groupings = [keys, keys + counters] if counters else [keys]
+    for name in dict.fromkeys(x for roles in parts for x in roles.spare if x not in trials):
+        column = _stacked_column(parts, name)
+        if name in results and not options.value and is_binary(column):
+            continue  # 0 and 1 can differ in every repeat, as where failures were tried again
+        if _names.METRIC.fullmatch(str(name)) and not determines(keys, column):
             kinds = f"several kinds of result for an example, in the column {name!r}"
             raise ValueError(
                 f"{source} has {kinds}: {listing(column.labels)}; keep the rows of one"
             )
-        if any(tells_apart(column, grouping, may_be_results) for grouping in groupings):
+        if any(tells_apart(column, grouping, name in results) for grouping in groupings):
+            example = options.spell(example=[name, *map(table.handle, first.key_columns())])
+            model = options.spell(model=[*map(table.handle, first.models), name])
+            as_models = f" {model} if models," if first.models else ""
             raise ValueError(
                 f"{source}: rows that look like repeats differ in the column {name!r} "
-                f"({listing(column.labels, 4)}). Pass {advice(name)}"
+                f"({listing(column.labels, 4)}). Pass {example} if they are different examples,"
+                f"{as_models} or {options.ignoring(name)} if repeats"
             )
 
 
-def _half_unit(values: np.ndarray) -> float:
-    """Half a unit of their last decimal. Whole numbers are taken to be exact."""
-    decimals = next((d for d in range(10) if np.array_equal(np.round(values, d), values)), 10)
-    return 0.5 * 10.0**-decimals if decimals else 0.0
-
-
-def _errors(last: np.ndarray, others: np.ndarray, kind: str) -> np.ndarray | None:
-    """How far `last` is from the mean or the sum of the `others`, if rounding explains that."""
-    counts = np.maximum((~np.isnan(others)).sum(axis=0), 1)
-    summary = np.nansum(others, axis=0) / (counts if kind == "mean" else 1)
-    errors = np.abs(last - summary)
-    return errors if np.all(errors <= _half_unit(last) + 1e-7 * np.abs(summary)) else None
-
-
-def _is_summary(last: np.ndarray, others: np.ndarray, kind: str, of_examples: bool) -> bool:
-    filled = np.flatnonzero(~np.isnan(last))
-    if _errors(last[filled[:2]], others[:, filled[:2]], kind) is None:  # as nearly always
-        return False
-    last, others = last[filled], others[:, filled]
-    if (errors := _errors(last, others, kind)) is None or (others == last).all(axis=1).any():
-        return False
-    # In each place, the chance that a row like the others would come as close.
-    spread = np.fmax(np.fmax.reduce(others) - np.fmin.reduce(others), 1e-100)
-    chances = np.maximum((others == last).mean(axis=0), 2 * errors / spread)
-    if of_examples:  # copies of one model are one piece of evidence
-        chances = chances[np.unique(others, axis=1, return_index=True)[1]]
-    return bool(np.prod(np.clip(chances, (len(others) + 1) ** -2, 1)) < COINCIDENCE)
-
-
-def _last_summary(values: np.ndarray, of_examples: bool) -> tuple[int, str] | None:
-    """One of the last rows, and whether it is the mean or the sum of those above."""
-    for row in range(max(len(values) - MOST_SUMMARIES, 2), len(values)):
-        for kind in ("mean", "sum"):
-            if _is_summary(values[row], values[:row], kind, of_examples):
-                return row, kind
-    return None
-
-
-def refuse_summaries(
-    table: Table, ids: list[int], columns: list[int], values: np.ndarray, options: Options
-) -> None:
-    """A last row or column that sums up the others is no example and no model."""
-    found = _last_summary(values, not options.transpose)
-    labels = (table.spelled(j)[-1] for j in ids if j not in table.numeric)
-    if found or any(map(_names.SUMMARY.fullmatch, labels)):
-        row, kind = found or (table.n_rows - 1, "summary")
-        footer = options.spell(skip_footer=options.skip_footer + table.n_rows - row)
+def refuse_mixed_columns(table: Table, columns: list[int], options: Options) -> None:
+    """For columns that would each be taken for a model, while their names say otherwise."""
+    if options.value or len(columns) < 2:
+        return
+    if labels := table.named(_names.LABEL, columns):
+        others = [table.handle(j) for j in columns if j not in labels]
         raise ValueError(
-            f"{table.source}: row {table.line(row)} looks like the {kind} of the rows above it; "
-            f"pass {footer} to leave it out"
+            f"{table.source}: {table.title(labels[0])} looks like the true labels. If the other "
+            "columns are predictions, compare them with it first, as pacbound.metric and `pacbound "
+            f"transduce --predictions` do; if they are results, pass {options.spell(value=others)}"
         )
-    found = None if options.value else _last_summary(values.T, options.transpose)
-    if found or (options.transpose and _names.SUMMARY.fullmatch(table.name(columns[-1]))):
-        at, kind = found or (len(columns) - 1, "summary")
-        ignored = [*options.ignore, *map(table.handle, columns[at:])]
+    results, measures = (table.named(x, columns) for x in (_names.BARE_RESULT, _names.MEASURE))
+    if results or measures:
+        chosen = results[:1] or [j for j in columns if j not in measures] or columns[:1]
         raise ValueError(
-            f"{table.source}: {table.title(columns[at])} looks like the {kind} of the columns "
-            f"before it; pass {options.spell(ignore=ignored)} to leave it out"
+            f"{table.source}: {table.title((results or measures)[0])} is named for a quantity and "
+            f"not for a model, so the columns {listing(list(map(table.handle, columns)))} would "
+            "not be alike; name those that hold the results, as in "
+            f"{options.spell(value=list(map(table.handle, chosen)))}"
         )
-
-
-def refuse_summary_labels(sample: Sample) -> None:
-    """For long tables, in which a summary has a row for each model or for each example."""
-    sides = (sample.values, sample.examples, "example"), (sample.values.T, sample.names, "model")
-    for values, labels, what in sides:
-        if labels and (found := _last_summary(values, of_examples=what == "example")):
-            raise ValueError(
-                f"the {what} {labels[found[0]]!r} looks like the {found[1]} of the others; remove "
-                "its rows"
-            )
 
 
 def refuse_setting(only_numbers: list[tuple[Roles, int, Words]], options: Options) -> None:
@@ -177,7 +129,7 @@ def refuse_setting(only_numbers: list[tuple[Roles, int, Words]], options: Option
         one_each[models.codes] = values
         are_constant &= np.array_equal(one_each[models.codes], values)
         if np.any((values > 0) & (values != 1)):
-            has_rival |= any(len(table.keys(j).labels) == 2 for j in roles.data if j != column)
+            has_rival |= any(len(table.levels(j).labels) == 2 for j in roles.data if j != column)
     if are_constant or has_rival:
         raise ValueError(
             f"{table.source}: the only numbers are in {table.title(column)}, and may be a setting; "

@@ -2,65 +2,74 @@
 
 from __future__ import annotations
 
+import codecs
 import contextlib
+import math
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from pacbound._reading import _frames, _inspect, _lm_eval
-from pacbound._reading._limits import check_cells, json_lines, parse_json, unpacked
+from pacbound._reading import _frames, _inspect, _json, _lm_eval, _text, _workbook
+from pacbound._reading._limits import check_cells, parse_json, unpacked
 from pacbound._reading._options import Options
 from pacbound._reading._progress import progress
 from pacbound._reading._runs import Run
 from pacbound._reading._table import Table
+from pacbound._system.extras import optional
 
-RECORDS = (".json", ".jsonl", ".ndjson")
-SUFFIXES = (".csv", ".tsv", ".parquet", ".pq", ".xlsx", ".eval", *RECORDS)  # those read in a folder
+RECORDS = (".json", ".jsonl", ".jsonlines", ".ndjson")
+PARQUET = (".parquet", ".pq")
+SUFFIXES = (".csv", ".tsv", ".xlsx", ".eval", *PARQUET, *RECORDS)  # those read in a folder
 NOT_READ = dict.fromkeys((".zip", ".bz2", ".xz", ".zst", ".7z", ".tar", ".tgz"), "unpack it first")
 NOT_READ |= dict.fromkeys((".xls", ".ods"), "save it as .xlsx or .csv")
+# With more to choose from, the guess garbles these. Its default threshold refuses many a table.
+OTHER_ENCODINGS = {"cp_isolation": ["utf_16", "cp1252"], "threshold": math.inf}
 
 
 def _kind(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
-def _as_utf8(path: Path, options: Options) -> bytes:
+def _is_utf8(content: bytes) -> bool:
+    return content.isascii() or content.decode(errors="replace").encode() == content
+
+
+def _as_utf8(path: Path, options: Options) -> tuple[bytes, list[str]]:
+    """With a note, if the encoding is a guess."""
+    content, encoding, notes = unpacked(path), options.encoding, []
+    if encoding is None and not _is_utf8(content):
+        guesses = optional("charset_normalizer").from_bytes(content, **OTHER_ENCODINGS)
+        encoding = guesses[0].encoding if guesses else "utf-8"
+        notes.append(f"{path.name} was read as {encoding}; see {options.name('encoding')}.")
     try:
-        text = unpacked(path)
-        if not (options.encoding is None and text.isascii()):  # which needs no copies
-            text = (
-                text.decode(options.encoding or "utf-8")
-                .removeprefix("\N{BYTE ORDER MARK}")
-                .encode()
-            )
-        if b"\0" in text:
+        content = content.decode(encoding).encode() if encoding else content
+        if b"\0" in content:
             raise UnicodeError("it holds NUL characters")
-        return text
     except (UnicodeError, LookupError) as error:
         advice = options.name("encoding")
         raise ValueError(f"{path} cannot be read as text ({error}); name its {advice}") from None
+    return content.removeprefix(codecs.BOM_UTF8), notes
 
 
 @contextlib.contextmanager
 def _as_documented(path: Path, tool: str) -> Iterator[None]:
     try:
         yield
-    except (LookupError, TypeError, AttributeError) as error:
+    except (LookupError, TypeError, AttributeError, ArithmeticError, ValueError) as error:
+        if isinstance(error, ValueError) and str(path.parent) in str(error):  # a refusal of ours
+            raise
         raise ValueError(f"{path} is not laid out as {tool} writes it ({error!r})") from None
 
 
-def _open_records(path: Path, options: Options) -> Table | Run | None:
-    if found := _lm_eval.SAMPLES_NAME.fullmatch(path.name):
-        with _as_documented(path, "lm-evaluation-harness"):
-            return _lm_eval.lm_eval_run(path, found[1], found[2], options)
-    text = _as_utf8(path, options)
+def _open_records(path: Path, content: bytes, options: Options) -> Table | Run | None:
     if _kind(path) != ".json":
-        return _frames.records_table(str(path), json_lines(path, progress(path, text.splitlines())))
-    if _inspect.is_inspect_log(content := parse_json(text, str(path))):
+        return _json.lines_table(path, content, options)
+    if _inspect.is_inspect_log(parsed := parse_json(content, str(path))):
         with _as_documented(path, "Inspect"):
-            return _inspect.json_run(path, content, options)
-    if isinstance(content, list) and all(isinstance(record, dict) for record in content):
-        return _frames.records_table(str(path), enumerate(content, 1))
+            return _inspect.json_run(path, parsed, options)
+    if isinstance(parsed, list) and all(isinstance(record, dict) for record in parsed):
+        return _json.records_table(path, enumerate(parsed, 1), options)
     return None
 
 
@@ -69,20 +78,24 @@ def _open(path: Path, options: Options) -> Table | Run | None:
     suffix = _kind(path)
     if suffix in NOT_READ:
         raise ValueError(f"{path} is a {suffix} file, which is not read; {NOT_READ[suffix]}")
-    if suffix in RECORDS:
-        return _open_records(path, options)
+    if name := _lm_eval.SAMPLES_NAME.fullmatch(path.name):
+        with _as_documented(path, "lm-evaluation-harness"):
+            return _lm_eval.lm_eval_run(path, name[1], name[2], options)
     if suffix == ".eval":
         with _as_documented(path, "Inspect"):
             return _inspect.archive_run(path, options)
-    if suffix in (".parquet", ".pq"):
-        return _frames.parquet_table(path)
+    if suffix in PARQUET:
+        return _frames.parquet_table(path, [path], options)
     if suffix == ".npy":
-        return _frames.array_table(path)
-    from pacbound._reading import _text, _workbook  # only these two wait for Arrow's import
-
+        return _frames.array_table(path, options)
     if suffix in (".xlsx", ".xlsm"):
         return _workbook.workbook_table(path, options)
-    return _text.text_table(str(path), _as_utf8(path, options), options)
+    content, notes = _as_utf8(path, options)
+    if suffix in RECORDS:
+        return _open_records(path, content, options)
+    table = _text.text_table(str(path), content, options)
+    table.notes += notes
+    return table
 
 
 def checked(table: Table, options: Options) -> Table:
@@ -126,6 +139,16 @@ def _files(paths: Sequence[Path]) -> dict[Path, bool]:
     return dict(found.values())
 
 
+def _by_source(files: list[Path]) -> dict[Path, list[Path]]:
+    """Parquet files in partitions, such as mode=open/, are one table in the folder above."""
+    sources = defaultdict(list)
+    for file in files:
+        is_part = _kind(file) in PARQUET and "=" in file.parent.name
+        source = next(x for x in file.parents if "=" not in x.name) if is_part else file
+        sources[source].append(file)
+    return sources
+
+
 def _why_unused(path: Path, found: Table | Run | None, beside_logs: bool) -> str | None:
     if isinstance(found, Table):
         return "is a table, and cannot be read together with logs" if beside_logs else None
@@ -139,12 +162,17 @@ def _why_unused(path: Path, found: Table | Run | None, beside_logs: bool) -> str
 def open_all(paths: Sequence[Path], options: Options) -> tuple[list[Any], list[str]]:
     """The tables or the runs, and notes on the other files of a folder."""
     is_named = _files(paths)
-    opened = {path: _open(path, options) for path in progress(paths[0], is_named)}
+    opened: dict[Path, Table | Run | None] = {}
+    for source, files in progress(paths[0], _by_source(list(is_named)).items()):
+        if files == [source]:
+            opened[source] = _open(source, options)
+        else:
+            opened[source] = _frames.parquet_table(source, files, options)
     has_logs = any(isinstance(found, Run) and found.entries for found in opened.values())
     reasons = {path: _why_unused(path, found, has_logs) for path, found in opened.items()}
     notes = []
     for path, reason in reasons.items():
-        if reason and (is_named[path] or all(reasons.values())):
+        if reason and (is_named.get(path) or all(reasons.values())):
             raise ValueError(f"{path} {reason}")
         if reason:
             notes.append(f"{path.name} was skipped: it {reason}.")

@@ -1,4 +1,4 @@
-"""Joins results into a matrix, averages the repeats and settles the gaps."""
+"""Joins results into a matrix, reduces the repeats and settles the gaps."""
 
 from __future__ import annotations
 
@@ -11,13 +11,12 @@ import numpy as np
 
 from pacbound._inference.core import Units
 from pacbound._inference.data import NO_DIRECTION, Sample
+from pacbound._reading import _repeats
 from pacbound._reading._cells import Words
 from pacbound._reading._limits import check_cells
 from pacbound._reading._options import GAP_CHOICES, Options, position
 from pacbound._report.results import listing
 from pacbound._system.memory import reserve
-
-UNEQUAL_REPEATS = "that how often an example was repeated did not depend on its results"
 
 
 @dataclass
@@ -35,6 +34,8 @@ class Results:
     names: list[Any] | None = None
     groups: Words | None = None
     strata: Words | None = None
+    attempts: np.ndarray | None = None  # the order of repeats, where it is not that of the rows
+    are_repeats_planned: bool = False  # the source shows that no result decided their numbers
     id_names: Sequence[Any] = ()  # the columns or fields that name the examples
     scores: bool | None = None  # the direction of logs, once the caller has been heard
     gap_hint: str = ""  # for a refusal, where the gaps may come from how the models were named
@@ -63,6 +64,7 @@ def stacked(parts: list[Any]) -> Results:
         at = int(np.searchsorted(ends, row, "right"))
         return parts[at].place(row - ends[at] + len(parts[at].values), column)
 
+    attempts = [np.zeros(len(x.values)) if x.attempts is None else x.attempts for x in parts]
     return Results(
         np.concatenate([part.values for part in parts]),
         _by_text([part.examples for part in parts]),
@@ -70,6 +72,7 @@ def stacked(parts: list[Any]) -> Results:
         models=Words.joined([part.models for part in parts]),
         groups=parts[0].groups and _by_text([part.groups for part in parts]),
         strata=parts[0].strata and _by_text([part.strata for part in parts]),
+        attempts=np.concatenate(attempts),
         id_names=parts[0].id_names,
         notes=list(dict.fromkeys(note for part in parts for note in part.notes)),
         assumptions=list(dict.fromkeys(text for part in parts for text in part.assumptions)),
@@ -82,9 +85,10 @@ def _extremes(results: Results, options: Options) -> tuple[float, float]:
     low, high = float(np.fmin.reduce(values, None)), float(np.fmax.reduce(values, None))
     if limits and (low < limits.low or high > limits.high):
         row, column = np.argwhere((values < limits.low) | (values > limits.high))[0]
+        value = str(values[row, column]).removesuffix(".0")
         raise ValueError(
-            f"{results.place(row, column)} is {str(values[row, column]).removesuffix('.0')}, "
-            f"outside the loss range {limits.range_text}; check that it is a result, or give "
+            f"{results.place(row, column)} is {value}, outside the loss range {limits.range_text}; "
+            f"pass {options.spell(na_values=value)} if it marks a gap, or give "
             f"{options.name('loss_range')} the limits that were known in advance"
         )
     return low, high
@@ -118,34 +122,40 @@ def _strata(results: Results, options: Options) -> list[Any] | None:
     return _of_examples(results, results.strata, "stratum", advice)
 
 
-def _averaged(results: Results, values: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
-    """The matrix, with NaN where a result or one of its repeats is missing; and the counts."""
+def _as_matrix(results: Results, values: np.ndarray, options: Options) -> tuple[np.ndarray, bool]:
+    """Examples by models, with NaN for a gap; and whether any example had repeats."""
     examples, models = results.examples, results.models
     if examples is None or (models is None and not examples.repeats):
-        return values, None
-    n = len(examples.labels)
-    if models is None:
-        order, counts = np.argsort(examples.codes, kind="stable"), np.bincount(examples.codes)
-        return np.add.reduceat(values[order], counts.cumsum() - counts) / counts[:, None], counts
-    m = len(models.labels)
+        return values, False
+    n, m = len(examples.labels), len(models.labels) if models else 1
     what, advice = "the table of examples and models", "check what names them"
     check_cells(what, n, m, advice, stored=len(values))
     reserve(24 * n * m, what, advice)
-    cells = models.codes * n + examples.codes
-    counts, totals = np.bincount(cells, minlength=n * m), np.bincount(cells, values[:, 0], n * m)
-    with np.errstate(invalid="ignore"):
-        return np.divide(totals, counts, out=totals).reshape(m, n).T, counts
+    cells = models.codes * n + examples.codes if models else examples.codes
+    counts = np.bincount(cells, minlength=n * m)
 
+    def spread(rows: np.ndarray, places: np.ndarray) -> np.ndarray:
+        matrix = np.full((n * m, rows.shape[1]), np.nan)
+        matrix[places] = rows
+        return matrix.reshape(m, n).T if models else matrix
 
-def _note_repeats(results: Results, counts: np.ndarray) -> None:
-    least, most = counts[counts > 0].min(), counts.max()
+    if counts.max() == 1:
+        return spread(values, cells), False
+    repeats, places = _repeats.Repeats(values, cells, results.attempts), np.flatnonzero(counts)
+    how, least, most = options.repeats or "mean", repeats.counts.min(), repeats.counts.max()
+    if least < most and not options.repeats and not results.are_repeats_planned:
+        firsts = spread(repeats.reduced("first"), places)
+        if _repeats.counts_follow_results(firsts, counts.reshape(m, n).T) or repeats.have_a_trend():
+            raise _repeats.dependence_refusal(options)
+    if least < most and how != "first":  # retrying only the failures would raise every mean
+        results.assumptions.append(_repeats.UNEQUAL_REPEATS)
     each = f"{least} to {most}" if least < most else str(most)
+    done = "averaged" if how == "mean" else f"reduced to the {how}"
     results.notes.append(
-        f"Repeated results of one example were averaged: {len(results.values):,} rows, with {each} "
-        "for each example and model."
+        f"Repeated results of one example were {done}: {len(values):,} rows, with {each} for each "
+        "example and model."
     )
-    if least < most:  # retrying only the failures would raise every mean
-        results.assumptions.append(UNEQUAL_REPEATS)
+    return spread(repeats.reduced(how), places), True
 
 
 def _lookalikes(labels: Sequence[Any]) -> str:
@@ -210,10 +220,6 @@ def _only(values: np.ndarray, names: Any, wanted: Sequence[str]) -> tuple[np.nda
     return values[:, kept], _picked(names, kept)
 
 
-def _worst(limits: Units, scores: bool | None) -> float:
-    return limits.low if scores else limits.high
-
-
 def _filled(values: np.ndarray, worst: float | None) -> tuple[np.ndarray, int]:
     """With `worst` in the gaps, if one is given; and how many took it."""
     if worst is None or not (gaps := np.isnan(values)).any():
@@ -227,11 +233,10 @@ def as_sample(results: Results, options: Options) -> Sample:
     low, high = _extremes(results, options)
     clusters, strata = _of_examples(results, results.groups, "group"), _strata(results, options)
     limits, extremes = options.limits or Units(), None
-    worst = _worst(limits, scores) if options.missing == "worst" else None
+    worst = (limits.low if scores else limits.high) if options.missing == "worst" else None
     values, blank = _filled(results.values, worst)
-    values, counts = _averaged(results, values)
-    if counts is not None and counts.max() > 1:
-        _note_repeats(results, counts)
+    values, has_repeats = _as_matrix(results, values, options)
+    if has_repeats:
         ends = np.array([low, high, worst], float)
         np.clip(values, np.fmin.reduce(ends), np.fmax.reduce(ends), out=values)  # against rounding
         extremes = None if np.isnan(low) else (low, high)

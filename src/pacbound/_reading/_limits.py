@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import gzip
+import io
 import json
 import math
 import sys
@@ -15,12 +16,14 @@ from typing import Any
 
 from pacbound._system.extras import optional
 
-MOST_CELLS = 1 << 30
+MOST_CELLS, MOST_ROWS = 1 << 30, 1 << 26
 FREE_CELLS, SPARSEST = 1 << 20, 100  # beyond so many cells, one in so many must be in the file
+FREE_BYTES, MOST_EXPANSION = 1 << 24, 100  # beyond so many bytes, a file unpacks so many times
 DEEPEST = 200  # levels of JSON
 LARGEST_MEMBER = 1 << 29  # bytes unpacked, of one member that is read
 LARGEST_ARCHIVE = 1 << 34  # of all the members that are read
 ZSTANDARD = 93
+AS_ARRAY = "pass so many results as an array, or in a .npy file"
 
 
 def check_cells(what: str, rows: int, columns: int, advice: str, stored: float = math.inf) -> None:
@@ -30,20 +33,27 @@ def check_cells(what: str, rows: int, columns: int, advice: str, stored: float =
         raise ValueError(f"{size}, of which only {stored:,} are filled; {advice}")
     if cells > MOST_CELLS:
         raise ValueError(f"{size}, and the limit is {MOST_CELLS:,}; {advice}")
+    if rows > MOST_ROWS:
+        raise ValueError(f"{what} has {rows:,} rows, and the limit is {MOST_ROWS:,}; {AS_ARRAY}")
+
+
+def check_expansion(path: Path, unpacked_size: int, advice: str) -> None:
+    if unpacked_size > max(FREE_BYTES, MOST_EXPANSION * path.stat().st_size):
+        raise ValueError(f"{path} unpacks to over {MOST_EXPANSION} times its size; {advice}")
 
 
 def unpacked(path: Path) -> bytes:
     """The content of a file, which may be compressed with gzip."""
     if path.suffix.lower() != ".gz":
         return path.read_bytes()
+    content = io.BytesIO()
     try:
         with gzip.open(path) as file:
-            data = file.read(LARGEST_MEMBER + 1)
+            while content.write(file.read(1 << 20)):
+                check_expansion(path, content.tell(), "unpack it first")
     except (gzip.BadGzipFile, zlib.error, EOFError) as error:
         raise ValueError(f"{path} is not a whole gzip file: {error}") from None
-    if len(data) > LARGEST_MEMBER:
-        raise ValueError(f"{path} unpacks to over {LARGEST_MEMBER >> 20:,} MiB; unpack it first")
-    return data
+    return content.getvalue()
 
 
 def _is_too_deep(value: Any) -> bool:
@@ -83,7 +93,8 @@ class Archive:
         self._path, self._archive = path, archive
         self.names = list(dict.fromkeys(archive.namelist()))  # a later member replaces an earlier
 
-    def check(self, names: list[str]) -> None:
+    def check(self, names: list[str]) -> int:
+        """Returns their size, unpacked."""
         members = list(map(self._archive.getinfo, names))
         sizes = [member.file_size for member in members]
         for size, limit, what in (
@@ -97,6 +108,7 @@ class Archive:
         methods = {member.compress_type for member in members}
         if other := methods - {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, ZSTANDARD}:
             raise ValueError(f"{self._path} uses zip method {min(other)}, which is not read")
+        return sum(sizes)
 
     def read(self, name: str) -> bytes:
         self.check([name])

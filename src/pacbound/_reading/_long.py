@@ -4,16 +4,15 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
-from typing import Any
 
-from pacbound._reading import _doubts
-from pacbound._reading._cells import Words
+from pacbound._reading import _doubts, _summaries
+from pacbound._reading._cells import Words, determines
 from pacbound._reading._grid import Results, stacked
-from pacbound._reading._names import MODEL, RESULT, ROW_COUNTER
+from pacbound._reading._names import MODEL, RESULT
 from pacbound._reading._options import Options
 from pacbound._reading._roles import Roles
 from pacbound._reading._table import Table
-from pacbound._reading._wide import numbers, refuse_long
+from pacbound._reading._wide import refuse_long, results_in
 from pacbound._report.results import listing
 
 FILES_ARE_REPEATS = "that the files hold repeats of the same models, and not different models"
@@ -32,7 +31,7 @@ def _file_names(sources: list[str]) -> list[str]:
 
 def _constant_model(table: Table) -> list[int]:
     """The column, if there is one, that names the file's only model."""
-    named = [j for j in range(table.width) if MODEL.fullmatch(table.name(j))]
+    named = table.named(MODEL, range(table.width))
     return [j for j in named if table.is_text(j) and table.keys(j).is_constant][:1]
 
 
@@ -41,116 +40,93 @@ class _Part:
 
     def __init__(self, table: Table, file_name: str, options: Options) -> None:
         self.table, self.file_name, self._options = table, file_name, options
-        self.model_columns = table.given(options, "model") or _constant_model(table)
-        self._group, chosen = table.given(options, "group"), table.given(options, "value")
-        self._stratum = table.given(options, "stratum")  # which may be part of an example's name
-        taken = self.model_columns + chosen + self._group
-        self.roles = roles = Roles(table, options, taken + self._stratum)
-        if not self.model_columns:
-            refuse_long(roles, chosen, options)
-        self.keys = roles.key_columns()
-        self.columns = chosen or [j for j in roles.data if not table.is_text(j)]
-        if not self.keys:
+        models = table.given(options, "model") or _constant_model(table)
+        self.roles = roles = Roles(table, options, models=models)
+        if not models:
+            refuse_long(roles, options)
+        keys, taken = roles.key_columns(), models + roles.values + roles.group
+        self.columns = roles.values or [j for j in roles.data if not table.is_text(j)]
+        if not keys:
             raise ValueError(
                 f"{table.source} needs a column that names the examples, since results are never "
                 f"joined by position; give it as {options.name('example')}"
             )
-        if len({*taken, *self.keys}) < len(taken) + len(self.keys):
+        if len({*taken, *keys}) < len(taken) + len(keys):
             raise ValueError("the model, the example, the value and the group need a column each")
-        if {*taken} & {*self._stratum}:
+        if {*taken} & {*roles.stratum}:  # which may be part of an example's name
             raise ValueError("the stratum cannot share a column with the model, value or group")
+        self.examples = roles.examples(keys)
 
     def unclear_value(self) -> ValueError:
         table, options = self.table, self._options
-        likely = self.roles.named(RESULT, self.columns) or self.columns
+        binary = [j for j in self.columns if _doubts.is_binary(table.levels(j))]
+        likely = table.named(RESULT, self.columns) or binary
         found = listing(list(map(table.handle, self.columns))) or "none"
         advice = options.spell(value=table.handle(likely[0]) if likely else "COLUMN")
         return ValueError(
             f"{table.source} needs one column of results, and its columns of numbers are: {found}; "
-            f"choose with {advice}"
+            f"choose with {advice}. Other words are named in {options.name('true_values')} and "
+            f"{options.name('false_values')}"
         )
 
     def models(self, name: str) -> Words:
         """The first column gives the name, and any others its settings."""
-        if not self.model_columns:
+        if not self.roles.models:
             return Words.repeating(name, self.table.n_rows)
-        models = self.table.filled_keys(self.model_columns[0], as_spelled=True)
-        for j in self.model_columns[1:]:
+        models = self.table.filled_keys(self.roles.models[0], as_spelled=True)
+        for j in self.roles.models[1:]:
             both = Words.zipped([models, self.table.spelled(j)])
             models = both.renamed([f"{a} ({self.table.name(j)}={b})" for a, b in both.labels])
         return models
 
     def results(self, column: int, name: str) -> Results:
-        table, options, roles = self.table, self._options, self.roles
-        notes, values = list(table.notes), numbers(table, [column], options)
-        if (models := self.models(name)).is_constant:
-            _doubts.refuse_summaries(table, [], [column], values, options)
+        table, options = self.table, self._options
+        values, models = table.numbers([column], options), self.models(name)
+        if models.is_constant:
+            _summaries.refuse_summaries(table, [], [column], values, options)
+        results = results_in(self.roles, [column], values, self.examples, models=models)
         if not options.example:
-            ids = " and ".join(repr(table.handle(j)) for j in self.keys)
-            notes.append(f"The examples are named by the column {ids}.")
+            ids = " and ".join(map(repr, results.id_names))
+            results.notes.append(f"The examples are named by the column {ids}.")
         if not options.value and len(self.columns) == 1:
-            notes.append(f"The results are in the column {table.handle(column)!r}.")
-        assumptions = roles.assumptions(self.keys) if len(self.keys) > 1 else []
-        return Results(
-            values,
-            roles.examples(self.keys),
-            lambda row, _: table.place(row, column),
-            models=models,
-            groups=table.filled_keys(self._group[0]) if self._group else None,
-            strata=table.filled_keys(self._stratum[0]) if self._stratum else None,
-            id_names=list(map(table.handle, self.keys)),
-            notes=notes,
-            assumptions=assumptions,
-        )
-
-    def unused(self) -> dict[Any, int]:
-        others = {*self.roles.free} - {*self.keys, *self.roles.named(ROW_COUNTER, self.roles.free)}
-        return {self.table.name(j) or j + 1: j for j in sorted(others)}
-
-
-def _check_repeats(parts: list[_Part], keys: list[Words], options: Options) -> None:
-    """Over all the files together, since a setting may be constant within each."""
-    unused = [(part.table, part.unused()) for part in parts]
-    counters = {p.table.name(j) for p in parts for j in p.roles.numbered_trials}
-    results = {part.table.name(j) for part in parts for j in part.columns}
-
-    def column(name: Any) -> Words:
-        cells = [
-            t.keys(at[name]) if name in at else Words.repeating("", t.n_rows) for t, at in unused
-        ]
-        return Words.joined(cells)
-
-    def advice(name: Any) -> str:
-        first = parts[0]
-        example = options.spell(example=[name, *map(first.table.handle, first.keys)])
-        model = options.spell(model=[*map(first.table.handle, first.model_columns), name])
-        ignore = options.spell(ignore=[*options.ignore, name])
-        as_models = f" {model} if models," if first.model_columns else ""
-        return f"{example} if they are different examples,{as_models} or {ignore} if repeats"
-
-    names = dict.fromkeys(name for _, at in unused for name in at if name not in counters)
-    binary = {name for name in results & names.keys() if _doubts.is_binary(column(name))}
-    columns = ((name, column(name), name in results) for name in names if name not in binary)
-    source = parts[0].table.source if len(parts) == 1 else f"the {len(parts)} files"
-    _doubts.refuse_told_apart(source, keys, list(map(column, counters)), columns, advice)
+            results.notes.append(f"The results are in the column {table.handle(column)!r}.")
+        return results
 
 
 def _assumed_of_files(parts: list[_Part], keys: list[Words]) -> list[str]:
     """Unless a column says that it names the models, the files' names might."""
     first = parts[0]
-    if len(parts) == 1 or first.roles.named(MODEL, first.model_columns):
+    if len(parts) == 1 or first.table.named(MODEL, first.roles.models):
         return []
     files = Words.joined([Words.repeating(part.file_name, part.table.n_rows) for part in parts])
-    return [FILES_ARE_REPEATS] if _doubts.separates(files, keys) else []
+    return [] if determines(keys, files) else [FILES_ARE_REPEATS]
 
 
 def _one_model_a_column(parts: list[_Part], options: Options) -> Results:
     """For files that hold several models each, of which no two have one name."""
+    for part in parts:
+        if part.examples.repeats and not options.model:
+            results = set(map(part.table.handle, part.columns))
+            _doubts.refuse_told_apart([part.roles], [part.examples], results, options)
     named = [(part, j, part.table.name(j)) for part in parts for j in part.columns]
     are_distinct = len({name for _, _, name in named}) == len(named)
     if options.model or not are_distinct or not all(part.columns for part in parts):
         raise next(part for part in parts if len(part.columns) != 1).unclear_value()
+    for part in parts:
+        _doubts.refuse_mixed_columns(part.table, part.columns, options)
     return stacked([part.results(j, name) for part, j, name in named])
+
+
+def _one_column_each(parts: list[_Part], options: Options) -> Results:
+    if not options.value:
+        _doubts.refuse_setting([(p.roles, p.columns[0], p.models("")) for p in parts], options)
+    results = stacked([part.results(part.columns[0], part.file_name) for part in parts])
+    keys = [words for words in (results.models, results.examples) if words]
+    if _doubts.has_repeats(keys):
+        names = {part.table.handle(part.columns[0]) for part in parts}
+        _doubts.refuse_told_apart([part.roles for part in parts], keys, names, options)
+        results.assumptions += _assumed_of_files(parts, keys)
+    return results
 
 
 def long_results(tables: list[Table], options: Options) -> Results:
@@ -158,16 +134,8 @@ def long_results(tables: list[Table], options: Options) -> Results:
     options.refuse("long tables or to several files", "transpose")
     names = _file_names([table.source for table in tables])
     parts = [_Part(table, name, options) for table, name in zip(tables, names, strict=True)]
-    if any(len(part.columns) != 1 for part in parts):
-        for part in parts:
-            if (examples := part.roles.examples(part.keys)).repeats and not options.model:
-                _check_repeats([part], [examples], options)
-        return _one_model_a_column(parts, options)
-    if not options.value:
-        _doubts.refuse_setting([(p.roles, p.columns[0], p.models("")) for p in parts], options)
-    results = stacked([part.results(part.columns[0], part.file_name) for part in parts])
-    keys = [words for words in (results.models, results.examples) if words]
-    if _doubts.has_repeats(keys):
-        _check_repeats(parts, keys, options)
-        results.assumptions += _assumed_of_files(parts, keys)
+    is_one_each = all(len(part.columns) == 1 for part in parts)
+    results = (_one_column_each if is_one_each else _one_model_a_column)(parts, options)
+    for part in parts:
+        part.roles.refuse_shared(part.examples)
     return results

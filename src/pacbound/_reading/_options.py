@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import math
+import numbers
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from pacbound._inference.core import Units
-from pacbound._reading._cells import tidy
+from pacbound._reading._cells import Notation, tidy
 from pacbound._report.results import listing
 
 GAP_CHOICES = ("refuse", "worst", "drop-models", "drop-examples")
@@ -42,7 +45,6 @@ class Options:
     encoding: str | None = None
     sheet: str | None = None
     workers: int | None = None
-    has_ids: bool = True
     only: Sequence[str] = ()  # the models to keep, so that the others' gaps do not matter
     by_path: bool = False  # each path is one model
     are_flags: bool = False
@@ -52,6 +54,18 @@ class Options:
         if self.loss_range is None:
             return None
         return Units.of(self.loss_range, False, self.name("loss_range").rstrip("="))
+
+    @cached_property
+    def notation(self) -> Notation:
+        meanings = {"na_values": math.nan, "true_values": 1.0, "false_values": 0.0}
+        words: dict[str, float] = {}
+        for option, meaning in meanings.items():
+            for word in getattr(self, option):
+                if not isinstance(word, str | numbers.Real):
+                    raise TypeError(f"{self.name(option)} takes words and numbers, not {word!r}")
+                if words.setdefault(str(word).strip().lower(), meaning) is not meaning:
+                    raise ValueError(f"{self.name(option)} gives {word!r} a second meaning")
+        return Notation(self.decimal or "", words)
 
     def name(self, option: str) -> str:
         """An option as this caller would write it."""
@@ -72,6 +86,10 @@ class Options:
                 flags += [f"{self.name(option)} {shlex.quote(str(x))}" for x in several(value)]
         return " ".join(flags)
 
+    def ignoring(self, *columns: Any) -> str:
+        """The option that leaves out these columns too."""
+        return self.spell(ignore=[*self.ignore, *columns])
+
     def given(self, *options: str) -> list[str]:
         return [option for option in options if getattr(self, option) not in (None, False, (), [])]
 
@@ -82,7 +100,9 @@ class Options:
 
 
 def several(names: Any) -> list[Any]:
-    return [] if names is None else list(names) if isinstance(names, list | tuple) else [names]
+    return (
+        [] if names is None else list(names) if isinstance(names, list | tuple | set) else [names]
+    )
 
 
 def position(wanted: Any, option: str, names: Sequence[Any] | None, count: int, what: str) -> int:

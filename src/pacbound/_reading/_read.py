@@ -9,21 +9,22 @@ from typing import Any
 
 from pacbound import kernels
 from pacbound._inference.data import Sample
-from pacbound._input import checks
+from pacbound._input import checks, ranges
 from pacbound._reading import _files, _frames
 from pacbound._reading._cells import Words
-from pacbound._reading._doubts import refuse_summary_labels
 from pacbound._reading._grid import Results, as_sample, stacked
 from pacbound._reading._logs import log_results
 from pacbound._reading._long import long_results
 from pacbound._reading._models import check_one_model
-from pacbound._reading._options import GAP_CHOICES, Options, several
+from pacbound._reading._options import GAP_CHOICES, REPEAT_CHOICES, Options, several
 from pacbound._reading._runs import Run
+from pacbound._reading._summaries import refuse_summary_labels
 from pacbound._reading._wide import wide_results
 from pacbound._report.results import listing
 from pacbound._system.threads import check_workers
 
-ON_CELLS = ("model", "example", "value", "group", "stratum", "ignore", "skip_footer", "only")
+ON_COLUMNS = ("model", "example", "value", "group", "stratum", "ignore", "only")
+ON_CELLS = (*ON_COLUMNS, "skip_footer", "na_values", "true_values", "false_values")
 
 
 def _stored_matrix(path: Path, options: Options) -> Sample | None:
@@ -95,8 +96,10 @@ def read_sample(source: Any, options: Options) -> Sample:
     if hasattr(source, "to_pandas"):  # Arrow, Polars
         source = source.to_pandas()
     if hasattr(source, "iloc"):
+        if options.loss_range is None and ranges.carried_range(source):
+            options = replace(options, loss_range=ranges.range_for(source, ranges.UNIT))
         frame = source.to_frame() if source.ndim == 1 else source
-        table = _frames.frame_table("the DataFrame", frame)
+        table = _frames.frame_table("the DataFrame", frame, options)
         return _sample([_files.checked(table, options)], [], options)
     paths = _paths(source)
     if options.by_path:
@@ -117,6 +120,10 @@ def read(
     scores: bool | None = None,
     loss_range: tuple[float, float] | None = None,
     missing: str = "refuse",
+    repeats: str | None = None,
+    na_values: Any = None,
+    true_values: Any = None,
+    false_values: Any = None,
     per_example_mean: bool = False,
     transpose: bool = False,
     header: bool | None = None,
@@ -125,7 +132,7 @@ def read(
     ignore: Any = None,
     delimiter: str | None = None,
     decimal: str | None = None,
-    encoding: str = "utf-8-sig",
+    encoding: str | None = None,
     sheet: str | None = None,
     workers: int | None = None,
 ) -> Sample:
@@ -134,7 +141,8 @@ def read(
     The source may be a *wide* table, with a column for each model; *long* tables, with a row for
     each result; a table for each model; or the logs of lm-evaluation-harness or Inspect. Files are
     joined on the examples' ids, and repeats of an example are averaged within it. Whatever is
-    ambiguous is an error that names the keyword to pass. docs/files.md has the details.
+    ambiguous is an error that names the keyword to pass. docs/files.md and docs/logs.md have the
+    details. Reading needs the extra ``pacbound[files]``.
 
     Parameters
     ----------
@@ -167,6 +175,13 @@ def read(
         What to do with an absent or blank result: raise an error, count it as the worst value that
         `scores` and `loss_range` allow, or drop its model or its example. After a drop, every bound
         assumes that the gaps are unrelated to the results.
+    repeats : {"mean", "first", "last"}, optional
+        What counts of a model's several results on one example, in the order of a column such as
+        ``trial``, or else of the rows. By default it is their mean, which is refused where the
+        numbers of repeats depend on the results.
+    na_values, true_values, false_values : str, number or list of them, optional
+        More cells that stand for a gap, for 1 and for 0, in any letter case. Blanks, ``NA``,
+        true/false, yes/no, pass/fail, correct/incorrect and percentages need no option.
     per_example_mean : bool, default False
         Whether to take the plain mean of each example's results in logs, even if that is not the
         figure that they report.
@@ -186,8 +201,9 @@ def read(
         The character between the cells of a text file. By default the first rows decide.
     decimal : {".", ","}, optional
         The decimal mark. By default the numbers decide.
-    encoding : str, default "utf-8-sig"
-        The encoding of a text file. The default is UTF-8, with or without a byte-order mark.
+    encoding : str, optional
+        The encoding of a text file. By default its bytes decide between UTF-8, UTF-16 and
+        Windows-1252.
     sheet : str, optional
         The name of the sheet to read, where several in a workbook have content.
     workers : int, optional
@@ -198,11 +214,6 @@ def read(
     Sample
         The results as examples by models, to pass wherever losses go. Print it to see what the
         reader decided.
-
-    Notes
-    -----
-    A bound on averaged repeats is on the true mean of that average. If failures were tried again
-    until they passed, the average flatters the model, and no reader can tell.
 
     Examples
     --------
@@ -217,6 +228,8 @@ def read(
     (['small', 'large'], ['a', 'b'], [[1.0, 1.0], [0.0, 0.5]])
     """
     checks.check_choice(missing, "missing", GAP_CHOICES)
+    if repeats is not None:
+        checks.check_choice(repeats, "repeats", REPEAT_CHOICES)
     if decimal is not None:
         checks.check_choice(decimal, "decimal", (".", ","))
     options = Options(
@@ -228,6 +241,10 @@ def read(
         scores=None if scores is None else checks.check_flag(scores, "scores"),
         loss_range=loss_range,
         missing=missing,
+        repeats=repeats,
+        na_values=several(na_values),
+        true_values=several(true_values),
+        false_values=several(false_values),
         per_example_mean=checks.check_flag(per_example_mean, "per_example_mean"),
         transpose=checks.check_flag(transpose, "transpose"),
         header=None if header is None else checks.check_flag(header, "header"),

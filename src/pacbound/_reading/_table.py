@@ -4,91 +4,25 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from pacbound._reading._cells import Words, as_numbers, number, tidy
+from pacbound._reading._cells import DECIMALS_OR_THOUSANDS, Notation, Words
 from pacbound._reading._options import Options, position, several
 from pacbound._system.memory import reserve
-from pacbound._system.threads import map_tiles, spans
 
 UNSAVED_FORMULA = "a formula that was saved without its value"
-SHORT_COLUMN, LONG_COLUMN = 200, 2000  # rows
-CELLS_AT_ONCE = 1 << 14
-DOTTED_DATE = r"\d\d?\.\d\d?\.\d\d"
+SAMPLED_ROWS = 500
+DATE = r"\d\d?\.\d\d?\.\d\d|\d{4}\.\d\d?\.\d"
 # Text that is meant as a number, and so gets an error where other text would be a label.
-DRESSED_NUMBER = re.compile(rf"(?!{DOTTED_DATE})[-+($€£ ]*\d[\d.,'\s]*[%$€£)]?|{UNSAVED_FORMULA}")
+DRESSED_NUMBER = re.compile(rf"(?!{DATE})[-+($€£ ]*\d[\d.,'\s]*[%$€£)]?|{UNSAVED_FORMULA}")
 
-Column = Any  # numbers in an ndarray, labels in Words, or text in Arrow's ChunkedArray
-
-
-def _as_words(cells: Column) -> Words:
-    if isinstance(cells, Words):
-        return cells
-    if isinstance(cells, np.ndarray):
-        distinct, codes = np.unique(cells, return_inverse=True)
-        spelled = np.where(distinct == distinct, distinct.astype(str), "")
-        order = Words.of_integers(codes)
-        return Words(order.codes, spelled[order.labels].tolist())
-    encoded = cells.cast("large_string").combine_chunks().dictionary_encode()
-    codes, labels = np.from_dlpack(encoded.indices).astype(np.intp), encoded.dictionary.to_pylist()
-    words, tidied = Words(codes, labels), list(map(tidy, labels))
-    return words if tidied == labels else words.renamed(tidied)
-
-
-def _with_points(text: Column) -> Column:
-    """Commas and points change places, so that a point is no decimal mark."""
-    import pyarrow as pa
-
-    whole = text.cast("large_string").combine_chunks()
-    _, offsets, characters = whole.buffers()
-    swapped = pa.py_buffer(characters.to_pybytes().translate(bytes.maketrans(b",.", b".,")))
-    return pa.chunked_array([whole.from_buffers(len(whole), offsets, swapped, offset=whole.offset)])
-
-
-def _with_nans(text: Column) -> Column:
-    from pyarrow import compute
-
-    is_blank = compute.or_(compute.equal(text, ""), compute.equal(text, "NA"))
-    return compute.if_else(is_blank, "nan", text)
-
-
-def _cast(text: Column) -> np.ndarray | None:
-    """None unless Arrow knows every cell for a number."""
-    try:
-        if len(text) > LONG_COLUMN:  # fail early, since each bad cell takes long
-            text[:50].cast("float64")
-        return np.from_dlpack(text.cast("float64").combine_chunks())
-    except ValueError:
-        return None
-
-
-def _as_floats(cells: Column, decimal: str) -> np.ndarray:
-    """Arrow converts the usual numbers. `number` defines them all, and takes the rest."""
-    if isinstance(cells, np.ndarray):
-        return cells
-    if not isinstance(cells, Words):
-        text = _with_points(cells) if decimal == "," else cells
-        values = _cast(text)
-        if values is None and len(text) > SHORT_COLUMN:
-            values = _cast(_with_nans(text))
-        if values is not None:
-            return values
-    words = _as_words(cells)
-    return as_numbers(words.labels, decimal)[words.codes]
-
-
-def _as_rows(columns: list[Column], length: int, decimal: str) -> np.ndarray | list[np.ndarray]:
-    """The first cells of each column. Text is converted in one call, which has a fixed cost."""
-    if any(isinstance(cells, np.ndarray | Words) for cells in columns):
-        return [_as_floats(cells, decimal)[:length] for cells in columns]
-    import pyarrow as pa
-
-    joined = pa.chunked_array([chunk for cells in columns for chunk in cells.chunks], "string")
-    return _as_floats(joined, decimal).reshape(len(columns), -1)[:, :length]
+Column = np.ndarray | Words  # numbers, or text
 
 
 @dataclass
@@ -101,24 +35,37 @@ class Table:
     n_rows: int
     fetch: Callable[[int], Column]
     numeric: Collection[int]  # the columns that are known to hold numbers
+    notation: Notation
     line: Callable[[int], int] = lambda row: row + 1  # a row's number in the file
-    decimal: str = ""
+    as_written: Callable[[int], Words] | None = None  # the text behind a column of numbers
     index: Sequence[int] = ()  # the columns that were a DataFrame's index
     rare: Collection[int] = ()  # those that hardly any row has
     stored: float = math.inf  # how many cells the file holds, if it leaves some out
     empty_rows: Sequence[int] = ()  # for each that was skipped, the number of rows above it
     array: np.ndarray | None = None  # all the cells, if they are one matrix already
     notes: list[str] = field(default_factory=list)
-    _spelled: dict[int, Words] = field(default_factory=dict)
+    assumptions: list[str] = field(default_factory=list)
+    _texts: dict[int, Words] = field(default_factory=dict)
     _keys: dict[int, Words] = field(default_factory=dict)
+
+    @property
+    def decimal(self) -> str:
+        return self.notation.decimal
+
+    @cached_property
+    def _name_counts(self) -> Counter[Any]:
+        return Counter(self.names)
 
     def name(self, column: int) -> str:
         return str(self.names[column]) if self.names else ""
 
+    def named(self, pattern: re.Pattern[str], columns: Iterable[int]) -> list[int]:
+        return [j for j in columns if pattern.fullmatch(self.name(j))]
+
     def handle(self, column: int) -> str | int:
         """What names a column in an option."""
         name = self.name(column)
-        return name if name and (self.names or []).count(name) == 1 else column + 1
+        return name if name and self._name_counts[name] == 1 else column + 1
 
     def title(self, column: int) -> str:
         name = f" ({self.name(column)[:80]!r})" if self.name(column) else ""
@@ -134,55 +81,114 @@ class Table:
         """The columns that an option names."""
         return [self.find(name, options.name(option)) for name in several(getattr(options, option))]
 
+    def _cells(self, column: int) -> Column:
+        """Numbers or text, whichever the source has. Text is built once."""
+        if column not in self._texts:
+            if isinstance(cells := self.fetch(column), np.ndarray):
+                return cells[: self.n_rows]
+            self._texts[column] = cells.head(self.n_rows)
+        return self._texts[column]
+
     def spelled(self, column: int) -> Words:
         """The cells as they were written."""
-        if column not in self._spelled:
-            self._spelled[column] = _as_words(self.fetch(column)).head(self.n_rows)
-        return self._spelled[column]
+        if isinstance(cells := self._cells(column), Words):
+            return cells
+        if self.as_written:
+            return self.as_written(column).head(self.n_rows)
+        return Words.of(np.where(cells == cells, cells.astype(str), "").tolist())
 
     def column(self, column: int) -> np.ndarray:
         """NaN where a cell is blank, and infinite where it is text."""
-        return np.asarray(_as_floats(self.fetch(column), self.decimal)[: self.n_rows], float)
+        cells = self._cells(column)
+        if self.notation.words and isinstance(cells, np.ndarray) and np.isinf(cells).any():
+            cells = self.spelled(column)  # the caller may have named "inf"
+        if isinstance(cells, Words):
+            cells = self.notation.values(cells.labels)[cells.codes]
+        return self.notation.decoded(np.asarray(cells, float))
 
-    def matrix(self, columns: Sequence[int], workers: int | None) -> np.ndarray:
+    def matrix(self, columns: Sequence[int]) -> np.ndarray:
         reserve(8 * self.n_rows * len(columns), f"the table in {self.source}")
-        if self.array is not None:  # a column at a time would pass over it many times
+        if self.array is not None and not self.notation.words:  # one pass, and not one a column
             return np.take(self.array[: self.n_rows], columns, axis=1).astype(float, copy=False)
         out = np.empty((len(columns), self.n_rows))
-
-        def fill(tile: slice) -> None:
-            out[tile] = _as_rows(list(map(self.fetch, columns[tile])), self.n_rows, self.decimal)
-
-        map_tiles(fill, spans(len(columns), CELLS_AT_ONCE // max(self.n_rows, 1)), workers)
+        for row, column in zip(out, columns, strict=True):
+            row[:] = self.column(column)
         return out.T
+
+    def numbers(self, columns: Sequence[int], options: Options) -> np.ndarray:
+        """As `matrix`, but text is refused."""
+        values = self.matrix(columns)
+        if options.limits and options.limits.high >= 100:
+            self._refuse_percentages(columns, options)
+        if not (is_text := np.isinf(values)).any():
+            return values
+        row, at = map(int, np.unravel_index(is_text.argmax(), is_text.shape))
+        cell = self.spelled(columns[at])[row]
+        if DECIMALS_OR_THOUSANDS.fullmatch(cell.rstrip("% ")):
+            decimals, thousands = (options.spell(decimal=mark) for mark in ",.")
+            advice = f"its comma may mark decimals or thousands: pass {decimals} or {thousands}"
+        elif cell == UNSAVED_FORMULA:
+            advice = "open the workbook in a spreadsheet, and save it"
+        elif row == 0 and not np.isfinite(values[0]).any() and not is_text[1:].any():
+            skip = options.spell(skip_rows=self.line(0), header=False)
+            advice = f"if that row holds units or a second header, remove it or pass {skip}"
+        else:
+            advice = (
+                f"pass {options.spell(na_values=cell[:80])} if it is a gap, or name it in "
+                f"{options.name('true_values')} or {options.name('false_values')}; "
+                f"{options.ignoring(self.handle(columns[at]))} leaves the column out"
+            )
+        place = self.place(row, columns[at])
+        raise ValueError(f"{place} is {cell[:80]!r}, not a finite number; {advice}")
+
+    def _refuse_percentages(self, columns: Sequence[int], options: Options) -> None:
+        for j in columns:
+            if any(cell.endswith("%") for cell in self.sampled(j)):
+                raise ValueError(
+                    f"{self.source}: {self.title(j)} holds percentages, and 100% is read as 1; "
+                    f"give {options.name('loss_range')} in those units, or leave it out"
+                )
+
+    def sampled(self, column: int) -> list[str]:
+        """A spread of a column's cells, unless its source holds them as numbers."""
+        if not isinstance(words := self._cells(column), Words):
+            return []
+        return [words[row] for row in range(0, self.n_rows, max(self.n_rows // SAMPLED_ROWS, 1))]
 
     def is_text(self, column: int) -> bool:
         """Mostly words, going by a spread of its rows."""
         if column in self.numeric:
             return False
-        words = self.spelled(column)
-        cells = [words.labels[code] for code in words.codes[:: max(self.n_rows // 500, 1)]]
-        values = [number(cell, self.decimal) for cell in cells]
-        filled = [cell for cell, value in zip(cells, values, strict=True) if value == value]
-        text = [cell for cell, value in zip(cells, values, strict=True) if value is None]
-        return 2 * sum(not DRESSED_NUMBER.fullmatch(cell) for cell in text) > len(filled)
+        cells = self.sampled(column)
+        values = {cell: self.notation.value(cell) for cell in set(cells)}
+        text = {x for x in values if values[x] is None and not DRESSED_NUMBER.fullmatch(x)}
+        filled = [cell for cell in cells if values[cell] == values[cell]]
+        return 2 * sum(cell in text for cell in filled) > len(filled)
 
     def keys(self, column: int) -> Words:
         """A column as ids: integers if all its cells are whole numbers, and otherwise text."""
         if column not in self._keys:
-            self._keys[column] = self._as_keys(column)
+            self._keys[column] = self._as_integers(column) or self.spelled(column)
         return self._keys[column]
 
-    def _as_keys(self, column: int) -> Words:
-        if not self.is_text(column):
-            values = self.column(column)
-            if np.all((np.abs(values) < 2**53) & (values == np.floor(values))):
-                return Words.of_integers(values.astype(np.int64))
-        return self.spelled(column)
+    def levels(self, column: int) -> Words:
+        """As `keys`, where the spelling of a number does not matter, which saves reading it."""
+        if column not in self.numeric or isinstance(cells := self._cells(column), Words):
+            return self.keys(column)
+        return self._as_integers(column) or Words.of(np.asarray(cells, float))
+
+    def _as_integers(self, column: int) -> Words | None:
+        if self.is_text(column):
+            return None
+        if isinstance(values := self._cells(column), Words):  # without the caller's words
+            values = Notation(self.decimal).values(values.labels)[values.codes]
+        values = np.asarray(values, float)
+        are_whole = np.all((np.abs(values) < 2**53) & (values == np.floor(values)))
+        return Words.of(values.astype(np.int64)) if are_whole else None
 
     def filled_keys(self, column: int, as_spelled: bool = False) -> Words:
         words = self.spelled(column) if as_spelled else self.keys(column)
         if "" in words.labels:
-            row = int(np.argmax(words.codes == words.labels.index("")))
-            raise ValueError(f"{self.place(row, column)} is empty, and every row needs it")
+            place = self.place(int(words.is_blank.argmax()), column)
+            raise ValueError(f"{place} is empty, and every row needs it")
         return words

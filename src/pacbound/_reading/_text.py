@@ -1,211 +1,272 @@
-"""A table from delimited text, as people save it."""
+"""A table from delimited text, as people save it.
+
+CleverCSV finds the delimiter, and Arrow reads the table. Python's `csv`, which takes rows of any
+width and knows their lines, reads the first rows, and the tables that are not regular.
+"""
 
 from __future__ import annotations
 
+import contextlib
+import csv
 import functools
+import io
+import itertools
 import re
-from collections.abc import Callable
-from dataclasses import replace
+import threading
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
-import pyarrow as pa
-from pyarrow import compute
 
-from pacbound._reading._cells import tidy
-from pacbound._reading._layout import Layout, Row, decimal_mark, is_one_column, merit
-from pacbound._reading._limits import check_cells
+from pacbound._reading._cells import BLANKS, FRACTION, Words, is_number, number
+from pacbound._reading._frames import arrow_cells, arrow_stream, arrow_words
+from pacbound._reading._layout import WIDEST, Layout, Row, head_of, usual_width
 from pacbound._reading._options import Options
-from pacbound._reading._records import Dialect, Record, StrayQuoteError
+from pacbound._reading._progress import progress
 from pacbound._reading._table import Table
+from pacbound._system.extras import optional
 
-DELIMITERS = "\t;|,"  # the comma comes last, as it may be a decimal mark
+DELIMITERS = ",;\t|"
+ONE_COLUMN = ";"  # which, unlike the comma, splits no number
 UNIT_SEPARATOR = "\x1f"
-HEAD_BYTES, FEWEST_ROWS, MOST_ROWS = 1 << 15, 6, 200  # from which the layout is decided
 SEPARATOR_HINT = re.compile(rb'"?sep=(.)"?\n', re.IGNORECASE)  # Excel's own convention
+WHOLE_NUMBER = r"[+-]?\d+([eE][+-]?\d+)?"
+SNIFFED_BYTES = 1 << 13
+SMALLEST_BLOCK, BLOCK_PER_COLUMN, LONGEST_CELL = 1 << 20, 1 << 11, 1 << 30  # bytes
+BLANK_SPELLINGS = {"NaN", *BLANKS, *map(str.upper, BLANKS), *map(str.title, BLANKS)}
+_CELL_LIMIT = threading.Lock()  # `csv` has one limit for the whole process
 
 
-def _after_lines(text: bytes, count: int) -> int:
-    start = 0
-    for _ in range(count):
-        if not (start := text.find(b"\n", start) + 1):
-            return len(text)
-    return start
+class StrayQuoteError(ValueError):
+    """A quote takes in the lines below it, and is not closed as the standard asks."""
 
 
-def _head(text: bytes, dialect: Dialect, skipped: int) -> list[Row]:
-    """The first rows that hold something."""
-    start, size = _after_lines(text, skipped), HEAD_BYTES
-    while True:
-        end = text.find(b"\n", start + size) + 1 or len(text)
-        records = dialect.records(dialect.unpadded(text[start:end]), skipped + 1)
-        if end < len(text):
-            records = records[:-1]  # which may have been cut inside its quotes
-        records = [record for record in records if record.text.strip(dialect.delimiter + ' "')]
-        if len(records) >= FEWEST_ROWS or end == len(text):
-            rows = zip(records, dialect.rows(records[:MOST_ROWS]), strict=False)
-            return [(record.line, cells) for record, cells in rows if any(cells)]
-        size = 2 * (end - start)
+@dataclass(frozen=True)
+class Text:
+    """The `content` is in UTF-8, and its lines end in a line feed. It is read from `first_line`."""
+
+    source: str
+    content: bytes
+    delimiter: str  # empty until it is known
+    first_line: int = 1
+    has_quotes: bool = True
+
+    @functools.cached_property
+    def start(self) -> int:
+        skipped = itertools.islice(io.BytesIO(self.content), self.first_line - 1)
+        return sum(map(len, skipped))
+
+    @functools.cached_property
+    def end(self) -> int:
+        """Before the empty rows with which a spreadsheet may end a file."""
+        last = len(self.content.rstrip(f"{self.delimiter} \n".encode()))
+        return self.content.find(b"\n", last) + 1 or len(self.content)
+
+    @functools.cached_property
+    def n_lines(self) -> int:
+        return 1 + self.content.count(b"\n", self.start, self.end - 1)
+
+    def _reader(self, lines: Any, strict: bool = False) -> Any:
+        quoting = csv.QUOTE_MINIMAL if self.has_quotes else csv.QUOTE_NONE
+        text = map(bytes.decode, lines)
+        return csv.reader(
+            text, delimiter=self.delimiter, quoting=quoting, skipinitialspace=True, strict=strict
+        )
+
+    @contextlib.contextmanager
+    def rows(self, checks_quotes: bool = True) -> Iterator[Iterator[Row]]:
+        """All but the blank lines. A row of several lines must be quoted by the standard."""
+        stream = io.BytesIO(self.content)
+        stream.seek(self.start)
+
+        def numbered() -> Iterator[Row]:
+            reader, line, start = self._reader(stream), self.first_line, self.start
+            for cells in reader:
+                written = self.content[start : stream.tell()]
+                if checks_quotes and b"\n" in written.rstrip(b"\n"):
+                    self._check_quotes(written, line)
+                if written.strip(b" \n"):
+                    yield line, cells
+                line, start = self.first_line + reader.line_num, stream.tell()
+
+        with _CELL_LIMIT:
+            limit = csv.field_size_limit(LONGEST_CELL)
+            try:
+                yield numbered()
+            finally:
+                csv.field_size_limit(limit)
+
+    def _check_quotes(self, row: bytes, line: int) -> None:
+        try:
+            next(self._reader([row], strict=True))
+        except csv.Error:
+            raise StrayQuoteError(f"a quote in row {line} is not closed") from None
+
+    def head(self, checks_quotes: bool = True) -> list[Row]:
+        with self.rows(checks_quotes) as rows:
+            return head_of(rows)
 
 
-def _find_dialect(
-    text: bytes, plain: Dialect, skipped: int, options: Options
-) -> tuple[Dialect, list[Row]]:
-    """With the first rows. `plain` is the one for a single column."""
-    start = _after_lines(text, skipped)
-    seen = text[start : start + 4 * HEAD_BYTES]
-    for marks in (DELIMITERS, " "):
-        present = [replace(plain, delimiter=mark) for mark in marks if mark.encode() in seen]
-        heads = {dialect: _head(text, dialect, skipped) for dialect in present}
-        best = max(heads, key=lambda dialect: merit(heads[dialect]), default=None)
-        if best and merit(heads[best])[0]:
-            if is_one_column(plain.source, heads[best], best.delimiter, options):
-                break
-            return best, heads[best]
-    return plain, _head(text, plain, skipped)
+def _is_one_column(text: Text, head: list[Row], options: Options) -> bool:
+    """Whether the delimiter is really part of the numbers, as the comma of 55,5 may be."""
+    has_name = len(head[0][1]) == 1
+    lines = [text.delimiter.join(cells) for _, cells in (head[1:] if has_name else head)]
+    if not all(is_number(number(line, ",")) for line in lines):
+        return False
+    are_errors = all(cells[-1].strip() in ("0", "1") for _, cells in head)
+    if options.decimal is None and not are_errors:
+        raise ValueError(
+            f"{text.source}: {max(lines, key=len)!r} may be one number or several; pass "
+            f"{options.spell(decimal=',')} for one, or {options.spell(delimiter=text.delimiter)}"
+        )
+    return options.decimal == ","
 
 
-def _evened(records: list[Record], dialect: Dialect, layout: Layout) -> bytes:
-    """Rows may differ in how many empty cells end them."""
-    lines, stored = [], sum(record.width for record in records)
-    check_cells(dialect.source, len(records), layout.cells, "remove its empty rows", stored)
-    for record in records:
-        line = dialect.resized(record, layout.cells)
-        is_short = record.width < layout.margin + layout.width
-        if line is None or (is_short and line.strip(dialect.delimiter + ' \t"')):
-            raise layout.ragged(record.line, record.width - layout.margin)
-        lines.append(line)
-    return "\n".join(lines).encode()
+def _find_delimiter(text: Text, options: Options) -> str:
+    seen = text.content[text.start : text.start + SNIFFED_BYTES].decode(errors="ignore")
+    marks = [mark for mark in DELIMITERS if mark in seen]
+    if len(marks) > 1 and (dialect := optional("clevercsv").Sniffer().sniff(seen, marks)):
+        marks.sort(key=lambda mark: mark != dialect.delimiter)
+    for candidates in (marks, [" "]):
+        heads = {
+            mark: replace(text, delimiter=mark).head(checks_quotes=False) for mark in candidates
+        }
+        if splitting := [mark for mark in heads if usual_width(heads[mark]) > 1]:
+            # The sniffer's choice, unless it saw too little of very long rows.
+            mark = min(splitting, key=lambda mark: len({len(row) for _, row in heads[mark][-2:]}))
+            is_part = _is_one_column(replace(text, delimiter=mark), heads[mark], options)
+            return ONE_COLUMN if is_part else mark
+    return ONE_COLUMN
 
 
-def _body(
-    text: bytes, first_line: int, dialect: Dialect, layout: Layout, notes: list[str]
-) -> tuple[pa.Table, Callable[[int], int]]:
-    """The rows below the header, and the line of each. Only unusual text needs its records."""
-    start = _after_lines(text, first_line - 1)
-
-    @functools.cache
-    def records() -> list[Record]:
-        """A line of spaces is a row only in a table of one column."""
-        found = dialect.records(text[start:], first_line)
-        return [record for record in found if record.text.strip(" ") or layout.cells == 1]
-
-    try:
-        cells = dialect.cells(text, layout.cells, start)
-    except pa.ArrowInvalid:
-        dialect.check_quotes(records())
-        cells = dialect.cells(_evened(records(), dialect, layout), layout.cells)
-
-    @functools.cache
-    def rows_are_lines() -> bool:
-        return len(cells) == text.count(b"\n", start) + (not text.endswith(b"\n"))
-
-    if b'"' in text and not rows_are_lines():
-        dialect.check_quotes(records())
-        if long := [record for record in records() if "\n" in record.text]:
-            count, first = sum(record.text.count("\n") for record in long), long[0].line
-            notes.append(f"Quoted cells take in {count:,} more line(s), the first in row {first}.")
-    return cells, lambda row: first_line + row if rows_are_lines() else records()[row].line
+def _gap_spellings(options: Options) -> list[str]:
+    usual = [blank for blank in BLANK_SPELLINGS if blank.lower() not in options.notation.words]
+    return [*usual, *map(str, options.na_values)]
 
 
-def _is_filled(column: pa.ChunkedArray) -> np.ndarray:
-    lengths = compute.binary_length(compute.utf8_trim_whitespace(column))
-    return np.from_dlpack(lengths.combine_chunks()) > 0
-
-
-def _filled_rows(cells: pa.Table, layout: Layout, line: Callable[[int], int]) -> np.ndarray:
-    """Whether each row holds something, which must be in the columns that are used."""
-    used, is_filled = range(layout.margin, layout.margin + layout.width), np.zeros(len(cells), bool)
-    for j in range(layout.cells):
-        if j not in used and (stray := _is_filled(cells.column(j))).any():
-            width = max(j + 1, used.stop) - min(j, used.start)
-            raise layout.ragged(line(int(stray.argmax())), width)
-    for j in used:
-        is_filled |= _is_filled(cells.column(j))
-        if is_filled.all():
-            break
-    return is_filled
-
-
-def _late_decimal_mark(table: Table, options: Options) -> str:
-    """For a file whose first rows hold only whole numbers."""
-    columns = (table.fetch(j) for j in table.numeric)
-    with_commas = (column.filter(compute.match_substring(column, ",")) for column in columns)
-    cells = (cell.strip() for column in with_commas for cell in column.unique().to_pylist())
-    return decimal_mark(table.source, cells, options)
-
-
-def _top(layout: Layout, options: Options, notes: list[str]) -> tuple[list[str] | None, int]:
-    """The names, if there are any, and the position of the first row of data."""
-    at = 0
-    while layout.is_title(at):
-        notes.append(f"Row {layout.rows[at][0]} was skipped as a title.")
-        at += 1
-    line, cells = layout.rows[at]
-    if len(cells) != layout.width:
-        raise layout.ragged(line, len(cells))
-    if not (layout.has_header(at) if options.header is None else options.header):
-        notes.append(f"There is no header: row {line} was read as data.")
-        return None, at
-    if at + 1 == len(layout.rows):
-        raise ValueError(f"{layout.source} has a header but no rows")
-    return list(map(tidy, cells)), at + 1
-
-
-def _opening(
-    source: str, text: bytes, options: Options, has_quotes: bool
-) -> tuple[Dialect, list[Row]]:
-    """The dialect and the first rows."""
-    delimiter = {"tab": "\t", "\\t": "\t"}.get(options.delimiter or "", options.delimiter)
-    skipped = max(options.skip_rows, 0)
-    if hint := SEPARATOR_HINT.match(text):
-        delimiter, skipped = delimiter or hint[1].decode(), max(skipped, 1)
-    dialect = Dialect(source, delimiter or ";", has_quotes, options.workers)
-    if not delimiter:
-        return _find_dialect(text, dialect, skipped, options)
-    if len(delimiter) != 1 or delimiter in '"\n\r':
-        raise ValueError(f"{options.name('delimiter')} must be one character, not {delimiter!r}")
-    return dialect, _head(text, dialect, skipped)
-
-
-def _table(source: str, text: bytes, options: Options, has_quotes: bool) -> Table:
-    dialect, rows = _opening(source, text, options, has_quotes)
-    if not rows:
-        raise ValueError(f"{source} has no rows")
-    layout, notes = Layout(source, rows, options), list[str]()
-    names, first = _top(layout, options, notes)
-    cells, line = _body(dialect.unpadded(text), rows[first][0], dialect, layout, notes)
-    is_filled = _filled_rows(cells, layout, line)
-    kept, empty = np.flatnonzero(is_filled), np.flatnonzero(~is_filled)
-    filled = cells.filter(is_filled) if len(empty) else cells
-    table = Table(
-        source,
-        names,
-        layout.width,
-        len(kept),
-        lambda j: filled.column(layout.margin + j),
-        set(layout.numeric),
-        lambda row: line(int(kept[row])),
-        layout.decimal,
-        empty_rows=(empty - np.arange(len(empty))).tolist(),
-        notes=notes,
+def _read_with_arrow(text: Text, layout: Layout, floats: set[int], options: Options) -> Any:
+    """The columns that are used: the `floats` as numbers, and the others as text."""
+    pa, arrow = optional("pyarrow"), optional("pyarrow.csv")
+    used = range(layout.margin, layout.margin + layout.width)
+    types = {str(j): pa.null() for j in range(layout.cells)}
+    types |= {str(j): pa.float64() if j - layout.margin in floats else pa.string() for j in used}
+    has_quotes = text.has_quotes and b'"' in text.content
+    cells = arrow.read_csv(
+        arrow_stream(memoryview(text.content)[text.start : text.end]),
+        arrow.ReadOptions(
+            column_names=list(types),
+            block_size=min(max(SMALLEST_BLOCK, BLOCK_PER_COLUMN * layout.cells), LONGEST_CELL),
+            use_threads=options.workers != 1,
+        ),
+        arrow.ParseOptions(
+            delimiter=text.delimiter, quote_char=has_quotes and '"', newlines_in_values=has_quotes
+        ),
+        arrow.ConvertOptions(
+            column_types=types,
+            null_values=_gap_spellings(options),
+            decimal_point=layout.notation.decimal or ".",
+            check_utf8=False,
+        ),
     )
-    if not table.decimal and (b'"' if dialect.delimiter == "," else b",") in text:
-        table.decimal = _late_decimal_mark(table, options)
+    return cells.columns[used.start : used.stop]
+
+
+def _plain_columns(layout: Layout, options: Options) -> set[int]:
+    """Those whose first cells are numbers or gaps as Arrow knows them."""
+    forms = [FRACTION[layout.notation.decimal or "."].pattern, WHOLE_NUMBER]
+    plain = re.compile("|".join([*forms, *map(re.escape, _gap_spellings(options))]))
+    rows = [row for row in layout.body if len(row) == layout.width]
+    rows = rows[-1:] if layout.width > WIDEST else rows
+    return {j for j in layout.numeric if all(plain.fullmatch(row[j]) for row in rows)}
+
+
+def _has_blank_row(table: Table) -> bool:
+    are_blank = np.ones(table.n_rows, bool)
+    for j in sorted(range(table.width), key=lambda j: j not in table.numeric):
+        cells = table.fetch(j)
+        are_blank &= cells.is_blank if isinstance(cells, Words) else np.isnan(cells)
+        if not are_blank.any():
+            return False
+    return True
+
+
+def _regular_table(text: Text, layout: Layout, options: Options) -> Table | None:
+    """None if rows are empty or differ in width, or if spaces stand before quotes."""
+    mark = re.escape(text.delimiter.encode())
+    if b' "' in text.content and re.search(mark + b' +"[^"]', text.content):
+        return None
+    as_text = functools.cache(lambda: _read_with_arrow(text, layout, set(), options))
+    try:
+        columns = _read_with_arrow(text, layout, _plain_columns(layout, options), options)
+    except ValueError:
+        try:
+            columns = as_text()
+        except ValueError:
+            return None
+
+    n_rows = len(columns[0])
+
+    @functools.cache
+    def lines() -> Sequence[int]:
+        if text.n_lines == n_rows:
+            return range(text.first_line, text.first_line + n_rows)
+        with text.rows() as rows:
+            return [line for line, _ in rows]
+
+    table = layout.table(
+        n_rows,
+        lambda j: arrow_cells(columns[j], layout.notation),
+        line=lambda row: lines()[row],
+        as_written=functools.cache(lambda j: arrow_words(as_text()[j])),
+        empty_rows=[n_rows] * len(text.content[text.end :].split()),
+    )
+    return None if _has_blank_row(table) else table
+
+
+def _note_quoted_lines(text: Text, table: Table) -> None:
+    with text.rows() as rows:
+        taken = {line: count for line, cells in rows if (count := "".join(cells).count("\n"))}
+    if taken:
+        count, first = sum(taken.values()), min(taken)
+        table.notes.append(
+            f"Quoted cells take in {count:,} more line(s), the first in row {first}."
+        )
+
+
+def _table(text: Text, options: Options) -> Table:
+    if not text.delimiter:
+        text = replace(text, delimiter=_find_delimiter(text, options))
+    layout = Layout(text.source, text.head(), options)
+    text = replace(text, first_line=layout.first_line)
+    if (table := _regular_table(text, layout, options)) is None:
+        with text.rows() as rows:
+            table = layout.table_of_rows(progress(text.source, rows))
+    if text.has_quotes and b'"' in text.content and text.n_lines > table.n_rows:
+        _note_quoted_lines(text, table)
+    if layout.width == 1 and text.content.find(b"\n\n", text.start, text.end) > 0:
+        table.assumptions.append("that the blank lines in the table's one column are not gaps")
     return table
 
 
-def text_table(source: str, text: bytes, options: Options) -> Table:
-    """`text` is in UTF-8. Only if it breaks the standard are its quotes taken as plain text."""
-    if b"\r" in text:
-        text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    if (mark := options.delimiter) and len(mark) == 1 and not mark.isascii():  # Arrow takes a byte
-        text = text.replace(mark.encode(), UNIT_SEPARATOR.encode())
-        options = replace(options, delimiter=UNIT_SEPARATOR)
+def text_table(source: str, content: bytes, options: Options) -> Table:
+    """`content` is in UTF-8. Only if it breaks the standard are its quotes taken as plain text."""
+    if b"\r" in content:
+        content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    mark = {"tab": "\t", "\\t": "\t"}.get(options.delimiter or "", options.delimiter or "")
+    skipped = max(options.skip_rows, 0)
+    if hint := SEPARATOR_HINT.match(content):
+        mark, skipped = mark or hint[1].decode(), max(skipped, 1)
+    if len(mark) > 1 or mark in ('"', "\n", "\r"):
+        raise ValueError(f"{options.name('delimiter')} must be one character, not {mark!r}")
+    if not mark.isascii():  # Arrow takes a byte
+        content, mark = content.replace(mark.encode(), UNIT_SEPARATOR.encode()), UNIT_SEPARATOR
+    text = Text(source, content, mark, first_line=min(skipped, len(content)) + 1)
     try:
-        return _table(source, text, options, has_quotes=True)
+        return _table(text, options)
     except StrayQuoteError as stray:
         try:
-            table = _table(source, text, options, has_quotes=False)
+            table = _table(replace(text, has_quotes=False), options)
         except ValueError:
             raise ValueError(f"{source}: {stray}; remove or double it") from None
         table.notes.append(f"Quotes were read as plain text, since {stray}.")

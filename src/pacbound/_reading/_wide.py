@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from pacbound._reading import _doubts
+from pacbound._reading import _doubts, _summaries
 from pacbound._reading._cells import Words
 from pacbound._reading._grid import Results
-from pacbound._reading._names import MODEL, RESULT, ROW_COUNTER, SCOPE
+from pacbound._reading._limits import check_cells
+from pacbound._reading._names import MODEL, NUMBERED_THING, RESULT, SCOPE
 from pacbound._reading._options import Options
 from pacbound._reading._roles import Roles
 from pacbound._reading._table import Table
@@ -18,26 +18,10 @@ from pacbound._reading._table import Table
 LOOKED_AT = 50  # columns of data, in the search for those of a long table
 
 
-def numbers(table: Table, columns: Sequence[int], options: Options) -> np.ndarray:
-    """NaN where a cell is blank. Text is refused."""
-    values = table.matrix(columns, options.workers)
-    if not (is_text := np.isinf(values)).any():
-        return values
-    row, at = np.unravel_index(is_text.argmax(), is_text.shape)
-    advice = "see " + ", ".join(map(options.name, ("ignore", "example", "decimal")))
-    if row == 0 and not np.isfinite(values[0]).any() and not is_text[1:].any():
-        skip = options.spell(skip_rows=table.line(0), header=False)
-        advice = f"if that row holds units or a second header, remove it or pass {skip}"
-    cell = table.spelled(columns[at])[int(row)][:80]
-    raise ValueError(
-        f"{table.place(int(row), columns[at])} is {cell!r}, not a finite number; {advice}"
-    )
-
-
 def _model_column(roles: Roles, recurring: list[int], n_values: int) -> int | None:
     """By its name, or else as the label with the fewest values beside one column of numbers."""
     table = roles.table
-    named = [j for j in roles.named(MODEL, recurring) if table.is_text(j) or len(recurring) > 1]
+    named = [j for j in table.named(MODEL, recurring) if table.is_text(j) or len(recurring) > 1]
     if named or len(recurring) < 2 or n_values != 1:
         return named[0] if named else None
     unnamed = [j for j in recurring if j in roles.data or table.name(j).lower() == "name"]
@@ -47,22 +31,32 @@ def _model_column(roles: Roles, recurring: list[int], n_values: int) -> int | No
 
 def _example_columns(roles: Roles, model: int, labels: list[int]) -> list[int]:
     """The likeliest id, after the task if the ids start again in each."""
-    table, scopes = roles.table, roles.named(SCOPE, labels)
-    ranked = sorted(
-        labels, key=lambda j: (j in roles.ids, j not in scopes, len(table.keys(j).labels))
-    )
-    keys = [table.keys(j) for j in (model, *ranked[-1:])]
-    return [j for j in scopes if _doubts.tells_apart(table.keys(j), keys)] + ranked[-1:]
+    table, scopes = roles.table, roles.table.named(SCOPE, labels)
+
+    def size(j: int) -> int:
+        return len(table.keys(j).labels)
+
+    if not labels:
+        return []
+    finest = max(labels, key=lambda j: (j in roles.ids, j not in scopes, size(j)))
+    # Ids may number each attempt, beside a column that names the questions.
+    questions = [j for j in labels if size(finest) ** 0.5 < size(j) <= size(finest) / 2]
+    questions = [j for j in questions if roles.names_examples(j, size(finest))]
+    example = max(questions, key=size, default=finest)
+    keys = [table.keys(model), table.keys(example)]
+    return [j for j in scopes if _doubts.tells_apart(table.keys(j), keys)] + [example]
 
 
-def refuse_long(roles: Roles, chosen: list[int], options: Options) -> None:
+def refuse_long(roles: Roles, options: Options) -> None:
     """For a table with a row for each model and example, which was not declared to be one."""
     table, first = roles.table, roles.data[:LOOKED_AT]
     labels = [j for j in first if table.is_text(j) or MODEL.fullmatch(table.name(j))]
     recurring = roles.recurring(roles.ids + labels)
-    values = [j for j in roles.data + chosen if j not in labels]
+    values = [j for j in roles.data + roles.values if j not in labels]
     model = _model_column(roles, recurring, len(values))
     others = [j for j in recurring if j != model]
+    if len(options.example) == 1 and not table.keys(roles.ids[0]).repeats:
+        return  # the caller's ids give each example one row
     if model is None or (not others and len(values) > 2):  # the latter has its models in rows
         return
     values.sort(key=lambda j: not RESULT.fullmatch(table.name(j)))
@@ -73,66 +67,66 @@ def refuse_long(roles: Roles, chosen: list[int], options: Options) -> None:
     )
     raise ValueError(
         f"{table.source} looks like a long table, with a row for each model and example; "
-        f"pass {advice}, and {options.spell(scores=True)} if higher is better"
+        f"pass {advice}, and {options.spell(scores=True)} if higher is better or "
+        f"{options.spell(scores=False)} if lower is"
     )
 
 
 def _refuse_repeated_text(roles: Roles, columns: list[int], options: Options) -> None:
     table = roles.table
-    for j in columns:
-        if table.is_text(j) and table.keys(j).repeats:
-            example, group, ignore = (
-                options.spell(**{option: table.handle(j)})
-                for option in ("example", "group", "ignore")
-            )
-            raise ValueError(
-                f"{table.source}: {roles.describe_repeat(j)}, which is text. Pass {example} if it "
-                f"names the examples, {group} if it names clusters of them, or {ignore} if the "
-                "rows are independent all the same"
-            )
+    text = [j for j in columns if table.is_text(j) and table.keys(j).repeats]
+    others = [j for j in columns if not table.is_text(j)]
+    if not text or not others or options.value:  # then words among results are what is refused
+        return
+    name = table.handle(text[0])
+    value = options.spell(value=list(map(table.handle, table.named(RESULT, others) or others[:3])))
+    raise ValueError(
+        f"{table.source}: {roles.describe_repeat(text[0])}, which is text. Pass "
+        f"{options.spell(example=name)} if it names the examples, {options.spell(group=name)} if "
+        f"it names clusters of them, or {options.ignoring(name)} if the rows are independent all "
+        f"the same; or name the columns of results, as in {value}, and its own words in "
+        f"{options.name('true_values')} and {options.name('false_values')} if it is one"
+    )
 
 
-def _check_repeats(roles: Roles, keys: list[int], examples: Words, options: Options) -> None:
-    table = roles.table
-
-    def advice(name: Any) -> str:
-        example = options.spell(example=[name, *map(table.handle, keys)])
-        ignore = options.spell(ignore=[*options.ignore, name])
-        return f"{example} if they are different examples, or {ignore} if they are repeats"
-
-    others = {*roles.free} - {*keys, *roles.counters, *roles.named(ROW_COUNTER, roles.free)}
-    others -= {j for j in roles.data if not options.value and _doubts.is_binary(table.keys(j))}
-    columns = ((table.handle(j), table.keys(j), not table.is_text(j)) for j in sorted(others))
-    counters = list(map(table.keys, roles.counters))
-    _doubts.refuse_told_apart(table.source, [examples], counters, columns, advice)
-    if len(keys) == 1:
-        table.notes.append(f"The ids repeat: {roles.describe_repeat(keys[0])}.")
+def _refuse_models_in_rows(roles: Roles, columns: list[int], options: Options) -> None:
+    table, keys = roles.table, roles.key_columns()
+    if options.example or not keys:
+        return
+    are_tasks = len(table.named(NUMBERED_THING, columns)) == len(columns) > table.n_rows
+    if are_tasks or table.named(MODEL, keys):
+        raise ValueError(
+            f"{table.source} seems to have a row for each model; pass "
+            f"{options.spell(transpose=True)} if so, or "
+            f"{options.spell(example=list(map(table.handle, keys)))} if its rows are the examples"
+        )
 
 
 def _with_empty_rows(results: Results, table: Table, options: Options) -> Results:
-    """Without ids, a row of empty cells may be padding, or an example that has no results."""
-    count, above = len(table.empty_rows), table.empty_rows[0]
-    where = f"below row {table.line(above - 1)}" if above else "at the top"
-    if options.missing != "refuse" and not options.given("group", "stratum"):
-        place, rows = results.place, table.n_rows
-        results.values = np.pad(results.values, ((0, count), (0, 0)), constant_values=np.nan)
-        results.place = lambda row, at: place(row, at) if row < rows else f"the row {where}"
+    """Without ids, a row of empty cells among the data is an example that has no results."""
+    above = [count for count in table.empty_rows if count < table.n_rows]
+    if at_end := len(table.empty_rows) - len(above):
+        results.notes.append(f"{at_end:,} row(s) of empty cells at the end were skipped.")
+    if not above:
         return results
-    results.notes.append(
-        f"{count:,} row(s) of empty cells were skipped, the first {where}. If they are examples "
-        f"without results, see {options.name('missing')}."
-    )
-    if above < table.n_rows:
-        results.assumptions.append(f"that the {count:,} skipped empty row(s) were not examples")
+    place, rows = results.place, table.n_rows
+    where = f"{table.source}: a row above row {table.line(above[0])}"
+    if options.given("group", "stratum") and options.missing != "drop-examples":
+        drop = options.spell(missing="drop-examples")
+        raise ValueError(f"{where} is empty, so its group or stratum is unknown; pass {drop}")
+    width = results.values.shape[1]
+    check_cells(table.source, rows + len(above), width, "remove its empty rows", rows * width)
+    results.values = np.pad(results.values, ((0, len(above)), (0, 0)), constant_values=np.nan)
+    results.place = lambda row, at: place(row, at) if row < rows else where
     return results
 
 
 def _transposed(roles: Roles, columns: list[int], values: np.ndarray, options: Options) -> Results:
     table = roles.table
     options.refuse("a table with models in rows", "group", "stratum")
-    labels = roles.named(MODEL, roles.ids) or roles.ids
+    labels = table.named(MODEL, roles.ids) or roles.ids
     naming = [max(labels, key=table.is_text)] if labels else []
-    _doubts.refuse_summaries(table, naming, columns, values, options)
+    _summaries.refuse_summaries(table, naming, columns, values, options)
     return Results(
         values.T,
         Words.of([table.names[j] for j in columns]) if table.names else None,
@@ -142,44 +136,61 @@ def _transposed(roles: Roles, columns: list[int], values: np.ndarray, options: O
     )
 
 
-def _examples(roles: Roles, keys: list[int], options: Options) -> Words | None:
+def _examples(roles: Roles, options: Options) -> Words | None:
     """One row may lack its id. Several might be repeats, as under a spreadsheet's merged cell."""
+    table, keys = roles.table, roles.key_columns()
     if not keys:
         return None
-    if roles.named(MODEL, keys):
-        advice = options.spell(transpose=True)
-        roles.table.notes.append(
-            f"If its rows are the models, as that name suggests, pass {advice}."
-        )
-    if len(keys) == 1 and not roles.table.keys(keys[0]).repeats:
-        return roles.table.keys(keys[0])
+    if len(keys) == 1 and not table.keys(keys[0]).repeats:
+        return table.keys(keys[0])
     if (examples := roles.examples(keys)).repeats:
-        _check_repeats(roles, keys, examples, options)
+        numbers = {name for name, j in roles.spare.items() if not table.is_text(j)}
+        _doubts.refuse_told_apart([roles], [examples], numbers, options)
+        if len(keys) == 1:
+            table.notes.append(f"The ids repeat: {roles.describe_repeat(keys[0])}.")
     return examples
 
 
+def results_in(
+    roles: Roles, columns: list[int], values: np.ndarray, examples: Words | None, **fields: Any
+) -> Results:
+    """The `values` of some columns, with what the other columns say about each row."""
+    table = roles.table
+    return Results(
+        values,
+        examples,
+        lambda row, at: table.place(row, columns[at]),
+        groups=table.filled_keys(roles.group[0]) if roles.group else None,
+        strata=table.filled_keys(roles.stratum[0]) if roles.stratum else None,
+        attempts=roles.attempts(),
+        id_names=list(map(table.handle, roles.key_columns())),
+        notes=list(table.notes),
+        assumptions=table.assumptions + roles.assumptions(examples),
+        **fields,
+    )
+
+
 def wide_results(table: Table, options: Options) -> Results:
-    group, stratum, chosen = (table.given(options, x) for x in ("group", "stratum", "value"))
-    roles = Roles(table, options, group + stratum + chosen)
-    refuse_long(roles, chosen, options)
-    roles.note(columns := chosen or roles.data)
+    roles = Roles(table, options)
+    refuse_long(roles, options)
+    roles.note(columns := roles.values or roles.data)
     _refuse_repeated_text(roles, columns, options)
-    values = numbers(table, columns, options)
+    values = table.numbers(columns, options)
     if options.transpose:
         return _transposed(roles, columns, values, options)
     keys = roles.key_columns()
-    _doubts.refuse_summaries(table, keys, columns, values, options)
-    if len(columns) == 1 and not chosen and len(roles.ids) > 1:
+    _refuse_models_in_rows(roles, columns, options)
+    _summaries.refuse_summaries(table, keys, columns, values, options)
+    if len(columns) == 1 and not options.value and len(roles.ids) > 1:
         _doubts.refuse_setting([(roles, columns[0], Words.repeating("", table.n_rows))], options)
-    results = Results(
-        values,
-        _examples(roles, keys, options),
-        lambda row, at: table.place(row, columns[at]),
-        names=table.names and [table.names[j] for j in columns],
-        groups=table.filled_keys(group[0]) if group else None,
-        strata=table.filled_keys(stratum[0]) if stratum else None,
-        id_names=list(map(table.handle, keys)),
-        notes=table.notes,
-        assumptions=roles.assumptions(keys),
-    )
-    return _with_empty_rows(results, table, options) if table.empty_rows and not keys else results
+    examples = _examples(roles, options)
+    roles.refuse_shared(examples)
+    _doubts.refuse_mixed_columns(table, columns, options)
+    names = table.names and [table.names[j] for j in columns]
+    results = results_in(roles, columns, values, examples, names=names)
+    if blank := [
+        j for j, x in zip(columns, values.T, strict=True) if np.isnan(x[0]) and np.isnan(x).all()
+    ]:
+        ignore = options.ignoring(*map(table.handle, blank[:10]))
+        results.gap_hint = f" ({ignore} leaves out what is wholly empty)"
+    return results if keys else _with_empty_rows(results, table, options)

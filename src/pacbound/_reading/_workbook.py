@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+import itertools
 import re
 import warnings
 from collections.abc import Iterator
@@ -9,29 +11,31 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from pacbound._reading._limits import check_cells, open_archive
+from pacbound._reading._layout import Layout, head_of
+from pacbound._reading._limits import SPARSEST, check_cells, check_expansion, open_archive
 from pacbound._reading._options import Options, position
 from pacbound._reading._progress import progress
 from pacbound._reading._table import UNSAVED_FORMULA, Table
-from pacbound._reading._text import text_table
 from pacbound._report.results import listing
 from pacbound._system.extras import optional
 
 LAST_ROW = 1 << 20  # of a sheet
+FREE_PADDING = 1 << 24  # empty cells that openpyxl may build before the filled ones are counted
 # Programs that write formulas without computing them ask for this, and save 0 or no value.
 UNCALCULATED = re.compile(rb'fullCalcOnLoad="(1|true)"')
+STRAY_CELLS = "remove the cells and the formats beside the table"
 
 
-def _filled_cells(book: Any, sheet: Any) -> Iterator[tuple[int, int, str]]:
-    """With their rows and columns. openpyxl's public rows would build every empty cell too."""
-    with sheet._get_source() as source:
-        parser = optional("openpyxl.worksheet._reader").WorkSheetParser(
-            source, sheet._shared_strings, book.data_only, book.epoch, book._date_formats
-        )
-        for _, cells in progress(sheet.title, parser.parse()):
-            for cell in (cell for cell in cells if cell["value"] is not None):
-                text = UNSAVED_FORMULA if cell["data_type"] == "f" else str(cell["value"])
-                yield cell["row"], cell["column"], " ".join(text.splitlines())
+def _filled_cells(path: Path, sheet: Any) -> Iterator[Any]:
+    padding = optional("openpyxl.cell.read_only").EMPTY_CELL
+    sheet.reset_dimensions()  # or each row is padded to the size that the sheet declares
+    built = stored = 0
+    for line, row in enumerate(progress(sheet.title, sheet.iter_rows()), 1):
+        own = [cell for cell in row if cell is not padding]
+        built, stored = built + len(row), stored + len(own)
+        if line > LAST_ROW or built > max(FREE_PADDING, SPARSEST * stored):
+            raise ValueError(f"{path} has cells far from the others; {STRAY_CELLS}")
+        yield from (cell for cell in own if cell.value is not None)
 
 
 def _sheet(path: Path, book: Any, options: Options) -> Any:
@@ -39,37 +43,43 @@ def _sheet(path: Path, book: Any, options: Options) -> Any:
     option = options.name("sheet")
     if options.sheet is not None:
         return sheets[position(options.sheet, option, titles, len(titles), f"sheet of {path}")]
-    filled = [sheet for sheet in sheets if next(_filled_cells(book, sheet), None)]
+    filled = [sheet for sheet in sheets if next(_filled_cells(path, sheet), None)]
     if len(filled) > 1:
         raise ValueError(f"{path} has the sheets {listing(titles)}; choose one with {option}")
     return (filled or sheets)[0]
 
 
-def _as_text(path: Path, cells: list[tuple[int, int, str]]) -> str:
-    """A line for each row of the sheet."""
-    rows: dict[int, dict[int, str]] = {}
-    for row, column, text in cells:
-        rows.setdefault(row, {})[column] = '"' + text.replace('"', '""') + '"'
-    last, width = max(rows, default=0), max((column for _, column, _ in cells), default=0)
-    if last > LAST_ROW:
-        raise ValueError(f"{path} has a cell in row {last:,}, and a sheet ends at {LAST_ROW:,}")
-    check_cells(str(path), len(rows), width, "remove the cells beside the table", len(cells))
-    lines = [""] * last
-    for row, filled in rows.items():
-        lines[row - 1] = ",".join(filled.get(column, "") for column in range(1, width + 1))
-    return "\n".join(lines)
-
-
-def workbook_table(path: Path, options: Options) -> Table:
-    """The sheet goes through the reader of text, which knows titles and headers."""
+def _read_cells(path: Path, options: Options) -> list[Any]:
     openpyxl = optional("openpyxl")
     with open_archive(path) as archive, warnings.catch_warnings(), path.open("rb") as file:
-        archive.check(archive.names)
+        check_expansion(path, archive.check(archive.names), "save it as .csv")
         warnings.simplefilter("ignore", UserWarning)  # about styles, which do not matter here
         try:
             has_values = not UNCALCULATED.search(archive.read("xl/workbook.xml"))
             book = openpyxl.load_workbook(file, read_only=True, data_only=has_values)
-            cells = list(_filled_cells(book, _sheet(path, book, options)))
+            cells = _filled_cells(path, _sheet(path, book, options))
+            return [cell for cell in cells if cell.row > options.skip_rows]
         except (LookupError, SyntaxError, TypeError, OSError) as error:
             raise ValueError(f"{path} is not an .xlsx workbook: {error}") from None
-    return text_table(str(path), _as_text(path, cells).encode(), replace(options, delimiter=","))
+
+
+def workbook_table(path: Path, options: Options) -> Table:
+    """The cells become text, whose titles and header `Layout` finds."""
+    cells = _read_cells(path, options)
+    if any(isinstance(cell.value, float) for cell in cells):  # so that no text changes their mark
+        options = replace(options, decimal=options.decimal or ".")
+
+    @functools.lru_cache(None, typed=True)  # many cells may share one long string
+    def as_text(value: Any) -> str:
+        return " ".join(options.notation.spell(value).splitlines()).strip()
+
+    width = max((cell.column for cell in cells), default=0)
+    check_cells(str(path), len({cell.row for cell in cells}), width, STRAY_CELLS, len(cells))
+    rows: dict[int, list[str]] = {}
+    for line, own in itertools.groupby(cells, lambda cell: cell.row):
+        row = rows[line] = [""] * width
+        for cell in own:
+            row[cell.column - 1] = UNSAVED_FORMULA if cell.data_type == "f" else as_text(cell.value)
+    layout = Layout(str(path), head_of(rows.items()), options)
+    lines = range(layout.first_line, max(rows) + 1)
+    return layout.table_of_rows((line, rows.get(line, [])) for line in lines)

@@ -7,7 +7,10 @@ from types import ModuleType
 from typing import Any
 
 _EXTRAS = {
-    "pandas": ("pandas", "pandas"),
+    "pandas": ("pandas", "files"),
+    "pyarrow": ("PyArrow", "files"),
+    "clevercsv": ("CleverCSV", "files"),
+    "charset_normalizer": ("charset-normalizer", "files"),
     "openpyxl": ("openpyxl", "files"),
     "backports": ("backports.zstd", "files"),
     "sklearn": ("scikit-learn", "sklearn"),
@@ -21,9 +24,7 @@ def optional(module: str) -> ModuleType:
         return importlib.import_module(module)
     except ImportError as error:
         package, extra = _EXTRAS[module.partition(".")[0]]
-        raise ImportError(
-            f"this needs {package}, which the extra pacbound[{extra}] installs"
-        ) from error
+        raise ImportError(f"this needs {package}: pip install 'pacbound[{extra}]'") from error
 
 
 def new_axes(ax: Any, width: float, height: float) -> Any:

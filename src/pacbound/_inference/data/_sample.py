@@ -10,7 +10,7 @@ import numpy as np
 
 from pacbound._inference.core import Units
 from pacbound._inference.data._metric_data import Metric
-from pacbound._input import checks
+from pacbound._input import checks, ranges
 from pacbound._report.results import Result, listing
 from pacbound._system.pickles import public
 
@@ -138,15 +138,19 @@ def _direction(sample: Sample, given: Units) -> bool:
         if not given.is_directed:
             raise ValueError(NO_DIRECTION)
         return given.scores
-    if given.scores and not sample.scores:
-        raise ValueError("scores=True, but the sample was read as losses; give it to read instead")
+    if given.is_directed and given.scores != sample.scores:
+        held = "scores" if sample.scores else "losses"
+        raise ValueError(
+            f"scores={given.scores}, but the sample was read as {held}; give it to read instead"
+        )
     return sample.scores
 
 
 def units_of(values: Any, given: Units) -> Units:
-    """The caller's units, completed by those that a Sample carries."""
+    """The caller's units, completed by those that a Sample or an array of costs carries."""
     if not isinstance(values, Sample):
-        return given
+        low, high = ranges.range_for(values, (given.low, given.high))
+        return replace(given, low=low, high=high)
     units = replace(given, scores=_direction(values, given), is_directed=True)
     if values.loss_range is not None and given.is_limited:
         carried = Units.of(values.loss_range, units.scores)
@@ -160,12 +164,3 @@ def units_of(values: Any, given: Units) -> Units:
         inside = f"lie in loss_range, {units.range_text}"
         checks.require(units.low <= value <= units.high, value, "each repeat", inside)
     return units
-
-
-def check_same_examples(first: Any, first_name: str, second: Any, second_name: str) -> None:
-    ids = [x.examples for x in (first, second) if isinstance(x, Sample) and x.examples is not None]
-    if len(ids) == 2 and ids[0] != ids[1]:
-        raise ValueError(
-            f"{first_name} and {second_name} do not hold the same examples in the same order; read "
-            "their files in one call, which joins them"
-        )
