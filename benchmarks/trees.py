@@ -2,7 +2,7 @@
 
 python -m benchmarks.trees speed FILE BINS DEPTH   beside STreeD and ConTree, on one thread each
 python -m benchmarks.trees growth                  ten times the points
-python -m benchmarks.trees study FILE...           the certified tree, beside CART with a hold-out
+python -m benchmarks.trees study FILE...           the small tree, beside CART with a hold-out
 python -m benchmarks.trees deep FILE...            the deep tree, beside CART at its best
 """
 
@@ -22,6 +22,8 @@ from sklearn.tree import DecisionTreeClassifier
 from benchmarks.real_data import features_and_target
 from benchmarks.timing import best_times
 from pacbound import bounds, classes, estimators, kernels
+from pacbound._inference.core import Budget
+from pacbound.estimators._examples import draws_on
 
 PEER_SECONDS, RUNS = 30, 3
 HOLDOUTS, SMALL_SAMPLE, SMALL_RUNS, LARGE_RUNS = (0.1, 0.2, 0.3), 300, 30, 5
@@ -87,7 +89,7 @@ def study(*paths: str) -> None:
             X, X_test, y, y_test = train_test_split(
                 *features_and_target(path), test_size=0.2, random_state=seed
             )
-            ours = estimators.CertifiedTreeClassifier(random_state=seed).fit(X, y)
+            ours = estimators.CertifiedTreeClassifier(3, random_state=seed).fit(X, y)
             models = [(ours, ours.bound_), _cart(X, y, 3, seed), _cart(X, y, None, seed)]
             found.append([(1 - model.score(X_test, y_test), bound) for model, bound in models])
         cells = (f"{error:.3f}, {bound:.3f}" for error, bound in np.mean(found, axis=0))
@@ -96,9 +98,8 @@ def study(*paths: str) -> None:
 
 def _tuned_cart(X: np.ndarray, y: np.ndarray, holdout: float, seed: int) -> tuple[object, float]:
     """Its pruning and its criterion are cross-validated. It holds out the deep tree's own rows."""
-    judge, grow = np.split(
-        np.random.RandomState(seed).permutation(len(y)), [round(holdout * len(y))]
-    )
+    generator, _ = draws_on(X, y, seed, Budget(0.05))
+    judge, grow = np.split(generator.permutation(len(y)), [round(holdout * len(y))])
     grid = {"ccp_alpha": PRICES / len(grow), "criterion": ["gini", "entropy"]}
     search = GridSearchCV(DecisionTreeClassifier(random_state=seed), grid, cv=KFold(3))
     errors = np.sum(search.fit(X[grow], y[grow]).predict(X[judge]) != y[judge])

@@ -11,7 +11,7 @@ from scipy import special, stats
 
 from pacbound._engine import Examples
 from pacbound.classes import _deep_tree
-from pacbound.estimators import CertifiedTreeClassifier
+from pacbound.estimators import CertifiedTreeClassifier, _classifiers
 
 
 def log_leaf(y, labels):
@@ -131,14 +131,20 @@ def test_a_feature_that_is_mostly_zero_keeps_its_cuts(rng):
 
 
 @pytest.mark.parametrize(("holdout", "delta", "held"), [(0.3, 0.05, 120), (0.1, 0.2, 40)])
-def test_the_bound_from_its_definition(rng, holdout, delta, held):
+def test_the_bound_from_its_definition(rng, monkeypatch, holdout, delta, held):
+    draws_on = _classifiers.draws_on  # it still takes its share of delta, but the split is known
+    monkeypatch.setattr(
+        _classifiers, "draws_on", lambda *given: (np.random.RandomState(3), draws_on(*given)[1])
+    )
     X = rng.random((400, 4))
     y = np.array(["a", "b", "c"])[(X[:, 0] > 0.5) + 1 * (rng.random(400) < X[:, 1])]
     tree = CertifiedTreeClassifier(None, holdout=holdout, delta=delta, random_state=3).fit(X, y)
     rows = np.random.RandomState(3).permutation(400)[:held]
     errors = np.sum(tree.predict(X[rows]) != y[rows])
     assert tree.certificate_.empirical_risk == errors / held
-    assert tree.bound_ == pytest.approx(stats.beta.isf(delta, errors + 1, held - errors), abs=1e-9)
+    assert tree.bound_ == pytest.approx(
+        stats.beta.isf(0.99 * delta, errors + 1, held - errors), abs=1e-9
+    )
 
     # The held-out rows have no say in the tree, not even by a label or a value of their own.
     X[rows], y[rows] = 5 * rng.normal(size=(held, 4)), "d"
@@ -152,13 +158,13 @@ def test_the_defaults_hold_out_three_tenths_of_sorted_rows(rng):
     X = pd.DataFrame({"noise": rng.random(1000), "stamp": 2**60 + y})
     tree = CertifiedTreeClassifier(None, random_state=0).fit(X, y)
     assert tree.score(X, y) == 1
-    assert tree.bound_ == pytest.approx(1 - 0.05 ** (1 / 300))
+    assert tree.bound_ == pytest.approx(1 - 0.0495 ** (1 / 300))
     assert pickle.loads(pickle.dumps(tree)).rule_.root == tree.rule_.root
 
 
-def test_a_chain_of_cuts_stops_at_a_depth_that_can_be_pickled():
-    X = np.repeat(np.eye(300), 12, axis=0)
-    tree = CertifiedTreeClassifier(None, random_state=0).fit(X, np.arange(3600) // 12 % 2)
+def test_a_chain_of_cuts_stops_at_a_depth_that_can_be_pickled(rng):
+    kinds = rng.integers(300, size=3600)
+    tree = CertifiedTreeClassifier(None, random_state=0).fit(np.eye(300)[kinds], kinds % 2)
     assert 0 < tree.depth_ <= 100
     assert pickle.loads(pickle.dumps(tree)).certificate_.to_dict()["bound"] == tree.bound_
 

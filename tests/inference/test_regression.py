@@ -1,8 +1,12 @@
+import dataclasses
+
 import numpy as np
 import pytest
 from scipy import optimize, special
 
 from pacbound import oracle, regression
+from pacbound._inference.particles import sample_posterior
+from pacbound.estimators import TruncatedRegressor
 from pacbound.regression import Ball, Box
 
 
@@ -75,21 +79,17 @@ def quadrature(X, y, nodes, variance):
         (2, Box(-1, 1), 3, 300),
     ],
 )
-@pytest.mark.filterwarnings("ignore:only .* particles are effective")  # with the outliers
-@pytest.mark.filterwarnings("ignore:the sample contradicts sigma")  # only the sampler is tested
-def test_the_truncated_estimator_against_quadrature(rng, d, domain, slope, outlier):
+def test_the_sampler_against_quadrature(rng, d, domain, slope, outlier):
     X = rng.uniform(-1, 1, (250, d)) / np.sqrt(d)
     y = slope * X.sum(1) + rng.standard_t(2.5, 250) / 9 + outlier * np.eye(250)[0]
-    fit = regression.pac_bayes_truncated(
-        X, y, domain=domain, sigma=0.2, spread=3, particles=1500, rng=0
-    )
+    fit = sample_posterior(X, y, domain, 3.4**2, 1500, np.random.default_rng(0), None)
     steps = 600 if d == 1 else 28
     axis = (np.arange(steps) + 0.5) * 2 / steps - 1
     nodes = np.stack(np.meshgrid(*[axis] * d), -1).reshape(-1, d)
     mean, deviation = quadrature(X, y, nodes[domain._contains(nodes)], 3.4**2)
-    assert fit.effective_sample_size > 400
+    assert fit.effective_size > 400
     assert domain._contains(fit.particles * (1 - 1e-12)).all()
-    assert np.all(np.abs(fit.coefficients - mean) < 0.15 * deviation)
+    assert np.all(np.abs(fit.weights @ fit.particles - mean) < 0.15 * deviation)
     np.testing.assert_allclose(np.sqrt(fit.weights @ (fit.particles - mean) ** 2), deviation, 0.12)
 
 
@@ -97,7 +97,7 @@ def test_what_the_result_says(sample):
     X, y = sample
     options = {"domain": Ball(3), "sigma": 1, "feature_norm": 5, "particles": 50}
     fit = regression.pac_bayes_truncated(X, y, workers=1, **options)
-    assert fit.excess_bound == pytest.approx(32**2 * (16.64 * 3 + 12 * np.log(20)) / 60)
+    assert fit.excess_bound == pytest.approx(32**2 * (16.64 * 3 + 12 * np.log(20 / 0.99)) / 60)
     assert fit.excess_bound <= 17 * 32**2 * (3 + np.log(40)) / 60
     assert (fit.vacuous, len(fit.assumptions)) == (True, 2)
     assert "approximate" in repr(fit)
@@ -107,3 +107,34 @@ def test_what_the_result_says(sample):
         regression.pac_bayes_truncated(X * 9, y, **options)
     with pytest.raises(ValueError, match="y has 59 entries"):
         regression.least_squares(X, y[1:])
+
+
+def test_the_fit_is_the_mean_of_the_posterior_at_the_stated_variance(rng):
+    X = rng.uniform(-1, 1, (250, 1))
+    y = 0.3 * X[:, 0] + rng.standard_t(2.5, 250) / 12
+    fit = regression.pac_bayes_truncated(X, y, domain=Ball(1), sigma=0.2, spread=3, particles=1500)
+    mean, deviation = quadrature(X, y, np.linspace(-1, 1, 600)[:, None], 3.4**2)
+    assert np.abs(fit.coefficients - mean) < 0.15 * deviation
+    np.testing.assert_allclose(np.sqrt(fit.weights @ (fit.particles - mean) ** 2), deviation, 0.12)
+
+
+def test_a_sigma_that_the_sample_contradicts_is_refused(rng):
+    X = rng.choice([-1.0, 1.0], (2000, 1))
+    y = X[:, 0] / 2 + rng.normal(size=2000)
+    options = {"domain": Ball(1), "feature_norm": 1, "particles": 30}
+    with pytest.raises(ValueError, match=r"contradicts sigma = 0\.5"):
+        regression.pac_bayes_truncated(X, y, sigma=0.5, **options)
+    assert regression.pac_bayes_truncated(X, y, sigma=1, **options).excess_bound < 1
+    assert TruncatedRegressor(particles=30).fit(X, y).coef_ == pytest.approx([0.5], abs=0.1)
+
+
+def test_a_fit_from_too_few_effective_particles_is_refused(sample, monkeypatch):
+    def one_in_forty(*given):
+        cloud = sample_posterior(*given)
+        return dataclasses.replace(cloud, inner_size=len(cloud.weights) / 40)
+
+    monkeypatch.setattr(regression._truncated, "sample_posterior", one_in_forty)
+    options = {"domain": Ball(3), "sigma": 1, "feature_norm": 5}
+    with pytest.raises(ValueError, match="only 5 of 200 particles"):
+        regression.pac_bayes_truncated(*sample, particles=200, **options)
+    assert regression.pac_bayes_truncated(*sample, particles=1000, **options).excess_bound > 0

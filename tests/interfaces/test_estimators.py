@@ -12,13 +12,14 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from pacbound import bounds, certify, estimators, vote
+from pacbound.estimators import _classifiers
 
 
 @parametrize_with_checks(
     [
         estimators.CertifiedThresholdClassifier(),
         estimators.CertifiedTreeClassifier(),
-        estimators.CertifiedTreeClassifier(None),
+        estimators.CertifiedTreeClassifier(3),
         estimators.BoundWeightedVote(ensemble.RandomForestClassifier(8, random_state=0)),
         estimators.TruncatedRegressor(particles=100),
     ]
@@ -54,7 +55,9 @@ def test_the_regressor_resists_outliers(rng):
     asserted = estimators.TruncatedRegressor(radius=6, sigma=1, feature_norm=24**0.5).fit(
         X[3:], y[3:]
     )
-    assert asserted.excess_bound_ == pytest.approx(62**2 * (16.64 * 4 + 12 * np.log(20)) / 497)
+    assert asserted.excess_bound_ == pytest.approx(
+        62**2 * (16.64 * 4 + 12 * np.log(20 / 0.99)) / 497
+    )
 
 
 @pytest.mark.parametrize(
@@ -178,26 +181,36 @@ def test_losses_on_probabilities_and_costs(halves):
     np.testing.assert_allclose(losses(loss=costs, probabilities=True), expected)
     own = losses(loss=lambda y, p: 1 - p.max(axis=1), probabilities=True)
     np.testing.assert_array_equal(own, 1 - chances.max(axis=1))
-    with pytest.warns(UserWarning, match=r"loss_range=\(0, 5\)"):
-        losses(loss=5 * costs)
+    np.testing.assert_array_equal(losses(loss=5 * costs), 5 * costs[truth, guess])
     with pytest.raises(ValueError, match="the cost matrix is"):
         losses(loss=costs[:2, :2])
 
 
+@pytest.fixture
+def known_split(monkeypatch):
+    """The budget is charged as usual, but the rows' order does not depend on them."""
+    draws_on = _classifiers.draws_on
+    monkeypatch.setattr(
+        _classifiers, "draws_on", lambda *given: (np.random.RandomState(0), draws_on(*given)[1])
+    )
+
+
+@pytest.mark.usefixtures("known_split")
 @pytest.mark.parametrize("labels", [2, 3])
 def test_a_tree_pays_for_its_cuts_labels_and_depth(rng, labels):
     X = pd.DataFrame(rng.random((2000, 2)), columns=["u", "v"])
     codes = (X.u > 0.5) * (1 + (X.v > 0.3)) % labels
     y = np.array(["a", "b", "c"])[np.where(rng.random(2000) < 0.1, 0, codes)]
-    model = estimators.CertifiedTreeClassifier(bins=8, random_state=0).fit(X, y)
+    model = estimators.CertifiedTreeClassifier(3, bins=8, random_state=0).fit(X, y)
     aside, rest = np.split(np.random.RandomState(0).permutation(2000), [100])
     assert model.rule_.root.threshold in X.iloc[aside].to_numpy()
     errors = np.sum(model.predict(X.iloc[rest]) != y[rest])
-    expected = stats.beta.isf(0.05 / 3 / (14**3 * labels**4), errors + 1, 1900 - errors)
+    expected = stats.beta.isf(0.0495 / 3 / (14**3 * labels**4), errors + 1, 1900 - errors)
     assert (model.depth_, model.bound_) == (2, pytest.approx(expected))
     assert "\n" + " " * 18 + "else:" in repr(model.certificate_)
 
 
+@pytest.mark.usefixtures("known_split")
 @pytest.mark.parametrize("common", [1, 2, 3])
 def test_a_tree_pays_for_a_label_that_only_the_rows_set_aside_have(rng, common):
     X, y = rng.random((400, 2)), np.arange(400) % common
@@ -206,5 +219,66 @@ def test_a_tree_pays_for_a_label_that_only_the_rows_set_aside_have(rng, common):
     model = estimators.CertifiedTreeClassifier(1, bins=4, random_state=0).fit(X, y)
     assert f"no other labels than the {common + 2} that were seen" in model.certificate_.statement
     errors = np.sum(model.predict(X[rest]) != y[rest])
-    expected = stats.beta.isf(0.05 / (6 * (common + 2) ** 2), errors + 1, 380 - errors)
+    expected = stats.beta.isf(0.0495 / (6 * (common + 2) ** 2), errors + 1, 380 - errors)
     assert model.bound_ == pytest.approx(expected)
+
+
+def test_the_default_tree_is_deep_and_a_small_one_keeps_its_depth(rng):
+    X = rng.random((2000, 1))
+    y = (12 * X[:, 0]).astype(int) % 2
+    deep, small = (estimators.CertifiedTreeClassifier(*depth).fit(X, y) for depth in ([], [3]))
+    assert deep.depth_ > 3 >= small.depth_
+    assert deep.bound_ < 0.1 < small.bound_
+
+
+RANDOMISED = {
+    "deep tree": estimators.CertifiedTreeClassifier(),
+    "small tree": estimators.CertifiedTreeClassifier(2, bins=4),
+    "vote": estimators.BoundWeightedVote(ensemble.RandomForestClassifier(4), method="first_order"),
+    "regressor": estimators.TruncatedRegressor(radius=2, sigma=1, feature_norm=2, particles=20),
+}
+
+
+@pytest.mark.parametrize("name", RANDOMISED)
+def test_the_same_data_give_the_same_fit_and_a_seed_repeats_it(rng, name):
+    X = rng.random((200, 3)).astype(np.float32)
+    y = 1 * (X[:, 0] + rng.random(200) > 1)
+
+    def fit(X, random_state=None):
+        return clone(RANDOMISED[name]).set_params(random_state=random_state).fit(X, y).certificate_
+
+    found = fit(X)
+    assert found.seed == 0
+    assert found.to_dict() == fit(np.asfortranarray(X, float)).to_dict()
+    assert found.budget.shares[0].delta == pytest.approx(0.0005)
+    assert found.budget.spent == pytest.approx(0.05)
+    other = fit(X, np.random.RandomState(1))
+    assert other.to_dict() == fit(X, other.seed).to_dict()
+    assert {**other.to_dict(), "seed": 0} != found.to_dict()
+
+
+def test_a_likely_sample_gets_a_fresh_seed():
+    X, y = np.zeros((10, 1)), np.arange(10) // 5
+    seeds = {estimators.CertifiedTreeClassifier().fit(X, y).certificate_.seed for _ in range(3)}
+    assert len(seeds) == 3
+
+
+def test_no_fixed_seed_fails_on_rows_sorted_by_label():
+    """With a constant feature, the tree predicts the commoner label, and errs at 0.3."""
+    X, counts = np.zeros((100, 1)), np.arange(15, 46)
+    chances, rates = stats.binom.pmf(counts, 100, 0.3), []
+    for seed in range(12):
+        tree = estimators.CertifiedTreeClassifier(delta=0.2, random_state=seed)
+        found = [tree.fit(X, np.arange(100) < count).bound_ for count in counts]
+        rates.append(chances @ np.less(found, 0.3))
+    assert np.mean(rates) < 0.2
+    assert max(rates) < 0.4
+
+
+def test_the_bags_differ_from_sample_to_sample_under_one_seed(rng):
+    model = estimators.BoundWeightedVote(ensemble.RandomForestClassifier(2, random_state=5))
+    bags = []
+    for X in rng.random((2, 50, 1)):
+        bags.append(model.fit(X, np.arange(50) // 25).estimator_.estimators_samples_[0])
+        assert model.certificate_.seed == 5
+    assert not np.array_equal(*bags)

@@ -159,13 +159,13 @@ def test_a_loss_must_suit_its_model():
     )
 
 
-def test_the_stump_keeps_time_stamps_and_warns_of_reordered_rows():
+def test_the_stump_keeps_time_stamps_and_refuses_reordered_rows():
     table = pd.DataFrame({"other": X[:, 0], "time": 2**60 + np.arange(400)})
     y = table["time"] >= 2**60 + 77
     model = estimators.CertifiedThresholdClassifier().fit(table, y)
     assert model.score(table, y) == 1
     assert len(model.certificate_.assumptions) == 2
-    with pytest.warns(UserWarning, match="different orders"):
+    with pytest.raises(ValueError, match="different row labels"):
         model.fit(table, y[::-1])
 
 
@@ -201,3 +201,34 @@ def test_a_nullable_frame_with_gaps():
     assert loss_matrix([model], new, NEW_Y).mean() > 0.4
     with pytest.raises(ValueError, match="was trained on"):
         loss_matrix([model], old, Y)
+
+
+@pytest.mark.parametrize(
+    ("model", "shared"),
+    [(forest(), 200), (NEAREST, 40), (bagged(NEAREST), 390), (svm.SVC(), 300)],
+)
+def test_a_part_of_the_training_rows_is_found(model, shared):
+    mixed = np.vstack([X[:shared], NEW_X[shared:]])
+    with pytest.raises(ValueError, match="was trained on"):
+        loss_matrix([model.fit(X, Y)], mixed, NEW_Y)
+    assert loss_matrix([model], NEW_X, NEW_Y).mean() > 0.4
+
+
+@pytest.mark.parametrize("spacing", [lambda ids: ids, np.log1p, lambda ids: ids / 10])
+@pytest.mark.parametrize("trained", [150, 400, 2000])
+def test_new_ids_are_not_mistaken_for_old(rng, spacing, trained):
+    old, new = np.split(spacing(rng.permutation(4000)[:, None]), [trained])
+    model = forest().fit(old, rng.integers(2, size=trained))
+    assert loss_matrix([model], new, rng.integers(2, size=len(new))).mean() > 0.4
+
+
+@pytest.mark.parametrize("model", [forest(), bagged(None)])
+def test_sample_weights_are_named_as_the_cause(model):
+    with pytest.raises(ValueError, match="sample weights let"):
+        certify_ensemble(model.fit(X, Y, sample_weight=1 + 2 * Y), X, Y)
+    assert certify_ensemble(model, NEW_X, NEW_Y, held_out=True).bound > 0.5
+
+
+def test_rows_beyond_the_training_data_are_not_out_of_bag():
+    with pytest.raises(ValueError, match="not the data"):
+        certify_ensemble(forest().fit(X, Y), np.vstack([X, X[:10]]), np.append(Y, Y[:10]))

@@ -6,7 +6,8 @@ which the extra ``pacbound[sklearn]`` installs.
 
 A certificate needs i.i.d. examples, and covers only what was fixed before they were seen. An
 earlier step of a Pipeline that learns from the same data voids it, as feature selection does. So
-does trying several settings or seeds and keeping the least bound.
+does trying several settings or seeds and keeping the least bound. Copied rows and a pandas index
+that repeats are refused; see docs/copies.md.
 """
 
 from pacbound._system.extras import optional

@@ -10,12 +10,13 @@ from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.ensemble import BaggingClassifier, RandomForestClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.utils import _safe_indexing, check_random_state
+from sklearn.utils import _safe_indexing
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from pacbound._inference import votes
 from pacbound._inference.certificates import Certificate, Hypotheses
+from pacbound._inference.copies import refuse_copies
 from pacbound._inference.core import Budget, Claim, Units
 from pacbound._inference.data import Classes, ClassSample
 from pacbound._input import checks
@@ -23,7 +24,13 @@ from pacbound._system.pickles import public
 from pacbound.bounds import binomial_tail
 from pacbound.classes import Stumps, TreeRule, Trees, quantile_grid
 from pacbound.estimators._ensembles import NO_EARLIER_LEARNING, out_of_bag_ballots
-from pacbound.estimators._losses import check_examples
+from pacbound.estimators._examples import (
+    SKLEARN_SEEDS,
+    RandomState,
+    check_examples,
+    draws_on,
+    refuse_masks,
+)
 from pacbound.estimators._members import member_votes, sees_left_out_rows
 
 TWO_CLASSES = "no other classes than the two at most that were seen"
@@ -34,12 +41,13 @@ def _validated(classifier: Any, X: Any, y: Any, **options: Any) -> tuple[np.ndar
     check_examples(X, y)
     features, labels = validate_data(classifier, X, y, **options)
     check_classification_targets(labels)
+    refuse_copies(_unrounded(X, features), labels)
     return features, labels
 
 
 def _unrounded(X: Any, validated: np.ndarray) -> Any:
     """scikit-learn casts a table to one dtype, which may round a column of large integers."""
-    return X if np.abs(validated).max() >= 2**53 else validated
+    return X if max(-float(validated.min()), float(validated.max())) >= 2**53 else validated
 
 
 def _on_all_classes(trees: list[Trees], positions: np.ndarray, n_classes: int) -> Hypotheses:
@@ -55,7 +63,7 @@ def _depth(node: Any) -> int:
     return 0 if isinstance(node, int) else 1 + max(_depth(node.above), _depth(node.below))
 
 
-def _held_out_certificate(rule: TreeRule, y: np.ndarray, budget: Budget) -> Certificate:
+def _held_out_certificate(rule: TreeRule, y: np.ndarray, budget: Budget, seed: int) -> Certificate:
     """The rule never saw these examples, so its number of errors on them is binomial."""
     errors, n = int(np.count_nonzero(rule.labels != y)), len(y)
     bound = float(binomial_tail(errors, n, budget.spend("the one tree, on the held-out rows")))
@@ -65,6 +73,7 @@ def _held_out_certificate(rule: TreeRule, y: np.ndarray, budget: Budget) -> Cert
         method="occam",
         reading=f"{n:,} held-out examples x 1 tree; 0/1 losses, lower is better",
         rule=rule,
+        seed=seed,
     )
 
 
@@ -145,6 +154,11 @@ class CertifiedThresholdClassifier(ClassifierMixin, BaseEstimator):
         -------
         CertifiedThresholdClassifier
             This estimator, fitted.
+
+        Raises
+        ------
+        ValueError
+            If rows were copied, as docs/copies.md defines that, or a pandas index repeats.
         """
         features, y = _validated(self, X, y)
         self.classes_, positions = np.unique(y, return_inverse=True)
@@ -174,28 +188,27 @@ class CertifiedThresholdClassifier(ClassifierMixin, BaseEstimator):
             Labels from ``classes_``.
         """
         check_is_fitted(self)
-        check_examples(X)
+        refuse_masks(X)
         holds = self.rule_.predict(_unrounded(X, validate_data(self, X, reset=False)))
         return np.where(holds, self.classes_[-1], self.classes_[0]).astype(self.classes_.dtype)
 
 
 @public("pacbound.estimators")
 class CertifiedTreeClassifier(ClassifierMixin, BaseEstimator):
-    """A decision tree with a bound on its true error rate: small and exact, or of any depth.
+    """A decision tree with a bound on its true error rate: of any depth, or small and exact.
+
+    By default, a tree of any depth is grown on most of the rows, and the others bound its error.
 
     With a number for `max_depth`, a random slice of the rows places the cuts, at each feature's
     quantiles. On the other rows an exact search finds the tree of least error at each depth, and
-    the one with the least bound is kept. Such a tree can be read, but has few leaves.
-
-    With ``max_depth=None``, a tree of any depth is grown on most of the rows, and the others bound
-    its error. It is usually the more accurate, and has the lower bound. There may be any number of
-    classes either way.
+    the one with the least bound is kept. Such a tree can be read, but is usually less accurate and
+    has a higher bound. There may be any number of classes either way.
 
     Parameters
     ----------
-    max_depth : int or None, default 3
-        The depths from 1 to this are tried, and share `delta` equally. Each further level
-        multiplies the search's time by about the number of cuts. None grows a deep tree.
+    max_depth : int, optional
+        For a small tree: the depths from 1 to this are tried, and share `delta` equally. Each
+        further level multiplies the search's time by about the number of cuts.
     bins : int, default 32
         The number of quantile bins, so that each feature has at most ``bins - 1`` cuts. A deep tree
         takes at most 64.
@@ -205,7 +218,8 @@ class CertifiedTreeClassifier(ClassifierMixin, BaseEstimator):
     delta : float, default 0.05
         The probability that the bound is wrong.
     random_state : int or numpy.random.RandomState, optional
-        Decides which rows are set aside or held out.
+        With a hash of the data, it decides which rows are set aside or held out. The same data
+        give the same tree without it, unless they are very few; see docs/seeds.md.
     workers : int, optional
         Threads to use; by default, all that the process is allowed.
 
@@ -218,8 +232,8 @@ class CertifiedTreeClassifier(ClassifierMixin, BaseEstimator):
     bound_ : float
         The upper limit on the true error rate of `predict`.
     certificate_ : pacbound.Certificate
-        That bound, with the error on the rows that certify it, the statement and the
-        assumptions.
+        That bound, with the error on the rows that certify it, the statement, the assumptions and
+        the ``seed`` that repeats the fit as `random_state`.
     classes_ : ndarray of shape (n_classes,)
         The labels seen in `fit`.
     n_features_in_ : int
@@ -239,7 +253,7 @@ class CertifiedTreeClassifier(ClassifierMixin, BaseEstimator):
     bound is the exact binomial one, on the held-out rows, so refitting on all the rows voids it.
     See docs/trees.md.
 
-    The fit is randomised. Refitting until the bound looks good voids it.
+    The fit is randomised. Trying seeds or orders of the rows until the bound looks good voids it.
 
     References
     ----------
@@ -254,24 +268,24 @@ class CertifiedTreeClassifier(ClassifierMixin, BaseEstimator):
     >>> from pacbound.estimators import CertifiedTreeClassifier
     >>> X = np.random.default_rng(0).integers(4, size=(1000, 2))
     >>> y = (X[:, 0] >= 2) ^ (X[:, 1] >= 2)
-    >>> tree = CertifiedTreeClassifier(random_state=0).fit(X, y)
-    >>> print(f"depth {tree.depth_}, error rate at most {tree.bound_:.4f}")
-    depth 2, error rate at most 0.0128
-    >>> deep = CertifiedTreeClassifier(max_depth=None, random_state=0).fit(X, y)
+    >>> deep = CertifiedTreeClassifier().fit(X, y)
     >>> print(f"depth {deep.depth_}, error rate at most {deep.bound_:.4f}")
-    depth 2, error rate at most 0.0099
+    depth 2, error rate at most 0.0100
+    >>> small = CertifiedTreeClassifier(max_depth=3).fit(X, y)
+    >>> print(f"depth {small.depth_}, error rate at most {small.bound_:.4f}")
+    depth 2, error rate at most 0.0128
     """
 
     holdout = DEFAULT_HOLDOUT  # for pickles that were made without it
 
     def __init__(
         self,
-        max_depth: int | None = 3,
+        max_depth: int | None = None,
         *,
         bins: int = 32,
         holdout: float = DEFAULT_HOLDOUT,
         delta: float = 0.05,
-        random_state: Any = None,
+        random_state: RandomState = None,
         workers: int | None = None,
     ) -> None:
         self.max_depth = max_depth
@@ -298,29 +312,37 @@ class CertifiedTreeClassifier(ClassifierMixin, BaseEstimator):
 
         Raises
         ------
+        ValueError
+            If rows were copied, as docs/copies.md defines that, or a pandas index repeats.
         pacbound.kernels.TooLargeError
-            If the search would take too long. Lower `max_depth` or `bins`, or use fewer features.
+            If the search for a small tree would take too long. Lower `max_depth` or `bins`, or use
+            fewer features.
         """
         features, y = _validated(self, X, y, ensure_min_samples=2)
         self.classes_ = np.unique(y)
         bins = checks.check_count(self.bins, "bins", 2)
         table = X if hasattr(self, "feature_names_in_") else _unrounded(X, features)
-        order = check_random_state(self.random_state).permutation(len(y))
+        budget = Budget(self.delta)
+        generator, seed = draws_on(features, y, self.random_state, budget)
         fit_tree = self._fit_deep if self.max_depth is None else self._fit_small
-        fit_tree(table, y, order, bins)
+        fit_tree(table, y, generator.permutation(len(y)), bins, budget, seed)
         return self
 
-    def _fit_deep(self, table: Any, y: np.ndarray, order: np.ndarray, bins: int) -> None:
-        share, budget = checks.check_number(self.holdout, "holdout"), Budget(self.delta)
+    def _fit_deep(
+        self, table: Any, y: np.ndarray, order: np.ndarray, bins: int, budget: Budget, seed: int
+    ) -> None:
+        share = checks.check_number(self.holdout, "holdout")
         checks.require(0 < share < 1, share, "holdout", "lie strictly between 0 and 1")
         held_out, rest = np.split(order, [min(max(round(share * len(y)), 1), len(y) - 1)])
         rule = Trees._grow_deep(_safe_indexing(table, rest), y[rest], bins, self.workers)
         labels = rule.predict(_safe_indexing(table, held_out))
         self.rule_ = replace(rule, labels=labels)
-        self.certificate_ = _held_out_certificate(self.rule_, y[held_out], budget)
+        self.certificate_ = _held_out_certificate(self.rule_, y[held_out], budget, seed)
         self.depth_, self.bound_ = _depth(rule.root), self.certificate_.bound
 
-    def _fit_small(self, table: Any, y: np.ndarray, order: np.ndarray, bins: int) -> None:
+    def _fit_small(
+        self, table: Any, y: np.ndarray, order: np.ndarray, bins: int, budget: Budget, seed: int
+    ) -> None:
         n = len(y)
         aside, rest = np.split(order, [max(n // 20, min(bins, n // 5), 1)])
         grid = quantile_grid(_safe_indexing(table, aside), bins)
@@ -329,11 +351,11 @@ class CertifiedTreeClassifier(ClassifierMixin, BaseEstimator):
         trees = [Trees(points, depth, grid=grid, workers=self.workers) for depth in depths][::-1]
         seen, positions = np.unique(y[rest], return_inverse=True)
         hypotheses = _on_all_classes(trees, positions, len(self.classes_))
-        found: Any = hypotheses.assuming(NO_EARLIER_LEARNING).certify("auto", Budget(self.delta))
+        found: Any = hypotheses.assuming(NO_EARLIER_LEARNING).certify("auto", budget)
         codes = np.minimum(found.rule.classes.astype(int), len(seen) - 1)
         labels = seen[np.minimum(found.rule.labels.astype(int), len(seen) - 1)]
         self.rule_ = replace(found.rule, classes=seen[codes], labels=labels)
-        self.certificate_ = replace(found, rule=self.rule_)
+        self.certificate_ = replace(found, rule=self.rule_, seed=seed)
         self.depth_, self.bound_ = found.model + 1, found.bound
 
     def predict(self, X: Any) -> np.ndarray:
@@ -350,7 +372,7 @@ class CertifiedTreeClassifier(ClassifierMixin, BaseEstimator):
             Labels from ``classes_``.
         """
         check_is_fitted(self)
-        check_examples(X)
+        refuse_masks(X)
         return self.rule_.predict(_unrounded(X, validate_data(self, X, reset=False)))
 
 
@@ -373,7 +395,8 @@ class BoundWeightedVote(ClassifierMixin, BaseEstimator):
     delta : float, default 0.05
         The probability that the bound is wrong.
     random_state : int or numpy.random.RandomState, optional
-        If given, it replaces the ensemble's own.
+        With a hash of the data, it seeds the ensemble; see docs/seeds.md. By default it is the
+        ensemble's own.
 
     Attributes
     ----------
@@ -384,7 +407,8 @@ class BoundWeightedVote(ClassifierMixin, BaseEstimator):
     bound_ : float
         The upper limit on the true error rate of `predict`.
     certificate_ : pacbound.Certificate
-        That bound, with the out-of-bag error, the statement and the assumptions.
+        That bound, with the out-of-bag error, the statement, the assumptions and the ``seed`` that
+        repeats the fit as `random_state`.
     classes_ : ndarray of shape (n_classes,)
         The labels seen in `fit`.
     n_features_in_ : int
@@ -398,7 +422,7 @@ class BoundWeightedVote(ClassifierMixin, BaseEstimator):
 
     Notes
     -----
-    The fit is randomised. Refitting until the bound looks good voids it.
+    The fit is randomised. Trying seeds or orders of the rows until the bound looks good voids it.
 
     References
     ----------
@@ -410,7 +434,7 @@ class BoundWeightedVote(ClassifierMixin, BaseEstimator):
     >>> from sklearn.datasets import make_moons
     >>> from sklearn.ensemble import RandomForestClassifier
     >>> X, y = make_moons(5000, noise=0.12, random_state=0)
-    >>> vote = BoundWeightedVote(RandomForestClassifier(10), random_state=0).fit(X, y)
+    >>> vote = BoundWeightedVote(RandomForestClassifier(10)).fit(X, y)
     >>> print(f"{len(vote.weights_)} weights, and a bound of about {vote.bound_:.1f}")
     10 weights, and a bound of about 0.1
     """
@@ -421,7 +445,7 @@ class BoundWeightedVote(ClassifierMixin, BaseEstimator):
         *,
         method: str = "tandem",
         delta: float = 0.05,
-        random_state: Any = None,
+        random_state: RandomState = None,
     ) -> None:
         self.estimator = estimator
         self.method = method
@@ -446,12 +470,17 @@ class BoundWeightedVote(ClassifierMixin, BaseEstimator):
         Raises
         ------
         ValueError
-            If the ensemble has no valid out-of-bag sample.
+            If the ensemble has no valid out-of-bag sample, rows were copied, as docs/copies.md
+            defines that, or a pandas index repeats.
         """
         X, y = _validated(self, X, y, ensure_min_samples=2)
         model = RandomForestClassifier() if self.estimator is None else clone(self.estimator)
-        if self.random_state is not None:
-            model.set_params(random_state=self.random_state)
+        budget, random_state = Budget(self.delta), self.random_state
+        if random_state is None:
+            random_state = getattr(model, "random_state", None)
+        generator, seed = draws_on(X, y, random_state, budget)
+        if hasattr(model, "random_state"):
+            model.set_params(random_state=int(generator.integers(SKLEARN_SEEDS)))
         member = model.estimator if isinstance(model, BaggingClassifier) else None
         if member is not None and sees_left_out_rows(member):
             model.set_params(estimator=make_pipeline(member))  # which takes rows, and not weights
@@ -460,7 +489,7 @@ class BoundWeightedVote(ClassifierMixin, BaseEstimator):
         self.classes_ = self.estimator_.classes_
         ballots = out_of_bag_ballots(self.estimator_, X, y, self.method, None)
         self.certificate_ = votes.certify_ballots(
-            ballots, self.method, "optimal", None, self.delta, [NO_EARLIER_LEARNING]
+            ballots, self.method, "optimal", None, budget, [NO_EARLIER_LEARNING], seed
         )
         self.weights_ = np.asarray(self.certificate_.posterior)
         self.bound_ = self.certificate_.bound
@@ -480,6 +509,6 @@ class BoundWeightedVote(ClassifierMixin, BaseEstimator):
             Labels from ``classes_``.
         """
         check_is_fitted(self)
-        check_examples(X)
+        refuse_masks(X)
         predictions = member_votes(self.estimator_, validate_data(self, X, reset=False))
         return self.classes_[votes.predict(predictions, self.weights_)]

@@ -12,11 +12,14 @@ from sklearn.utils.validation import check_is_fitted
 
 from pacbound._inference import votes
 from pacbound._inference.certificates import Certificate, Hypotheses
+from pacbound._inference.copies import refuse_copies
 from pacbound._inference.core import Budget, Units
 from pacbound._input import checks, labelling
-from pacbound.estimators._losses import check_examples, loss_matrix, refuse_training_rows
+from pacbound.estimators._examples import check_examples
+from pacbound.estimators._losses import loss_matrix, refuse_training_rows
 from pacbound.estimators._members import (
     BAGGED,
+    are_drawn_from,
     has_plain_leaves,
     member_votes,
     out_of_bag_obstacle,
@@ -29,8 +32,8 @@ NO_EARLIER_LEARNING = (
     "unchecked"
 )
 NOT_THE_DATA = (
-    "X and y are not the data that every member of forest was trained on, in the same order; "
-    "pass exactly those, or fit it again on these"
+    "X and y are not the data that every member of forest was trained on, in the same order and "
+    "without sample weights; pass exactly those, or fit it again on these"
 )
 
 
@@ -38,6 +41,7 @@ def _label_positions(model: Any, y: ArrayLike) -> np.ndarray:
     """A label that the model never saw gets the position after the last."""
     labels = labelling.as_labels(y, "y")
     checks.check_length(labels, "y", None, "")
+    labelling.check_comparable(model.classes_, labels)
     known = {label: position for position, label in enumerate(model.classes_.tolist())}
     positions = np.array([known.get(label, len(known)) for label in labels.tolist()])
     if not (positions < len(known)).any():
@@ -70,10 +74,11 @@ def out_of_bag_ballots(
     """Takes it that X and y are the training data."""
     _refuse_without_bags(model, out_of_bag_obstacle(model))
     predictions, positions = _ballots(model, X, y, method)
-    if len(positions) != model._n_samples:
+    bags = model.estimators_samples_
+    if not are_drawn_from(bags, len(positions)):
         raise ValueError(NOT_THE_DATA)
     mask = np.ones(predictions.shape, bool, order="F")
-    for member, bag in enumerate(model.estimators_samples_):
+    for member, bag in enumerate(bags):
         mask[bag, member] = False
     _refuse_without_bags(model, None if mask.any() else "every member saw every example")
     return votes.Ballots.read(predictions, positions, mask, workers)
@@ -141,7 +146,8 @@ def certify_ensemble(
     ------
     ValueError
         Out of bag, if the model has no valid out-of-bag sample, or `X` and `y` are not its
-        training data. With `held_out`, if the model shows that it was trained on them.
+        training data. With `held_out`, if the model shows that it was trained on them. Either way,
+        if rows were copied, as docs/copies.md defines that, or a pandas index repeats.
 
     See Also
     --------
@@ -170,6 +176,9 @@ def certify_ensemble(
     again. That the model's settings and the steps that made `X` did not learn from these examples
     cannot be checked, and is among the certificate's ``assumptions``.
 
+    The bags are the model's own. If the rows were sorted, the bound holds over its
+    ``random_state``, and not for each value of that. `BoundWeightedVote` has no such limit.
+
     With `held_out`, training rows are refused where the model shows that it saw them, as in
     `loss_matrix`. That it did not see them is always among the ``assumptions``.
 
@@ -194,22 +203,25 @@ def certify_ensemble(
     check_is_fitted(forest)
     checks.require(getattr(forest, "n_outputs_", 1) == 1, "several", "forest", "have one output")
     checks.check_choice(method, "method", votes.METHODS)
+    check_examples(X, y)
+    budget = Budget(delta)
     if not checks.check_flag(held_out, "held_out"):
-        check_examples(X, y)
         ballots = out_of_bag_ballots(forest, X, y, method, workers)
         if not was_fitted_on(forest, X, ballots.labels):
             raise ValueError(NOT_THE_DATA)
-        return votes.certify_ballots(ballots, method, weights, None, delta, [NO_EARLIER_LEARNING])
+        refuse_copies(X, ballots.labels)
+        return votes.certify_ballots(ballots, method, weights, None, budget, [NO_EARLIER_LEARNING])
     if not isinstance(forest, (*BAGGED, ensemble.AdaBoostClassifier)):
         is_weighted = not isinstance(weights, str) or weights != "prior"
         checks.warn_unused(
             "on a classifier that is no vote", method=method != "tandem", weights=is_weighted
         )
         losses = Hypotheses.read(loss_matrix([forest], X, y), Units(), workers=workers)
-        return losses.assuming(HELD_OUT).certify("auto", Budget(delta))
-    check_examples(X, y)
+        refuse_copies(X, _label_positions(forest, y))
+        return losses.assuming(HELD_OUT).certify("auto", budget)
     ballots, prior = _held_out_ballots(forest, X, y, method, workers), None
+    refuse_copies(X, ballots.labels)
     if isinstance(forest, ensemble.AdaBoostClassifier):
         prior = forest.estimator_weights_[: len(forest.estimators_)]
         prior = prior / prior.sum()
-    return votes.certify_ballots(ballots, method, weights, prior, delta, [HELD_OUT])
+    return votes.certify_ballots(ballots, method, weights, prior, budget, [HELD_OUT])

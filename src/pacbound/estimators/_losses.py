@@ -9,10 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pacbound._inference.data import METRICS, metric
-from pacbound._input import checks, labelling, naming
+from pacbound._inference.core import Units
+from pacbound._inference.data import METRICS, Sample, metric
+from pacbound._input import checks, labelling, naming, ranges
+from pacbound._report.results import listing
 from pacbound._system.extras import optional
-from pacbound.estimators._searches import named_models
+from pacbound.estimators._examples import refuse_masks
+from pacbound.estimators._searches import default_loss, named_models
 from pacbound.estimators._seen_rows import has_seen
 
 CLIP = 0.001
@@ -23,18 +26,11 @@ LOSSES: dict[str, Callable[[Any, Any], Any]] = {
 }
 
 
-def check_examples(X: Any, y: Any = None) -> None:
-    """What scikit-learn's own checks would drop or pass over."""
-    for name, values in (("X", X), ("y", y)):
-        if isinstance(values, np.ma.MaskedArray):
-            checks.as_array(values, name)
-    naming.check_rows(X, "X", y, "y")
-
-
 def refuse_training_rows(model: Any, X: Any) -> None:
     if has_seen(model, X):
         raise ValueError(
-            f"X holds rows that this {type(model).__name__} was trained on, which cannot judge it"
+            f"X holds rows that this {type(model).__name__} was trained on, which cannot judge it. "
+            "Pass only examples that were held out from its training, and are no copies of those"
         )
 
 
@@ -141,15 +137,6 @@ def _outputs(model: Any, X: Any, labels: np.ndarray, name: str, positive: object
     return _predicted(model, X, labels)[:, 0]
 
 
-def _warn_unless_followed(scoring: Any) -> None:
-    if scoring is None or scoring == "accuracy":
-        return
-    remedy = f"loss={scoring!r}" if isinstance(scoring, str) and scoring in METRICS else "loss="
-    checks.warn(
-        f"these are 0/1 losses, which do not follow the search's scoring={scoring!r}; see {remedy}"
-    )
-
-
 def _check_loss(loss: Any, probabilities: bool, clip: float) -> None:
     checks.require(0 < clip < 1, clip, "clip", "lie strictly between 0 and 1")
     name = loss if isinstance(loss, str) else None
@@ -158,10 +145,75 @@ def _check_loss(loss: Any, probabilities: bool, clip: float) -> None:
         checks.check_choice(name, "loss", [*LOSSES, "brier", "log", *METRICS])
         is_unused = probabilities and (name in LOSSES or name in METRICS)
         checks.warn_unused(f"with loss={name!r}", probabilities=is_unused)
-    elif not callable(loss):
-        costs = checks.as_floats(loss, "loss, as a cost matrix,")
-        if costs.min(initial=0) < 0 or costs.max(initial=0) > 1:
-            checks.warn(f"certify these costs with loss_range=({costs.min():g}, {costs.max():g})")
+
+
+def _has_no_range(loss: Any) -> bool:
+    return callable(loss) or (isinstance(loss, str) and loss in ("absolute", "squared"))
+
+
+def _range_of(loss: Any, loss_range: ranges.Range | None) -> ranges.Range:
+    """What the loss can be on any example, and not only on these."""
+    if _has_no_range(loss):
+        if loss_range is None:
+            return ranges.UNIT if callable(loss) else ranges.UNLIMITED
+        Units.of(loss_range, False)  # which refuses what is no range
+        low, high = map(float, loss_range)
+        return low, high
+    checks.warn_unused("on a loss whose range is known", loss_range=loss_range is not None)
+    if isinstance(loss, str):
+        return ranges.UNIT
+    costs = checks.as_floats(loss, "loss, as a cost matrix,")
+    checks.require(np.isfinite(costs), costs, "the cost matrix", "be finite")
+    if np.all((costs >= 0) & (costs <= 1)):
+        return ranges.UNIT
+    return float(costs.min(initial=0)), float(costs.max(initial=0))
+
+
+def _refuse_absent_labels(model: Any, labels: np.ndarray) -> None:
+    """A rare label weighs as much as any other, and nothing limits the errors on an absent one."""
+    present = set(labels.tolist())
+    known = np.asarray(getattr(model, "classes_", [])).tolist()
+    if absent := [label for label in known if label not in present]:
+        raise ValueError(
+            f"y has no example of {listing(absent)}, which this {type(model).__name__} was trained "
+            "on, and balanced accuracy needs some of every label. Hold out examples of each, as "
+            "train_test_split(..., stratify=y) does"
+        )
+
+
+def _as_metric(
+    outputs: np.ndarray, y: Any, name: str, positive: object, names: list[Any] | None, rows: Any
+) -> Sample:
+    if rows is not None:
+        outputs = optional("pandas").DataFrame(outputs, index=rows)
+    return dataclasses.replace(metric(outputs, y, name, positive=positive), names=names)
+
+
+def _as_table(losses: np.ndarray, limits: ranges.Range, names: list[Any] | None, rows: Any) -> Any:
+    if limits != ranges.UNIT:
+        losses = ranges.with_range(losses, limits)
+    if names is None:
+        return losses
+    table = optional("pandas").DataFrame(np.asarray(losses), index=rows, columns=names)
+    if limits != ranges.UNIT:
+        table.attrs[ranges.KEY] = limits
+    return table
+
+
+def _row_labels(X: Any, y: Any, has_names: bool) -> Any:
+    """A DataFrame keeps an index that repeats, for `groups=` to settle. An array would lose it."""
+    naming.check_rows(X, "X", y, "y")
+    indexes = [index for index in map(naming.row_labels, (X, y)) if index is not None]
+    if not indexes:
+        return None
+    rows = min(indexes, key=naming.is_default_index)
+    if not has_names and not rows.is_unique:
+        raise ValueError(
+            "the index of X or y repeats a label, and rows of one example are not independent. "
+            "Pass the models as a dictionary, so that the losses keep the index, and certify those "
+            "with groups=. If the rows are different examples, pass .reset_index(drop=True)"
+        )
+    return rows
 
 
 def loss_matrix(
@@ -169,7 +221,8 @@ def loss_matrix(
     X: Any,
     y: ArrayLike,
     *,
-    loss: str | ArrayLike | Callable[[Any, Any], ArrayLike] = "zero_one",
+    loss: str | ArrayLike | Callable[[Any, Any], ArrayLike] | None = None,
+    loss_range: tuple[float, float] | None = None,
     probabilities: bool = False,
     clip: float = CLIP,
     positive: object = None,
@@ -189,12 +242,14 @@ def loss_matrix(
         Examples that no model was trained or tuned on, in any form that the models accept.
     y : array_like of shape (n_examples,)
         Their true labels or targets.
-    loss : str, array_like of shape (n_labels, n_labels) or callable, default "zero_one"
-        How a prediction is judged.
+    loss : str, array_like of shape (n_labels, n_labels) or callable, optional
+        How a prediction is judged. The default is ``"zero_one"``, but a search whose ``scoring``
+        is not accuracy has none: name the loss.
 
         - ``"zero_one"``: 1 if the predicted label is wrong, and 0 if not.
-        - ``"absolute"``, ``"squared"``: the error of a regressor's prediction. A classifier is
-          refused if it has two classes, and draws a warning if it has more.
+        - ``"absolute"``, ``"squared"``: the error of a regressor's prediction, which needs a
+          `loss_range`, here or where it is certified. A classifier is refused if it has two
+          classes, and draws a warning if it has more.
         - ``"brier"``: half the squared distance from the predicted probabilities to the true
           label's indicator, which lies in [0, 1].
         - ``"log"``: ``log(max(p, clip)) / log(clip)``, where p is the probability given to the
@@ -205,6 +260,9 @@ def loss_matrix(
         - A matrix: the cost of each true label (row) and predicted label (column), in the order
           of the model's ``classes_``. A DataFrame is matched by its labels.
         - A function of ``(y, predicted)`` that returns a value for each example.
+    loss_range : (float, float), optional
+        For ``"absolute"``, ``"squared"`` or a function: the least and the greatest loss on any
+        possible example, known in advance. For a function it is (0, 1) by default.
     probabilities : bool, default False
         Whether a function gets ``predict_proba(X)`` in place of the predicted labels, and a matrix
         of costs is averaged under those probabilities.
@@ -214,32 +272,39 @@ def loss_matrix(
         For a metric, the label that counts as positive, if the labels are not 0/1.
     train : (X_train, y_train), optional
         The data on which a search's candidates are fitted. A search needs it, and nothing else
-        takes it. The search's own ``scoring`` is not followed: if it has one and the losses are
-        0/1, a warning says so.
+        takes it.
 
     Returns
     -------
     ndarray, DataFrame or Sample of shape (n_examples, n_models)
-        The losses: a DataFrame if the models have names, which needs pandas. Losses that can leave
-        [0, 1] need a ``loss_range`` when they are certified. A metric comes as a
-        `pacbound.Sample`.
+        The losses: a DataFrame if the models have names, which needs pandas and keeps the index of
+        `X` or `y`. A metric comes as a `pacbound.Sample`.
 
     Raises
     ------
     ValueError
-        If a model shows that it was trained on `X`, or `models` holds cross-validation scores.
+        If `train` or a model shows training rows in `X`; if `models` holds cross-validation scores;
+        if pandas indexes differ, or repeat and the result has no index to keep them; or if balanced
+        accuracy is asked for, and `y` lacks a label that a model knows.
+    TypeError
+        If the labels are text and the predictions are numbers, or the other way round.
 
     Notes
     -----
+    The losses carry their range: that of the costs and 0, or `loss_range`. Every bound uses it,
+    unless it is given another range than (0, 1). The range survives indexing, pickling,
+    ``to_numpy``, and stacking arrays with NumPy or DataFrames with pandas. Arithmetic does not
+    update it, and a file, a list or a change of dtype loses it: state it again after those.
+
     A search's own cross-validation scores cannot be certified. Each fold's model has learnt from
     the other folds, so the losses are not independent, and none of those models is the one that
     would be used.
 
-    A training set is refused, in any order of its rows, where it has left a trace: in the leaves
-    and thresholds of a tree, or in the rows that a nearest-neighbour model stores. Pipelines and
-    ensembles are searched for such parts, and `train` is compared with `X` directly. Other models,
-    a part of the rows, and coarse discrete features may leave no trace, so it proves nothing that
-    the data were accepted.
+    Training rows are refused, in any order, where they have left a trace: in the leaves and
+    thresholds of a tree, or in the rows that a nearest-neighbour or kernel model stores. Pipelines
+    and ensembles are searched for such parts, and `train` is compared with `X` directly;
+    docs/copies.md has the tests. Other models, a few rows, and coarse discrete features may leave
+    no trace, so it proves nothing that the data were accepted.
 
     Examples
     --------
@@ -254,26 +319,32 @@ def loss_matrix(
     >>> print(f"{best.name} errs at {best.empirical_risk:.4f}, and at most {best.bound:.3f}")
     n_neighbors=5 errs at 0.0925, and at most 0.129
     """
+    loss = default_loss(models) if loss is None else loss
     probabilities = checks.check_flag(probabilities, "probabilities")
     _check_loss(loss, probabilities, clip := checks.check_number(clip, "clip"))
-    check_examples(X, y)
+    limits = _range_of(loss, loss_range)
+    refuse_masks(X, y)
     checks.check_length(labels := labelling.as_labels(y, "y"), "y", None, "")
-    names, fitted = named_models(models, train, X)
+    names, fitted = named_models(models, train, X, labels)
     name = loss if isinstance(loss, str) else ""
+    rows = _row_labels(X, y, names is not None or name in METRICS)
     checks.warn_unused(
         "unless loss is a metric", positive=positive is not None and name not in METRICS
     )
-    if train is not None and name == "zero_one":
-        _warn_unless_followed(getattr(models, "scoring", None))
     columns = []
     for model in fitted:
         if name in METRICS:
             columns.append(_outputs(model, X, labels, name, positive))
         else:
             columns.append(_losses(model, X, labels, loss, probabilities, clip))
+        if name == "balanced_accuracy" and positive is None:
+            _refuse_absent_labels(model, labels)
         refuse_training_rows(model, X)
     checks.require(len(columns) > 0, "none", "models", "hold a model")
     matrix = np.column_stack(columns)
     if name in METRICS:
-        return dataclasses.replace(metric(matrix, labels, name, positive=positive), names=names)
-    return matrix if names is None else optional("pandas").DataFrame(matrix, columns=names)
+        return _as_metric(matrix, labels, name, positive, names, rows)
+    if loss_range is not None and _has_no_range(loss):
+        is_inside = (matrix >= limits[0]) & (matrix <= limits[1])
+        checks.require(is_inside, matrix, "each loss", f"lie in loss_range, {list(limits)}")
+    return _as_table(matrix, limits, names, rows)

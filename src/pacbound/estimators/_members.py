@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,6 +11,8 @@ from sklearn import ensemble, linear_model, naive_bayes, tree
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import has_fit_parameter, validate_data
+
+from pacbound._inference.core import FALSE_REFUSAL
 
 FORESTS = (ensemble.RandomForestClassifier, ensemble.ExtraTreesClassifier)
 BAGGED = (*FORESTS, ensemble.BaggingClassifier)
@@ -57,6 +60,26 @@ def sees_left_out_rows(member: Any) -> bool:
     )
 
 
+def _is_weighted(model: Any, bags: list[np.ndarray]) -> bool:
+    if any(getattr(part, "class_weight", None) for part in (model, *model.estimators_)):
+        return True
+    # Where scikit-learn draws the bags by the weights, no public attribute shows them.
+    if getattr(model, "_sample_weight", None) is not None:
+        return True
+    # Where it hands them to the members, as 1.6 does, a tree weighs more or less than its bag.
+    return any(
+        hasattr(member, "tree_") and member.tree_.weighted_n_node_samples[0] != len(bag)
+        for member, bag in zip(model.estimators_, bags, strict=True)
+    )
+
+
+def are_drawn_from(bags: list[np.ndarray], n: int) -> bool:
+    """Whether the bags hold none but n rows, and miss no more of the last than chance would."""
+    reached = max(int(bag.max()) for bag in bags) + 1
+    draws = sum(map(len, bags))
+    return reached <= n and draws * math.log(reached / n) > math.log(FALSE_REFUSAL)
+
+
 def out_of_bag_obstacle(model: Any) -> str | None:
     """Why the members may depend on the examples outside their bags, if they may."""
     if not isinstance(model, BAGGED):
@@ -65,8 +88,9 @@ def out_of_bag_obstacle(model: Any) -> str | None:
         return "it has its own way of drawing the bags, which may depend on the labels"
     if isinstance(model, FORESTS) and not model.bootstrap:
         return "with bootstrap=False every tree saw every example"
-    weighted = any(getattr(part, "class_weight", None) for part in (model, *model.estimators_))
-    if weighted or getattr(model, "_sample_weight", None) is not None:
+    if len(bags := model.estimators_samples_) != len(model.estimators_):
+        return "after a warm start it knows the bags of its last members only"
+    if _is_weighted(model, bags):
         return "class or sample weights let the left-out labels shape the members"
     for member in model.estimators_:
         if any(isinstance(p, FrozenEstimator) for p in (member, *member.get_params().values())):
@@ -76,8 +100,6 @@ def out_of_bag_obstacle(model: Any) -> str | None:
                 f"a bagged {type(member).__name__} gets the left-out rows at weight 0, and may "
                 "learn from them (wrapped in make_pipeline, it would be fitted on its bag alone)"
             )
-    if len(model.estimators_samples_) != len(model.estimators_):
-        return "after a warm start it knows the bags of its last members only"
     return None
 
 
@@ -108,9 +130,9 @@ def _fits_again(member: Any, features: Any, positions: np.ndarray, bag: np.ndarr
 
 def was_fitted_on(model: Any, X: Any, positions: np.ndarray) -> bool:
     """Whether every member is what its bag of these rows, in this order, gives."""
-    if len(positions) != model._n_samples:
+    if not are_drawn_from(bags := model.estimators_samples_, len(positions)):
         return False
     return all(
         (_leaves_count if has_plain_leaves(member) else _fits_again)(member, view, positions, bag)
-        for (member, view), bag in zip(members(model, X), model.estimators_samples_, strict=True)
+        for (member, view), bag in zip(members(model, X), bags, strict=True)
     )

@@ -7,13 +7,12 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from pacbound._inference.particles import Cloud, sample_posterior
-from pacbound._input import checks
+from pacbound._input import checks, naming
 from pacbound._system.pickles import public
-from pacbound.estimators._losses import check_examples
+from pacbound.estimators._examples import RandomState, as_seed, check_examples, refuse_masks
 from pacbound.regression import Ball, TruncatedFit, least_squares, pac_bayes_truncated
 
 
@@ -53,7 +52,8 @@ class TruncatedRegressor(RegressorMixin, BaseEstimator):
     particles : int, default 500
         The number of weighted draws that stand for the posterior. The time grows with its square.
     random_state : int or numpy.random.RandomState, optional
-        Seeds the draws.
+        Seeds the draws. The same data give the same fit without it, unless they are very few; see
+        docs/seeds.md.
 
     Attributes
     ----------
@@ -62,8 +62,7 @@ class TruncatedRegressor(RegressorMixin, BaseEstimator):
     intercept_ : float
         The constant term, or 0 without `fit_intercept`.
     excess_bound_ : float or None
-        The upper limit on the excess risk, or None without the three limits. It is infinite, with
-        a warning, if the sample contradicts `sigma`.
+        The upper limit on the excess risk, or None without the three limits.
     certificate_ : pacbound.regression.TruncatedFit or None
         That bound, with the statement, the assumptions and the particles.
     effective_sample_size_ : float
@@ -79,7 +78,7 @@ class TruncatedRegressor(RegressorMixin, BaseEstimator):
     -----
     The three limits must be true, and fixed before the data are seen. On n examples the bound is
 
-    .. math:: (2 \sigma + H)^2 \, \frac{16.64 d + 12 \log(1 / \delta)}{n},
+    .. math:: (2 \sigma + H)^2 \, \frac{16.64 d + 12 \log(1 / (0.99 \delta))}{n},
 
     where d counts the coefficients, the intercept included, and H is ``2 * radius`` times
     `feature_norm`, or with an intercept times ``sqrt(feature_norm**2 + 1)``.
@@ -100,7 +99,7 @@ class TruncatedRegressor(RegressorMixin, BaseEstimator):
     >>> x = np.linspace(-1, 1, 200)
     >>> y = 2 * x + np.random.default_rng(0).normal(0, 0.1, 200)
     >>> y[-1] = 500
-    >>> model = TruncatedRegressor(random_state=0).fit(x[:, None], y)
+    >>> model = TruncatedRegressor().fit(x[:, None], y)
     >>> print(f"truncated {model.coef_[0]:.1f}, least squares {np.polyfit(x, y, 1)[0]:.1f}")
     truncated 2.0, least squares 9.4
     """
@@ -114,7 +113,7 @@ class TruncatedRegressor(RegressorMixin, BaseEstimator):
         fit_intercept: bool = True,
         delta: float = 0.05,
         particles: int = 500,
-        random_state: Any = None,
+        random_state: RandomState = None,
     ) -> None:
         self.radius = radius
         self.sigma = sigma
@@ -160,18 +159,21 @@ class TruncatedRegressor(RegressorMixin, BaseEstimator):
         Raises
         ------
         ValueError
-            If only some of `radius`, `sigma` and `feature_norm` are given, or the norm of a row of
-            `X` exceeds `feature_norm`.
+            If only some of `radius`, `sigma` and `feature_norm` are given, or
+            `pacbound.regression.pac_bayes_truncated` refuses the sample with them.
         """
-        check_examples(X, y)
+        refuse_masks(X, y)
+        naming.check_rows(X, "X", y, "y")
+        if self.sigma is not None:
+            check_examples(X, y)
         X, y = validate_data(self, X, y, dtype=np.float64, y_numeric=True)
         design = np.column_stack([X, np.ones(len(X))]) if self.fit_intercept else X
-        seed = int(check_random_state(self.random_state).randint(2**31 - 1))
+        seed = as_seed(self.random_state)
         self.excess_bound_: float | None = None
         self.certificate_: TruncatedFit | None = None
         if self.radius is None and self.sigma is None and self.feature_norm is None:
             checks.warn_unused("without radius, sigma and feature_norm", delta=self.delta != 0.05)
-            cloud = self._uncertified(design, y.astype(float), seed)
+            cloud = self._uncertified(design, y.astype(float), seed or 0)
         elif self.radius is None or self.sigma is None or self.feature_norm is None:
             raise ValueError("give all of radius, sigma and feature_norm, or none of them")
         else:
@@ -208,5 +210,5 @@ class TruncatedRegressor(RegressorMixin, BaseEstimator):
             The values ``X @ coef_ + intercept_``.
         """
         check_is_fitted(self)
-        check_examples(X)
+        refuse_masks(X)
         return validate_data(self, X, reset=False, dtype=np.float64) @ self.coef_ + self.intercept_

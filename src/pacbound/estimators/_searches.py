@@ -9,14 +9,26 @@ from typing import Any
 from sklearn.base import clone
 from sklearn.model_selection import ParameterGrid, ParameterSampler
 
+from pacbound._inference.data import METRICS
+from pacbound._input import naming
 from pacbound._system.progress import passing_bar
-from pacbound.estimators._seen_rows import shares_rows
+from pacbound.estimators._seen_rows import overlaps
 
 NOT_CROSS_VALIDATION = (
     "cross-validation scores cannot be certified: each fold's model has learnt from the other "
     "folds, so the losses are not independent, and none of those models is the one that would be "
     "used. Pass the search with train=(X_train, y_train), and as X and y other examples"
 )
+
+LOSS_OF_SCORING = {
+    **{name: name for name in METRICS},
+    "neg_brier_score": "brier",
+    "neg_log_loss": "log",
+    "neg_mean_absolute_error": "absolute",
+    "neg_mean_squared_error": "squared",
+    "neg_root_mean_squared_error": "squared",
+    "r2": "squared",
+}
 
 
 def _candidates(search: Any) -> list[dict[str, Any]]:
@@ -39,9 +51,26 @@ def _names(candidates: list[dict[str, Any]]) -> Iterator[str]:
         yield name if seen[name] == 1 else f"{name} ({seen[name]})"
 
 
-def named_models(models: Any, train: Any, X: Any) -> tuple[list[Any] | None, Iterable[Any]]:
+def _is_search(models: Any) -> bool:
+    return hasattr(models, "param_grid") or hasattr(models, "param_distributions")
+
+
+def default_loss(models: Any) -> str:
+    """The 0/1 loss, unless the models are a search's, which asks for something else."""
+    scoring = getattr(models, "scoring", None) if _is_search(models) else None
+    if scoring is None or (isinstance(scoring, str) and scoring == "accuracy"):
+        return "zero_one"
+    loss = LOSS_OF_SCORING.get(scoring) if isinstance(scoring, str) else None
+    remedy = f"loss={loss!r} to follow it" if loss else "the loss= that you want bounded"
+    raise ValueError(
+        f"the search has scoring={scoring!r}, and the default 0/1 losses may prefer another "
+        f"candidate. Pass {remedy}, or loss='zero_one' to go by the error rate"
+    )
+
+
+def named_models(models: Any, train: Any, X: Any, y: Any) -> tuple[list[Any] | None, Iterable[Any]]:
     """A search's candidates are fitted one at a time, as they are asked for."""
-    is_search = hasattr(models, "param_grid") or hasattr(models, "param_distributions")
+    is_search = _is_search(models)
     are_scores = isinstance(models, Mapping) and {"mean_test_score", "test_score"} & {*models}
     if are_scores or (is_search and train is None):
         raise ValueError(NOT_CROSS_VALIDATION)
@@ -51,8 +80,12 @@ def named_models(models: Any, train: Any, X: Any) -> tuple[list[Any] | None, Ite
         return (list(models), models.values()) if isinstance(models, Mapping) else (None, models)
     if not isinstance(train, tuple | list) or len(train) != 2:
         raise TypeError("train must be the pair (X_train, y_train)")
-    if shares_rows(train[0], X):
-        raise ValueError("train and X hold the same rows, and a model cannot be judged on those")
+    naming.check_rows(train[0], "X_train", train[1], "y_train")
+    if overlaps(train[0], train[1], X, y):
+        raise ValueError(
+            "train and X hold some of the same rows, and a model cannot be judged on those. Split "
+            "the examples so that none, and no copy of one, is on both sides"
+        )
     candidates = _candidates(models)
     fitted = (
         clone(models.estimator).set_params(**clone(candidate, safe=False)).fit(*train)

@@ -1,4 +1,4 @@
-"""Traces that training rows leave in trees and nearest neighbours, in whatever order they come.
+"""Traces that training rows leave in trees and in models that store rows, in any order.
 
 Finding none proves nothing: other models keep no such trace, and a few rows leave too little.
 """
@@ -6,19 +6,28 @@ Finding none proves nothing: other models keep no such trace, and a few rows lea
 from __future__ import annotations
 
 import itertools
-from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn import compose, ensemble, feature_selection, model_selection, multiclass, multioutput
+from sklearn import (
+    compose,
+    ensemble,
+    feature_selection,
+    model_selection,
+    multiclass,
+    multioutput,
+    svm,
+)
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.semi_supervised import SelfTrainingClassifier
 from sklearn.utils import check_array
 
+from pacbound._inference.copies import fingerprints, shares_rows, shows_rows, splits_copies
+from pacbound._input import naming
 from pacbound.estimators._members import members
 
 # New rows repeat a value that is rare among them less than two times in three. So many such
@@ -26,6 +35,11 @@ from pacbound.estimators._members import members
 COINCIDENCES = 30
 SURPRISE = 14.0  # nats: one chance in 10^6
 MOST_MEMBERS, MOST_NODES = 20, 300
+SMALL_NODE = 16  # rows; more would lie about a threshold by chance, even in single precision
+LOOK_ALIKE_FACTOR = 4
+MOSTLY = 0.5
+# Of kernel ridge, Gaussian processes and nearest neighbours, which have no public name for theirs.
+STORES = ("X_fit_", "X_train_", "_fit_X")
 
 # Wrappers that hand their own input to one fitted model, or to several.
 AROUND_ONE = (
@@ -100,6 +114,15 @@ def _fill_the_leaves(tree: Any, X: Any) -> bool:
     return np.array_equal(found[leaves], held[leaves]) and surprise > SURPRISE
 
 
+def _regularity(column: np.ndarray) -> float:
+    """The share of the distinct values that lie halfway between their neighbours, as rounded."""
+    values = np.unique(column)
+    if len(values) < 3:
+        return 1.0
+    bends = np.abs(np.diff(values.astype(float), 2))
+    return float(np.mean(bends <= np.spacing(np.abs(values[1:-1]))))
+
+
 def _midpoints(tree: Any, X: Any) -> Iterator[tuple[int, float] | None]:
     """A threshold lies halfway between two training values that reached its node.
 
@@ -117,54 +140,124 @@ def _midpoints(tree: Any, X: Any) -> Iterator[tuple[int, float] | None]:
             yield None
             continue
         ends = lows[-1], 2 * threshold - lows[-1]
-        if any(np.count_nonzero(column == end) == 1 for end in ends):
+        is_rare = any(np.count_nonzero(column == end) == 1 for end in ends)
+        if is_rare and _regularity(column) < MOSTLY:  # among ids, every value is rare
             yield int(nodes.feature[node]), float(threshold)
 
 
-def _one_holds_the_other(first: Iterable[Hashable], second: Iterable[Hashable]) -> bool:
-    """For two sets of rows, beyond what chance would give."""
-    held, found = Counter(first), Counter(second)
-    shared = held.keys() & found.keys()
-    rare = max(sum(counts[row] == 1 for row in shared) for counts in (held, found))
-    return len(shared) == min(len(held), len(found)) and rare >= COINCIDENCES
+def _mirrored(nodes: np.ndarray, offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The nodes at which two offsets are opposite, and those at which two are equal."""
+    order = np.lexsort((offsets, np.abs(offsets), nodes))
+    nodes, offsets = nodes[order], offsets[order]
+    is_one_node = nodes[1:] == nodes[:-1]
+    are_opposite = is_one_node & (offsets[1:] == -offsets[:-1])
+    are_equal = is_one_node & (offsets[1:] == offsets[:-1])
+    return np.unique(nodes[1:][are_opposite]), np.unique(nodes[1:][are_equal])
 
 
-def _repeat_the_neighbours(stored: np.ndarray, X: Any) -> bool:
-    return _one_holds_the_other(*(map(bytes, _as_numbers(x, float)) for x in (stored, X)))
+def _exact_midpoints(tree: Any, X: Any) -> tuple[set[tuple[int, float]], float]:
+    """The small nodes' splits that lie halfway between two rows, and how many chance explains.
+
+    This finds a part of the training rows among new ones, if the features are fine-grained. New
+    rows tie at least as often as they lie opposite each other, whatever their law. Rows on a
+    lattice without ties, such as ids, lie about a threshold as they lie about each other.
+    """
+    splits, features = tree.tree_, _as_numbers(X, np.float32)
+    rows, nodes = tree.decision_path(X).nonzero()
+    is_tried = (splits.children_left >= 0) & np.isfinite(splits.threshold)
+    sizes = np.bincount(nodes, minlength=splits.node_count)
+    is_tried &= (sizes >= 2) & (sizes <= SMALL_NODE)
+    rows, nodes = rows[is_tried[nodes]], nodes[is_tried[nodes]]
+    offsets = features[rows, splits.feature[nodes]] - splits.threshold[nodes]
+    opposite, tied = _mirrored(nodes, offsets)
+    found = np.setdiff1d(opposite, tied)
+    if not len(found):
+        return set(), len(tied)
+    columns, uses = np.unique_counts(splits.feature[nodes])
+    on_lattice = float(uses / 2 @ [_regularity(features[:, column]) for column in columns])
+    places = zip(splits.feature[found].tolist(), splits.threshold[found].tolist(), strict=True)
+    return set(places), len(tied) + on_lattice
 
 
-def _row_hashes(X: Any) -> Iterator[int]:
-    """Of rows that may hold text."""
-    rows = np.asarray(X, object).reshape(len(X), -1).tolist()
-    return (hash(tuple(map(str, row))) for row in rows)
+def _hold_some_training_rows(trees: list[tuple[Any, Any]]) -> bool:
+    found: set[tuple[int, float]] = set()
+    look_alikes, tried = 0.0, 0
+    for tree, features in trees:
+        places, count = _exact_midpoints(tree, features)
+        found |= places
+        look_alikes += count
+        tried += tree.tree_.n_leaves
+        if len(found) >= COINCIDENCES + LOOK_ALIKE_FACTOR * look_alikes:
+            return True
+        if tried > MOST_NODES and len(found) <= LOOK_ALIKE_FACTOR * look_alikes:
+            break
+    return False
 
 
-def shares_rows(first: Any, second: Any) -> bool:
-    """Whether a set of training rows holds the rows to judge by, or is held by them."""
-    if first is second or sparse.issparse(first) or sparse.issparse(second):
-        return first is second
-    return _one_holds_the_other(_row_hashes(first), _row_hashes(second))
+def _explain_every_split(trees: list[tuple[Any, Any]]) -> bool:
+    explained = set()
+    for split in itertools.chain.from_iterable(itertools.starmap(_midpoints, trees)):
+        if split is None:
+            return False
+        explained.add(split)
+        if len(explained) >= COINCIDENCES:
+            return True
+    return False
+
+
+def _are_stored(model: Any, X: Any) -> bool:
+    """For a model that keeps its training rows, or some of them."""
+    if isinstance(model, svm.SVC | svm.NuSVC | svm.SVR | svm.NuSVR):
+        kept = model.support_vectors_
+        return kept.shape[0] > 0 and shows_rows(fingerprints(kept), _prints_like(kept, X))
+    stored = next((getattr(model, name) for name in STORES if hasattr(model, name)), None)
+    if not hasattr(stored, "dtype") or getattr(model, "metric", None) == "precomputed":
+        return False
+    return shares_rows(fingerprints(stored), _prints_like(stored, X))
+
+
+def _prints_like(stored: Any, X: Any) -> np.ndarray:
+    dtype = stored.dtype if stored.dtype.kind == "f" else "numeric"
+    return fingerprints(check_array(X, accept_sparse=True, dtype=dtype, ensure_all_finite=False))
 
 
 def _has_traces(model: Any, X: Any) -> bool:
-    explained: set[tuple[int, float] | None] = set()
-    for part, features in itertools.islice(_parts(model, X), MOST_MEMBERS):
-        is_dense = not sparse.issparse(features)
-        if isinstance(stored := getattr(part, "_fit_X", None), np.ndarray) and is_dense:
-            return _repeat_the_neighbours(stored, features)
-        if not hasattr(part, "tree_"):
-            return False
-        if _fill_the_leaves(part, features):
-            return True
-        if not is_dense or None in explained:  # one unexplained split ends the run
-            continue
-        for split in _midpoints(part, features):
-            explained.add(split)
-            if split is None:
-                break
-            if len(explained) >= COINCIDENCES:
-                return True
-    return False
+    parts = list(itertools.islice(_parts(model, X), MOST_MEMBERS))
+    if not hasattr(parts[0][0], "tree_"):
+        return _are_stored(*parts[0])
+    trees = [(part, features) for part, features in parts if hasattr(part, "tree_")]
+    if any(itertools.starmap(_fill_the_leaves, trees)):
+        return True
+    dense = [(tree, features) for tree, features in trees if not sparse.issparse(features)]
+    return _explain_every_split(dense) or _hold_some_training_rows(dense)
+
+
+def _are_cut_from_one_table(train: Any, X: Any, old: np.ndarray, new: np.ndarray) -> bool:
+    """Whether their memory or their row labels show that even one row is in both."""
+    if isinstance(train, np.ndarray) and isinstance(X, np.ndarray):
+        return np.shares_memory(train, X) and bool(np.isin(new, old).any())
+    old_ids, new_ids = naming.row_labels(train), naming.row_labels(X)
+    if old_ids is None or new_ids is None or not old_ids.is_unique:
+        return False
+    places = old_ids.get_indexer(new_ids)
+    namesakes = new[places >= 0]
+    if not np.array_equal(old[places[places >= 0]], namesakes):  # two numberings, which differ
+        return False
+    distinct, counts = np.unique_counts(np.concatenate([old, new]))
+    return bool(np.isin(namesakes, distinct[counts == 2]).any())
+
+
+def overlaps(train: Any, y_train: Any, X: Any, y: Any) -> bool:
+    """Whether a training set holds examples of X and y, other than by chance."""
+    if train is X:
+        return True
+    names = naming.column_names(X)
+    if names is not None and {*names} <= {*(naming.column_names(train) or ())}:
+        train = naming.aligned_columns(train, names, "X_train", extra=True)
+    old, new = fingerprints(train), fingerprints(X)
+    if _are_cut_from_one_table(train, X, old, new) or shares_rows(old, new):
+        return True
+    return splits_copies(fingerprints(old, y_train), fingerprints(new, y))
 
 
 def has_seen(model: Any, X: Any) -> bool:

@@ -4,19 +4,30 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pacbound._inference.core import Budget, Claim, Guarantee, refutes_unit_mean
-from pacbound._inference.particles import Ball, Box, read_domain, sample_posterior
+from pacbound._inference.copies import refuse_copies
+from pacbound._inference.core import (
+    Budget,
+    Claim,
+    Guarantee,
+    Seed,
+    Summary,
+    draws_for,
+    refutes_unit_mean,
+)
+from pacbound._inference.particles import Ball, Box, Cloud, read_domain, sample_posterior
 from pacbound._input import checks, naming
+from pacbound._input.row_codes import row_codes
 from pacbound._report.results import report, rounded_up
 from pacbound._system.pickles import public
 from pacbound.regression._classical import LinearFit, as_sample
 
 POOR_SHARE = 0.05
+ENOUGH_PARTICLES = 25  # effective ones, whatever share they are
+WITHOUT_A_BOUND = "pacbound.estimators.TruncatedRegressor() fits without a bound"
 
 
 @public("pacbound.regression")
@@ -36,7 +47,7 @@ class TruncatedFit(Guarantee):
         One particle, drawn by the weights.
     excess_bound : float
         An upper bound on the true mean squared error of the mean, or of the draw, less the least
-        in the domain. It is infinite if the sample contradicts ``sigma``.
+        in the domain.
     effective_sample_size : float
         How many equally weighted particles these are worth: ``1 / sum(weights ** 2)``.
     inner_sample_size : float
@@ -69,7 +80,7 @@ class TruncatedFit(Guarantee):
     >>> rng = np.random.default_rng(0)
     >>> x = rng.uniform(-1, 1, 200)
     >>> y = 0.8 * x + rng.normal(0, 0.5, 200)
-    >>> fit = pac_bayes_truncated(x, y, domain=Ball(1), sigma=0.5, feature_norm=1, rng=0)
+    >>> fit = pac_bayes_truncated(x, y, domain=Ball(1), sigma=0.5, feature_norm=1)
     >>> print(f"{fit.effective_sample_size:.0f} of {len(fit.weights)}; vacuous: {fit.vacuous}")
     500 of 500; vacuous: True
     """
@@ -140,22 +151,23 @@ def _prediction_spread(
     return limit, f"two predictions differ by at most {limit:g}"
 
 
-def _judged(
-    bound: float, X: np.ndarray, y: np.ndarray, domain: Ball | Box, sigma: float, mean: np.ndarray
-) -> tuple[float, float]:
-    """The bound, unless the sample contradicts sigma; and the excess of predicting zero.
-
-    The best predictor is unknown. Least squares stands in for it, or with outliers the `mean`.
-    """
-    fits = domain._fit(X, y), mean, domain._nearest_zero(X.shape[1])
-    least, robust, trivial = ((y - X @ coefficients) ** 2 for coefficients in fits)
+def _check_sigma(sigma: float, least: np.ndarray, robust: np.ndarray) -> None:
+    """The best predictor is unknown. The squared residuals of two fits stand in for its own."""
     if refutes_unit_mean(least / sigma**2) and refutes_unit_mean(robust / sigma**2):
-        checks.warn(
+        raise ValueError(
             f"the sample contradicts sigma = {sigma:g}, as the least root mean squared residual is "
-            f"{math.sqrt(least.mean()):.4g}; the fit comes without a bound"
+            f"{math.sqrt(least.mean()):.4g}. Assert a sigma that is known to hold; "
+            + WITHOUT_A_BOUND
         )
-        bound = math.inf
-    return bound, float(np.mean(trivial - least))
+
+
+def _check_sampler(cloud: Cloud) -> None:
+    size, effective = len(cloud.weights), min(cloud.effective_size, cloud.inner_size)
+    if effective < min(POOR_SHARE * size, ENOUGH_PARTICLES):
+        raise ValueError(
+            f"only {effective:.0f} of {size} particles are effective, too few to stand for the "
+            f"posterior that the bound is about. Raise particles; {WITHOUT_A_BOUND}"
+        )
 
 
 def pac_bayes_truncated(
@@ -168,7 +180,7 @@ def pac_bayes_truncated(
     spread: float | None = None,
     delta: float = 0.05,
     particles: int = 500,
-    rng: Any = None,
+    rng: Seed = None,
     workers: int | None = None,
 ) -> TruncatedFit:
     r"""Fit a linear predictor with a bound on its excess risk, even under heavy-tailed noise.
@@ -201,7 +213,8 @@ def pac_bayes_truncated(
         How many weighted points approximate the posterior; at least 2. A pass of the sampler takes
         about ``particles ** 2 * n_examples`` operations.
     rng : int or numpy.random.Generator, optional
-        The source of the particles and of the draw. The result's ``.seed`` repeats them.
+        With a hash of the sample, it seeds the particles and the draw. The result's ``.seed``
+        repeats them. See docs/seeds.md.
     workers : int, optional
         Threads to use; by default, all that the process is allowed.
 
@@ -213,7 +226,9 @@ def pac_bayes_truncated(
     Raises
     ------
     ValueError
-        If a row of `X` contradicts `feature_norm` or `spread`.
+        If the sample contradicts `sigma`, `feature_norm` or `spread`; if rows were copied, as
+        docs/copies.md defines that, or a pandas index repeats; or if too few particles are
+        effective.
 
     See Also
     --------
@@ -228,10 +243,12 @@ def pac_bayes_truncated(
 
     .. math::
 
-        R(f) - R(g) \le V\, \frac{16.64 d + 12 \log(1 / \delta)}{n}, \qquad V = (2 \sigma + H)^2.
+        R(f) - R(g) \le V\, \frac{16.64 d + 12 \log(1 / (0.99 \delta))}{n},
+        \qquad V = (2 \sigma + H)^2.
 
     This is proved for the exact posterior, and the sampler is approximate. The result is
-    randomised, and redrawing until it looks good voids the bound.
+    randomised, which costs the hundredth of `delta`, and redrawing until it looks good voids the
+    bound.
 
     **The posterior.** With U_i the squared error of f on example i minus that of h, divided by 3V,
     its density on the domain is proportional to
@@ -241,7 +258,8 @@ def pac_bayes_truncated(
     **The sampler.** It draws particles from a Gaussian about the least-squares fit, restricted to
     the domain, and reweights them. If few are effective, it refits the Gaussian without the
     outlying examples, up to four times; the weights always use all the examples. Read both of the
-    result's effective sample sizes. It warns if either is below 5% of `particles`.
+    result's effective sample sizes. The fit is refused if either is below both 25 and 5% of
+    `particles`.
 
     **Vacuity.** The bound is marked vacuous unless it is below the excess of predicting zero, which
     is measured on the sample against `constrained_least_squares`. In a box without zero, the
@@ -249,8 +267,8 @@ def pac_bayes_truncated(
     no predictor in the domain has a larger excess.
 
     **Refutation.** If the residuals of `constrained_least_squares` and those of the posterior's
-    mean are both far too large for `sigma`, the fit comes with a warning and an infinite bound.
-    Silence does not prove `sigma` right.
+    mean are both far too large for `sigma`, the fit is refused. A true `sigma` is refused at most
+    once in a million samples, and acceptance does not prove it right.
 
     References
     ----------
@@ -265,28 +283,28 @@ def pac_bayes_truncated(
     >>> rng = np.random.default_rng(0)
     >>> x = rng.uniform(-1, 1, 5000)
     >>> y = 0.8 * x + 0.25 * rng.standard_t(3, 5000)
-    >>> fit = pac_bayes_truncated(x, y, domain=Ball(1), sigma=0.5, spread=2, particles=100, rng=0)
+    >>> fit = pac_bayes_truncated(x, y, domain=Ball(1), sigma=0.5, spread=2, particles=100)
     >>> print(f"{fit.coefficients[0]:.3f}; {fit.excess_bound:.4f}; vacuous: {fit.vacuous}")
-    0.824; 0.0947; vacuous: False
+    0.802; 0.0949; vacuous: False
     """
     domain, budget = read_domain(domain, X), Budget(delta)
     features, targets = as_sample(X, y)
     sigma = checks.check_positive(sigma, "sigma")
     limit, assertion = _prediction_spread(features, domain, feature_norm, spread)
-    size, (generator, seed) = (
-        checks.check_count(particles, "particles", 2),
-        checks.as_generator(rng),
-    )
+    size = checks.check_count(particles, "particles", 2)
+    naming.check_examples({"X": X, "y": y})
+    refuse_copies(features, targets)
+    generator, seed = draws_for(Summary(row_codes(features) + row_codes(targets)), rng, budget)
     variance, (n, d) = (2 * sigma + limit) ** 2, features.shape
     cloud = sample_posterior(features, targets, domain, variance, size, generator, workers)
-    if (effective := min(cloud.effective_size, cloud.inner_size)) < POOR_SHARE * size:
-        checks.warn(
-            f"only {effective:.0f} of {size} particles are effective, so the posterior "
-            "is poorly approximated"
-        )
+    mean = cloud.weights @ cloud.particles
+    fits = domain._fit(features, targets), mean, domain._nearest_zero(d)
+    least, robust, trivial = ((targets - features @ coefficients) ** 2 for coefficients in fits)
+    _check_sigma(sigma, least, robust)
+    _check_sampler(cloud)
     level = budget.spend("the posterior's mean, or one draw")
-    bound, mean = variance * (16.64 * d - 12 * math.log(level)) / n, cloud.weights @ cloud.particles
-    bound, excess_of_zero = _judged(bound, features, targets, domain, sigma, mean)
+    bound = variance * (16.64 * d - 12 * math.log(level)) / n
+    excess_of_zero = float(np.mean(trivial - least))
     # No predictor in the domain is worse than the latter.
     vacuous = bound >= min(excess_of_zero, limit * (limit + 2 * sigma))
     claim = Claim().over("the one draw").fixing(domain=domain)
@@ -297,9 +315,8 @@ def pac_bayes_truncated(
         "the mean of the exact posterior, or one draw from it, has a squared risk within "
         f"{rounded_up(bound)} of the best in the domain"
     )
-    note = "the sampler is approximate" if bound < math.inf else "the sample contradicts sigma"
     return TruncatedFit(
-        **claim.that(budget, holds, vacuous=vacuous, note=note),
+        **claim.that(budget, holds, vacuous=vacuous, note="the sampler is approximate"),
         coefficients=mean,
         draw=cloud.particles[generator.choice(size, p=cloud.weights)],
         excess_bound=bound,

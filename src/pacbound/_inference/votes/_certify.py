@@ -84,12 +84,21 @@ def _require_two_classes(ballots: Ballots, method: str) -> None:
 
 
 def certify_ballots(
-    ballots: Ballots, method: str, weights: Any, prior: Any, delta: float, assumptions: list[str]
+    ballots: Ballots,
+    method: str,
+    weights: ArrayLike | str,
+    prior: ArrayLike | None,
+    budget: Budget,
+    assumptions: list[str],
+    seed: int | None = None,
 ) -> Certificate:
+    """`seed` is that of the bags, if the library drew them."""
     checks.check_choice(method, "method", METHODS)
-    budget, names, (n, voters) = Budget(delta), ballots.names, ballots.predictions.shape
+    names, (n, voters) = ballots.names, ballots.predictions.shape
     claim = Claim().given("voters fixed before they saw the examples on which they are judged")
     claim = claim.fixing(prior=prior).assuming(*assumptions)
+    if seed is not None:
+        claim = claim.over("the one set of bags")
     if two_class := method in TWO_CLASS_METHODS:
         _require_two_classes(ballots, method)
         claim = claim.assuming("two classes on every example, as on these")
@@ -113,6 +122,7 @@ def certify_ballots(
         names=names,
         kl=kl,
         parameters=parameters,
+        seed=seed,
     )
 
 
@@ -170,9 +180,12 @@ def certify(
 
     Notes
     -----
+    Inputs from pandas must have equal indexes, in which no label repeats.
+
     The examples must be i.i.d., and each voter independent of those on which it is judged. A `mask`
-    must be drawn without looking at the data, as a bootstrap is. If it leaves two voters no example
-    in common, the bound is 1; for ``"first_order"``, only if it leaves one voter none.
+    must be drawn without looking at the data, as a bootstrap is; if its seed was fixed, the rows
+    must not have been sorted. If it leaves two voters no example in common, the bound is 1; for
+    ``"first_order"``, only if it leaves one voter none.
 
     Draw two voters independently by the weights. Let R be the true chance that the first errs, E
     the chance that both err (the tandem risk), and D the chance that they disagree. Each method
@@ -221,4 +234,4 @@ def certify(
     """
     ballots = Ballots.read(predictions, y, mask, workers)
     assumptions = [] if mask is None else [OUT_OF_BAG]
-    return certify_ballots(ballots, method, weights, prior, delta, assumptions)
+    return certify_ballots(ballots, method, weights, prior, Budget(delta), assumptions)

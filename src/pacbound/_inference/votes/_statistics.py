@@ -65,8 +65,7 @@ class Ballots:
         checks.check_length(labels, "y", len(matrix), "row of predictions")
         labelling.check_comparable(matrix, labels)
         labelling.refuse_probabilities(matrix, labels)
-        naming.check_rows(predictions, "predictions", y, "y")
-        naming.check_rows(predictions, "predictions", mask, "mask")
+        naming.check_examples({"predictions": predictions, "y": y, "mask": mask})
         unseen = None
         if mask is not None:
             unseen = as_bits(naming.aligned_columns(mask, names, "mask"), "mask", workers)
