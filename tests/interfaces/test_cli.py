@@ -50,7 +50,7 @@ SAVED_FORMS = {
     "tabs": CLEAN.replace(",", "\t"),
     "spaces": CLEAN.replace(",", "  "),
     "padded cells": CLEAN.replace(",", " , "),
-    "blank rows": "\n" + CLEAN.replace("\n", "\n\n,,\n"),
+    "blank rows": "\n" + CLEAN.replace("\n", "\n\n") + ",,\n",
     "trailing separators": CLEAN.replace("\n", ",,\n"),
     "title": "Results, May\n\n" + CLEAN,
     "padded titles": "Results,,\nExported,2024,\n" + CLEAN,
@@ -373,6 +373,18 @@ def test_threshold(run, rng, tmp_path):
     assert "--positive" in run("threshold", words, *options)
     assert run("threshold", words, *options, "--positive", "spam", "--json") == expected
     assert "no new example" in run("threshold", pd.concat([frame, frame]).to_csv, *options)
+
+
+def test_a_threshold_takes_no_repeated_prompts_and_no_gaps(run, rng):
+    frame = pd.DataFrame({"p": rng.random(200), "y": [0, 1] * 100})
+    options = ["--score", "p", "--target", "y", "--control", "miss-rate", "--level", 0.1, "--json"]
+    clean = run("threshold", frame.to_csv, *options)
+    asked = frame.assign(prompt=[f"What is {row // 4}?" for row in range(200)]).to_csv
+    assert "--ignore" in run("threshold", asked, *options)
+    assert run("threshold", asked, *options, "--ignore", "prompt") == clean
+    lines = frame.to_csv(index=False).splitlines()
+    assert "above row 7" in run("threshold", "\n".join([*lines[:5], ",", *lines[5:]]), *options)
+    assert run("threshold", "\n".join([*lines[:5], "", *lines[5:], ","]), *options) == clean
 
 
 @pytest.mark.parametrize("names", [("+", "-"), ("EU", "NA"), ("full", "null"), ("é", "x")])

@@ -350,7 +350,7 @@ def test_only_grades_state_a_direction(inspect_log):
 
 def test_long_names_are_not_copied_for_all_that_lies_under_them(inspect_log, tmp_path):
     long, inner = "k" * 200_000, dict.fromkeys(map(str, range(500)), 1)
-    inspect_log("a", ["C"], task=long, model_args={long: inner}, planned=[1, long, *inner])
+    inspect_log("a", ["C"], task=long, model_args={long: inner}, planned=[long, *range(501)])
     tracemalloc.start()
     sample = pb.read(tmp_path, missing="worst", group="task")
     peak = tracemalloc.get_traced_memory()[1]

@@ -10,12 +10,10 @@ from pacbound._reading import _examples, _figures, _gaps, _models, _retries
 from pacbound._reading._cells import Words
 from pacbound._reading._grid import Results
 from pacbound._reading._options import Options
+from pacbound._reading._roles import POOLED_TASKS
 from pacbound._reading._runs import Grade, Metric, Run, grouped
 from pacbound._report.results import listing
 
-POOLED_TASKS = (
-    "that the examples of the {} tasks are one random sample, and not a fixed number from each"
-)
 REWORDED = "that the tasks which differ in an argument do not ask one question in other words"
 UNPLANNED = "that no log was cut short, although one does not say how many examples it should hold"
 LIMITED = "that the examples to which a run was limited are a random part of its data set"

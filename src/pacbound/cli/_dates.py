@@ -36,7 +36,7 @@ def _is_day_first(table: Table, column: int, pairs: np.ndarray, stated: bool | N
 
 def dates(table: Table, column: int, day_first: bool | None) -> np.ndarray | None:
     """17 March 2024 is 20240317, and noon that day 20240317.12. None if the column is no dates."""
-    if np.isfinite(table.column(column)).any():
+    if not table.is_text(column):
         return None
     cells = [cell for cell in table.spelled(column).labels if cell]
     if not cells or not all(map(WITH_YEAR.search, cells)):

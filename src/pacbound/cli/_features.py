@@ -34,8 +34,8 @@ def _numbers(table: Table, column: int) -> np.ndarray:
     if not is_finite.all():
         row = int(is_finite.argmin())
         cell = table.spelled(column)[row][:80]
-        fault = f"{cell!r}, not a finite number; see --ignore and --decimal" if cell else "empty"
-        raise ValueError(f"{table.place(row, column)} is {fault}")
+        fault = f"{cell!r}, not a finite number; see --decimal" if cell else "empty; fill it in"
+        raise ValueError(f"{table.place(row, column)} is {fault}, or --ignore a feature")
     if np.abs(values).max() >= 2**53:
         words = table.spelled(column)
         if all(cell.lstrip("+-").isdecimal() for cell in words.labels):
@@ -125,6 +125,27 @@ def _note_empty_rows(table: Table) -> None:
         table.notes.append(f"{len(table.empty_rows):,} row(s) of empty cells were skipped.")
 
 
+def _refuse_repeats_and_gaps(table: Table, roles: Roles) -> None:
+    """A threshold is certified on i.i.d. examples, of which each has one whole row."""
+    keys = roles.key_columns()
+    if keys and Words.zipped(list(map(table.keys, keys))).repeats:
+        raise ValueError(
+            f"{table.source}: {roles.describe_repeat(keys[-1])}, and a repeat is no new example; "
+            "keep one row for each, or name the true ids with --example"
+        )
+    for column in roles.spare.values():
+        if roles.names_examples(column, table.n_rows) and roles.recurring([column]):
+            raise ValueError(
+                f"{table.source}: {roles.describe_repeat(column)}; keep one row for each, or "
+                "--ignore that column if the rows are independent all the same"
+            )
+    if not keys and (gaps := [row for row in table.empty_rows if row < table.n_rows]):
+        raise ValueError(
+            f"{table.source} has empty cells for a row above row {table.line(gaps[0])}; fill them "
+            "in if it is an example, or else remove that row"
+        )
+
+
 def labelled_data(arguments: Namespace) -> tuple[Named, np.ndarray, str | None, list[str]]:
     """Features, or with --predictions labels; the target; the positive label; and notes."""
     options = _inputs.options(arguments)
@@ -164,12 +185,7 @@ def scored_data(arguments: Namespace) -> tuple[np.ndarray, np.ndarray, str | Non
     options = _inputs.options(arguments, value=[arguments.score, arguments.target])
     table = read_table(arguments.file, options)
     score, target = table.find(arguments.score, "--score"), table.find(arguments.target, "--target")
-    roles = Roles(table, options, [score, target])
-    if (keys := roles.key_columns()) and Words.zipped(list(map(table.keys, keys))).repeats:
-        raise ValueError(
-            f"{table.source}: {roles.describe_repeat(keys[-1])}, and a repeat is no new example; "
-            "keep one row for each, or name the true ids with --example"
-        )
+    _refuse_repeats_and_gaps(table, Roles(table, options, [score, target]))
     _note_empty_rows(table)
     if arguments.control == "risk":
         return _numbers(table, score), _numbers(table, target), arguments.positive, table.notes
