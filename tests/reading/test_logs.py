@@ -235,6 +235,16 @@ def test_what_a_cut_log_lacks_is_a_gap(tmp_path, filters, kept, per_example_mean
     assert "unrelated to the results" in pb.certify(dropped).statement
 
 
+def test_a_log_that_ends_within_a_line(tmp_path):
+    lm_eval(tmp_path, "a", 1, {"t": [1, 1, 1]})
+    (path,) = tmp_path.glob("a/samples*")
+    path.write_bytes(path.read_bytes()[:-9])
+    assert pb.read(tmp_path, missing="worst").values.ravel().tolist() == [1, 1, 0]
+    restate(tmp_path, {"n-samples": {}})
+    with pytest.raises(ValueError, match="line 3 is not valid JSON"):
+        pb.read(tmp_path, missing="worst")
+
+
 def test_the_clusters_of_a_cut_log(tmp_path):
     lm_eval(tmp_path, "a", 1, {"t": [1] * 6})
     keep_lines(tmp_path, slice(3))

@@ -86,18 +86,7 @@ _parse_once = functools.lru_cache(4)(parse_json)  # a results file may serve a t
 
 
 def lm_eval_run(path: Path, task: str, time: str, options: Options) -> Run:
-    with path.open("rb") as file:
-        lines = json_lines(path, progress(path, file))
-        entries = [_entry(f"{path}, line {at}", line, options) for at, line in lines]
-    if not entries:
-        raise ValueError(f"{path} holds no samples")
-    has_filters = all(len(metric) > 1 for metric in entries[0].values)
-    if len({entry.id for entry in entries}) < len(entries) and not has_filters:
-        raise ValueError(
-            f"{path} has several lines for an example, and does not say which filter gave which; "
-            "lm-evaluation-harness 0.4.7 and later do"
-        )
-    run = Run(path, path.resolve().parent.name, task, entries, "doc_id")
+    run = Run(path, path.resolve().parent.name, task, [], "doc_id")
     run.started = datetime.fromisoformat(time.replace("-", "")).timestamp()
     if beside := next(path.parent.glob(f"*_{time}.json"), None):
         summary = _parse_once(beside.read_bytes(), str(beside))
@@ -106,4 +95,17 @@ def lm_eval_run(path: Path, task: str, time: str, options: Options) -> Run:
     else:
         run.task_details["time"] = time
         run.notes.append(f"{path.name} has no results file, so its folder names the model.")
+    with path.open("rb") as file:
+        # Where the plan is known, a last line that was cut in two becomes a gap like the rest.
+        whole = (line for line in file if not run.planned or line.endswith((b"\n", b"}")))
+        lines = json_lines(path, progress(path, whole))
+        run.entries = [_entry(f"{path}, line {at}", line, options) for at, line in lines]
+    if not run.entries:
+        raise ValueError(f"{path} holds no samples")
+    has_filters = all(len(metric) > 1 for metric in run.entries[0].values)
+    if len({entry.id for entry in run.entries}) < len(run.entries) and not has_filters:
+        raise ValueError(
+            f"{path} has several lines for an example, and does not say which filter gave which; "
+            "lm-evaluation-harness 0.4.7 and later do"
+        )
     return run
