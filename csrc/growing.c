@@ -114,7 +114,9 @@ static void survey_node(grower *g, const int32_t *rows, ptrdiff_t n, ptrdiff_t d
                         survey *s) {
     s->as_leaf = count_labels(g, rows, n);
     s->choices = s->n_best = 0;
-    if (g->labels == 1 || depth == g->x.max_depth || pb_pace(g->pacer, n * g->x.features)) return;
+    if (g->labels == 1 || depth == g->x.max_depth) return;
+    const ptrdiff_t work_per_feature = n + pb_min(n, PB_MOST_BINS) * g->labels;
+    if (pb_pace(g->pacer, work_per_feature * g->x.features)) return;
     fill_histogram(g, rows, n);
     for (ptrdiff_t feature = 0; feature < g->x.features; feature++) {
         if (!g->bins[feature]) continue;

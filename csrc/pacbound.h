@@ -285,10 +285,11 @@ typedef struct {
                       double log_total, pb_pacer *pacer, void *out);
 
     /* Both take `lanes` costs of each of n points, which are `stride` apart. The first adds them into
-     * the rows at the points' places, or with NULL into their own, and leaves zeros elsewhere. The
-     * second, whose costs may be int64_t, returns 0 unless each is an integer that a byte holds. */
-    void (*fill_bundle)(const double *costs, ptrdiff_t n, ptrdiff_t stride, ptrdiff_t lanes,
-                        const int64_t *places, double *values, ptrdiff_t rows);
+     * the rows at the points' places, or with NULL into their own, and leaves zeros elsewhere. It
+     * returns the largest magnitude among them, which a NaN may hide.
+     * The second, whose costs may be int64_t, returns 0 unless each is an integer that a byte holds. */
+    double (*fill_bundle)(const double *costs, ptrdiff_t n, ptrdiff_t stride, ptrdiff_t lanes,
+                          const int64_t *places, double *values, ptrdiff_t rows);
     int (*fill_bytes)(const double *costs, int is_int64, ptrdiff_t n, ptrdiff_t stride, ptrdiff_t lanes,
                       int8_t *values);
     void (*weigh_bundle)(double *values, ptrdiff_t rows); /* each cost becomes exp(-cost) */

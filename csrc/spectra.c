@@ -56,7 +56,11 @@ int pb_interval_spectrum(const int64_t *cost, ptrdiff_t cells, ptrdiff_t states,
                          pb_window window, pb_pacer *pacer) {
     polynomial *paths = malloc(states * sizeof *paths);
     double *space = malloc(states * window.width * sizeof *space);
-    if (!paths || !space) return free(paths), free(space), PB_NO_MEMORY;
+    if (!paths || !space) {
+        free(paths);
+        free(space);
+        return PB_NO_MEMORY;
+    }
     for (ptrdiff_t s = 0; s < states; s++) paths[s] = (polynomial){space + s * window.width, 0, s == 0};
     space[0] = 1; /* the one path so far */
     for (ptrdiff_t cell = 0; cell < cells && !pb_pace(pacer, states * window.width); cell++)
@@ -103,7 +107,11 @@ int pb_rectangle_spectrum(pb_cell_list cells, const int64_t *cost, ptrdiff_t top
                           pb_pacer *pacer) {
     pb_band band = pb_new_band(cells.width);
     int64_t *costs = calloc(2 * cells.width, sizeof *costs);
-    if (!band.columns || !costs) return free(band.columns), free(costs), PB_NO_MEMORY;
+    if (!band.columns || !costs) {
+        free(band.columns);
+        free(costs);
+        return PB_NO_MEMORY;
+    }
     pb_empty_band(&band, cells.width);
     for (ptrdiff_t bottom = top; bottom < cells.rows; bottom++) {
         for (ptrdiff_t cell = cells.starts[bottom]; cell < cells.starts[bottom + 1]; cell++) {
@@ -148,16 +156,18 @@ static polynomial stumps_on(side s, ptrdiff_t cuts, int64_t width, double *count
     return (polynomial){counts, s.least, length};
 }
 
-/* Adds the trees that have a stump on each side. Returns the work done. */
-static int64_t add_trees(side holds, side fails, ptrdiff_t cuts, pb_window window, double *scratch) {
+/* Adds the trees that have a stump on each side. */
+static void add_trees(side holds, side fails, ptrdiff_t cuts, pb_window window, pb_pacer *pacer,
+                      double *scratch) {
     const int64_t offset = holds.least + fails.least - window.least, width = window.width - offset;
-    if (width <= 0) return 0;
+    if (width <= 0) return;
     const polynomial p = stumps_on(holds, cuts, width, scratch);
     const polynomial q = stumps_on(fails, cuts, width, scratch + width);
-    for (int64_t k = 0; k < p.length; k++)
-        if (p.counts[k])
-            add_multiple(window.counts + offset + k, p.counts[k], q.counts, least_of(q.length, width - k));
-    return least_of(p.length, 2 * cuts) * q.length;
+    for (int64_t k = 0; k < p.length; k++) {
+        if (!p.counts[k]) continue;
+        add_multiple(window.counts + offset + k, p.counts[k], q.counts, least_of(q.length, width - k));
+        if (pb_pace(pacer, q.length)) return;
+    }
 }
 
 /* Adds the cost of the points listed under `a` to each of their entries. Returns their number. */
@@ -183,18 +193,22 @@ int pb_tree_spectrum(const pb_cuts *c, pb_window window, pb_pacer *pacer) {
     const ptrdiff_t cuts = c->cuts, row = cuts + 1;
     int32_t *histogram = calloc(4 * row, sizeof *histogram);
     double *scratch = malloc(2 * window.width * sizeof *scratch);
-    if (!histogram || !scratch) return free(histogram), free(scratch), PB_NO_MEMORY;
+    if (!histogram || !scratch) {
+        free(histogram);
+        free(scratch);
+        return PB_NO_MEMORY;
+    }
     int32_t *alone = histogram + row, *both = alone + row, *only_inner = both + row;
     enter_list(c, cuts, histogram);
     sum_down_features(c, histogram, alone);
     for (ptrdiff_t a = cuts - 1; a >= 0; a--) {
         if (c->firsts[a] != c->firsts[a + 1]) memset(histogram, 0, row * sizeof *histogram);
-        int64_t work = row + enter_list(c, a, histogram);
+        const int64_t work = row + enter_list(c, a, histogram);
         sum_down_features(c, histogram, both);
         for (ptrdiff_t b = 0; b < row; b++) only_inner[b] = alone[b] - both[b];
         const side holds = side_with(both, row, both[cuts]);
         const side fails = side_with(only_inner, row, only_inner[cuts]);
-        work += add_trees(holds, fails, cuts, window, scratch);
+        add_trees(holds, fails, cuts, window, pacer, scratch);
         if (pb_pace(pacer, work)) break;
     }
     free(histogram);

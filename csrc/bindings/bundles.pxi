@@ -13,10 +13,13 @@ cdef inline pb_cell_list cells_of(const int64_t[::1] starts, const int32_t[::1] 
 
 
 def fill_bundle(const double[:, :] costs, const int64_t[::1] places, double[:, ::1] values):
+    """Returns the largest magnitude of a cost."""
     cdef const int64_t *place = &places[0] if places is not None else NULL
+    cdef double largest
     with nogil:
-        pb_active.fill_bundle(&costs[0, 0], costs.shape[0], costs.strides[0] // 8, costs.shape[1],
-                              place, &values[0, 0], values.shape[0])
+        largest = pb_active.fill_bundle(&costs[0, 0], costs.shape[0], costs.strides[0] // 8,
+                                        costs.shape[1], place, &values[0, 0], values.shape[0])
+    return largest
 
 
 def fill_bytes(const double[:, :] costs, bint is_int64, int8_t[:, ::1] values):

@@ -7,27 +7,33 @@ PB_INLINE void fetch_lanes(const double *row, ptrdiff_t lanes) {
     __builtin_prefetch(row + lanes - 1);
 }
 
-PB_INLINE void add_points(const double *costs, ptrdiff_t n, ptrdiff_t stride, ptrdiff_t lanes,
-                          const int64_t *places, double *values) {
+PB_INLINE double add_points(const double *costs, ptrdiff_t n, ptrdiff_t stride, ptrdiff_t lanes,
+                            const int64_t *places, double *values) {
+    vd largest = vd_set(0);
     for (ptrdiff_t i = 0; i < n; i++) {
         const ptrdiff_t later = pb_min(i + POINTS_AHEAD, n - 1);
         fetch_lanes(costs + later * stride, lanes);
         if (places) fetch_lanes(values + places[later] * PB_COSTS, PB_COSTS);
         double *row = values + (places ? places[i] : i) * PB_COSTS;
+        vd own = vd_set(0);
         PB_UNROLL for (int at = 0; at < PB_COSTS; at += LANES) {
             vd cost = at < lanes ? load_padded(costs + i * stride + at, lanes - at, 0) : vd_set(0);
             vd_store(row + at, places ? vd_load(row + at) + cost : cost);
+            own = vd_max(own, vd_max(cost, -cost));
         }
+        largest = vd_max(largest, own);
     }
+    double found = 0;
+    for (int lane = 0; lane < LANES; lane++) found = largest[lane] > found ? largest[lane] : found;
+    return found;
 }
 
-static void fill_bundle(const double *costs, ptrdiff_t n, ptrdiff_t stride, ptrdiff_t lanes,
-                        const int64_t *places, double *values, ptrdiff_t rows) {
+static double fill_bundle(const double *costs, ptrdiff_t n, ptrdiff_t stride, ptrdiff_t lanes,
+                          const int64_t *places, double *values, ptrdiff_t rows) {
     if (places) memset(values, 0, rows * PB_COSTS * sizeof *values);
     if (lanes == PB_COSTS) /* compiled apart, with no padding to check for */
-        add_points(costs, n, stride, PB_COSTS, places, values);
-    else
-        add_points(costs, n, stride, lanes, places, values);
+        return add_points(costs, n, stride, PB_COSTS, places, values);
+    return add_points(costs, n, stride, lanes, places, values);
 }
 
 typedef int8_t byte_lanes __attribute__((vector_size(LANES)));

@@ -149,7 +149,7 @@ cdef extern from "pacbound.h" nogil:
         int (*cut_costs)(pb_features, ptrdiff_t, const double *, pb_pacer *, pb_cut_costs *) nogil
         int (*rectangles)(pb_cells, pb_rectangle_query, ptrdiff_t, ptrdiff_t, double, pb_pacer *,
                           void *) nogil
-        void (*fill_bundle)(const double *, ptrdiff_t, ptrdiff_t, ptrdiff_t, const int64_t *, double *,
+        double (*fill_bundle)(const double *, ptrdiff_t, ptrdiff_t, ptrdiff_t, const int64_t *, double *,
                             ptrdiff_t) nogil
         int (*fill_bytes)(const double *, int, ptrdiff_t, ptrdiff_t, ptrdiff_t, int8_t *) nogil
         void (*weigh_bundle)(double *, ptrdiff_t) nogil

@@ -269,7 +269,7 @@ def test_searches_end_early_or_refuse(monkeypatch):
     assert not classes.shatters(Unlisted(classes.Intervals(range(70), 3)))
     assert classes.shatters(Unlisted(classes.Intervals(range(9), 5)))
     assert classes.vc_dimension(Unlisted(classes.Thresholds(range(40)))) == 1
-    monkeypatch.setattr(_labelings, "MOST_SEARCHES", 100)
+    monkeypatch.setattr(_labelings, "MOST_STEPS", 0)
     for query in (classes.shatters, classes.vc_dimension):
-        with pytest.raises(kernels.TooLargeError, match="take fewer points"):
+        with pytest.raises(kernels.TooLargeError, match="fewer points"):
             query(Unlisted(classes.Intervals(range(9), 5)))

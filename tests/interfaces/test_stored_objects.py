@@ -39,8 +39,8 @@ def test_classes_and_samples_still_answer(old):
     assert pb.certify(old["trees"], y=Y).bound == pytest.approx(
         old["tree_certificate"].bound, 1e-12
     )
-    stored_regret = old["ranking"].regret_bound  # with the last digits of another C library
-    assert pb.rank(old["sample"]).regret_bound == pytest.approx(stored_regret, 1e-14, 0)
+    risks = pb.rank(old["sample"], scores=False).empirical_risks
+    assert risks == pytest.approx(old["ranking"].empirical_risks, 1e-14, 0)
 
 
 def test_races_go_on_from_where_they_were(old):

@@ -50,7 +50,14 @@ from pacbound._engine._bundle_plans import (
     stump_plan,
     tree_plan,
 )
-from pacbound._engine._bundles import Bundler, Plan, require_addable
+from pacbound._engine._bundles import (
+    LARGEST_COST,
+    Bundler,
+    Plan,
+    require_addable,
+    require_unrounded,
+    spans_many_sizes,
+)
 from pacbound._engine._closure import (
     close_paths,
     cycle_through,
@@ -114,6 +121,7 @@ from pacbound._engine._walks import NO_ROW, Walk
 from pacbound._engine._weights import draw_positions, gibbs_law, gibbs_quantiles, linear_log_sums
 
 __all__ = [
+    "LARGEST_COST",
     "METRICS",
     "MOST_BINS",
     "MOST_SEARCHED",
@@ -213,11 +221,13 @@ __all__ = [
     "rectangle_spectrum",
     "refuse_non_edges",
     "require_addable",
+    "require_unrounded",
     "rounds_limits",
     "sign_victories",
     "small_distances",
     "small_gibbs",
     "sort_features",
+    "spans_many_sizes",
     "squared_differences",
     "stump_plan",
     "summed_counts",

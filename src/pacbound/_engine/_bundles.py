@@ -23,6 +23,8 @@ LANES, BYTE_LANES = _core.BUNDLE, _core.BYTE_BUNDLE
 LARGEST_COST = 1e290  # so that sums of them stay finite
 MOST_HELD_BYTES = 1 << 30  # in the bundles of all the threads
 CACHE_LINE = 64
+LOST_BESIDE = 2.0**-30  # times the largest cost; a smaller one keeps under seven digits in a sum
+DOUBTED_BELOW = 2.0**-20  # times the largest cost; a smaller value may be what rounding left
 
 
 class Bundle(NamedTuple):
@@ -62,10 +64,27 @@ class Plan(NamedTuple):
         return MOST_HELD_BYTES // (8 * LANES * self.rows)
 
 
+def require_unrounded(costs: np.ndarray, name: str, origin: tuple[int, ...] = ()) -> None:
+    """Large whole costs may cancel, and their last digits then decide."""
+    if costs.dtype.kind == "O" or checks.is_wide(costs):
+        floats = costs.astype(np.float64)
+        is_kept = (np.abs(floats) < checks.EXACT_INTEGERS) | checks.is_held_by(floats, costs)
+        condition = "be exact in float64 (pass floats, if rounding does no harm)"
+        checks.require(is_kept, costs, name, condition, origin)
+
+
 def require_addable(costs: np.ndarray, first_column: int) -> None:
     is_addable = np.abs(costs, dtype=float) < LARGEST_COST
     condition = "be finite, and small enough to add up"
     checks.require(is_addable, costs, "costs", condition, (0, first_column))
+    require_unrounded(costs, "costs", (0, first_column))
+
+
+def spans_many_sizes(cost: np.ndarray, sizes: np.ndarray | None = None) -> bool:
+    """Whether a running sum would lose most digits of some cost. `sizes` are the magnitudes."""
+    sizes = np.abs(cost, dtype=float) if sizes is None else sizes
+    limit = LOST_BESIDE * sizes.max()
+    return bool(sizes.min() < limit and np.any((sizes < limit) & (sizes > 0)))
 
 
 def _as_rows(block: np.ndarray, dtype: type = np.float64) -> np.ndarray:
@@ -119,12 +138,19 @@ class Bundler:
 
     def _as_floats(self, block: np.ndarray, first: int, space: np.ndarray) -> np.ndarray:
         values = space.view(np.float64).reshape(-1, LANES)
-        _core.fill_bundle(_as_rows(block), self._plan.places, values)
+        largest_given = _core.fill_bundle(_as_rows(block), self._plan.places, values)
         low, high = value_range(values.ravel(), 1)
-        if not (largest := max(-low, high)) < LARGEST_COST:
+        largest = max(-low, high)  # of the sums at the places
+        if not largest < checks.EXACT_INTEGERS or largest_given >= checks.EXACT_INTEGERS:
             require_addable(block, first)
         found = self._plan.of_floats(Bundle(values, largest))
-        return self._one_by_one(block, first) if found is None else found[: block.shape[1]]
+        if found is None:
+            return self._one_by_one(block, first)
+        found = found[: block.shape[1]]
+        for lane in np.flatnonzero(np.abs(found) < DOUBTED_BELOW * largest_given).tolist():
+            if largest_given > 1 / DOUBTED_BELOW or spans_many_sizes(block[:, lane]):
+                (found[lane],) = self._one_by_one(block[:, lane : lane + 1], first + lane)
+        return found
 
     def values(self, costs: np.ndarray, on_done: Callable[[int], object]) -> np.ndarray:
         """For each column. `on_done` is told how many more of them are finished."""

@@ -26,7 +26,8 @@ def summed_counts(
     total = np.zeros(width)
     for batch in spans(len(tiles), max(HELD_COUNTS // width, FEWEST_HELD_TILES)):
         for counts in map_tiles(count, tiles[batch], workers):
-            total[: len(counts)] += counts
+            with np.errstate(over="ignore"):  # on a helper thread, the caller's setting is lost
+                total[: len(counts)] += counts
     return total
 
 

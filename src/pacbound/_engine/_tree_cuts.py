@@ -5,8 +5,6 @@ holds on every point. If a cut holds on a point, so do the lower ones of its fea
 therefore described by its *entries*: the highest cut that holds on each feature that has one, and
 the cut that always holds. The kernel needs both directions: each point's entries, and for each cut
 the list of the points that have it as an entry.
-
-Pickled `Trees` and the folders of experiments hold these classes' attributes by name.
 """
 
 from __future__ import annotations

@@ -13,6 +13,24 @@ from pacbound._engine._spectra import summed_counts
 from pacbound._engine._tree_cuts import Cuts, Subset
 from pacbound._engine._tree_search import Search
 from pacbound._system.progress import passing_bar
+from pacbound._system.threads import spans, stop_if_abandoned
+
+TILE = 1 << 13  # counts on each side; two such tiles are multiplied in some milliseconds
+LARGEST = np.finfo(float).max
+
+
+def _convolved(first: np.ndarray, second: np.ndarray, length: int) -> np.ndarray:
+    """The first so many counts under a cut. A count that overflowed, times 0, is still 0."""
+    first, second = np.minimum(first, LARGEST), np.minimum(second, LARGEST)
+    counts = np.zeros(min(length, len(first) + len(second) - 1))
+    with np.errstate(over="ignore"):
+        for down in spans(min(len(first), length), TILE):
+            for across in spans(min(len(second), length - down.start), TILE):
+                stop_if_abandoned()
+                reached = counts[down.start + across.start :][: 2 * TILE]
+                product = np.convolve(first[down], second[across])[: len(reached)]
+                reached[: len(product)] += product
+    return np.where(counts < LARGEST, counts, np.inf)
 
 
 class Census(Search):
@@ -56,7 +74,7 @@ class Census(Search):
             holds, fails = (self._counts(side, depth - 1, own, room) for side, own in sides)
             if bar is not None:
                 bar.update()
-            return np.append(np.zeros(heights[cut]), np.convolve(holds, fails)[:room])
+            return np.append(np.zeros(heights[cut]), _convolved(holds, fails, room))
 
         try:
             return least, summed_counts(under, live, width, self._workers)

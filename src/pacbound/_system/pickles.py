@@ -35,6 +35,32 @@ MOVES = [
 ]
 
 
+# Releases up to 0.1.0 also pickled what a class had computed. These have no use.
+OUTDATED_ATTRIBUTES = {
+    "_order",
+    "_cuts",
+    "_starts",
+    "_blocks",
+    "_integers",
+    "_floats",
+    "_has_floats",
+}
+
+
+class Discarded:
+    """Stands for an object that an earlier pickle holds, and that is computed afresh."""
+
+
+def class_state_of_today(stored: dict[str, Any]) -> dict[str, Any]:
+    """The attributes of one of the library's hypothesis classes, from those of any release."""
+    if "_on_grid" in stored:
+        return stored
+    state = {name: value for name, value in stored.items() if name not in OUTDATED_ATTRIBUTES}
+    if "_turns" in stored:  # half-planes; the `_bits` of a Finite are its matrix
+        del state["_bits"]
+    return state | {"_on_grid": stored["fixed_in_advance"]}
+
+
 def public(module: str) -> Callable[[Class], Class]:
     """Gives a class the module from which users import it."""
 

@@ -6,8 +6,9 @@ the same points, in place of a matrix of losses. Every class answers the four qu
 zeros and ones that some member gives.
 
 A class with a ``grid`` of thresholds counts every rule on the grid, also those that agree on the
-points, and serves all three functions. The grid must be fixed in advance or learnt on other data,
-which the library cannot check. A class without one is built from its points. It serves
+points, and serves all three functions. The grid must be fixed in advance or learnt on other data.
+One that plainly comes from the class's own points serves `pacbound.transduce` only, but the library
+cannot see every such grid. A class without one is built from its points. It serves
 `pacbound.transduce`, and `pacbound.certify` by sample compression, which pays for the few points
 that describe a rule (Littlestone and Warmuth (1986)); `pacbound.select` refuses it.
 
@@ -17,8 +18,11 @@ Large integers stay integers, also in a table with floats.
 See docs/classes.md for what counts as a member, and for how to write a class of your own.
 """
 
+from pacbound.classes._base import BaseClass as BaseClass
+from pacbound.classes._base import as_class as as_class
 from pacbound.classes._conjunctions import ConjunctionRule, Conjunctions
 from pacbound.classes._cuts import StumpRule, Stumps, Thresholds
+from pacbound.classes._finite import ColumnRule as ColumnRule
 from pacbound.classes._finite import Finite
 from pacbound.classes._growth import growth_function, sauer_bound, shatters, vc_dimension
 from pacbound.classes._half_planes import HalfPlaneRule, HalfPlanes
@@ -29,9 +33,11 @@ from pacbound.classes._many_costs import least_energies, log_partitions
 from pacbound.classes._protocol import HypothesisClass, Rule
 from pacbound.classes._rectangles import RectangleRule, Rectangles
 from pacbound.classes._richness import RademacherAverage, error_spectrum, rademacher
+from pacbound.classes._tree_rule import Node as Node
 from pacbound.classes._tree_rule import TreeRule
 from pacbound.classes._trees import Trees, quantile_grid
 
+# Of the other names, pickles refer to ColumnRule and Node, and the statistical layer to the rest.
 __all__ = [
     "ConjunctionRule",
     "Conjunctions",

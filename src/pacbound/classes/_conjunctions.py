@@ -16,6 +16,7 @@ from pacbound._report.results import printable
 from pacbound._system.pickles import public
 from pacbound._system.threads import spans
 from pacbound.classes import _features
+from pacbound.classes._base import BuiltIn
 from pacbound.classes._growth import sauer_bound
 from pacbound.classes._listed import ListedClass
 from pacbound.classes._protocol import Rule
@@ -65,7 +66,7 @@ class ConjunctionRule(Rule):
 
 
 @public("pacbound.classes")
-class Conjunctions(ListedClass):
+class Conjunctions(BuiltIn, ListedClass):
     """The rules that predict 1 where each of two or three features is at least its own threshold.
 
     A rule may leave features free, and the rule that is always 0 is a member too. Without `grid`,
@@ -85,7 +86,7 @@ class Conjunctions(ListedClass):
     log_size : float
         The logarithm of `n_members`.
     fixed_in_advance : bool
-        Whether `grid` was given.
+        Whether `grid` was given, and does not plainly come from these points.
 
     Raises
     ------
@@ -112,17 +113,15 @@ class Conjunctions(ListedClass):
 
     def __init__(self, X: ArrayLike, *, grid: Any = None) -> None:
         values = _features.exact_features(X, None, None)
-        self._take_names(X)
+        self._take_points(X, len(values[0]), None)
         if len(values) not in (2, 3):
             raise ValueError(f"X must have 2 or 3 features, not {len(values)}")
         self._names = tuple(_features.feature_names(self._column_names, len(values)))
         # Along each axis, step 0 is the threshold -inf and the last step is +inf.
-        self._steps = (
-            [np.unique(row)[1:] for row in values]
-            if grid is None
-            else _features.as_grids(grid, len(values), self._column_names)
-        )
-        self._shape = tuple(len(steps) + 2 for steps in self._steps)
+        if grid is None:
+            self._steps = [np.unique(row)[1:] for row in values]
+        else:
+            self._steps = self._take_grid(grid, values)
         if math.prod(self._shape) > MOST_CELLS:
             raise kernels.TooLargeError(
                 f"Conjunctions would need {' x '.join(map(str, self._shape))} cells, and the limit "
@@ -132,9 +131,31 @@ class Conjunctions(ListedClass):
             _features.search(steps, row, "right")
             for steps, row in zip(self._steps, values, strict=True)
         ]
-        self._cells = np.ravel_multi_index(self._ranks, self._shape)
-        self._members = np.flatnonzero(self._is_member(distinct=grid is None))
-        super().__init__(len(values[0]), [len(self._members)], grid is not None, None)
+
+    @functools.cached_property
+    def _shape(self) -> tuple[int, ...]:
+        return tuple(len(steps) + 2 for steps in self._steps)
+
+    @functools.cached_property
+    def _cells(self) -> np.ndarray:
+        return np.ravel_multi_index(self._ranks, self._shape)
+
+    @functools.cached_property
+    def _members(self) -> np.ndarray:
+        return np.flatnonzero(self._is_member(distinct=not self._on_grid))
+
+    @functools.cached_property
+    def _offsets(self) -> np.ndarray:
+        return np.array([0, len(self._members)])
+
+    def _count_in_words(self) -> str:
+        return f"{math.prod(length - 1 for length in self._shape) + 1:,}"
+
+    def _coordinates(self) -> list[np.ndarray]:
+        return self._ranks
+
+    def _search_steps(self) -> float:
+        return self.n_points + len(self._shape) * math.prod(self._shape)
 
     def _sums_above(self, cost: np.ndarray | None) -> np.ndarray:
         table = np.bincount(self._cells, cost, math.prod(self._shape)).reshape(self._shape)
@@ -157,11 +178,9 @@ class Conjunctions(ListedClass):
     @functools.cached_property
     def n_dichotomies(self) -> int:
         """The exact number of distinct labelings that the members give to the points."""
-        return int(self._is_member(True).sum()) if self.fixed_in_advance else self.n_members
+        return int(self._is_member(True).sum()) if self._on_grid else self.n_members
 
-    @property
-    def compression(self) -> tuple[int, float]:
-        """For sample compression, (s, log A): s points describe a member, in one of A ways."""
+    def _compression_scheme(self) -> tuple[int, float]:
         return len(self._shape), math.log((self.n_points + 1) ** len(self._shape) + 1)
 
     def _growth_ceiling(self, size: int) -> int:

@@ -15,14 +15,11 @@ from pacbound import kernels
 from pacbound._engine import CutList, Limits, Plan, best_stump, can_bucket, count_splits, stump_plan
 from pacbound._report.results import printable
 from pacbound._system.pickles import public
-from pacbound._system.threads import check_workers
 from pacbound.classes import _features
+from pacbound.classes._base import BuiltIn
 from pacbound.classes._growth import binomials
 from pacbound.classes._listed import ListedClass
-from pacbound.classes._protocol import Rule, checked_cost
-
-# These are made when one is first asked for, and no pickle holds them.
-LISTED = ("_members", "_offsets", "n_members", "log_size")
+from pacbound.classes._protocol import Rule
 
 
 @public("pacbound.classes")
@@ -68,69 +65,66 @@ class StumpRule(Rule):
         del vars(self)["index"]
         vars(self)["_find_index"] = find
 
-    def __getattr__(self, name: str) -> Any:
+    @functools.cached_property  # type: ignore[misc]
+    def index(self) -> int:
+        """Its position among the members of its class."""
         fields = vars(self)
-        if name == "index" and (find := fields.get("_find_index")):
+        if find := fields.get("_find_index"):  # another thread may have been here first
             fields["index"] = find()
-            fields.pop("_find_index", None)
-        return object.__getattribute__(self, name)
+            fields.pop("_find_index", None)  # which lets go of the class
+        return fields["index"]
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"index": self.index, **vars(self)}
+        fields = {"index": self.index, **vars(self)}
+        fields.pop("_find_index", None)
+        return fields
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         values = _features.new_points(X, self._columns, self.n_features)[self.feature]
         return _features.at_least(values, self.threshold) == (self.direction == ">=")
 
     def __repr__(self) -> str:
-        if math.isinf(self.threshold):
+        if abs(self.threshold) == math.inf:
             return f"always {int((self.threshold < 0) == (self.direction == '>='))}"
         return f"1 if {printable(self.feature_name)} {self.direction} {self.threshold!r}"
 
 
-class _Cuts(ListedClass):
+class _Cuts(BuiltIn, ListedClass):
     """Members are cuts of the sorted features, by feature and then by rising threshold.
 
     Nothing is sorted until the members are first needed, which `Stumps.argmin` often avoids.
     """
 
     _directions: int
-    _members: CutList
     _exact: Mapping[int, np.ndarray] = {}
 
     def __init__(self, X: Any, name: str, width: int | None, grid: Any, workers: int | None):
-        self._workers = check_workers(workers)
         self._values, self._exact = _features.by_feature(X, name, width, workers, narrow=True)
-        features, self.n_points = self._values.shape
-        self._take_names(X)
+        features, n_points = self._values.shape
+        self._take_points(X, n_points, workers)
         self._names = _features.feature_names(self._column_names, features)
-        self.fixed_in_advance = grid is not None
-        self._grid = (
-            None if grid is None else _features.as_grids(grid, features, self._column_names)
-        )
-        if self._grid is not None and self._directions == 2:
-            self._grid[0] = _features.with_minus_infinity(self._grid[0])
+        self._grid = None
+        if grid is not None:
+            self._grid = self._take_grid(grid, self._coordinates())
+            if self._directions == 2:
+                self._grid[0] = _features.with_minus_infinity(self._grid[0])
 
-    def __getattr__(self, name: str) -> Any:
-        if name in LISTED and "_values" in vars(self):
-            members = CutList(self._values, self._directions, self._grid_cuts(), self._workers)
-            sizes = list(map(members.size, members.blocks))
-            self._members = members
-            super().__init__(self.n_points, sizes, self.fixed_in_advance, self._workers)
-        return object.__getattribute__(self, name)
+    @functools.cached_property
+    def _members(self) -> CutList:
+        return CutList(self._values, self._directions, self._grid_cuts(), self._workers)
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name not in LISTED}
+    @functools.cached_property
+    def _offsets(self) -> np.ndarray:
+        return np.cumsum([0, *map(self._members.size, self._members.blocks)])
 
-    def __setstate__(self, stored: dict[str, Any]) -> None:
-        outdated = (
-            *LISTED,
-            "_order",
-            "_cuts",
-            "_starts",
-            "_blocks",
-        )  # the last four were once kept
-        vars(self).update({name: value for name, value in stored.items() if name not in outdated})
+    def _count_in_words(self) -> str:
+        return f"{self._directions * sum(map(len, self._grid or ())):,}"
+
+    def _coordinates(self) -> list[np.ndarray]:
+        return list(map(self._feature, range(len(self._values))))
+
+    def _search_steps(self) -> float:
+        return 2 * self._values.size
 
     def _feature(self, feature: int) -> np.ndarray:
         return self._exact.get(feature, self._values[feature])
@@ -153,9 +147,7 @@ class _Cuts(ListedClass):
             return len(np.unique(cuts[0]))
         return 2 + 2 * count_splits(self._values, cuts, self._workers)
 
-    @property
-    def compression(self) -> tuple[int, float]:
-        """For sample compression, (s, log A): s points describe a member, in one of A ways."""
+    def _compression_scheme(self) -> tuple[int, float]:
         return 1, math.log(self._directions * self._values.size + 2)
 
     def _energies(self, block: int, cost: np.ndarray) -> np.ndarray:
@@ -214,7 +206,7 @@ class Thresholds(_Cuts):
     log_size : float
         The logarithm of `n_members`.
     fixed_in_advance : bool
-        Whether `grid` was given.
+        Whether `grid` was given, and does not plainly come from these points.
 
     See Also
     --------
@@ -273,7 +265,7 @@ class Stumps(_Cuts):
     log_size : float
         The logarithm of `n_members`.
     fixed_in_advance : bool
-        Whether `grid` was given.
+        Whether `grid` was given, and does not plainly come from these points.
 
     Notes
     -----
@@ -298,10 +290,14 @@ class Stumps(_Cuts):
     """
 
     _directions = 2
-    _features_sorted = 0  # by searches that kept nothing
 
     def __init__(self, X: ArrayLike, *, grid: Any = None, workers: int | None = None) -> None:
         super().__init__(X, "X", None, grid, workers)
+
+    @functools.cached_property
+    def _features_sorted(self) -> int:
+        """By searches that kept nothing. Like every cached property, it stays out of pickles."""
+        return 0
 
     def _pays_to_bucket(self) -> bool:
         """Until the members are at hand, or such searches have cost as much as listing them."""
@@ -315,13 +311,13 @@ class Stumps(_Cuts):
         floors = Limits.of(self._values, cost, self._workers).floors
         return np.array([floors[features].min() for features in self._members.blocks])
 
-    def argmin(self, cost: ArrayLike) -> Rule:
+    def _plain_argmin(self, cost: np.ndarray) -> Rule:
         if not self._pays_to_bucket():
-            return super().argmin(cost)
-        best, sorts = best_stump(self._values, checked_cost(cost, self.n_points), self._workers)
+            return super()._plain_argmin(cost)
+        best, sorts = best_stump(self._values, cost, self._workers)
         self._features_sorted += sorts
         if best is None:
-            return super().argmin(cost)
+            return super()._plain_argmin(cost)
         threshold = self._feature(best.feature).item(best.point_above) if best.cut else -math.inf
         rule = self._stump(None, best.feature, threshold, best.is_below)
         rule._defer_index(

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import itertools
+import math
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -10,6 +12,11 @@ import numpy as np
 from pacbound._engine import copy_transposed
 from pacbound._input import checks, naming
 from pacbound._system.memory import allocate
+
+# The test of whether a grid was taken from the sample.
+FEWEST_TESTED_CUTS, MOST_TESTED_CUTS, MOST_TESTED_FEATURES = 15, 64, 8
+MOST_MISSED = 0.2  # the share of a feature's thresholds that may be tied values, or no values
+LOG_LEVEL = math.log(1e-6)
 
 
 def _exact_dtype(values: np.ndarray) -> np.dtype:
@@ -100,7 +107,7 @@ def with_minus_infinity(grid: np.ndarray) -> np.ndarray:
     return np.union1d(*_comparable(grid, np.array([-np.inf])))
 
 
-def _as_grid(given: Any) -> np.ndarray:
+def as_grid(given: Any) -> np.ndarray:
     values = checks.as_numbers(given, "grid")
     checks.check_length(values, "grid", None, "")
     checks.require(values == values, values, "grid", "not hold NaN")
@@ -116,20 +123,50 @@ def as_grids(grid: Any, features: int, names: naming.Names) -> list[np.ndarray]:
     if isinstance(grid, Mapping):
         grid = naming.aligned(grid, names, "grid")
     if isinstance(grid, list | tuple) and len(grid) and np.ndim(grid[0]):
-        grids = list(map(_as_grid, grid))
+        grids = list(map(as_grid, grid))
     elif (table := checks.as_numbers(grid, "grid")).ndim == 0:
         raise TypeError(f"grid must hold the thresholds themselves, not the number {grid!r}")
     elif table.ndim == 1:
-        grids = [_as_grid(grid)] * features
+        grids = [as_grid(grid)] * features
     else:
         grid = naming.aligned_columns(grid, names, "grid", extra=True)
         exact = _unrounded(grid, table := checks.as_numbers(grid, "grid"))
-        grids = [_as_grid(exact.get(j, column)) for j, column in enumerate(table.T)]
+        grids = [as_grid(exact.get(j, column)) for j, column in enumerate(table.T)]
     if len(grids) != features:
         raise ValueError(f"grid has thresholds for {len(grids)} feature(s), not {features}")
     if not any(map(len, grids)):
         raise ValueError("grid is empty")
     return grids
+
+
+def _picks_out_points(values: np.ndarray, grid: np.ndarray) -> bool:
+    """Whether far too many thresholds are each the value of exactly one point.
+
+    For a threshold that was fixed in advance, that has a chance of about 1/e at most, under any law
+    of the points. Whole or evenly spaced thresholds are let pass, as they meet designed points so.
+    """
+    cuts = grid[:: math.ceil(len(grid) / MOST_TESTED_CUTS)]
+    cuts = cuts[np.isfinite(cuts)]
+    misses = 0
+    for cut in cuts:
+        misses += int(np.count_nonzero(values == cut) != 1)
+        if misses > MOST_MISSED * len(cuts):
+            return False
+    steps = np.diff(cuts)
+    is_designed = np.all(cuts == np.floor(cuts)) or np.allclose(steps, steps[:1], atol=0)
+    log_chance = math.log(math.comb(len(cuts), misses)) - (len(cuts) - misses)
+    return not is_designed and log_chance < LOG_LEVEL
+
+
+def is_taken_from(features: Sequence[np.ndarray], grids: Sequence[np.ndarray]) -> bool:
+    """Whether the points show that the grid was made from them, as by their quantiles."""
+    testable = (
+        (values, grid)
+        for values, grid in zip(features, grids, strict=True)
+        if len(grid) >= FEWEST_TESTED_CUTS and grid.dtype.kind == "f"
+    )
+    tested = itertools.islice(testable, MOST_TESTED_FEATURES)
+    return any(itertools.starmap(_picks_out_points, tested))
 
 
 def feature_names(names: naming.Names, features: int) -> list[str]:

@@ -12,10 +12,12 @@ from pacbound import kernels
 from pacbound._engine import Plan, as_bits, distinct_columns, matrix_plan
 from pacbound._input import checks, naming
 from pacbound._system.pickles import public
+from pacbound.classes._base import BuiltIn
 from pacbound.classes._listed import ListedClass
 from pacbound.classes._protocol import Rule
 
 
+@public("pacbound.classes")
 @dataclass(frozen=True, eq=False, repr=False)
 class ColumnRule(Rule):
     """One column of a prediction matrix. Its new points are rows of the same matrix."""
@@ -29,7 +31,7 @@ class ColumnRule(Rule):
 
 
 @public("pacbound.classes")
-class Finite(ListedClass):
+class Finite(BuiltIn, ListedClass):
     """Your own binary rules, given as a matrix of their predictions.
 
     Every column is a member, also one that repeats another. A rule of this class prints as its
@@ -77,10 +79,23 @@ class Finite(ListedClass):
         workers: int | None = None,
     ) -> None:
         self._bits = as_bits(predictions, "predictions", workers)
-        self._take_names(predictions)
         rows, columns = self._bits.shape
         checks.require(rows * columns > 0, str((rows, columns)), "predictions", "not be empty")
-        super().__init__(rows, [columns], fixed_in_advance, workers)
+        self._take_points(predictions, rows, workers)
+        self.fixed_in_advance = checks.check_flag(fixed_in_advance, "fixed_in_advance")
+
+    def __repr__(self) -> str:
+        return ListedClass.__repr__(self)
+
+    @functools.cached_property
+    def _offsets(self) -> np.ndarray:
+        return np.array([0, self._bits.shape[1]])
+
+    def _point_codes(self) -> np.ndarray:
+        return self._bits.matvec(np.ones(self.n_members), workers=self._workers).astype(np.int64)
+
+    def _search_steps(self) -> float:
+        return self.n_points * self.n_members / 8
 
     @functools.cached_property
     def n_dichotomies(self) -> int:

@@ -1,7 +1,6 @@
 """Shattering and the growth function.
 
-A class may know its growth function (`_growth`) or a ceiling on it (`_growth_ceiling`). Otherwise
-its labelings are found and searched.
+Unless a class knows its growth function, its labelings are found and searched.
 """
 
 from __future__ import annotations
@@ -18,11 +17,12 @@ from numpy.typing import ArrayLike
 from pacbound import kernels
 from pacbound._engine import distinct_columns
 from pacbound._input import checks
+from pacbound.classes._base import BaseClass, as_class
 from pacbound.classes._labelings import FEW_POINTS, Searches, has_recursion, listed, most_by_size
-from pacbound.classes._protocol import check_is_class
 
 MOST_SUBSETS = 200_000
-MOST_WORK, STEP_WORK = 1 << 35, 1 << 17  # in pairs of words; a step's overhead is worth the latter
+# The search for a shattered set counts pairs of words, and a step's overhead is worth STEP_WORK.
+MOST_WORK, STEP_WORK = 1 << 35, 1 << 18
 SEARCHED_FIRST = 6  # points; a search for each of their labelings is cheaper than listing the class
 SEARCHED_WHOLE = 16  # points; the labelings of all of them cost less than those of their subsets
 FEWEST_FOR_A_TABLE = 1 << 10  # dichotomies
@@ -71,14 +71,16 @@ def sauer_bound(n: int, dimension: int) -> int:
     (56, 56)
     """
     n, dimension = checks.check_count(n, "n", 0), checks.check_count(dimension, "dimension", 0)
-    return sum(binomials(n, dimension))
+    if 2 * dimension <= n:
+        return sum(binomials(n, dimension))
+    return 2**n - (sum(binomials(n, n - dimension - 1)) if dimension < n else 0)
 
 
-def _dichotomies(cls: Any, *, by_searches: bool) -> kernels.BitMatrix | None:
-    """The labelings of all the points. Those of many points are searched for only on request."""
+def _dichotomies(cls: BaseClass) -> kernels.BitMatrix | None:
+    """The labelings of all the points; None if those would take searches on many points."""
     n = cls.n_points
     bits = None if has_recursion(cls, n) else listed(cls)
-    if bits is None and (by_searches or has_recursion(cls, n) or n <= SEARCHED_WHOLE):
+    if bits is None and (has_recursion(cls, n) or n <= SEARCHED_WHOLE):
         with Searches(cls) as searches:
             return kernels.pack(searches.labelings(np.arange(n)))
     return bits
@@ -89,9 +91,8 @@ def _fits_a_table(bits: kernels.BitMatrix) -> bool:
     return bits.shape[0] <= FEW_POINTS and bits.shape[1] >= FEWEST_FOR_A_TABLE
 
 
-def _ceiling(cls: Any, size: int) -> int:
-    known = getattr(cls, "_growth", None) or getattr(cls, "_growth_ceiling", None)
-    return 2**size if known is None else min(known(size), 2**size)
+def _ceiling(cls: BaseClass, size: int) -> int:
+    return min(cls._growth_ceiling(size), 2**size)
 
 
 def _labelings(bits: kernels.BitMatrix, points: ArrayLike) -> int:
@@ -117,7 +118,8 @@ def shatters(cls: Any, points: ArrayLike | None = None) -> bool:
     Raises
     ------
     pacbound.kernels.TooLargeError
-        If the members cannot be listed, and the first ``2**19`` labelings all occur.
+        If the members cannot be listed, and as many labelings all occur as about a minute of
+        searches can try: a million at most, and fewer for a class whose searches are slow.
 
     References
     ----------
@@ -132,9 +134,11 @@ def shatters(cls: Any, points: ArrayLike | None = None) -> bool:
     >>> pb.classes.shatters(cls, [0, 2]), pb.classes.shatters(cls)
     (True, False)
     """
-    check_is_class(cls)
-    if points is None and getattr(cls, "n_dichotomies", None):
+    cls = as_class(cls)
+    if points is None and cls.n_dichotomies:
         return bool(cls.n_dichotomies == 2**cls.n_points)
+    if points is not None and checks.as_array(points, "points").dtype == bool:
+        cls._check_rows(points, "points")
     chosen = checks.as_indices(
         np.arange(cls.n_points) if points is None else points, "points", cls.n_points
     )
@@ -142,7 +146,7 @@ def shatters(cls: Any, points: ArrayLike | None = None) -> bool:
         return False
     if len(np.unique(chosen)) < len(chosen):  # a point has only one label
         return False
-    is_few = len(chosen) <= SEARCHED_FIRST and hasattr(cls, "argmin")
+    is_few = len(chosen) <= SEARCHED_FIRST and cls._has_argmin
     bits = None if is_few or has_recursion(cls, len(chosen)) else listed(cls)
     if bits is not None:
         return _labelings(bits, chosen) == 2 ** len(chosen)
@@ -192,7 +196,7 @@ def growth_function(cls: Any, n: int) -> int:
     ------
     pacbound.kernels.TooLargeError
         If there are over 200,000 subsets, and none of the first thousand reaches a known ceiling on
-        the count; or if the labelings would take over ``2**19`` least energies to find.
+        the count; or if the labelings would take over about a minute of searches to find.
 
     See Also
     --------
@@ -209,13 +213,13 @@ def growth_function(cls: Any, n: int) -> int:
     >>> [pb.classes.growth_function(cls, n) for n in range(1, 6)]
     [2, 4, 7, 11, 16]
     """
-    check_is_class(cls)
+    cls = as_class(cls)
     checks.require(checks.check_count(n, "n", 0) <= cls.n_points, n, "n", "not exceed n_points")
-    if hasattr(cls, "_growth"):
-        return cls._growth(int(n))
-    if n == cls.n_points and getattr(cls, "n_dichotomies", None):
+    if (known := cls._growth(int(n))) is not None:
+        return known
+    if n == cls.n_points and cls.n_dichotomies:
         return int(cls.n_dichotomies)
-    bits, size = _dichotomies(cls, by_searches=False), int(n)
+    bits, size = _dichotomies(cls), int(n)
     ceiling = _ceiling(cls, size)
     if bits is None:
         with Searches(cls) as searches:
@@ -225,32 +229,74 @@ def growth_function(cls: Any, n: int) -> int:
     return _most(lambda at: _labelings(bits, at), size, cls.n_points, min(ceiling, bits.shape[1]))
 
 
-def _shatters_some(ones: kernels.BitMatrix, size: int) -> bool:
-    """Depth first; `ones` is (members, points). A set's labelings cut the members into cells.
+class _ShatteredSets:
+    """Looks for ever larger shattered sets, depth first. All the sizes share one limit of work."""
 
-    A further point must cut every cell into halves large enough for the points still to come.
-    """
-    work = 0
+    def __init__(self, labelings: kernels.BitMatrix, most_work: int) -> None:
+        self._ones = kernels.pack(labelings.unpack().T)  # (members, points)
+        self._work_left = most_work
+        self.largest: list[int] = []
 
-    def extends(cells: kernels.BitMatrix, points: np.ndarray, left: int) -> bool:
-        nonlocal work
-        work += STEP_WORK + cells.words.size * len(points)
-        if work > MOST_WORK:
-            raise _too_many(size, ones.shape[1])
-        inside = kernels.joint_counts(cells, ones[:, points])
+    @property
+    def is_spent(self) -> bool:
+        return self._work_left < 0
+
+    def _extension(
+        self, cells: kernels.BitMatrix, points: np.ndarray, left: int
+    ) -> list[int] | None:
+        """So many more of these points. The labelings of the set so far cut the members into cells.
+
+        A further point must cut every cell into halves large enough for the points still to come.
+        """
+        self._work_left -= STEP_WORK + cells.words.size * len(points)
+        inside = kernels.joint_counts(cells, self._ones[:, points])
         smallest = np.minimum(inside, cells.column_counts()[:, None] - inside).min(axis=0)
         evenest = np.argsort(-smallest, kind="stable")
         points = points[evenest[smallest[evenest] >= 1 << (left - 1)]]
         if left == 1:
-            return len(points) > 0
+            return [int(points[0])] if len(points) else None
         for at in range(len(points) - left + 1):
-            cut = ones[:, points[at]]
+            if self.is_spent:
+                break
+            cut = self._ones[:, points[at]]
             halves = kernels.BitMatrix.from_chunks([cells & cut, cells & ~cut], axis=1)
-            if extends(halves, points[at + 1 :], left - 1):
-                return True
-        return False
+            if rest := self._extension(halves, points[at + 1 :], left - 1):
+                return [int(points[at]), *rest]
+        return None
 
-    return extends(kernels.pack(np.ones((ones.shape[0], 1), bool)), distinct_columns(ones), size)
+    def grow(self, cls: BaseClass) -> bool:
+        """Returns whether `largest` is proved to be a largest set."""
+        everyone = kernels.pack(np.ones((self._ones.shape[0], 1), bool))
+        points = distinct_columns(self._ones)
+        for size in range(1, len(points) + 1):
+            if _ceiling(cls, size) < 2**size:
+                break
+            if (found := self._extension(everyone, points, size)) is None:
+                return not self.is_spent
+            self.largest = sorted(found)
+        return True
+
+
+def _undecided(cls: BaseClass, shattered: list[int], reason: str) -> kernels.TooLargeError:
+    most = len(shattered)
+    while most < min(cls.n_points, cls.log_size / math.log(2) - 1 + 1e-9):
+        if _ceiling(cls, most + 1) < 2 ** (most + 1):
+            break
+        most += 1
+    return kernels.TooLargeError(
+        f"the VC dimension of {cls!r} is at least {len(shattered)}, as it shatters the points "
+        f"{shattered}, and at most {most}; {reason} to say more, so build the class on fewer points"
+    )
+
+
+def _searched_dichotomies(cls: BaseClass) -> kernels.BitMatrix:
+    with Searches(cls) as searches:
+        try:
+            return kernels.pack(searches.labelings(np.arange(cls.n_points)))
+        except kernels.TooLargeError:
+            sets = _ShatteredSets(kernels.pack(searches.found_so_far), MOST_WORK // 16)
+    sets.grow(cls)
+    raise _undecided(cls, sets.largest, "its labelings are too many")
 
 
 def vc_dimension(cls: Any) -> int:
@@ -273,7 +319,8 @@ def vc_dimension(cls: Any) -> int:
     Raises
     ------
     pacbound.kernels.TooLargeError
-        If the labelings are too many to find, or the subsets too many to search.
+        If the labelings are too many to find, or the subsets too many to search. The message gives
+        what was proved: a shattered set, and a ceiling on the dimension.
 
     References
     ----------
@@ -289,15 +336,20 @@ def vc_dimension(cls: Any) -> int:
     >>> pb.classes.vc_dimension(pb.classes.HalfPlanes([[0, 0], [1, 1], [2, 2], [3, 3]]))
     2
     """
-    check_is_class(cls)
-    if hasattr(cls, "_growth"):
+    cls = as_class(cls)
+    if cls._growth(0) is not None:
         sizes = range(1, cls.n_points + 1)
-        return bisect.bisect_left(sizes, True, key=lambda size: cls._growth(size) < 2**size)
-    bits = _dichotomies(cls, by_searches=True)
-    assert bits is not None
+        # Doubling first keeps the sizes near the answer, where the counts are small.
+        stop = 1
+        while stop < len(sizes) and cls._growth(stop) == 2**stop:
+            stop *= 2
+        return bisect.bisect_left(sizes[:stop], True, key=lambda size: cls._growth(size) != 2**size)
+    bits = _dichotomies(cls)
+    if bits is None:
+        bits = _searched_dichotomies(cls)
     if _fits_a_table(bits):
         return max(size for size, most in enumerate(most_by_size(bits)) if most == 2**size)
-    ones, size = kernels.pack(bits.unpack().T), 0
-    while _ceiling(cls, size + 1) == 2 ** (size + 1) and _shatters_some(ones, size + 1):
-        size += 1
-    return size
+    sets = _ShatteredSets(bits, MOST_WORK)
+    if not sets.grow(cls):
+        raise _undecided(cls, sets.largest, "the sets of its points are too many")
+    return len(sets.largest)

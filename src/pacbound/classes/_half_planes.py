@@ -7,6 +7,7 @@ pairs of a pivot p and a direction in which p sees a point.
 
 from __future__ import annotations
 
+import functools
 import itertools
 import math
 from dataclasses import dataclass
@@ -19,14 +20,21 @@ from numpy.typing import ArrayLike
 from pacbound import kernels
 from pacbound._engine import NO_DOUBT, Plan, Turns, allocate_words, from_words, half_plane_plan
 from pacbound._report.results import printable
-from pacbound._system.pickles import public
+from pacbound._system.pickles import Discarded, public
 from pacbound._system.threads import map_tiles
 from pacbound.classes import _features
+from pacbound.classes._base import BuiltIn
 from pacbound.classes._listed import ListedClass
-from pacbound.classes._protocol import Rule, checked_cost
+from pacbound.classes._protocol import Rule
 
 DOUBT = 1e-14  # relative; a slope or a cross product in floats is nearer than this to the truth
 EXACT_SLOPE_BITS = 25  # the quotients of such integers are equal as floats only if they are equal
+_Turn = Discarded  # a name in earlier pickles
+
+
+def _as_fraction(value: float) -> Fraction:
+    """Fraction itself takes no long double."""
+    return Fraction(*value.as_integer_ratio())
 
 
 @public("pacbound.classes")
@@ -77,9 +85,9 @@ class HalfPlaneRule(Rule):
                 abs(fx) + abs(px)
             )
             flags, doubtful = cross > 0, ~(np.abs(cross) > DOUBT * size + 1e-300)
-        px, py, qx, qy = map(Fraction, (px, py, qx, qy))
+        px, py, qx, qy = map(_as_fraction, (px, py, qx, qy))
         for i in np.flatnonzero(doubtful):
-            dx, dy = Fraction(x.item(i)) - px, Fraction(y.item(i)) - py
+            dx, dy = _as_fraction(x.item(i)) - px, _as_fraction(y.item(i)) - py
             exact = (qx - px) * dy - (qy - py) * dx
             flags[i] = exact > 0 if exact else (qx - px) * dx + (qy - py) * dy <= 0
         return flags
@@ -101,99 +109,28 @@ def _as_integers(values: list[Any]) -> np.ndarray:
     return integers - integers.min()
 
 
-class _Turn:
-    """One pivot's lines, as earlier pickles hold them."""
+class _Sorter:
+    """Orders distinct points around each of them, in floats wherever those leave no doubt."""
 
-    order: np.ndarray
-    ahead: np.ndarray
-    behind: np.ndarray
-
-
-@public("pacbound.classes")
-class HalfPlanes(ListedClass):
-    """The rules that predict 1 on one side of a line, for points with two features.
-
-    The members are the distinct labelings of `X`, both constants included. N points have
-    N (N - 1) + 2 of them, or fewer if some are repeated or three are on a line. The side on which
-    a point lies is decided exactly, with no rounding error.
-
-    Parameters
-    ----------
-    X : array_like of shape (n_points, 2)
-        The points.
-    workers : int, optional
-        Threads to use; by default, all that the process is allowed.
-
-    Attributes
-    ----------
-    n_points, n_members : int
-        The numbers of points and of members.
-    n_dichotomies : int
-        The number of distinct labelings of the points.
-    log_size : float
-        The logarithm of `n_members`.
-    fixed_in_advance : bool
-        Always False: this class takes no grid, and is built from its points.
-
-    Notes
-    -----
-    Building the class costs O(N^2 log N), and a query O(N^2). It holds about four bytes for each
-    member. The rules are of the type `HalfPlaneRule`.
-
-    Examples
-    --------
-    Lines give 14 of the 16 labelings of a square's corners. None parts one diagonal from the other.
-
-    >>> import pacbound as pb
-    >>> cls = pb.classes.HalfPlanes([[0, 0], [0, 1], [1, 0], [1, 1]])
-    >>> cls.n_members
-    14
-    >>> print(cls.errors([0, 1, 1, 0]).min())
-    1
-    """
-
-    def __init__(self, X: ArrayLike, *, workers: int | None = None) -> None:
-        rows, exact = _features.by_feature(X, "X", 2, workers)
-        self._take_names(X)
-        self._names = tuple(_features.feature_names(self._column_names, 2))
-        # By y and then x, so that the points ahead of a pivot are those after it.
-        _, firsts, places = np.unique(
-            rows[::-1].T + 0, axis=0, return_index=True, return_inverse=True
-        )
-        self._places, count = places.ravel(), len(firsts)
-        self._points = [exact.get(axis, row)[firsts].tolist() for axis, row in enumerate(rows)]
-        self._turns = Turns.empty(count)
-        self._integers = list(map(_as_integers, self._points))
+    def __init__(self, points: list[list[Any]]) -> None:
+        self._turns = Turns.empty(len(points[0]))
+        self._integers = list(map(_as_integers, points))
         self._bits = max(int(axis.max()).bit_length() for axis in self._integers)
-        self._floats = np.array(self._integers if self._bits <= 53 else self._points, float)
+        with np.errstate(over="ignore"):  # a long double may be beyond every float
+            self._floats = np.array(self._integers if self._bits <= 53 else points, float)
         self._has_floats = self._bits <= 53 or (
-            self._bits < 400
-            and self._floats.tolist() == self._points
-            and abs(self._floats).max() < 1e300
+            self._bits < 400 and self._floats.tolist() == points and abs(self._floats).max() < 1e300
         )
-        doubtful: Any = range(count if count > 1 else 0)
+
+    def turns(self, workers: int | None) -> Turns:
+        count = self._floats.shape[1]
+        doubtful = list(range(count if count > 1 else 0))
         if self._has_floats:
             doubt = DOUBT if self._bits > EXACT_SLOPE_BITS else NO_DOUBT
             doubtful = self._turns.fill(self._floats, doubt, workers).tolist()
         for pivot in doubtful:
             self._turn_exactly(pivot)
-        self._count_members(workers)
-
-    def _count_members(self, workers: int | None) -> None:
-        """A block is a tile of pivots, and the last one has the two constants."""
-        self._pivots = self._turns.tiles
-        self._firsts = np.concatenate([[0], np.cumsum(self._turns.counts.sum(axis=1))])
-        sizes = [self._firsts[tile.stop] - self._firsts[tile.start] for tile in self._pivots]
-        super().__init__(len(self._places), [*sizes, 2], False, workers)
-        self.n_dichotomies = self.n_members
-
-    def __setstate__(self, stored: dict[str, Any]) -> None:
-        vars(self).update(stored)
-        if isinstance(stored["_turns"], list):
-            self._turns = Turns.empty(len(self._points[0]))
-            for pivot, turn in enumerate(stored["_turns"]):
-                self._turns.set_turn(pivot, turn.order, turn.ahead, turn.behind)
-            self._count_members(self._workers)
+        return self._turns
 
     def _exact_slopes(self, pivot: int, others: np.ndarray) -> np.ndarray:
         """Rising integers. Two unequal slopes differ by more than the last of these bits."""
@@ -221,9 +158,88 @@ class HalfPlanes(ListedClass):
         behind = np.diff(ends, prepend=-1) - ahead
         self._turns.set_turn(pivot, order, ends[ahead > 0], ends[behind > 0])
 
-    @property
-    def compression(self) -> tuple[int, float]:
-        """For sample compression, (s, log A): s points describe a member, in one of A ways."""
+
+@public("pacbound.classes")
+class HalfPlanes(BuiltIn, ListedClass):
+    """The rules that predict 1 on one side of a line, for points with two features.
+
+    The members are the distinct labelings of `X`, both constants included. N points have
+    N (N - 1) + 2 of them, or fewer if some are repeated or three are on a line. The side on which
+    a point lies is decided exactly, with no rounding error.
+
+    Parameters
+    ----------
+    X : array_like of shape (n_points, 2)
+        The points.
+    workers : int, optional
+        Threads to use; by default, all that the process is allowed.
+
+    Attributes
+    ----------
+    n_points, n_members : int
+        The numbers of points and of members.
+    log_size : float
+        The logarithm of `n_members`.
+    fixed_in_advance : bool
+        Always False: this class takes no grid, and is built from its points.
+
+    Notes
+    -----
+    Building the class costs O(N^2 log N), and a query O(N^2). It holds about four bytes for each
+    member. The rules are of the type `HalfPlaneRule`.
+
+    Examples
+    --------
+    Lines give 14 of the 16 labelings of a square's corners. None parts one diagonal from the other.
+
+    >>> import pacbound as pb
+    >>> cls = pb.classes.HalfPlanes([[0, 0], [0, 1], [1, 0], [1, 1]])
+    >>> cls.n_members
+    14
+    >>> print(cls.errors([0, 1, 1, 0]).min())
+    1
+    """
+
+    def __init__(self, X: ArrayLike, *, workers: int | None = None) -> None:
+        rows, exact = _features.by_feature(X, "X", 2, workers)
+        self._take_points(X, rows.shape[1], workers)
+        self._names = tuple(_features.feature_names(self._column_names, 2))
+        # By y and then x, so that the points ahead of a pivot are those after it.
+        _, firsts, places = np.unique(
+            rows[::-1].T + 0, axis=0, return_index=True, return_inverse=True
+        )
+        self._places = places.ravel()
+        self._points = [exact.get(axis, row)[firsts].tolist() for axis, row in enumerate(rows)]
+        self._turns = _Sorter(self._points).turns(workers)  # so that too many are refused here
+
+    @functools.cached_property
+    def _turns(self) -> Turns:
+        return _Sorter(self._points).turns(self._workers)
+
+    @functools.cached_property
+    def _pivots(self) -> list[slice]:
+        return self._turns.tiles
+
+    @functools.cached_property
+    def _firsts(self) -> np.ndarray:
+        """The number of each pivot's first member, and then that of the first constant."""
+        return np.concatenate([[0], np.cumsum(self._turns.counts.sum(axis=1))])
+
+    @functools.cached_property
+    def _offsets(self) -> np.ndarray:
+        """A block is a tile of pivots, and the last one has the two constants."""
+        starts = [self._firsts[tile.start] for tile in self._pivots]
+        return np.array([*starts, self._firsts[-1], self._firsts[-1] + 2])
+
+    @functools.cached_property
+    def n_dichotomies(self) -> int:
+        """The exact number of distinct labelings that the members give to the points."""
+        return self.n_members
+
+    def _coordinates(self) -> list[np.ndarray]:
+        return [np.array(axis)[self._places] for axis in self._points]
+
+    def _compression_scheme(self) -> tuple[int, float]:
         return 2, math.log(self.n_points * (self.n_points - 1) + 2)
 
     def _growth_ceiling(self, size: int) -> int:
@@ -242,8 +258,7 @@ class HalfPlanes(ListedClass):
     def _bundle_plan(self, soft: bool, workers: int | None) -> Plan:
         return half_plane_plan(self._turns, self._places, soft)
 
-    def sample(self, cost: ArrayLike, *, rng: Any = None) -> Rule:
-        cost, rng = checked_cost(cost, self.n_points), np.random.default_rng(rng)
+    def _plain_sample(self, cost: np.ndarray, rng: np.random.Generator) -> Rule:
         gain, count = -cost, len(self._turns.counts)
         constants = np.array([0.0, cost.sum()])
         sums = map_tiles(

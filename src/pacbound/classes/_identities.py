@@ -10,7 +10,7 @@ import numpy as np
 
 from pacbound import kernels
 from pacbound._engine import distinct_columns
-from pacbound.classes._protocol import MOST_LISTED_BITS
+from pacbound.classes._base import MOST_LISTED_BITS, BaseClass, as_class
 
 MEMBERS = ("n_points", "log_size", "fixed_in_advance", "argmin")
 GIBBS_MEMBERS = ("log_partition", "marginals", "sample")  # all or none
@@ -20,7 +20,7 @@ DRAWS, SURPRISE = 8, 20.0  # right draws are this surprising, in nats, once in 1
 
 
 class _Probe:
-    def __init__(self, cls: Any) -> None:
+    def __init__(self, cls: BaseClass) -> None:
         self.cls, self.rng = cls, np.random.default_rng(0)
 
     def require(self, holds: Any, identity: str, found: object) -> None:
@@ -110,17 +110,16 @@ class _Probe:
         listed, own = kernels.log_partition(cost @ bits, 1.0), self.cls.log_partition(cost)
         identity = "log_partition must be the mean over the columns of predictions()"
         self.require(abs(listed - own) <= SLACK, identity, f"{own:.6g} for {listed:.6g}")
-        if hasattr(self.cls, "errors"):
-            agrees = np.array_equal(self.cls.errors(cost > 0), (bits ^ (cost > 0)).column_counts())
-            self.require(agrees, "errors(y) must count those of predictions()", "other counts")
+        agrees = np.array_equal(self.cls.errors(cost > 0), (bits ^ (cost > 0)).column_counts())
+        self.require(agrees, "errors(y) must count those of predictions()", "other counts")
         return len(distinct_columns(bits))
 
     def counts(self, dichotomies: int) -> None:
         """The counts that the bounds pay for must cover the dichotomies that were seen."""
-        claimed = getattr(self.cls, "n_dichotomies", None)
+        claimed = self.cls.n_dichotomies
         identity = f"n_dichotomies must be at least the {dichotomies} that it has shown"
         self.require(claimed is None or claimed >= dichotomies, identity, claimed)
-        if not self.cls.fixed_in_advance and hasattr(self.cls, "compression"):
+        if not self.cls.fixed_in_advance and self.cls.compression is not None:
             size, log_descriptions = scheme = self.cls.compression
             known = math.log(claimed or dichotomies)
             identity = "compression must be (s >= 0, log A), with a description for each dichotomy"
@@ -173,9 +172,12 @@ def check(cls: Any) -> None:
     Traceback (most recent call last):
     ValueError: ... n_dichotomies must be at least the 4 that it has shown; found 2
     """
-    has_gibbs = any(hasattr(cls, name) for name in GIBBS_MEMBERS)
-    if missing := [name for name in MEMBERS + GIBBS_MEMBERS * has_gibbs if not hasattr(cls, name)]:
+    offered = [name for name in MEMBERS + GIBBS_MEMBERS if hasattr(cls, name)]
+    has_gibbs = any(name in offered for name in GIBBS_MEMBERS)
+    required = MEMBERS + GIBBS_MEMBERS if has_gibbs else MEMBERS
+    if missing := [name for name in required if name not in offered]:
         raise TypeError(f"{cls!r} is no hypothesis class: it lacks {', '.join(missing)}")
+    cls = as_class(cls)
     probe = _Probe(cls)
     probe.attributes()
     costs = probe.rng.normal(size=(4, cls.n_points)) / math.sqrt(cls.n_points)
@@ -186,7 +188,7 @@ def check(cls: Any) -> None:
         probe.marginals(3 * costs[0], costs[1])
         probe.draws(costs[2])
     can_list = cls.log_size + math.log(cls.n_points) <= math.log(MOST_LISTED_BITS)
-    if has_gibbs and can_list and hasattr(cls, "predictions"):
+    if has_gibbs and can_list and cls._has_predictions:
         probe.counts(probe.listing(costs[3]))
     else:
         probe.counts(probe.minimisers(np.concatenate([costs, -costs])))

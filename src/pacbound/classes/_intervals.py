@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -26,8 +26,9 @@ from pacbound._input import checks
 from pacbound._system.pickles import public
 from pacbound._system.threads import spans
 from pacbound.classes import _features
-from pacbound.classes._growth import binomials
-from pacbound.classes._protocol import OnPoints, Rule, checked_cost, error_cost
+from pacbound.classes._base import BuiltIn
+from pacbound.classes._growth import sauer_bound
+from pacbound.classes._protocol import Rule
 
 MOST_LISTED = 1 << 22
 
@@ -71,12 +72,8 @@ class IntervalRule(Rule):
         return f"1 if {pieces}" if pieces else "always 0"
 
 
-def _unions(cells: int, k: int) -> int:
-    return sum(itertools.islice(binomials(cells + 1, 2 * k), 0, None, 2))
-
-
 @public("pacbound.classes")
-class Intervals(OnPoints):
+class Intervals(BuiltIn):
     """The rules that predict 1 on a union of at most k intervals of a single feature.
 
     The empty union is a member. Without `grid`, the members are the distinct labelings of `x`.
@@ -95,20 +92,18 @@ class Intervals(OnPoints):
     ----------
     n_points, n_members : int
         The numbers of points and of members.
-    n_dichotomies : int
-        The number of distinct labelings of the points.
     k : int
         As given.
     log_size : float
         The logarithm of `n_members`.
     fixed_in_advance : bool
-        Whether `grid` was given.
+        Whether `grid` was given, and does not plainly come from these points.
 
     Notes
     -----
     A query costs O(N k) for N points, however many members there are. Only `errors` and
     `predictions` list the members, and they refuse more than ``2**22``. The rules are of the type
-    `IntervalRule`.
+    `IntervalRule`. Of the members of least energy, `argmin` gives one with the fewest intervals.
 
     Examples
     --------
@@ -126,47 +121,71 @@ class Intervals(OnPoints):
     def __init__(self, x: ArrayLike, k: int = 1, *, grid: ArrayLike | None = None) -> None:
         keys, exact = _features.by_feature(x, "x", 1, None)
         values: np.ndarray = exact.get(0, keys[0])
-        self._take_names(x)
+        self._take_points(x, len(values), None)
         self.k = checks.check_count(k, "k", 0)
-        self.n_points = len(values)
-        self.fixed_in_advance = grid is not None
         if grid is None:
             (order,), (is_cut,) = sort_features(keys)
             self._ends = values[order[is_cut[:-1]]]
             self._cells = np.empty(len(values), np.intp)
             self._cells[order] = np.cumsum(is_cut[:-1])
         else:
-            ends = _features.as_grids(grid, 1, self._column_names)[0]
+            (ends,) = self._take_grid(grid, [values])
             self._ends = ends[(ends > -np.inf) & (ends < np.inf)]
             self._cells = _features.search(self._ends, values, "right")
-        self._n_cells = len(self._ends) + 1
-        self._states = 2 * min(self.k, (self._n_cells + 1) // 2) + 1
-        self.n_members = _unions(self._n_cells, self.k)
-        self.n_dichotomies = self._growth(self.n_points)
-        self.log_size = math.log(self.n_members)
+
+    @functools.cached_property
+    def _n_cells(self) -> int:
+        return len(self._ends) + 1
+
+    @functools.cached_property
+    def _n_occupied(self) -> int:
+        return int(np.count_nonzero(np.bincount(self._cells)))
+
+    @functools.cached_property
+    def _states(self) -> int:
+        return 2 * min(self.k, (self._n_cells + 1) // 2) + 1
+
+    @functools.cached_property
+    def n_members(self) -> int:
+        """The exact number of members."""
+        return sauer_bound(self._n_cells, 2 * self.k)  # which the unions of intervals reach
+
+    @functools.cached_property
+    def log_size(self) -> float:  # type: ignore[override]
+        """The logarithm of `n_members`."""
+        return math.log(self.n_members)
+
+    @functools.cached_property
+    def n_dichotomies(self) -> int:
+        """The exact number of distinct labelings that the members give to the points."""
+        return self._growth(self.n_points)
+
+    def _count_in_words(self) -> str:
+        return f"10^{self.log_size / math.log(10):.1f}"
 
     def __repr__(self) -> str:
-        members = "members fixed in advance" if self.fixed_in_advance else "distinct dichotomies"
-        size = f"10^{self.log_size / math.log(10):.1f}"
-        return f"Intervals({self.n_points:,} points, k={self.k}, {size} {members})"
+        return f"Intervals({self.n_points:,} points, k={self.k}, {self._members_in_words()})"
 
     def _growth(self, size: int) -> int:
-        return _unions(min(size, int(np.count_nonzero(np.bincount(self._cells)))), self.k)
+        return sauer_bound(min(size, self._n_occupied), 2 * self.k)
 
-    @property
-    def compression(self) -> tuple[int, float]:
-        """For sample compression, (s, log A): s points describe a member, in one of A ways.
+    def _compression_scheme(self) -> tuple[int, float]:
+        """A description is the label far to the left, and the points at which the label changes."""
+        ends = 2 * self.k
+        from_a_zero = sauer_bound(self.n_points, ends)
+        from_a_one = sauer_bound(self.n_points, ends - 1) if ends else 0
+        return min(ends, self.n_points), math.log(from_a_zero + from_a_one)
 
-        A description is the label far to the left, and the points at which the label changes.
-        """
-        ends = min(2 * self.k, self.n_points)
-        subsets = list(binomials(self.n_points, ends))
-        return ends, math.log(sum(subsets) + sum(subsets[: 2 * self.k]))
+    def _coordinates(self) -> list[np.ndarray]:
+        return [self._cells]
 
-    def _cell_cost(self, cost: ArrayLike) -> np.ndarray:
-        return np.bincount(self._cells, checked_cost(cost, self.n_points), self._n_cells)
+    def _search_steps(self) -> float:
+        return self.n_points + self._n_cells * self._states
 
-    def _paths(self, cost: ArrayLike, *, way_back: bool) -> Paths:
+    def _cell_cost(self, cost: np.ndarray) -> np.ndarray:
+        return np.bincount(self._cells, cost, self._n_cells)
+
+    def _paths(self, cost: np.ndarray, *, way_back: bool) -> Paths:
         return Paths.weigh(self._cell_cost(cost), self._states, way_back=way_back)
 
     def _bundle_plan(self, soft: bool, workers: int | None) -> Plan:
@@ -190,28 +209,16 @@ class Intervals(OnPoints):
             _columns=self._column_names,
         )
 
-    def log_partition(self, cost: ArrayLike) -> float:
+    def _plain_log_partition(self, cost: np.ndarray) -> float:
         return self._paths(cost, way_back=False).log_total - self.log_size
 
-    def marginals(self, cost: ArrayLike) -> np.ndarray:
+    def _plain_marginals(self, cost: np.ndarray) -> np.ndarray:
         return self._paths(cost, way_back=True).chances()[self._cells]
 
-    def sample(self, cost: ArrayLike, *, rng: Any = None) -> IntervalRule:
-        return self._rule(self._paths(cost, way_back=True).draw(np.random.default_rng(rng)))
+    def _plain_sample(self, cost: np.ndarray, rng: np.random.Generator) -> IntervalRule:
+        return self._rule(self._paths(cost, way_back=True).draw(rng))
 
-    def argmin(self, cost: ArrayLike) -> IntervalRule:
-        """Find a member of least energy.
-
-        Parameters
-        ----------
-        cost : array_like of shape (n_points,)
-            The cost of a 1 at each point; see `HypothesisClass.argmin`.
-
-        Returns
-        -------
-        IntervalRule
-            Among the members of least energy, one with the fewest intervals.
-        """
+    def _plain_argmin(self, cost: np.ndarray) -> IntervalRule:
         return self._rule(cheapest_path(self._cell_cost(cost), self._states))
 
     def _listed_ends(self) -> np.ndarray:
@@ -230,33 +237,8 @@ class Intervals(OnPoints):
         flat = np.fromiter(itertools.chain.from_iterable(unions), np.int32)
         return flat.reshape(self.n_members, width)
 
-    def errors(
-        self, y: ArrayLike, *, labelled: ArrayLike | None = None, positive: object = None
-    ) -> np.ndarray:
-        """Count each member's errors.
-
-        Parameters
-        ----------
-        y : array_like of shape (n_points,) or (n_labelled,)
-            The labels of all the points, or of those in `labelled`, in its order. If the two
-            lengths are equal, the order is that of `labelled`.
-        labelled : array_like of int or bool, optional
-            The points to count on, as distinct positions or a mask; by default, all.
-        positive : object, optional
-            The label that counts as 1. It is needed unless the labels are 0/1 or boolean.
-
-        Returns
-        -------
-        ndarray of int, shape (n_members,)
-            The counts, in the order of the columns of `predictions`.
-
-        Raises
-        ------
-        pacbound.kernels.TooLargeError
-            If there are more than ``2**22`` members.
-        """
+    def _error_counts(self, cost: np.ndarray, ones: int) -> np.ndarray:
         ends = self._listed_ends()
-        cost, ones = error_cost(y, labelled, positive, self.n_points, self._row_labels)
         below = np.cumsum([0, *self._cell_cost(cost)]).astype(count_dtype(self.n_points))
         inside = below[ends[:, 1::2]] - below[ends[:, ::2]]
         return inside.sum(axis=1, dtype=below.dtype) + ones

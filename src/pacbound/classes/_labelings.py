@@ -7,18 +7,19 @@ ones are rewarded and its zeros charged.
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
 from pacbound import kernels
 from pacbound._engine import distinct_columns
 from pacbound._system.progress import passing_bar
 from pacbound._system.threads import spans
+from pacbound.classes._base import BaseClass
 from pacbound.classes._many_costs import ManyCosts
 
 FEW_POINTS = 20  # a table can hold all their labelings
-MOST_SEARCHES = 1 << 19  # for a least energy, in one call
+# What the searches for least energies may cost in one call, in steps of about a nanosecond.
+MOST_STEPS, STEPS_TO_START = 1 << 36, 1 << 16
+FEWEST_SEARCHES = 64  # so many are allowed whatever they cost
 HELD_COSTS, MOST_HELD_LABELINGS = 1 << 24, 1 << 12
 SCRAMBLER = 0x9E3779B1  # odd, so that its multiples go through all the labelings
 
@@ -28,9 +29,9 @@ def as_labels(codes: np.ndarray, points: int) -> np.ndarray:
     return (codes >> np.arange(points)[:, None] & 1).astype(bool)
 
 
-def listed(cls: Any) -> kernels.BitMatrix | None:
+def listed(cls: BaseClass) -> kernels.BitMatrix | None:
     """On all the points; None if the members cannot be listed."""
-    if not hasattr(cls, "predictions"):
+    if not cls._has_predictions:
         return None
     try:
         bits = kernels.pack(cls.predictions())
@@ -39,17 +40,20 @@ def listed(cls: Any) -> kernels.BitMatrix | None:
     return bits[:, distinct_columns(bits)]
 
 
-def has_recursion(cls: Any, points: int) -> bool:
-    return hasattr(cls, "_labelings_of_few") and points <= FEW_POINTS
+def has_recursion(cls: BaseClass, points: int) -> bool:
+    return points <= cls._most_recursed_points
 
 
 class Searches:
     """Labelings of any set of the points, with no member listed. All the sets share one limit."""
 
-    def __init__(self, cls: Any) -> None:
+    def __init__(self, cls: BaseClass) -> None:
         self._cls, self._many = cls, ManyCosts(cls, False, None)
         self._at_once = max(min(HELD_COSTS // cls.n_points, MOST_HELD_LABELINGS), 1)
         self._bar, self._made = passing_bar("labelings", unit=" searches"), 0
+        affordable = int(MOST_STEPS / (STEPS_TO_START + self._many.steps_each))
+        self._most = max(affordable, FEWEST_SEARCHES)
+        self.found_so_far = np.zeros((0, 1), bool)  # by `labelings`, for the first of its points
 
     def __enter__(self) -> Searches:
         return self
@@ -59,10 +63,10 @@ class Searches:
 
     def _pay_for(self, searches: int) -> None:
         self._made += searches
-        if self._made > MOST_SEARCHES:
+        if self._made > self._most:
             raise kernels.TooLargeError(
                 f"the members of {self._cls!r} cannot be listed, and its labelings would take over "
-                f"{MOST_SEARCHES:,} searches to find; take fewer points"
+                f"{self._most:,} searches to find; take fewer points"
             )
 
     def _are_given(self, points: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -78,13 +82,13 @@ class Searches:
         """(points, labelings). Each point in turn extends those of the points before it."""
         if has_recursion(self._cls, len(points)):
             codes = self._cls._labelings_of_few(points)
-            self._pay_for(len(points))
             return as_labels(codes, len(points))
         labels = np.zeros((0, 1), bool)
         for size in range(1, len(points) + 1):
             count = labels.shape[1]
             extended = np.vstack([np.tile(labels, 2), np.repeat([False, True], count)])
             labels = extended[:, self._are_given(points[:size], extended)]
+            self.found_so_far = labels
         return labels
 
     def shatters(self, points: np.ndarray) -> bool:

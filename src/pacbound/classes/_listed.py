@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from pacbound import kernels
 from pacbound._engine import count_dtype, summed_counts
@@ -16,14 +16,15 @@ from pacbound._input import checks
 from pacbound._system.memory import allocate
 from pacbound._system.pickles import public
 from pacbound._system.threads import check_workers, map_tiles, spans
-from pacbound.classes._protocol import OnPoints, Rule, checked_cost, error_cost
+from pacbound.classes._base import BaseClass
+from pacbound.classes._protocol import Rule
 
 Value = TypeVar("Value")
 HELD_ONES = 1 << 20  # entries of the blocks' marginals that wait to be merged
 
 
 @public("pacbound.classes")
-class ListedClass(OnPoints, ABC):
+class ListedClass(BaseClass, ABC):
     """A base for your own hypothesis class, if its members can be listed block by block.
 
     A subclass calls this constructor and writes four short methods. It gets the queries of
@@ -44,10 +45,8 @@ class ListedClass(OnPoints, ABC):
 
     Attributes
     ----------
-    n_points, n_members : int
-        The numbers of points and of members.
-    log_size : float
-        The logarithm of `n_members`.
+    n_points : int
+        The number of points.
     fixed_in_advance : bool
         As given.
 
@@ -75,6 +74,8 @@ class ListedClass(OnPoints, ABC):
     The first two may be called for several blocks at once, from different threads. There is a
     worked subclass in docs/classes.md.
 
+    Of several members of least energy, `argmin` gives the first, in the order of `errors`.
+
     Examples
     --------
     `Thresholds`, `Stumps`, `Conjunctions`, `HalfPlanes` and `Finite` are built on it.
@@ -101,9 +102,23 @@ class ListedClass(OnPoints, ABC):
         self._offsets = np.cumsum([0, *block_sizes])
         self._workers = check_workers(workers)
         self.n_points = n_points
-        self.n_members = int(self._offsets[-1])
-        self.log_size = math.log(self.n_members)
         self.fixed_in_advance = checks.check_flag(fixed_in_advance, "fixed_in_advance")
+        checks.require(self.n_members > 0, self.n_members, "block_sizes", "count some member")
+
+    @functools.cached_property
+    def _offsets(self) -> np.ndarray:
+        """Each block's first member, and then their number. The library's classes count late."""
+        raise AttributeError(f"{type(self).__name__} must call the constructor of ListedClass")
+
+    @functools.cached_property
+    def n_members(self) -> int:
+        """The exact number of members."""
+        return int(self._offsets[-1])
+
+    @functools.cached_property
+    def log_size(self) -> float:  # type: ignore[override]
+        """The logarithm of `n_members`."""
+        return math.log(self.n_members)
 
     @abstractmethod
     def _energies(self, block: int, cost: np.ndarray) -> np.ndarray:
@@ -131,6 +146,9 @@ class ListedClass(OnPoints, ABC):
         members = "members fixed in advance" if self.fixed_in_advance else "distinct dichotomies"
         return f"{type(self).__name__}({self.n_points:,} points, {self.n_members:,} {members})"
 
+    def _search_steps(self) -> float:
+        return self.n_points + self.n_members
+
     def _map(self, task: Callable[[int], Value]) -> list[Value]:
         return map_tiles(task, range(len(self._offsets) - 1), self._workers)
 
@@ -145,9 +163,6 @@ class ListedClass(OnPoints, ABC):
     def _block_log_sums(self, cost: np.ndarray) -> np.ndarray:
         gain = -cost
         return np.array(self._map(lambda b: kernels.logsumexp(self._energies(b, gain), workers=1)))
-
-    def _count_errors(self, block: int, cost: np.ndarray, ones: int, out: np.ndarray) -> None:
-        np.add(self._energies(block, cost), ones, out=out, casting="unsafe")
 
     def _spectrum(
         self, cost: np.ndarray, width: int, workers: int | None
@@ -176,12 +191,11 @@ class ListedClass(OnPoints, ABC):
         """
         return self._rule(range(self.n_members)[index])
 
-    def log_partition(self, cost: ArrayLike) -> float:
-        sums = self._block_log_sums(checked_cost(cost, self.n_points))
-        return kernels.logsumexp(sums) - self.log_size
+    def _plain_log_partition(self, cost: np.ndarray) -> float:
+        return kernels.logsumexp(self._block_log_sums(cost)) - self.log_size
 
-    def marginals(self, cost: ArrayLike) -> np.ndarray:
-        gain = -checked_cost(cost, self.n_points)
+    def _plain_marginals(self, cost: np.ndarray) -> np.ndarray:
+        gain = -cost
 
         def weigh(block: int) -> tuple[float, float, np.ndarray]:
             weights = self._energies(block, gain)
@@ -199,61 +213,27 @@ class ListedClass(OnPoints, ABC):
                 ones = old * ones + new * block_ones
         return np.clip(ones / mass, 0, 1)
 
-    def sample(self, cost: ArrayLike, *, rng: Any = None) -> Rule:
-        cost, rng = checked_cost(cost, self.n_points), np.random.default_rng(rng)
+    def _plain_sample(self, cost: np.ndarray, rng: np.random.Generator) -> Rule:
         block = 0
         if len(self._offsets) > 2:
             block = kernels.gibbs_draws(-self._block_log_sums(cost), 1.0, rng=rng)
         within = kernels.gibbs_draws(self._energies(block, cost), 1.0, rng=rng)
         return self._rule(int(self._offsets[block]) + within)
 
-    def argmin(self, cost: ArrayLike) -> Rule:
-        """Find a member of least energy.
-
-        Parameters
-        ----------
-        cost : array_like of shape (n_points,)
-            The cost of a 1 at each point; see `HypothesisClass.argmin`.
-
-        Returns
-        -------
-        Rule
-            The first such member, in the order of `errors`.
-        """
-        cost = checked_cost(cost, self.n_points)
-
+    def _plain_argmin(self, cost: np.ndarray) -> Rule:
         def best(block: int) -> tuple[float, int]:
             energies = self._energies(block, cost)
             return energies[(within := energies.argmin())], int(self._offsets[block] + within)
 
         return self._rule(min(self._map(best))[1])
 
-    def errors(
-        self, y: ArrayLike, *, labelled: ArrayLike | None = None, positive: object = None
-    ) -> np.ndarray:
-        """Count each member's errors.
-
-        Parameters
-        ----------
-        y : array_like of shape (n_points,) or (n_labelled,)
-            The labels of all the points, or of those in `labelled`, in its order. If the two
-            lengths are equal, the order is that of `labelled`.
-        labelled : array_like of int or bool, optional
-            The points to count on, as distinct positions or a mask; by default, all.
-        positive : object, optional
-            The label that counts as 1. It is needed unless the labels are 0/1 or boolean.
-
-        Returns
-        -------
-        ndarray of int, shape (n_members,)
-            The counts, in the order of the columns of `predictions`.
-        """
-        cost, ones = error_cost(y, labelled, positive, self.n_points, self._row_labels)
+    def _error_counts(self, cost: np.ndarray, ones: int) -> np.ndarray:
         advice = "argmin and log_partition do not list the members"
         counts = allocate((self.n_members,), count_dtype(self.n_points), advice)
 
         def count(block: int) -> None:
-            self._count_errors(block, cost, ones, counts[slice(*self._offsets[block : block + 2])])
+            own = counts[self._offsets[block] : self._offsets[block + 1]]
+            np.add(self._energies(block, cost), ones, out=own, casting="unsafe")
 
         self._map(count)
         return counts

@@ -1,7 +1,6 @@
 """A class's least energy, or its partition function, for each of many costs.
 
-A class may give a plan for taking several at once (`_bundle_plan`), and a least energy without its
-rule (`_least_energy`). Any other is asked one cost at a time.
+A class that has no plan for taking several at once is asked one cost at a time.
 """
 
 from __future__ import annotations
@@ -13,11 +12,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pacbound._engine import Bundler, require_addable
-from pacbound._input import checks, naming
-from pacbound.classes._protocol import check_is_class, workers_for
+from pacbound._engine import Bundler, require_addable, require_unrounded
+from pacbound._input import checks
+from pacbound.classes._base import BaseClass, as_class
 
 FEWEST_BUNDLED = 4  # costs; fewer do not repay a bundle's idle lanes
+BUNDLE_GAIN = 8  # about so many times faster for each cost
 
 
 class ManyCosts:
@@ -26,19 +26,16 @@ class ManyCosts:
     What it prepares serves every later matrix of costs too.
     """
 
-    def __init__(self, cls: Any, soft: bool, workers: int | None) -> None:
-        check_is_class(cls)
-        if not hasattr(cls, query := "log_partition" if soft else "argmin"):
+    def __init__(self, cls: BaseClass, soft: bool, workers: int | None) -> None:
+        if not (cls._has_gibbs if soft else cls._has_argmin):
+            query = "log_partition" if soft else "argmin"
             raise TypeError(f"cls must have the method {query}, which {cls!r} lacks")
-        self._cls, self._soft, self._workers = cls, soft, workers_for(cls, workers)
+        self._cls, self._soft, self._workers = cls, soft, cls._workers_for(workers)
 
     def _of_one(self, cost: np.ndarray) -> float:
-        cls = self._cls
         if self._soft:
-            return -(cls.log_partition(cost) + cls.log_size)
-        if hasattr(cls, "_least_energy"):
-            return cls._least_energy(cost)
-        return cost[np.asarray(cls.argmin(cost).labels, bool)].sum()
+            return -(self._cls.log_partition(cost) + self._cls.log_size)
+        return self._cls._least_energy(cost)
 
     def _one_by_one(self, costs: np.ndarray, first_column: int) -> np.ndarray:
         require_addable(costs, first_column)
@@ -46,11 +43,16 @@ class ManyCosts:
 
     @functools.cached_property
     def _bundler(self) -> Bundler | None:
-        make_plan = getattr(self._cls, "_bundle_plan", None)
-        plan = make_plan and make_plan(self._soft, self._workers)
+        plan = self._cls._bundle_plan(self._soft, self._workers)
         if plan is None or not plan.most_threads:
             return None
         return Bundler(plan, self._one_by_one, self._workers)
+
+    @property
+    def steps_each(self) -> float:
+        """Roughly the nanoseconds for each of many costs."""
+        steps = self._cls._search_steps()
+        return steps if self._bundler is None else steps / BUNDLE_GAIN
 
     def values(
         self, costs: np.ndarray, on_done: Callable[[int], object] = lambda count: None
@@ -64,15 +66,17 @@ class ManyCosts:
         return found
 
 
-def _checked_costs(cls: Any, costs: ArrayLike) -> np.ndarray:
-    matrix = checks.as_columns(checks.as_numbers(costs, "costs"), "costs")
+def _checked_costs(cls: BaseClass, costs: ArrayLike) -> np.ndarray:
+    given = checks.as_columns(checks.as_exact_array(costs, "costs"), "costs")
+    matrix = checks.as_numbers(given, "costs")
+    if given.dtype == object:  # other dtypes are checked as they are read
+        require_unrounded(given, "costs")
     if len(matrix) != cls.n_points:
         raise ValueError(
             f"costs must have a row for each of the {cls.n_points:,} points and a column for each "
             f"cost, but its shape is {matrix.shape}"
         )
-    rows = getattr(cls, "_row_labels", None)
-    naming.compare_rows(rows, "the points", naming.row_labels(costs), "costs")
+    cls._check_rows(costs, "costs")
     return matrix
 
 
@@ -95,7 +99,7 @@ def least_energies(cls: Any, costs: ArrayLike, *, workers: int | None = None) ->
     Returns
     -------
     ndarray of shape (n_costs,)
-        The least energies. They are exact for whole costs.
+        The least energies. They are exact for whole costs whose sums stay below ``2**53``.
 
     See Also
     --------
@@ -122,6 +126,7 @@ def least_energies(cls: Any, costs: ArrayLike, *, workers: int | None = None) ->
     >>> print(errors[0], errors[1:].min())
     46.0 69.0
     """
+    cls = as_class(cls)
     many = ManyCosts(cls, False, workers)
     return many.values(_checked_costs(cls, costs)) + 0.0  # with no negative zero
 
@@ -164,5 +169,6 @@ def log_partitions(cls: Any, costs: ArrayLike, *, workers: int | None = None) ->
     >>> print(pb.classes.log_partitions(cls, np.outer(1 - 2 * y, [0.5, 1, 2])).round(3))
     [0.472 1.087 2.659]
     """
+    cls = as_class(cls)
     many = ManyCosts(cls, True, workers)
     return -many.values(_checked_costs(cls, costs)) - cls.log_size

@@ -9,12 +9,9 @@ from typing import Any, Protocol, runtime_checkable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pacbound._input import checks, labelling, naming
+from pacbound._input import naming
 from pacbound._report.results import Result
 from pacbound._system.pickles import public
-from pacbound._system.threads import check_workers
-
-MOST_LISTED_BITS = 1 << 30
 
 
 @public("pacbound.classes")
@@ -188,79 +185,3 @@ class HypothesisClass(Protocol):
         Rule
             The member. With the cost ``1 - 2 * y``, it has the fewest errors on the labels ``y``.
         """
-
-
-class OnPoints(HypothesisClass):
-    """Remembers how a table of points names its columns and rows."""
-
-    _column_names: naming.Names = None
-    _row_labels: Any = None
-
-    def _take_names(self, table: Any) -> None:
-        self._column_names, self._row_labels = naming.column_names(table), naming.row_labels(table)
-
-
-class ListedIfSmall(OnPoints, ABC):
-    """A class that answers without listing its members, and lists them only on request."""
-
-    @abstractmethod
-    def predictions(self) -> Any: ...
-
-    def errors(
-        self, y: ArrayLike, *, labelled: ArrayLike | None = None, positive: object = None
-    ) -> np.ndarray:
-        """Count each member's errors.
-
-        Parameters
-        ----------
-        y : array_like of shape (n_points,) or (n_labelled,)
-            The labels of all the points, or of those in `labelled`, in its order. If the two
-            lengths are equal, the order is that of `labelled`.
-        labelled : array_like of int or bool, optional
-            The points to count on, as distinct positions or a mask; by default, all.
-        positive : object, optional
-            The label that counts as 1. It is needed unless the labels are 0/1 or boolean.
-
-        Returns
-        -------
-        ndarray of int, shape (n_members,)
-            The counts, in the order of the columns of `predictions`.
-
-        Raises
-        ------
-        pacbound.kernels.TooLargeError
-            If the number of members times the number of points exceeds ``2**30``.
-        """
-        cost, ones = error_cost(y, labelled, positive, self.n_points, self._row_labels)
-        return np.round(cost @ self.predictions()).astype(np.int64) + ones
-
-
-def check_is_class(cls: Any) -> None:
-    if not hasattr(cls, "n_points"):
-        raise TypeError(
-            f"cls must be a hypothesis class, not {type(cls).__name__}; classes.Finite makes one "
-            "from a matrix of predictions"
-        )
-
-
-def workers_for(cls: Any, workers: int | None) -> int | None:
-    """Those given, or else those that one of the library's classes was built with."""
-    own = getattr(cls, "_workers", None) if isinstance(cls, OnPoints) else None
-    return own if workers is None else check_workers(workers)
-
-
-def checked_cost(cost: ArrayLike, n_points: int) -> np.ndarray:
-    values = checks.as_vector(cost, "cost", n_points, "point")
-    checks.require(np.abs(values) < 1e290, values, "cost", "be small enough to add up")
-    return values
-
-
-def error_cost(
-    y: ArrayLike, labelled: ArrayLike | None, positive: object, n_points: int, rows: Any
-) -> tuple[np.ndarray, int]:
-    """A cost and a constant whose sum over a rule's ones is its number of errors."""
-    points = labelling.labelled_points(labelled, n_points, rows)
-    ones = labelling.as_binary_labels(labelling.labels_at(y, points, n_points, rows), positive)
-    cost = np.zeros(n_points, np.int8)
-    cost[points] = 1 - 2 * ones.astype(np.int8)
-    return cost, int(ones.sum())

@@ -26,10 +26,10 @@ from pacbound._engine import (
 )
 from pacbound._report.results import printable
 from pacbound._system.pickles import public
-from pacbound._system.threads import check_workers
 from pacbound.classes import _features
+from pacbound.classes._base import MOST_LISTED_BITS, BuiltIn
 from pacbound.classes._growth import sauer_bound
-from pacbound.classes._protocol import MOST_LISTED_BITS, ListedIfSmall, Rule, checked_cost
+from pacbound.classes._protocol import Rule
 
 MOST_STEPS = 1 << 31  # rows x rows x columns
 TURNED_FROM = 1 << 22  # steps; a table with so many is turned, if that at least halves them
@@ -103,7 +103,7 @@ def _least_ends(occupied: np.ndarray) -> np.ndarray:
 
 
 @public("pacbound.classes")
-class Rectangles(ListedIfSmall):
+class Rectangles(BuiltIn):
     """The rules that predict 1 inside a rectangle whose sides are parallel to the two axes.
 
     With `grid`, a member asks for ``low <= x < high`` on each feature, where each end is a grid
@@ -126,7 +126,7 @@ class Rectangles(ListedIfSmall):
     log_size : float
         The logarithm of `n_members`.
     fixed_in_advance : bool
-        Whether `grid` was given.
+        Whether `grid` was given, and does not plainly come from these points.
 
     Raises
     ------
@@ -155,16 +155,14 @@ class Rectangles(ListedIfSmall):
 
     def __init__(self, X: ArrayLike, *, grid: Any = None, workers: int | None = None) -> None:
         values = _features.exact_features(X, 2, workers)
-        self._take_names(X)
+        self._take_points(X, len(values[0]), workers)
         self._names = tuple(_features.feature_names(self._column_names, 2))
-        self.n_points, self.fixed_in_advance = len(values[0]), grid is not None
-        self._workers = check_workers(workers)
         if grid is None:
             distinct = list(map(np.unique, values))
             cuts, self._lows = [x[1:] for x in distinct], [x.tolist() for x in distinct]
             self._highs = self._lows
         else:
-            cuts = _features.as_grids(grid, 2, self._column_names)
+            cuts = self._take_grid(grid, values)
             self._lows = [[-math.inf, *x.tolist()] for x in cuts]
             self._highs = [[*x.tolist(), math.inf] for x in cuts]
         height, width = len(cuts[0]) + 1, len(cuts[1]) + 1
@@ -173,22 +171,46 @@ class Rectangles(ListedIfSmall):
             values, cuts = values[::-1], cuts[::-1]
             self._lows, self._highs = self._lows[::-1], self._highs[::-1]
             height, width = width, height
-        self._shape = height, width
         if height * height * width > MOST_STEPS:
             raise kernels.TooLargeError(
                 f"Rectangles would take {height:,} x {height:,} x {width:,} steps a query, and the "
                 f"limit is {MOST_STEPS:,}; pass a coarser grid=, fixed without looking at them"
             )
         self._ranks = [_features.search(*pair, "right") for pair in zip(cuts, values, strict=True)]
-        self._cells = np.ravel_multi_index(self._ranks, self._shape)
-        self._occupied = self._table(None) > 0
-        on_grid = math.comb(height + 1, 2) * math.comb(width + 1, 2) + 1
-        self.n_members = on_grid if self.fixed_in_advance else self.n_dichotomies
-        self.log_size = math.log(self.n_members)
 
-    def __repr__(self) -> str:
-        members = "members fixed in advance" if self.fixed_in_advance else "distinct dichotomies"
-        return f"Rectangles({self.n_points:,} points, {self.n_members:,} {members})"
+    @functools.cached_property
+    def _shape(self) -> tuple[int, int]:
+        return len(self._lows[0]), len(self._lows[1])
+
+    @functools.cached_property
+    def _cells(self) -> np.ndarray:
+        return np.ravel_multi_index(self._ranks, self._shape)
+
+    @functools.cached_property
+    def _occupied(self) -> np.ndarray:
+        return self._table(None) > 0
+
+    @functools.cached_property
+    def n_members(self) -> int:
+        """The exact number of members."""
+        if not self._on_grid:
+            return self.n_dichotomies
+        return math.prod(math.comb(cells + 1, 2) for cells in self._shape) + 1
+
+    @functools.cached_property
+    def log_size(self) -> float:  # type: ignore[override]
+        """The logarithm of `n_members`."""
+        return math.log(self.n_members)
+
+    def _count_in_words(self) -> str:
+        return f"{self.n_members:,}"
+
+    def _coordinates(self) -> list[np.ndarray]:
+        return self._ranks
+
+    def _search_steps(self) -> float:
+        height, width = self._shape
+        return self.n_points + height * height * width / 8
 
     def _table(self, cost: np.ndarray | None) -> np.ndarray:
         return np.bincount(self._cells, cost, math.prod(self._shape)).reshape(self._shape)
@@ -196,16 +218,14 @@ class Rectangles(ListedIfSmall):
     @property
     def _sides(self) -> np.ndarray:
         """The cells that may bound a member. On a grid, every cell may."""
-        return np.ones(self._shape, bool) if self.fixed_in_advance else self._occupied
+        return np.ones(self._shape, bool) if self._on_grid else self._occupied
 
     @functools.cached_property
     def n_dichotomies(self) -> int:
         """The exact number of distinct labelings that the members give to the points."""
         return 1 + count_rectangles(self._occupied, self._workers)
 
-    @property
-    def compression(self) -> tuple[int, float]:
-        """For sample compression, (s, log A): s points describe a member, in one of A ways."""
+    def _compression_scheme(self) -> tuple[int, float]:
         return 4, math.log(self.n_points**4 + 1)
 
     def _growth_ceiling(self, size: int) -> int:
@@ -217,7 +237,7 @@ class Rectangles(ListedIfSmall):
         cells = np.cumsum(table, axis=0)
         closing = -np.cumsum(cells, axis=1)
         opening = np.pad(-closing[:, :-1], ((0, 0), (1, 0)))
-        if self.fixed_in_advance:
+        if self._on_grid:
             return opening, closing, np.broadcast_to(np.arange(table.shape[1]), table.shape)
         closing[~np.logical_or.accumulate(occupied)] = -np.inf
         return opening, closing, _least_ends(occupied)
@@ -226,12 +246,12 @@ class Rectangles(ListedIfSmall):
         """For each first row, and then for the empty rule."""
         return np.append(rectangle_gains(table, self._sides, soft, self._workers), 0)
 
-    def log_partition(self, cost: ArrayLike) -> float:
-        table = self._table(checked_cost(cost, self.n_points))
+    def _plain_log_partition(self, cost: np.ndarray) -> float:
+        table = self._table(cost)
         return kernels.logsumexp(self._by_row(table, True)) - self.log_size
 
-    def marginals(self, cost: ArrayLike) -> np.ndarray:
-        table = self._table(checked_cost(cost, self.n_points))
+    def _plain_marginals(self, cost: np.ndarray) -> np.ndarray:
+        table = self._table(cost)
         log_total = kernels.logsumexp(self._by_row(table, True))
         ones = rectangle_cover(table, self._sides, log_total, self._workers)
         return np.clip(ones.ravel()[self._cells], 0, 1)
@@ -248,14 +268,14 @@ class Rectangles(ListedIfSmall):
         cells = CellList.of(self._sides, self._cells)
         return rectangle_spectrum(cells, cost, least, width, workers)
 
-    def _pick(self, cost: ArrayLike, rng: np.random.Generator | None) -> RectangleRule:
+    def _pick(self, cost: np.ndarray, rng: np.random.Generator | None) -> RectangleRule:
         def pick(logs: np.ndarray) -> int:
             if rng is None:
                 return int(logs.argmax())
             live = np.flatnonzero(logs > -np.inf)
             return int(live[kernels.gibbs_draws(-logs.ravel()[live], 1.0, rng=rng)])
 
-        table, soft = self._table(checked_cost(cost, self.n_points)), rng is not None
+        table, soft = self._table(cost), rng is not None
         if (first := pick(self._by_row(table, soft))) == len(table):
             return self._rule(None)
         opening, closing, least = self._halves(table[first:], self._occupied[first:])
@@ -275,13 +295,13 @@ class Rectangles(ListedIfSmall):
         if self._is_turned:
             lows, highs = lows[::-1], highs[::-1]
         low_ends, high_ends = (tuple(x or [math.inf] * 2) for x in (lows, highs))
-        closed, names = not self.fixed_in_advance, self._column_names
+        closed, names = not self._on_grid, self._column_names
         return RectangleRule(labels, None, low_ends, high_ends, closed, self._names, _columns=names)
 
-    def sample(self, cost: ArrayLike, *, rng: Any = None) -> RectangleRule:
-        return self._pick(cost, np.random.default_rng(rng))
+    def _plain_sample(self, cost: np.ndarray, rng: np.random.Generator) -> RectangleRule:
+        return self._pick(cost, rng)
 
-    def argmin(self, cost: ArrayLike) -> RectangleRule:
+    def _plain_argmin(self, cost: np.ndarray) -> RectangleRule:
         return self._pick(cost, None)
 
     def predictions(self) -> kernels.BitMatrix:

@@ -9,15 +9,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pacbound import kernels
 from pacbound._input import checks
 from pacbound._report.results import Result
 from pacbound._system.memory import allocate
 from pacbound._system.pickles import public
 from pacbound._system.progress import passing_bar
 from pacbound._system.threads import spans
+from pacbound.classes._base import as_class
 from pacbound.classes._many_costs import ManyCosts
-from pacbound.classes._protocol import check_is_class, error_cost, workers_for
 
 DRAWS_IN_WORD = 64  # one random word for each point gives the signs of so many draws
 HELD_SIGNS, MOST_HELD_WORDS = 1 << 27, 64
@@ -123,7 +122,7 @@ def rademacher(
     HalfPlanes 0.19
     Rectangles 0.21
     """
-    many, draws = ManyCosts(cls, False, workers), checks.check_count(draws, "draws", 2)
+    many, draws = ManyCosts(as_class(cls), False, workers), checks.check_count(draws, "draws", 2)
     generator, seed = checks.as_generator(rng)
     n, values = cls.n_points, allocate((draws,), np.float64)
     words = min(max(HELD_SIGNS // (DRAWS_IN_WORD * n), 1), MOST_HELD_WORDS)
@@ -135,17 +134,6 @@ def rademacher(
             values[span] = (totals - 2 * many.values(costs, bar.update)) / n  # the signs are -costs
     error = float(values.std(ddof=1)) / math.sqrt(draws)
     return RademacherAverage(float(values.mean()), error, values, seed)
-
-
-def _listed_spectrum(cls: Any, cost: np.ndarray, width: int) -> tuple[int, np.ndarray]:
-    if not hasattr(cls, "predictions"):
-        raise TypeError(
-            f"cls must list its members with predictions(), which {cls!r} does not; a subclass of "
-            "classes.ListedClass does"
-        )
-    energies = np.rint(cost @ kernels.pack(cls.predictions())).astype(np.int64)
-    least = int(energies.min())
-    return least, np.bincount(energies - least)[:width]
 
 
 def error_spectrum(
@@ -208,16 +196,13 @@ def error_spectrum(
     >>> print(pb.classes.error_spectrum(trees, [0, 1, 1, 0], within=1).sum())
     26.0
     """
-    check_is_class(cls)
-    workers, rows = workers_for(cls, workers), getattr(cls, "_row_labels", None)
-    cost, ones = error_cost(y, labelled, positive, cls.n_points, rows)
+    cls = as_class(cls)
+    workers = cls._workers_for(workers)
+    cost, ones = cls._error_cost(y, labelled, positive)
     most = int(np.count_nonzero(cost))
     width = 1 + (most if within is None else min(checks.check_count(within, "within", 0), most))
-    if hasattr(cls, "_spectrum"):
-        with np.errstate(over="ignore"):
-            least, counts = cls._spectrum(cost, width, workers)
-    else:
-        least, counts = _listed_spectrum(cls, cost, width)
+    with np.errstate(over="ignore"):
+        least, counts = cls._spectrum(cost, width, workers)
     fewest = least + ones
     spectrum = np.zeros(fewest + width)
     spectrum[fewest : fewest + len(counts)] = counts

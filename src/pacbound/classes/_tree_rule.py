@@ -15,6 +15,7 @@ from pacbound.classes import _features
 from pacbound.classes._protocol import Rule
 
 
+@public("pacbound.classes")
 @dataclass(frozen=True)
 class Node(Result):
     """`above` takes the points whose `feature` is at least `threshold`. A leaf is a code."""

@@ -10,15 +10,25 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pacbound import kernels
-from pacbound._engine import Census, Cuts, Plan, Search, distinct_columns, tree_labelings, tree_plan
+from pacbound._engine import (
+    Census,
+    Cuts,
+    Plan,
+    Search,
+    distinct_columns,
+    spans_many_sizes,
+    tree_labelings,
+    tree_plan,
+)
 from pacbound._input import checks, labelling, naming
 from pacbound._system.memory import allocate, reserve
 from pacbound._system.pickles import public
-from pacbound._system.threads import check_workers
 from pacbound.classes import _features
+from pacbound.classes._base import MOST_LISTED_BITS, BuiltIn, addable
 from pacbound.classes._deep_tree import deep_tree
-from pacbound.classes._protocol import MOST_LISTED_BITS, ListedIfSmall, checked_cost
+from pacbound.classes._labelings import FEW_POINTS
 from pacbound.classes._tree_rule import TreeRule, leaf_codes, pruned
+from pacbound.classes._wide_costs import Narrowed
 
 DEFAULT_BINS = 32
 MOST_SECONDS, MOST_SECONDS_IF_DEEP, DEEP = 86_400, 600, 5
@@ -53,7 +63,8 @@ def quantile_grid(X: ArrayLike, bins: int = DEFAULT_BINS) -> list[np.ndarray]:
     Notes
     -----
     The grid counts as fixed in advance only for other points than these, so take it from rows that
-    are set aside. A grid from the sample's own quantiles voids a certificate on that sample.
+    are set aside. A grid from the sample's own quantiles voids a certificate on that sample, and
+    is refused one where the sample shows it. `Trees` with ``bins`` pays for such cuts.
 
     Examples
     --------
@@ -72,7 +83,7 @@ def _quantile_grid(features: list[np.ndarray], bins: int) -> list[np.ndarray]:
 
 
 @public("pacbound.classes")
-class Trees(ListedIfSmall):
+class Trees(BuiltIn):
     r"""All the decision trees of one depth on a set of cuts.
 
     A member is a complete tree, with a *cut* ``x[f] >= t`` at each inner node and a label at each
@@ -105,7 +116,7 @@ class Trees(ListedIfSmall):
     log_size : float
         The logarithm of `n_members`.
     fixed_in_advance : bool
-        Whether `grid` was given.
+        Whether `grid` was given, and does not plainly come from these points.
 
     Raises
     ------
@@ -156,6 +167,7 @@ class Trees(ListedIfSmall):
     """
 
     _grow_deep = staticmethod(deep_tree)  # for the estimator, where no exact search could go
+    _most_recursed_points = FEW_POINTS
 
     def __init__(
         self,
@@ -166,25 +178,39 @@ class Trees(ListedIfSmall):
         bins: int | None = None,
         workers: int | None = None,
     ) -> None:
-        self.depth, self._workers = checks.check_count(depth, "depth"), check_workers(workers)
+        self.depth = checks.check_count(depth, "depth")
         self._values = _features.exact_features(X, None, workers)
-        self._take_names(X)
+        self._take_points(X, len(self._values[0]), workers)
         self._names = tuple(_features.feature_names(self._column_names, len(self._values)))
-        self.n_points, self.fixed_in_advance = len(self._values[0]), grid is not None
         if grid is None:
             grids = _quantile_grid(self._values, DEFAULT_BINS if bins is None else bins)
         elif bins is not None:
             raise TypeError("give grid= or bins=, not both")
         else:
-            grids = _features.as_grids(grid, len(self._values), self._column_names)
+            grids = self._take_grid(grid, self._values)
         self._thresholds = [(f, t) for f, cuts in enumerate(grids) for t in cuts.tolist()]
+        self.n_cuts = len(self._thresholds)
+        self._cuts = self._ranked(grids)
+        self._check_work(2)
+
+    def _ranked(self, grids: list[np.ndarray]) -> Cuts:
         sizes = list(map(len, grids))
         ranks = np.empty((len(grids), self.n_points), np.min_scalar_type(max(sizes)))
         for feature, cuts in enumerate(grids):
             ranks[feature] = _features.search(cuts, self._values[feature], "right")
-        self._cuts, self.n_cuts = Cuts(ranks, sizes), sum(sizes)
-        self._check_work(2)
-        self.log_size = self.log_size_for(2)
+        return Cuts(ranks, sizes)
+
+    @functools.cached_property
+    def _cuts(self) -> Cuts:
+        grids: list[list[Any]] = [[] for _ in self._values]
+        for feature, threshold in self._thresholds:
+            grids[feature].append(threshold)
+        return self._ranked(list(map(_features.as_grid, grids)))
+
+    @functools.cached_property
+    def log_size(self) -> float:  # type: ignore[override]
+        """The logarithm of `n_members`."""
+        return self.log_size_for(2)
 
     def _check_work(self, labels: int) -> None:
         seconds = self._cuts.seconds(self.depth, labels if labels > 2 else 1)
@@ -197,7 +223,9 @@ class Trees(ListedIfSmall):
         reserve(NODE_BYTES << self.depth, f"a tree of depth {self.depth}")
 
     def __repr__(self) -> str:
-        cuts = "fixed in advance" if self.fixed_in_advance else "at their quantiles"
+        cuts = "taken from the points" if self._on_grid else "at their quantiles"
+        if self.fixed_in_advance:
+            cuts = "fixed in advance"
         return f"Trees({self.n_points:,} points, depth {self.depth}, {self.n_cuts:,} cuts {cuts})"
 
     @property
@@ -220,12 +248,8 @@ class Trees(ListedIfSmall):
         """
         return (2**self.depth - 1) * math.log(self.n_cuts) + 2**self.depth * math.log(labels)
 
-    @property
-    def compression(self) -> tuple[int, float]:
-        """For sample compression, (s, log A): s points describe a member, in one of A ways.
-
-        It is for two labels, and has one point for each inner node.
-        """
+    def _compression_scheme(self) -> tuple[int, float]:
+        """It is for two labels, and has one point for each inner node."""
         nodes = 2**self.depth - 1
         return nodes, nodes * math.log(len(self._names) * self.n_points) + (nodes + 1) * math.log(2)
 
@@ -240,25 +264,32 @@ class Trees(ListedIfSmall):
         labels = classes[leaf_codes(root, self._values, np.arange(self.n_points))]
         return TreeRule(labels, None, root, classes, self._names, _columns=self._column_names)
 
-    def log_partition(self, cost: ArrayLike) -> float:
-        with self._search(checked_cost(cost, self.n_points), True) as search:
+    def _plain_log_partition(self, cost: np.ndarray) -> float:
+        with self._search(cost, True) as search:
             return 0.0 - search.value()
 
-    def marginals(self, cost: ArrayLike) -> np.ndarray:
-        with self._search(checked_cost(cost, self.n_points), True) as search:
+    def _plain_marginals(self, cost: np.ndarray) -> np.ndarray:
+        with self._search(cost, True) as search:
             return search.marginals()
 
-    def sample(self, cost: ArrayLike, *, rng: Any = None) -> TreeRule:
-        cost = checked_cost(cost, self.n_points)
-        return self._rule(cost, np.array([False, True]), np.random.default_rng(rng))
+    def _plain_sample(self, cost: np.ndarray, rng: np.random.Generator) -> TreeRule:
+        return self._rule(cost, np.array([False, True]), rng)
 
-    def argmin(self, cost: ArrayLike) -> TreeRule:
-        return self._rule(checked_cost(cost, self.n_points), np.array([False, True]))
+    def _plain_argmin(self, cost: np.ndarray) -> TreeRule:
+        return self._rule(cost, np.array([False, True]))
+
+    def _coordinates(self) -> list[np.ndarray]:
+        return self._values
+
+    def _search_steps(self) -> float:
+        return 1e9 * self._cuts.seconds(self.depth)
 
     def _bundle_plan(self, soft: bool, workers: int | None) -> Plan | None:
         return tree_plan(self._cuts, self.depth, soft)
 
     def _least_energy(self, cost: np.ndarray) -> float:
+        if spans_many_sizes(cost):
+            return super()._least_energy(cost)
         with self._search(cost, False) as search:
             return search.value()
 
@@ -276,7 +307,8 @@ class Trees(ListedIfSmall):
         Parameters
         ----------
         costs : array_like of shape (n_points, n_labels)
-            ``costs[i, k]`` is the cost of giving point i the label ``classes[k]``.
+            ``costs[i, k]`` is the cost of giving point i the label ``classes[k]``. A table whose
+            columns are named for the labels is matched to them by name.
         classes : array_like of shape (n_labels,)
             The labels that a leaf can hold.
 
@@ -285,14 +317,34 @@ class Trees(ListedIfSmall):
         TreeRule
             The tree, which predicts entries of `classes`.
         """
-        table, classes = checks.as_floats(costs, "costs"), np.asarray(classes)
+        classes = np.asarray(classes)
+        if set(naming.column_names(costs) or ()) == set(classes.tolist()):
+            costs = naming.aligned_columns(costs, classes.tolist(), "costs")
+        table = checks.as_exact_array(costs, "costs")
         if table.shape != (self.n_points, len(classes)):
             raise ValueError(f"costs must be {self.n_points} x {len(classes)}, not {table.shape}")
-        checked_cost(table.ravel(), table.size)
+        self._check_rows(costs, "costs")
+        table, sizes = addable(table, "costs")
+        if spans_many_sizes(table, sizes):
+            table = self._narrowed_table(table, classes)
+        return self._cheapest(table, classes)
+
+    def _cheapest(self, table: np.ndarray, classes: np.ndarray) -> TreeRule:
         if len(classes) > 2:
             self._check_work(len(classes))
             return self._rule(table, classes)
         return self._rule(table[:, -1] - table[:, 0], classes[[0, -1]])
+
+    def _narrowed_table(self, table: np.ndarray, classes: np.ndarray) -> np.ndarray:
+        """A tree is a binary rule on the pairs of a point and a label."""
+        codes = np.arange(len(classes))
+        narrowed = Narrowed.of(
+            table.ravel(),
+            lambda cost: self._cheapest(cost.reshape(table.shape), codes),
+            margin=0,
+            labels_of=lambda tree: (tree.labels[:, None] == codes).ravel(),
+        )
+        return narrowed.checked(for_a_law=False).cost.reshape(table.shape)
 
     def best_tree(self, y: ArrayLike) -> TreeRule:
         """Find a tree with the fewest errors, for any number of labels.
@@ -300,7 +352,8 @@ class Trees(ListedIfSmall):
         Parameters
         ----------
         y : array_like of shape (n_points,)
-            Each point's label, of any type.
+            Each point's label, of any type. Numbers that look like a target for regression are
+            refused.
 
         Returns
         -------
@@ -308,14 +361,16 @@ class Trees(ListedIfSmall):
             The tree, which predicts labels of `y`.
         """
         checks.check_length(labels := labelling.as_labels(y, "y"), "y", self.n_points, "point")
-        naming.compare_rows(self._row_labels, "the points", naming.row_labels(y), "y")
+        self._check_rows(y, "y")
         classes, codes = labelling.vocabulary(labels)
+        if len(classes) > 2:
+            labelling.refuse_regression_target(classes, self.n_points)
         self._check_work(len(classes))
         advice = f"y has {len(classes):,} distinct labels; is it a target for regression?"
         costs = allocate((self.n_points, len(classes)), np.float64, advice)
         costs.fill(0)
         costs[np.arange(self.n_points), codes] = -1
-        return self.cheapest_tree(costs, classes)
+        return self._cheapest(costs, classes)
 
     def _fits(self, bits: int) -> bool:
         return self.log_size + math.log(self.n_points) <= math.log(bits)

@@ -98,12 +98,12 @@ def gaffke(family: MatrixFamily, request: Request) -> Outcome:
 
 def compression(family: ClassFamily, request: Request) -> Outcome:
     """For a class built from the sample: a rule is described by a few of the sample's points."""
-    if not hasattr(family.cls, "compression"):
+    if (scheme := family.compression) is None:
         raise ValueError(
             f"{family.cls!r} is not fixed in advance and has no `compression` scheme, so no "
             "inductive bound holds; use transduce, or a grid fixed without looking at the sample"
         )
-    size, log_descriptions = family.compression
+    size, log_descriptions = scheme
     pick = family.minimiser()
     errors, others = int(pick.losses.sums[0]), family.n - size
     bound, delta = 1.0, request.budget.spend("every description of a rule by sample points")

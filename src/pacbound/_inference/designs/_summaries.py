@@ -7,17 +7,11 @@ import numpy as np
 from pacbound._inference.core import Summary
 from pacbound._inference.data import ClassSample, LossSample
 from pacbound._input import labelling
-
-
-def _point_codes(cls: object, n: int) -> np.ndarray:
-    """The share of a fixed class that predicts 1 at a point depends on that point alone."""
-    if not hasattr(cls, "marginals"):
-        return np.zeros(n, np.int64)
-    return (1021 * np.asarray(cls.marginals(np.zeros(n)), float) + 0.4).astype(np.int64)
+from pacbound.classes import as_class
 
 
 def _of_classes(sample: ClassSample) -> Summary:
-    points = sum(_point_codes(member, sample.n) for member in sample.classes.members)
+    points = sum(as_class(member)._point_codes() for member in sample.classes.members)
     labels = labelling.vocabulary(sample.y)[1]
     return Summary(points * sample.n_labels + labels)
 

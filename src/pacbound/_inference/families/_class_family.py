@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-from typing import Any
 
 import numpy as np
 
@@ -19,7 +18,7 @@ from pacbound._inference.data import (
 )
 from pacbound._inference.families._family import ClassPosterior, Family, Picks
 from pacbound._inference.families._matrix_family import MatrixFamily
-from pacbound.classes import ListedClass, Rule
+from pacbound.classes import BaseClass, ListedClass, Rule, Trees, as_class
 
 
 def _losses_of(rules: list[Rule], y: np.ndarray) -> BinaryLosses:
@@ -32,25 +31,25 @@ class ClassFamily(Family):
 
     binary = True
 
-    def __init__(self, cls: Any, y: np.ndarray, workers: int | None) -> None:
+    def __init__(self, cls: BaseClass, y: np.ndarray, workers: int | None) -> None:
         self.cls, self.y, self._workers = cls, y, workers
         self.n, self.log_size = len(y), float(cls.log_size)
         self.fixed_in_advance = bool(cls.fixed_in_advance)
         self.lists_members = isinstance(cls, ListedClass)
-        self.has_gibbs = hasattr(cls, "log_partition")
+        self.has_gibbs = cls._has_gibbs
 
     @staticmethod
-    def of(cls: Any, sample: ClassSample) -> ClassFamily:
-        if sample.n_labels > 2:
+    def of(cls: BaseClass, sample: ClassSample) -> ClassFamily:
+        if sample.n_labels > 2 and isinstance(cls, Trees):
             return _ManyLabels(cls, sample.y, sample.n_labels)
-        return ClassFamily(cls, sample.y, sample.workers)
+        return ClassFamily(as_class(cls), sample.y, sample.workers)
 
     @functools.cached_property
     def _signs(self) -> np.ndarray:
         return 1 - 2.0 * self.y
 
     @property
-    def compression(self) -> tuple[int, float]:
+    def compression(self) -> tuple[int, float] | None:
         return self.cls.compression
 
     def _log_partition(self, loss_cost: np.ndarray) -> float:
@@ -66,7 +65,7 @@ class ClassFamily(Family):
         return self.log_partition(beta), np.array([self._mean_losses(b).mean() for b in beta])
 
     def posterior(self, beta: float) -> ClassPosterior:
-        return ClassPosterior(self.cls, beta / self.n * self._signs)
+        return ClassPosterior(self.cls._as_given, beta / self.n * self._signs)
 
     def profiles(self, beta: np.ndarray) -> Profiles:
         return Profiles.of_errors(np.array([self._mean_losses(b) for b in beta]))
@@ -76,7 +75,7 @@ class ClassFamily(Family):
         return Picks(losses, losses.risks, indices, list(rules))
 
     def rule(self, index: int) -> Rule | None:
-        return self.cls.rule(index) if self.lists_members else None
+        return self.cls.rule(index) if isinstance(self.cls, ListedClass) else None
 
     def draws(self, beta: np.ndarray, rng: np.random.Generator) -> Picks:
         return self._picks([self.posterior(b).sample(rng=rng) for b in beta])
@@ -98,7 +97,7 @@ class ClassFamily(Family):
         return np.array(logs)
 
     def as_matrix(self) -> MatrixFamily:
-        if not hasattr(self.cls, "predictions"):
+        if not self.cls._has_predictions:
             raise ValueError(
                 f"this needs a class that lists its members, which {self.cls!r} cannot"
             )
@@ -108,12 +107,16 @@ class ClassFamily(Family):
 class _ManyLabels(ClassFamily):
     """Trees whose leaves hold any of more than two labels."""
 
-    def __init__(self, trees: Any, y: np.ndarray, labels: int) -> None:
+    cls: Trees
+
+    def __init__(self, trees: Trees, y: np.ndarray, labels: int) -> None:
         super().__init__(trees, y, None)
         self.log_size, self.has_gibbs = trees.log_size_for(labels), False
 
     @property
-    def compression(self) -> tuple[int, float]:
+    def compression(self) -> tuple[int, float] | None:
+        if self.cls.compression is None:
+            return None
         size, log_descriptions = self.cls.compression
         return size, log_descriptions + self.log_size - self.cls.log_size
 
@@ -130,8 +133,8 @@ class _ClassLosses(Losses):
 
     def __init__(self, family: ClassFamily, workers: int | None) -> None:
         cls, y = family.cls, family.y
-        self._cls, self._y, self._has_rules, self._workers = cls, y, family.lists_members, workers
-        self._sums = np.asarray(cls.errors(y)) if hasattr(cls, "errors") else self._matrix.sums
+        self._cls, self._y, self._workers = cls, y, workers
+        self._sums = np.asarray(cls.errors(y))
         self.n, self.m = len(y), len(self._sums)
 
     @property
@@ -146,6 +149,6 @@ class _ClassLosses(Losses):
         return self._matrix
 
     def take(self, columns: np.ndarray | slice) -> Losses:
-        if isinstance(columns, slice) or not self._has_rules:
+        if isinstance(columns, slice) or not isinstance(self._cls, ListedClass):
             return self._matrix.take(columns)
         return _losses_of([self._cls.rule(column) for column in columns], self._y)

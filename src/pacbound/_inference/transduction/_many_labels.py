@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from pacbound.classes import TreeRule
+from pacbound.classes import TreeRule, Trees
 
 
 @dataclass(frozen=True)
@@ -19,7 +18,7 @@ class OneHotRule:
 class OneHotTrees:
     """It has no Gibbs laws."""
 
-    def __init__(self, trees: Any, vocabulary: np.ndarray) -> None:
+    def __init__(self, trees: Trees, vocabulary: np.ndarray) -> None:
         self._trees, self._vocabulary = trees, vocabulary
         self.n_points = trees.n_points * len(vocabulary)
         self.log_size = trees.log_size_for(len(vocabulary))

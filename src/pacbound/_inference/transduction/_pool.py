@@ -13,7 +13,7 @@ import numpy as np
 from pacbound._inference.transduction._weighted import WeightedColumns
 from pacbound._numerics.rounding import RUNNING_SUM, up
 from pacbound._system.memory import reserve
-from pacbound.classes import HypothesisClass, ListedClass, Rule
+from pacbound.classes import BaseClass, ListedClass, Rule
 
 MOST_HELD_MEMBERS = 1 << 24
 
@@ -45,7 +45,7 @@ class Pool:
     that is written for binary classes holds with counts halved.
     """
 
-    cls: HypothesisClass
+    cls: BaseClass
     labelled: np.ndarray
     test: np.ndarray
     ones: np.ndarray  # the true labels of the labelled examples, on the class's points
@@ -87,7 +87,7 @@ class Pool:
 
         With a prior, it is minus the least log weight.
         """
-        count = None if self.log_prior is not None else getattr(self.cls, "n_dichotomies", None)
+        count = None if self.log_prior is not None else self.cls.n_dichotomies
         return up(self.cls.log_size if count is None else math.log(count))
 
     @functools.cached_property

@@ -16,7 +16,7 @@ from pacbound._inference.transduction._pool import Pool
 from pacbound._inference.transduction._weighted import WeightedColumns
 from pacbound._input import checks, labelling, naming
 from pacbound._system.threads import check_workers
-from pacbound.classes import Finite
+from pacbound.classes import Finite, as_class
 
 CLAIM = Claim(
     examples="a class that depends on neither the split nor the labels",
@@ -165,7 +165,7 @@ class Split:
             slots = np.broadcast_to(np.arange(len(vocabulary)), (classes.n_points, len(vocabulary)))
             ones = (labels == vocabulary[:, None]).ravel()
         return cls(
-            [Pool(each, points, test, ones, vocabulary, slots) for each in members],
+            [Pool(as_class(each), points, test, ones, vocabulary, slots) for each in members],
             claim.assuming(*classes.assumptions).fixing(prior=prior),
             str(classes),
             weights[places].tolist(),

@@ -166,7 +166,7 @@ def _in_words(found: Labelling, excess: float) -> str:
 
 def _require_gibbs_laws(pools: list[Pool], method: str) -> None:
     for pool in pools:
-        if not hasattr(pool.cls, "log_partition"):
+        if not pool.cls._has_gibbs:
             raise ValueError(
                 f"method {method!r} needs Gibbs laws, which {pool.cls!r} does not give; 'combined' "
                 "needs only the best member"
