@@ -49,15 +49,15 @@ def forests(*paths):
 
 def _fits(X, y, radius, sigma, feature_norm, rng):
     asserted = {"domain": regression.Ball(radius), "sigma": sigma, "feature_norm": feature_norm}
-    fit = regression.pac_bayes_truncated(X, y, rng=rng, **asserted)
-    scaled = TruncatedRegressor(fit_intercept=False, random_state=fit.seed % 2**31).fit(X, y)
-    estimates = [
-        regression.least_squares(X, y).coefficients,
-        fit.coefficients,
-        fit.draw,
-        scaled.coef_,
-    ]
-    return estimates, [fit.excess_bound, fit.effective_sample_size, fit.inner_sample_size]
+    plain = regression.least_squares(X, y).coefficients
+    scaled = TruncatedRegressor(fit_intercept=False, random_state=0).fit(X, y).coef_
+    try:
+        fit = regression.pac_bayes_truncated(X, y, rng=rng, **asserted)
+    except ValueError:  # the sample contradicts sigma
+        refused = np.full(len(plain), np.nan)
+        return [plain, refused, refused, scaled], [np.nan] * 3
+    sizes = [fit.effective_sample_size, fit.inner_sample_size]
+    return [plain, fit.coefficients, fit.draw, scaled], [fit.excess_bound, *sizes]
 
 
 def regression_study(path):

@@ -42,14 +42,6 @@ def truncated(X, y, sigma=1.0):
     return regression.pac_bayes_truncated(X, y, particles=30, rng=0, **constants)
 
 
-def test_a_regression_bound_is_withdrawn_if_sigma_is_too_small(rng):
-    X = rng.choice([-1.0, 1.0], 2000)
-    with pytest.warns(UserWarning, match="contradicts sigma"):
-        fit = truncated(X, X / 2 + rng.normal(size=2000), sigma=0.5)
-    assert (fit.excess_bound, fit.vacuous) == (math.inf, True)
-    assert fit.coefficients == pytest.approx([0.5], abs=0.1)
-
-
 def test_a_regression_bound_is_vacuous_unless_it_beats_predicting_zero(rng):
     X, noise = rng.choice([-1.0, 1.0], 4000), rng.normal(size=4000)
     weak, strong = truncated(X, X / 20 + noise), truncated(X, 0.9 * X + noise)

@@ -27,6 +27,7 @@ LAYERS = [
 ]
 FOLDERS = [
     "core",
+    "copies",
     "data",
     "designs",
     "families",

@@ -156,8 +156,8 @@ def test_fitted_models_by_a_metric(split, name, positive):
 def test_a_searchs_scoring_is_followed_on_request_and_otherwise_named(split):
     train, X, y = split
     search = GridSearchCV(LogisticRegression(), {"C": [0.01, 1]}, scoring="balanced_accuracy")
-    with pytest.warns(UserWarning, match="do not follow.*see loss='balanced_accuracy'"):
-        assert pb.estimators.loss_matrix(search, X, y, train=train).dtypes.eq(bool).all()
+    with pytest.raises(ValueError, match="loss='balanced_accuracy'"):
+        pb.estimators.loss_matrix(search, X, y, train=train)
     sample = pb.estimators.loss_matrix(search, X, y, train=train, loss=search.scoring)
     assert "true balanced accuracy" in pb.certify(sample).statement
     pb.estimators.loss_matrix(search.set_params(scoring="accuracy"), X, y, train=train)

@@ -366,7 +366,8 @@ def _fitted(kind, *arguments, **fixed):
     def call(X, y, **options):
         return kind(*arguments, **fixed, **options).fit(X, y).certificate_
 
-    return OnLabels(kind, call)
+    is_randomised = "random_state" in fixed or kind is estimators.BoundWeightedVote
+    return OnLabels(kind, call, exempt=("units",) if is_randomised else ())  # which are hashed
 
 
 ASSERTED = {"sigma": 1, "feature_norm": 2, "particles": 20}

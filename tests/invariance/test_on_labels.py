@@ -8,7 +8,7 @@ import pytest
 from invariance import switches
 from invariance.entry_points import ON_LABELS, POINTS, examples
 
-from pacbound import vote
+from pacbound import regression, vote
 
 X, Y = examples()
 CHANGES = {
@@ -31,7 +31,7 @@ def meaning(name, result):
 @functools.cache
 def baseline(name):
     result = ON_LABELS[name].call(X, Y)
-    is_regression = "units" in ON_LABELS[name].exempt  # whose bound needs thousands of examples
+    is_regression = isinstance(result, regression.TruncatedFit)  # it needs thousands of rows
     assert is_regression or not getattr(result, "vacuous", False)
     return meaning(name, result)
 

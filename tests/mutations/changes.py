@@ -36,6 +36,8 @@ STRATA, METRICS = "tests/definitions/test_strata.py", "tests/definitions/test_me
 DECISIONS = "tests/definitions/test_decisions.py"
 SEEDS, SPLITS = "tests/definitions/test_seeds.py", "tests/inference/test_transduce.py -k sorted"
 ROWS, LABELS = "tests/inference/test_row_labels.py", "tests/inference/test_labels.py"
+COPIES, LOSS_MATRIX = "tests/interfaces/test_copies.py", "tests/interfaces/test_loss_matrix.py"
+FITS = "tests/interfaces/test_estimators.py -k "
 GIBBS_BOUNDS = "seeger maurer mcallester pinsker refined_pinsker bennett lambda catoni"
 ALL_VOTES = "first_order tandem chebyshev_cantelli c_bound_tandem disagreement c_bound"
 
@@ -112,6 +114,41 @@ CHANGES = [
            "0.0 if score >= least else -least", "threshold", THRESHOLD),
     Change("threshold: a subnormal rank", CERTIFY + "_threshold.py",
            "least if threshold > 0 else 0.0", "threshold", THRESHOLD),
+
+    # Copies, overlaps and costs
+    Change("copies: unchecked in a fit", "estimators/_classifiers.py",
+           "refuse_copies(_unrounded(X, features), labels)", "pass", COPIES + " -k refuses_copies"),
+    Change("copies: unchecked out of bag", "estimators/_ensembles.py",
+           "        refuse_copies(X, ballots.labels)\n", "", COPIES + " -k refuses_copies"),
+    Change("copies: unchecked in regression", "regression/_truncated.py",
+           "refuse_copies(features, targets)", "pass", COPIES + " -k refuses_copies"),
+    Change("copies: an appended block passes", "_inference/copies/_within.py",
+           "is_refuted(evidence, n, TESTS * n)", "False", COPIES + " -k oversampling"),
+    Change("copies: made before the split", "_inference/copies/_between.py",
+           "return is_too_even and", "return False and", COPIES + " -k before_the_split"),
+    Change("train: a partial overlap passes", "_inference/copies/_between.py",
+           "surprise(shared[in_train + in_new == 2], parted)", "0.0", COPIES + " -k partial"),
+    Change("estimators: an index may repeat", "estimators/_examples.py",
+           'naming.check_examples({"X": X, "y": y})', "pass", COPIES + " -k index"),
+    Change("estimators: the draws ignore the data", "estimators/_examples.py",
+           "Summary(row_codes(features) + labels)", "Summary(np.arange(len(y)))", FITS + "seed"),
+    Change("estimators: the hash unpaid", "estimators/_examples.py",
+           "as_seed(random_state), budget)", "as_seed(random_state), Budget(budget.delta))",
+           DEEP_TREES),
+    Change("regression: the hash unpaid", "regression/_truncated.py", "rng, budget)",
+           "rng, Budget(delta))", "tests/inference/test_regression.py -k says"),
+    Change("regression: sigma unchecked", "regression/_truncated.py",
+           "    _check_sigma(sigma, least, robust)\n", "", "tests/inference/test_regression.py -k sigma"),
+    Change("regression: a poor sampler passes", "regression/_truncated.py",
+           "    _check_sampler(cloud)\n", "", "tests/inference/test_regression.py -k too_few"),
+    Change("loss_matrix: the range dropped", "_input/ranges.py", "    return carried\n",
+           "    return given\n", LOSS_MATRIX + " -k carries"),
+    Change("loss_matrix: the index dropped", "estimators/_losses.py", "index=rows, columns=names",
+           "columns=names", LOSS_MATRIX + " -k index"),
+    Change("loss_matrix: a label may be absent", "estimators/_losses.py",
+           "            _refuse_absent_labels(model, labels)", "            pass", LOSS_MATRIX + " -k balanced"),
+    Change("loss_matrix: the scoring ignored", "estimators/_searches.py", "if scoring is None or",
+           "if True or", LOSS_MATRIX + " -k scoring"),
 
     # Union bounds
     Change("occam: the size unpaid", CERTIFY + "_union.py", "-up(family.log_size)", "0.0",
@@ -391,8 +428,8 @@ CHANGES = [
            'stumps.certify("auto", Budget(self.delta))', 'stumps.certify("auto", Budget(0.05))',
            ON_LABELS + "delta"),
     Change("tree classifier: delta ignored", "estimators/_classifiers.py",
-           'LEARNING).certify("auto", Budget(self.delta))',
-           'LEARNING).certify("auto", Budget(0.05))', ON_LABELS + "delta"),
+           "budget = Budget(self.delta)\n        generator",
+           "budget = Budget(0.05)\n        generator", ON_LABELS + "delta"),
     Change("reader: a blank repeat is 0", "_reading/_grid.py", "reduceat(values[order]",
            "reduceat(np.nan_to_num(values[order])", READER),
     Change("reader: groups cut short", "_reading/_grid.py", "groups=_picked(clusters, rows)",
@@ -422,15 +459,15 @@ CHANGES = [
            "keys[entry.content] if entry.content else by_id.get(name, name)", "name",
            REAL_LOGS + "several_tasks"),
     Change("reader: declared clusters are dropped", READ + "_inspect.py",
-           "options.group or cluster", "options.group", REAL_LOGS + "clusters"),
+           'run.declared["group"] = cluster', "pass", REAL_LOGS + "clusters"),
     Change("reader: invalidated samples count", READ + "_inspect.py",
            ' and not log.get("invalidated")', "", REAL_LOGS + "invalidated"),
     Change("reader: the log's figure is not checked", READ + "_figures.py", "rel_tol=1e-6",
            "rel_tol=1", REAL_LOGS + "another_figure"),
     Change("reader: epochs are always averaged", READ + "_figures.py",
-           "is statistics.fmean:", "is not None:", REAL_LOGS + "tools_figure"),
-    Change("reader: an assumed direction is not listed", READ + "_logs.py", "if not is_stated:",
-           "if False:", REAL_LOGS + "direction"),
+           "is not statistics.fmean:", "is None:", REAL_LOGS + "tools_figure"),
+    Change("reader: an unstated direction is higher", READ + "_logs.py",
+           "if is_stated else options.scores", "if is_stated else True", REAL_LOGS + "direction"),
     Change("reader: a mode is averaged away", READ + "_long.py", "if _doubts.has_repeats(keys):",
            "if False:", READING + "doubts.py -k tells"),
     Change("reader: a rounded mean is an example", READ + "_doubts.py",

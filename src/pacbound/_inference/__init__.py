@@ -3,6 +3,7 @@
 Each folder imports only from those above it, and only what their `__init__` lists.
 
 core          the budget of delta, the caller's units, the writer of claims, the default grids
+copies        whether equal rows are copies, or chance
 data          the one reader of input, and the loss matrices behind it
 designs       limits on plain samples, strata and metrics, behind one interface
 families      hypotheses with a prior, and their Gibbs laws
