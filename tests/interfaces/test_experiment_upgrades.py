@@ -10,7 +10,7 @@ import pytest
 
 import pacbound as pb
 from pacbound import classes, experiments
-from pacbound.experiments._description import DEFINING
+from pacbound.experiments._description import DEFINING, Describer
 
 STORED = Path(__file__).parents[1] / "stored"
 POINTS = np.random.RandomState(0).rand(8, 2)
@@ -102,6 +102,23 @@ def test_printing_and_using_a_parameter_change_no_configuration(tmp_path, kind):
     with pytest.raises(ValueError, match="differs in parameters"):
         run(tmp_path, parameters=parameters(MAKERS[kind](POINTS[::-1])))
     assert "pacbound._" not in (tmp_path / "experiment.json").read_text()
+
+
+def test_a_subclass_of_ones_own_is_recorded_without_our_caches(tmp_path):
+    class Mine(classes.Stumps):
+        pass
+
+    used = Mine(POINTS)
+    assert used.n_dichotomies
+    first = run(tmp_path, parameters={"p": used})
+    assert (run(tmp_path, parameters={"p": Mine(POINTS)}).rows, CALLS) == (first.rows, [])
+
+
+def test_a_grid_counts_as_given_even_if_it_came_from_the_points():
+    points = np.random.RandomState(0).rand(200, 2)
+    stumps = classes.Stumps(points, grid=classes.quantile_grid(points, 16))
+    assert not stumps.fixed_in_advance
+    assert Describer(2)(stumps)["Stumps"]["fixed_in_advance"] == {"bool": "True"}
 
 
 def test_a_sample_is_more_than_its_values(tmp_path):

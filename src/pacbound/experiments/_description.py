@@ -41,7 +41,7 @@ DEFINING = {
     "HalfPlanes": ("_points", "_places"),
     "Trees": ("depth", "_values", "_thresholds"),
 }
-DEFINING_ALL = ("fixed_in_advance", "_column_names", "_row_labels")
+DEFINING_ALL = ("_column_names", "_row_labels")
 
 
 def _digest(data: bytes) -> str:
@@ -80,6 +80,8 @@ def _is_built_in_class(value: Any) -> bool:
 def _class_attributes(cls: Any, describe: Callable[[Any], Any]) -> ClassAttributes:
     """In a form that the class's choices for speed leave alone."""
     held = {name: getattr(cls, name) for name in (*DEFINING[type(cls).__name__], *DEFINING_ALL)}
+    # Folders say under this name whether a grid was given, even one that came from the points.
+    held["fixed_in_advance"] = cls.fixed_in_advance or cls._on_grid
     plain = dict(held)
     if getattr(held.get("_values"), "dtype", None) == np.float32:
         plain["_values"] = held["_values"].astype(float)
@@ -91,14 +93,24 @@ def _class_attributes(cls: Any, describe: Callable[[Any], Any]) -> ClassAttribut
     return attributes
 
 
+def _without_caches(value: Any, state: dict[Any, Any]) -> dict[Any, Any]:
+    """The library's caches, that is. A user may have set one of their own to any value."""
+    members = (getattr(type(value), str(name), None) for name in state)
+    return {
+        name: item
+        for (name, item), member in zip(state.items(), members, strict=True)
+        if not isinstance(member, functools.cached_property) or _package(member.func) != "pacbound"
+    }
+
+
 def _attributes(value: Any, describe: Callable[[Any], Any]) -> Attributes:
     """Of another of the library's objects, without what it has cached."""
-    state: Any = value.__getstate__() if isinstance(value, Rule) else vars(value)
+    state: Any = (
+        value.__getstate__() if isinstance(value, Rule) else _without_caches(value, vars(value))
+    )
     is_computed = isinstance(value, Result) and not isinstance(value, Rule | Sample)
     return (ResultAttributes if is_computed else Attributes)(
-        (name, describe(item))
-        for name, item in state.items()
-        if not isinstance(getattr(type(value), name, None), functools.cached_property)
+        (name, describe(item)) for name, item in state.items()
     )
 
 
@@ -185,7 +197,8 @@ class Describer:
             return re.sub(r"0x[0-9a-f]+", "", repr(value))
         if isinstance(parts, str):
             return parts
-        return [list(part) if isinstance(part, Iterator) else part for part in parts]
+        parts = [list(part) if isinstance(part, Iterator) else part for part in parts]
+        return [_without_caches(value, p) if isinstance(p, dict) else p for p in parts]
 
 
 class FirstDescriber:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from pacbound.classes import ConjunctionRule, IntervalRule, RectangleRule, StumpRule, TreeRule
+from pacbound.classes import ConjunctionRule, IntervalRule, Node, RectangleRule, StumpRule, TreeRule
 
 
 def _whole_space(features: int) -> np.ndarray:
@@ -22,8 +22,8 @@ def _sides(box: np.ndarray, feature: int, threshold: float) -> tuple[np.ndarray,
     return above, below
 
 
-def _leaves_of_ones(rule: TreeRule, node: Any, box: np.ndarray) -> Iterator[np.ndarray]:
-    if not hasattr(node, "feature"):
+def _leaves_of_ones(rule: TreeRule, node: Node | int, box: np.ndarray) -> Iterator[np.ndarray]:
+    if not isinstance(node, Node):
         if rule.classes[node]:
             yield box
         return
