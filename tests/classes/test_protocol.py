@@ -83,9 +83,9 @@ def test_a_pickle_is_the_same_after_use_and_names_no_private_module(name):
     assert loaded.argmin(COSTS[:, 0]).to_dict() == loaded_rule.to_dict() == rule.to_dict()
 
 
-@pytest.mark.parametrize("grid", [[2**60 + 1, 2**60 + 3], [[-np.inf, 2**60 + 1]]])
+@pytest.mark.parametrize("grid", [[2**60 + 1, 2**60 + 3], [[-np.inf, 2**60 + 1], []]])
 def test_a_loaded_tree_keeps_its_exact_cuts(grid):
-    trees = classes.Trees(2**60 + np.arange(5), 1, grid=grid)
+    trees = classes.Trees(2**60 + np.arange(10).reshape(2, 5).T, 1, grid=grid)
     loaded = pickle.loads(pickle.dumps(trees))
     np.testing.assert_array_equal(loaded.predictions().unpack(), trees.predictions().unpack())
 

@@ -79,6 +79,21 @@ def test_a_least_energy_has_no_scale(name):
     assert energy(cls.argmin(cost).labels, cost) == min(exact(cls, cost)[2])
 
 
+@pytest.mark.parametrize("name", MAKERS)
+def test_a_very_cold_law_sits_on_the_best_labeling(name):
+    cls, cost = MAKERS[name](X), np.random.default_rng(0).normal(size=N)
+    for scale in (1e10, 1e15, 1e200):
+        np.testing.assert_array_equal(cls.marginals(scale * cost), cls.argmin(cost).labels)
+
+
+def test_a_tie_among_huge_unrelated_costs_is_refused():
+    half = 2.0**30 * np.random.default_rng(0).normal(size=20)
+    cls, cost = classes.Intervals(np.arange(41)), np.concatenate([half, [2.0**36], half])
+    with pytest.raises(ValueError, match="scale it down"):
+        cls.marginals(cost * 2.0**20)
+    assert cls.marginals(cost / 2**12).max() == pytest.approx(0.5)
+
+
 @pytest.mark.parametrize("labels", [2, 3])
 def test_a_forbidden_label_hides_no_cost_of_a_tree(labels):
     trees, table = classes.Trees(X, 2, bins=4), np.random.default_rng(0).random((N, labels))

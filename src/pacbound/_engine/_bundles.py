@@ -147,8 +147,9 @@ class Bundler:
         if found is None:
             return self._one_by_one(block, first)
         found = found[: block.shape[1]]
-        for lane in np.flatnonzero(np.abs(found) < DOUBTED_BELOW * largest_given).tolist():
-            if largest_given > 1 / DOUBTED_BELOW or spans_many_sizes(block[:, lane]):
+        doubted = DOUBTED_BELOW * largest_given
+        for lane, value in enumerate(found.tolist()):
+            if abs(value) < doubted and (doubted > 1 or spans_many_sizes(block[:, lane])):
                 (found[lane],) = self._one_by_one(block[:, lane : lane + 1], first + lane)
         return found
 

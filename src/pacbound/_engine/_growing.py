@@ -10,10 +10,12 @@ import numpy as np
 from pacbound import _core
 from pacbound._numerics import special
 from pacbound._system.memory import allocate, reserve
+from pacbound._system.threads import spans, stop_if_abandoned
 
 MOST_BINS = _core.MOST_BINS
 MAX_DEPTH = 100  # a deeper tree would exhaust Python's stack when it is pickled
 NODE_FIELDS = 5  # of a pb_node
+COUNTS_AT_ONCE = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -44,8 +46,12 @@ class GrownTree:
     def weights(self, kappa: float) -> tuple[np.ndarray, np.ndarray]:
         """For each node, log L and log Z: its weight as a leaf, and averaged over its prunings."""
         prior = 1 / self.counts.shape[1]
-        risings = special.gammaln(self.counts + prior) - special.gammaln(prior)
-        as_leaf = risings.sum(axis=1) - special.gammaln(self.counts.sum(axis=1) + 1)
+        risings = special.gammaln(np.arange(self.counts.max() + 1) + prior) - special.gammaln(prior)
+        as_leaf = np.empty(len(self.counts))
+        for span in spans(len(as_leaf), COUNTS_AT_ONCE // self.counts.shape[1]):
+            stop_if_abandoned()
+            counts = self.counts[span].astype(np.intp)
+            as_leaf[span] = risings[counts].sum(axis=1) - special.gammaln(counts.sum(axis=1) + 1)
         averaged = as_leaf.copy()
         for nodes in reversed(self.levels()):
             as_split = averaged[nodes + 1] + averaged[self.belows[nodes]]
@@ -58,12 +64,18 @@ class GrownTree:
         as_leaf, averaged = self.weights(kappa)
         stops = np.where(self.belows > 0, np.minimum(np.exp(as_leaf - averaged) / 2, 1), 1)
         sizes = self.counts.sum(axis=1, keepdims=True)
-        own_votes = stops[:, None] * (self.counts + 1 / self.counts.shape[1]) / (sizes + 1)
-        votes, reached = own_votes.copy(), np.ones(len(stops))
+        prior = 1 / self.counts.shape[1]
+
+        def own_votes(nodes: np.ndarray) -> np.ndarray:
+            return stops[nodes, None] * (self.counts[nodes] + prior) / (sizes[nodes] + 1)
+
+        votes, reached = np.empty(self.counts.shape), np.ones(len(stops))
+        votes[:1] = own_votes(np.arange(1))
         for nodes in self.levels():
+            stop_if_abandoned()
             for children in (nodes + 1, self.belows[nodes]):
                 reached[children] = reached[nodes] * (1 - stops[nodes])
-                votes[children] = votes[nodes] + reached[children, None] * own_votes[children]
+                votes[children] = votes[nodes] + reached[children, None] * own_votes(children)
         return votes
 
 
@@ -97,5 +109,6 @@ class Examples:
         tree = GrownTree(depths, choices, features, bins, belows, counts)
         np.add.at(counts, (tree.leaves_of(self.bins, rows), self.y[rows]), 1)
         for level in reversed(tree.levels()):
+            stop_if_abandoned()
             counts[level] = counts[level + 1] + counts[belows[level]]
         return tree

@@ -35,7 +35,8 @@ def copy_transposed(points: np.ndarray, values: np.ndarray, workers: int | None)
         if is_plain:
             return _core.transpose(points[span], values[:, span])
         for part in spans(span.stop - span.start, max(CACHED_VALUES // len(values), SHORTEST_RUN)):
-            values[:, span][:, part] = points[span][part].T
+            with np.errstate(over="ignore"):  # a long double may be beyond every float
+                values[:, span][:, part] = points[span][part].T
         return bool(np.isfinite(values[:, span]).all())
 
     tiles = spans(len(points), max(COPIED_IN_TILE // len(values), SHORTEST_RUN))

@@ -21,10 +21,9 @@ from pacbound._system.pickles import class_state_of_today
 from pacbound._system.threads import check_workers
 from pacbound.classes import _features
 from pacbound.classes._protocol import HypothesisClass, Rule
-from pacbound.classes._wide_costs import Narrowed, exact_energy
+from pacbound.classes._wide_costs import LARGEST_PLAIN_COST, Narrowed, exact_energy
 
 MOST_LISTED_BITS = 1 << 30
-LARGEST_PLAIN_COST = 2.0**20  # in nats; sums of such costs are rounded to about 1e-10
 UNDERFLOW = 750.0  # nats; a member that is so much less likely than another has no weight
 
 
@@ -136,11 +135,8 @@ class BaseClass(HypothesisClass):
     def _narrowed(self, cost: np.ndarray, margin: float) -> Narrowed:
         return Narrowed.of(cost, self._plain_argmin, margin)
 
-    def _cost_of_a_law(self, cost: ArrayLike) -> np.ndarray:
-        values, sizes = self._checked_cost(cost)
-        if sizes.max() <= LARGEST_PLAIN_COST:
-            return values
-        return self._narrowed(values, self.log_size + UNDERFLOW).checked(for_a_law=True).cost
+    def _narrowed_law(self, cost: np.ndarray) -> Narrowed:
+        return self._narrowed(cost, self.log_size + UNDERFLOW).checked(for_a_law=True)
 
     def log_partition(self, cost: ArrayLike) -> float:
         values, sizes = self._checked_cost(cost)
@@ -151,10 +147,16 @@ class BaseClass(HypothesisClass):
         return above_the_best - exact_energy(values, narrow.labels)
 
     def marginals(self, cost: ArrayLike) -> np.ndarray:
-        return self._plain_marginals(self._cost_of_a_law(cost))
+        values, sizes = self._checked_cost(cost)
+        if sizes.max() <= LARGEST_PLAIN_COST:
+            return self._plain_marginals(values)
+        return self._narrowed_law(values).marginals(self._plain_marginals)
 
     def sample(self, cost: ArrayLike, *, rng: Any = None) -> Rule:
-        return self._plain_sample(self._cost_of_a_law(cost), np.random.default_rng(rng))
+        values, sizes = self._checked_cost(cost)
+        if sizes.max() > LARGEST_PLAIN_COST:
+            values = self._narrowed_law(values).cost
+        return self._plain_sample(values, np.random.default_rng(rng))
 
     def argmin(self, cost: ArrayLike) -> Rule:
         values, sizes = self._checked_cost(cost)

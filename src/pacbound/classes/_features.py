@@ -15,7 +15,7 @@ from pacbound._system.memory import allocate
 
 # The test of whether a grid was taken from the sample.
 FEWEST_TESTED_CUTS, MOST_TESTED_CUTS, MOST_TESTED_FEATURES = 15, 64, 8
-MOST_MISSED = 0.2  # the share of a feature's thresholds that may be tied values, or no values
+FIRST_TRIES = 3  # thresholds; if all of these miss, as for most grids, the others are not tried
 LOG_LEVEL = math.log(1e-6)
 
 
@@ -111,7 +111,8 @@ def as_grid(given: Any) -> np.ndarray:
     values = checks.as_numbers(given, "grid")
     checks.check_length(values, "grid", None, "")
     checks.require(values == values, values, "grid", "not hold NaN")
-    return np.unique(_unrounded(given, values[:, None]).get(0, values.astype(_exact_dtype(values))))
+    exact = _unrounded(given, values[:, None])
+    return np.unique(exact[0] if exact else values.astype(_exact_dtype(values)))
 
 
 def as_grids(grid: Any, features: int, names: naming.Names) -> list[np.ndarray]:
@@ -147,14 +148,14 @@ def _picks_out_points(values: np.ndarray, grid: np.ndarray) -> bool:
     """
     cuts = grid[:: math.ceil(len(grid) / MOST_TESTED_CUTS)]
     cuts = cuts[np.isfinite(cuts)]
-    misses = 0
-    for cut in cuts:
-        misses += int(np.count_nonzero(values == cut) != 1)
-        if misses > MOST_MISSED * len(cuts):
-            return False
+    picks_one = (int(np.count_nonzero(values == cut) == 1) for cut in cuts)
+    first_tries = list(itertools.islice(picks_one, FIRST_TRIES))
+    if not any(first_tries):
+        return False
+    misses = len(cuts) - sum(first_tries) - sum(picks_one)
     steps = np.diff(cuts)
     is_designed = np.all(cuts == np.floor(cuts)) or np.allclose(steps, steps[:1], atol=0)
-    log_chance = math.log(math.comb(len(cuts), misses)) - (len(cuts) - misses)
+    log_chance = math.log(math.comb(len(cuts), misses)) - (len(cuts) - misses)  # a union bound
     return not is_designed and log_chance < LOG_LEVEL
 
 

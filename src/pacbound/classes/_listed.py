@@ -100,9 +100,9 @@ class ListedClass(BaseClass, ABC):
         workers: int | None = None,
     ) -> None:
         self._offsets = np.cumsum([0, *block_sizes])
-        self._workers = check_workers(workers)
-        self.n_points = n_points
-        self.fixed_in_advance = checks.check_flag(fixed_in_advance, "fixed_in_advance")
+        self._workers: int | None = check_workers(workers)
+        self.n_points: int = n_points
+        self.fixed_in_advance: bool = checks.check_flag(fixed_in_advance, "fixed_in_advance")
         checks.require(self.n_members > 0, self.n_members, "block_sizes", "count some member")
 
     @functools.cached_property

@@ -23,6 +23,7 @@ import numpy as np
 
 from pacbound.classes._protocol import Rule
 
+LARGEST_PLAIN_COST = 2.0**20  # in nats; sums of such costs are rounded to about 1e-10
 WORTH_A_STEP = 16.0  # the factor by which the largest cost must fall
 NEARLY_EQUAL = 2.0**-20  # relative
 MOST_LISTED_SUMS = 1 << 16
@@ -121,3 +122,20 @@ class Narrowed(NamedTuple):
                 "small ones to 0"
             )
         return self
+
+    def marginals(self, plain_marginals: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        """Chances are exponentials of differences of energies, which huge energies spoil.
+
+        But a law that sits on the best labeling at a smaller scale stays there at every larger one.
+        """
+        largest = np.abs(self.cost).max()
+        if largest > LARGEST_PLAIN_COST:
+            ones = plain_marginals(self.cost * (LARGEST_PLAIN_COST / largest))
+            if np.abs(ones - self.labels)[self.cost != 0].max() < TOLERANCE:
+                return np.where(self.cost != 0, self.labels, ones)
+        if largest > LOSSY_FROM:
+            raise ValueError(
+                "cost is so large that rounding would decide among its best members; scale it "
+                f"down to at most {LOSSY_FROM:.0e} in magnitude"
+            )
+        return plain_marginals(self.cost)
