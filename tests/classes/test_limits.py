@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from pacbound import classes, kernels
-from pacbound._engine import _tree_spectra
+from pacbound._engine import _growing, _tree_spectra
 from pacbound.classes import _growth, _labelings
 
 
@@ -79,3 +79,21 @@ def test_slow_searches_are_allowed_fewer():
     X = np.random.default_rng(0).random((100, 4))
     allowed = [_labelings.Searches(classes.Trees(X, depth))._most for depth in (2, 3, 4)]
     assert allowed[0] > 5 * allowed[1] > 25 * allowed[2]
+
+
+@pytest.mark.parametrize("job", ["counts", "votes"])
+def test_long_numpy_work_on_trees_asks_whether_to_stop(job, monkeypatch):
+    def stop():
+        raise KeyboardInterrupt
+
+    X = np.random.default_rng(0).integers(4, size=(30, 2))
+    grown = _growing.Examples(X.T.astype(np.uint8, order="C"), X[:, 0], 4).grow(
+        np.arange(30), looks_ahead=False
+    )
+    for module in (_tree_spectra, _growing):
+        monkeypatch.setattr(module, "stop_if_abandoned", stop)
+    with pytest.raises(KeyboardInterrupt):
+        if job == "counts":
+            classes.error_spectrum(classes.Trees(X, 3), X[:, 0] > 1)
+        else:
+            grown.votes(0.5)

@@ -148,3 +148,10 @@ def test_a_fixed_grid_may_meet_the_points():
         *((x, classes.quantile_grid(aside)[0]) for x, aside in rounded),
     ]
     assert all(classes.Thresholds(x, grid=grid).fixed_in_advance for x, grid in grids)
+
+
+@pytest.mark.parametrize("name", [name for name in MAKERS if "grid" in name or "depth 2" in name])
+def test_the_code_of_a_point_depends_on_no_other(name):
+    codes = MAKERS[name](X)._point_codes()
+    assert len(set(codes)) > 2
+    np.testing.assert_array_equal(MAKERS[name](np.float32(X[:4:-1]))._point_codes(), codes[:4:-1])
