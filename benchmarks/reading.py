@@ -1,4 +1,4 @@
-"""`read` beside Arrow's own reader, on 100 MB of each shape.
+"""`read` beside Arrow's own reader, on 100 MB of each shape of CSV, and on JSON lines.
 
 python -m benchmarks.reading [FOLDER]
 
@@ -24,7 +24,7 @@ LONG = {"model": "model", "example": "task", "value": "passed", "scores": True}
 ROUNDS = 3
 # Each call has a process of its own, for its peak of memory. The imports are not timed.
 PROGRAM = """
-import sys, time, pandas, pyarrow, pyarrow.compute, pyarrow.csv
+import sys, time, pandas, pyarrow, pyarrow.compute, pyarrow.csv, pyarrow.json
 from pacbound import read
 path = sys.argv[1]
 pyarrow.set_cpu_count({threads})
@@ -34,6 +34,7 @@ print(time.perf_counter() - start, open("/proc/self/status").read().split("VmHWM
 """
 # With its default of 1 MiB, Arrow takes several times as long on very wide rows.
 ARROW = "pyarrow.csv.read_csv(path, pyarrow.csv.ReadOptions(block_size=1 << 24))"
+ARROW_JSON = "pyarrow.json.read_json(path)"
 rng = np.random.default_rng(0)
 
 
@@ -46,8 +47,8 @@ def wide(rows: int, columns: int, real: bool, ids: bool = False) -> pd.DataFrame
     return frame
 
 
-def long() -> pd.DataFrame:
-    frame = wide(110_000, 60, False, True).rename(columns={"id": "task"})
+def long(examples: int, models: int) -> pd.DataFrame:
+    frame = wide(examples, models, False, True).rename(columns={"id": "task"})
     return frame.melt("task", var_name="model", value_name="passed")
 
 
@@ -58,7 +59,8 @@ SHAPES: dict[str, Callable[[], pd.DataFrame]] = {
     "real, 260,000 x 20": partial(wide, 260_000, 20, True),
     "real, 260,000 x 20, text ids": partial(wide, 260_000, 20, True, True),
     "real, 260 x 20,000": partial(wide, 260, 20_000, True),
-    "long, 6.6 x 10^6 rows": long,
+    "long, 6.6 x 10^6 rows": partial(long, 110_000, 60),
+    "long, 200,000 JSON lines": partial(long, 20_000, 10),
 }
 
 
@@ -76,10 +78,14 @@ def main(other: str | None = None) -> None:
     print(f"| File | MB | Seconds | Peak MB | {' | '.join(f'Over {x}' for x in peers)} |")
     print("|---|" + "--:|" * (3 + len(peers)))
     for name, make in SHAPES.items():
-        ours = f"read(path, workers={THREADS}, **{LONG if make is long else {}})"
-        calls = [(ours, None), (ARROW, None), (ours, other)]
+        ours = f"read(path, workers={THREADS}, **{LONG if name.startswith('long') else {}})"
+        is_json = "JSON" in name
+        calls = [(ours, None), (ARROW_JSON if is_json else ARROW, None), (ours, other)]
         with tempfile.TemporaryDirectory() as folder:
-            make().to_csv(path := Path(folder, "table.csv"), index=False)
+            if is_json:
+                make().to_json(path := Path(folder, "table.jsonl"), orient="records", lines=True)
+            else:
+                make().to_csv(path := Path(folder, "table.csv"), index=False)
             turn = calls[: 1 + len(peers)]
             rounds = [[measure(call, path, build) for call, build in turn] for _ in range(ROUNDS)]
             size = path.stat().st_size / 1e6

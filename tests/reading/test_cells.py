@@ -150,6 +150,12 @@ def test_partitioned_parquet_is_one_table(tmp_path):
         np.testing.assert_array_equal(found[expected.names].values, expected.values)
 
 
+def test_one_parquet_file_gains_no_column_from_its_folder(tmp_path):
+    (tmp_path / "rate=1").mkdir()
+    pd.DataFrame({"a": [0, 1, 1]}).to_parquet(path := tmp_path / "rate=1" / "t.parquet")
+    assert pb.read(path).names == pb.read(path.parent).names == ["a"]
+
+
 def test_damaged_files_get_their_names(tmp_path):
     parquet.write_table(pa.table([[0], [1]], names=["a", "a"]), tmp_path / "twice.parquet")
     (tmp_path / "cut.parquet").write_bytes((tmp_path / "twice.parquet").read_bytes()[:-9])

@@ -8,7 +8,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -137,6 +137,11 @@ class Words:
     @classmethod
     def repeating(cls, label: Any, rows: int) -> Words:
         return cls(np.zeros(rows, np.intp), [label])
+
+    @classmethod
+    def counting(cls, rows: int) -> Words:
+        """Each row is its own label. A list of them would cost more than the table."""
+        return cls(np.arange(rows), cast(list[int], range(rows)))
 
     @classmethod
     def joined(cls, parts: Sequence[Words]) -> Words:

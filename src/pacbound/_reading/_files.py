@@ -5,7 +5,7 @@ from __future__ import annotations
 import codecs
 import contextlib
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -140,12 +140,17 @@ def _files(paths: Sequence[Path]) -> dict[Path, bool]:
 
 
 def _by_source(files: list[Path]) -> dict[Path, list[Path]]:
-    """Parquet files in partitions, such as mode=open/, are one table in the folder above."""
+    """Parquet files in several partitions, such as mode=open/, are one table."""
+    roots = {
+        file: next(folder for folder in file.parents if "=" not in folder.name)
+        for file in files
+        if _kind(file) in PARQUET and "=" in file.parent.name
+    }
+    partitions = Counter({file.parent: root for file, root in roots.items()}.values())
     sources = defaultdict(list)
     for file in files:
-        is_part = _kind(file) in PARQUET and "=" in file.parent.name
-        source = next(x for x in file.parents if "=" not in x.name) if is_part else file
-        sources[source].append(file)
+        is_part = file in roots and partitions[roots[file]] > 1
+        sources[roots[file] if is_part else file].append(file)
     return sources
 
 

@@ -18,7 +18,7 @@ from pacbound._system.extras import optional
 
 MOST_CELLS, MOST_ROWS = 1 << 30, 1 << 26
 FREE_CELLS, SPARSEST = 1 << 20, 100  # beyond so many cells, one in so many must be in the file
-FREE_BYTES, MOST_EXPANSION = 1 << 24, 100  # beyond so many bytes, a file unpacks so many times
+FREE_BYTES, MOST_EXPANSION = 1 << 22, 100  # beyond so many bytes, a file unpacks so many times
 DEEPEST = 200  # levels of JSON
 LARGEST_MEMBER = 1 << 29  # bytes unpacked, of one member that is read
 LARGEST_ARCHIVE = 1 << 34  # of all the members that are read

@@ -204,7 +204,7 @@ class Roles:
     def refuse_shared(self, examples: Words | None) -> None:
         """Rows that share an id or a prompt are different examples only if the caller says so."""
         table, options = self.table, self._options
-        examples = examples or Words.of(np.arange(table.n_rows))
+        examples = examples or Words.counting(table.n_rows)
         results = {*self.data} & {*table.numeric}
         for name, j in self.spare.items():
             if j in results:
@@ -220,7 +220,7 @@ class Roles:
     def assumptions(self, examples: Words | None) -> list[str]:
         """For ids that repeat and are ignored, and for tasks whose examples are pooled."""
         table, found = self.table, []
-        examples = examples or Words.of(np.arange(table.n_rows))
+        examples = examples or Words.counting(table.n_rows)
         scopes = table.named(SCOPE, [*self._chosen, *self._ignored, *self.free])
         for j in self._ignored:
             name = table.name(j)

@@ -129,7 +129,7 @@ class Table:
             advice = f"its comma may mark decimals or thousands: pass {decimals} or {thousands}"
         elif cell == UNSAVED_FORMULA:
             advice = "open the workbook in a spreadsheet, and save it"
-        elif row == 0 and not np.isfinite(values[0]).any() and not is_text[1:].any():
+        elif len(columns) > 1 and not np.isfinite(values[0]).any() and not is_text[1:].any():
             skip = options.spell(skip_rows=self.line(0), header=False)
             advice = f"if that row holds units or a second header, remove it or pass {skip}"
         else:
