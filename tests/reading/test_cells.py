@@ -124,6 +124,14 @@ def test_blank_lines_are_skipped_and_a_last_row_of_gaps_is_not(tmp_path):
     assert "blank lines" in pb.read(path).assumptions[0]
 
 
+@pytest.mark.parametrize("mark", ";|\t")
+@pytest.mark.parametrize("top", ["", "Results, May\n", "id|a,b\n"])
+def test_a_decimal_comma_is_no_delimiter(tmp_path, mark, top):
+    text = top + "".join(f"q{i}|0,{i % 2}\n" for i in range(9))
+    (path := tmp_path / "t.csv").write_text(text.replace("|", mark))
+    assert pb.read(path).values.ravel().tolist() == [0, 0.1] * 4 + [0]
+
+
 def test_a_quote_inside_a_cell_makes_no_rows(tmp_path, monkeypatch):
     monkeypatch.setattr("pacbound._reading._text.SMALLEST_BLOCK", 1 << 13)
     rows = "".join(f'q{i},1,"see\nx{i},0,y\nz{i},0,w"\n' for i in range(3000))

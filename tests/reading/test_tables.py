@@ -264,7 +264,7 @@ def test_only_tables_need_the_extra(tmp_path):
     np.save(tmp_path / "t.npy", np.zeros((50, 2)))
     code = """
 import sys
-sys.modules.update(dict.fromkeys(["pandas", "pyarrow", "clevercsv", "charset_normalizer"]))
+sys.modules.update(dict.fromkeys(["pandas", "pyarrow", "charset_normalizer"]))
 import pacbound as pb, pacbound.cli
 print(pb.certify(pb.read("t.npy", scores=False)).bound < 1)
 try:

@@ -95,7 +95,7 @@ class Roles:
         for j in self.counters:
             if not _names.SEED.fullmatch(table.name(j)):
                 words = table.keys(j)
-                numbers = [float(re.findall(r"\d+", str(label))[-1]) for label in words.labels]
+                numbers = [float(re.findall(r"\d+", f"0 {label}")[-1]) for label in words.labels]
                 return np.array(numbers)[words.codes]
         return None
 
@@ -124,10 +124,8 @@ class Roles:
 
     @cached_property
     def _largest_result(self) -> float:
-        limits, others = (
-            self._options.limits,
-            {*self.free} - {*self.table.named(ID_NAME, self.free)},
-        )
+        limits = self._options.limits
+        others = {*self.free} - {*self.table.named(ID_NAME, self.free)}
         beside = self.table.matrix(sorted(others)[-3:])
         return max(beside[np.isfinite(beside)].max(initial=1), limits.high if limits else 1)
 
@@ -156,15 +154,13 @@ class Roles:
         if self._chosen or len(self.ids) < 2:
             return self._chosen or self.ids
         table = self.table
-        ids = sorted({*self.ids} - {*self.table.named(ROW_COUNTER, self.ids)}) or self.ids
+        ids = sorted({*self.ids} - {*table.named(ROW_COUNTER, self.ids)}) or self.ids
         unique, recurring = [j for j in ids if not table.keys(j).repeats], self.recurring(ids)
-        sure = [j for j in self.table.named(ID_NAME, recurring) if table.name(j)]
+        sure = [j for j in table.named(ID_NAME, recurring) if table.name(j)]
         if unique and not sure:
             return [max(unique, key=table.is_text)]
         varying = sorted(unique + recurring) or ids[:1]
-        if (
-            len(varying) <= 1 + len(self.table.named(SCOPE, recurring)) < 3
-        ):  # ids start again in a task
+        if len(varying) <= 1 + len(table.named(SCOPE, recurring)) < 3:  # ids start again in a task
             return varying
         raise ValueError(
             f"{table.source}: {self.describe_repeat((sure or recurring)[0])}, and several "
@@ -182,9 +178,8 @@ class Roles:
             return True
         cells = table.sampled(column)
         is_prose = bool(cells) and np.median([len(x.split()) for x in cells]) >= FEWEST_PROSE_WORDS
-        if SCOPE.fullmatch(name) or not (
-            is_prose or (ID_NAME.fullmatch(name) and column in self.ids)
-        ):
+        is_id = ID_NAME.fullmatch(name) and column in self.ids
+        if SCOPE.fullmatch(name) or not (is_prose or is_id):
             return False
         return math.sqrt(n_examples) < len(table.keys(column).labels) <= n_examples / 2
 

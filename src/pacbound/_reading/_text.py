@@ -1,7 +1,7 @@
 """A table from delimited text, as people save it.
 
-CleverCSV finds the delimiter, and Arrow reads the table. Python's `csv`, which takes rows of any
-width and knows their lines, reads the first rows, and the tables that are not regular.
+Arrow reads the table. Python's `csv`, which takes rows of any width and knows their lines, reads
+the first rows, and the tables that are not regular.
 """
 
 from __future__ import annotations
@@ -27,12 +27,12 @@ from pacbound._reading._progress import progress
 from pacbound._reading._table import Table
 from pacbound._system.extras import optional
 
-DELIMITERS = ",;\t|"
+DELIMITERS = "\t;|,"  # the comma comes last, as it may be a decimal mark
 ONE_COLUMN = ";"  # which, unlike the comma, splits no number
 UNIT_SEPARATOR = "\x1f"
 SEPARATOR_HINT = re.compile(rb'"?sep=(.)"?\n', re.IGNORECASE)  # Excel's own convention
 WHOLE_NUMBER = r"[+-]?\d+([eE][+-]?\d+)?"
-SNIFFED_BYTES = 1 << 13
+SEARCHED_BYTES = 1 << 17  # for the delimiters that occur at all
 SMALLEST_BLOCK, BLOCK_PER_COLUMN, LONGEST_CELL = 1 << 20, 1 << 11, 1 << 30  # bytes
 BLANK_SPELLINGS = {"NaN", *BLANKS, *map(str.upper, BLANKS), *map(str.title, BLANKS)}
 _CELL_LIMIT = threading.Lock()  # `csv` has one limit for the whole process
@@ -68,7 +68,7 @@ class Text:
         return 1 + self.content.count(b"\n", self.start, self.end - 1)
 
     def _reader(self, lines: Any, strict: bool = False) -> Any:
-        quoting = csv.QUOTE_MINIMAL if self.has_quotes else csv.QUOTE_NONE
+        quoting: Any = csv.QUOTE_MINIMAL if self.has_quotes else csv.QUOTE_NONE
         text = map(bytes.decode, lines)
         return csv.reader(
             text, delimiter=self.delimiter, quoting=quoting, skipinitialspace=True, strict=strict
@@ -123,20 +123,24 @@ def _is_one_column(text: Text, head: list[Row], options: Options) -> bool:
     return options.decimal == ","
 
 
+def _merit(head: list[Row]) -> tuple[float, float]:
+    """Of a delimiter: the share of the rows that it splits alike, and then that of numbers."""
+    width = usual_width(head)
+    alike = [cells for _, cells in head if len(cells) == width]
+    cells = [cell for row in alike[-5:] for cell in row[:20]]
+    numbers = sum(is_number(number(cell)) or is_number(number(cell, ",")) for cell in cells)
+    return len(alike) / len(head), numbers / len(cells)
+
+
 def _find_delimiter(text: Text, options: Options) -> str:
-    seen = text.content[text.start : text.start + SNIFFED_BYTES].decode(errors="ignore")
-    marks = [mark for mark in DELIMITERS if mark in seen]
-    if len(marks) > 1 and (dialect := optional("clevercsv").Sniffer().sniff(seen, marks)):
-        marks.sort(key=lambda mark: mark != dialect.delimiter)
-    for candidates in (marks, [" "]):
-        heads = {
-            mark: replace(text, delimiter=mark).head(checks_quotes=False) for mark in candidates
-        }
-        if splitting := [mark for mark in heads if usual_width(heads[mark]) > 1]:
-            # The sniffer's choice, unless it saw too little of very long rows.
-            mark = min(splitting, key=lambda mark: len({len(row) for _, row in heads[mark][-2:]}))
-            is_part = _is_one_column(replace(text, delimiter=mark), heads[mark], options)
-            return ONE_COLUMN if is_part else mark
+    """The sniffers of `csv` and CleverCSV can split at a decimal comma, and so misread results."""
+    seen = text.content[text.start : text.start + SEARCHED_BYTES]
+    for marks in (DELIMITERS, " "):
+        splits = [replace(text, delimiter=mark) for mark in marks if mark.encode() in seen]
+        heads = [(split, split.head(checks_quotes=False)) for split in splits]
+        if heads := [(split, head) for split, head in heads if usual_width(head) > 1]:
+            split, head = max(heads, key=lambda pair: _merit(pair[1]))
+            return ONE_COLUMN if _is_one_column(split, head, options) else split.delimiter
     return ONE_COLUMN
 
 
@@ -224,7 +228,8 @@ def _regular_table(text: Text, layout: Layout, options: Options) -> Table | None
     return None if _has_blank_row(table) else table
 
 
-def _note_quoted_lines(text: Text, table: Table) -> None:
+def _check_quoted_lines(text: Text, table: Table) -> None:
+    """Arrow would let a stray quote take in rows. `rows` refuses that; the rest gets a note."""
     with text.rows() as rows:
         taken = {line: count for line, cells in rows if (count := "".join(cells).count("\n"))}
     if taken:
@@ -243,7 +248,7 @@ def _table(text: Text, options: Options) -> Table:
         with text.rows() as rows:
             table = layout.table_of_rows(progress(text.source, rows))
     if text.has_quotes and b'"' in text.content and text.n_lines > table.n_rows:
-        _note_quoted_lines(text, table)
+        _check_quoted_lines(text, table)
     if layout.width == 1 and text.content.find(b"\n\n", text.start, text.end) > 0:
         table.assumptions.append("that the blank lines in the table's one column are not gaps")
     return table

@@ -9,7 +9,6 @@ from typing import Any
 _EXTRAS = {
     "pandas": ("pandas", "files"),
     "pyarrow": ("PyArrow", "files"),
-    "clevercsv": ("CleverCSV", "files"),
     "charset_normalizer": ("charset-normalizer", "files"),
     "openpyxl": ("openpyxl", "files"),
     "backports": ("backports.zstd", "files"),
