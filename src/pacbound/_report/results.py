@@ -19,6 +19,8 @@ def plain(value: Any) -> Any:
         return value.to_dict()
     if isinstance(value, np.ndarray) and value.dtype.kind in "biuf":
         return value.tolist()
+    if isinstance(value, np.longdouble):  # which has no Python type, so it is a float only if exact
+        return plain(float(value)) if float(value) == value else str(value)
     if isinstance(value, np.ndarray | np.generic):
         return plain(value.tolist())
     if isinstance(value, dict):

@@ -55,12 +55,13 @@ def read_classes(given: Any) -> Classes | None:
     own = [member for member in members if not type(member).__module__.startswith("pacbound.")]
     for member in own:
         classes.check(member)
+    members = list(map(classes.as_class, members))
     rows = None
     for member in members:
         if member.n_points != members[0].n_points:
             sizes = f"{members[0].n_points} and {member.n_points}"
             raise ValueError(f"the classes must be on the same points, but have {sizes}")
-        labels = getattr(member, "_row_labels", None)
+        labels = member._row_labels
         naming.compare_rows(rows, "one class's points", labels, "another's")
         if labels is not None and (rows is None or naming.is_default_index(rows)):
             rows = labels

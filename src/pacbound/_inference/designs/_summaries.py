@@ -7,11 +7,10 @@ import numpy as np
 from pacbound._inference.core import Summary
 from pacbound._inference.data import ClassSample, LossSample
 from pacbound._input import labelling
-from pacbound.classes import as_class
 
 
 def _of_classes(sample: ClassSample) -> Summary:
-    points = sum(as_class(member)._point_codes() for member in sample.classes.members)
+    points = sum(member._point_codes() for member in sample.classes.members)
     labels = labelling.vocabulary(sample.y)[1]
     return Summary(points * sample.n_labels + labels)
 

@@ -18,7 +18,7 @@ from pacbound._inference.data import (
 )
 from pacbound._inference.families._family import ClassPosterior, Family, Picks
 from pacbound._inference.families._matrix_family import MatrixFamily
-from pacbound.classes import BaseClass, ListedClass, Rule, Trees, as_class
+from pacbound.classes import BaseClass, ListedClass, Rule, Trees
 
 
 def _losses_of(rules: list[Rule], y: np.ndarray) -> BinaryLosses:
@@ -42,7 +42,7 @@ class ClassFamily(Family):
     def of(cls: BaseClass, sample: ClassSample) -> ClassFamily:
         if sample.n_labels > 2 and isinstance(cls, Trees):
             return _ManyLabels(cls, sample.y, sample.n_labels)
-        return ClassFamily(as_class(cls), sample.y, sample.workers)
+        return ClassFamily(cls, sample.y, sample.workers)
 
     @functools.cached_property
     def _signs(self) -> np.ndarray:
