@@ -5,7 +5,7 @@ import subprocess
 import sys
 import sysconfig
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from copy import copy
 from glob import glob
 from importlib.resources import files
 from pathlib import Path
@@ -30,8 +30,42 @@ WHEEL_OPTIONS = {} if IS_FREE_THREADED else {"py_limited_api": "cp311"}
 # What MinGW's own library would have supplied, and the same function in ntdll and in Python.
 OTHER_NAMES = {"___chkstk_ms": "__chkstk", "vsnprintf": "PyOS_vsnprintf"}
 
+# Each vectorized.c is compiled once with each of these macros; see csrc/simd/backend.h.
+BACKENDS = ["PB_PORTABLE", "PB_AVX2", "PB_AVX512", "PB_NEON"]
 
-class BuildWithZig(build_ext):
+
+class Build(build_ext):
+    """Compiles on every CPU, and each subject's vector code once for each back end."""
+
+    def build_extension(self, extension: Extension) -> None:
+        compiled = copy(extension)
+        compiled.extra_objects = self.compile_all(extension)
+        compiled.sources = []
+        compiled.depends = compiled.extra_objects
+        super().build_extension(compiled)
+
+    def compile_all(self, extension: Extension) -> list[str]:
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            jobs = [
+                pool.submit(self.compile_one, extension, source, backend)
+                for source in extension.sources
+                for backend in (BACKENDS if Path(source).name == "vectorized.c" else BACKENDS[:1])
+            ]
+        return [job.result() for job in jobs]
+
+    def compile_one(self, extension: Extension, source: str, backend: str) -> str:
+        (output,) = self.compiler.compile(
+            [source],
+            output_dir=os.path.join(self.build_temp, backend),
+            macros=[*extension.define_macros, (backend, "1")],
+            include_dirs=extension.include_dirs,
+            debug=self.debug,
+            extra_postargs=extension.extra_compile_args,
+        )
+        return output
+
+
+class BuildWithZig(Build):
     """MSVC lacks the kernels' vector extensions, so Windows takes the Clang inside ziglang.
 
     `zig cc` would first build a C library of its own, through a cache that does not work under
@@ -45,23 +79,31 @@ class BuildWithZig(build_ext):
         library = Path(self.get_ext_fullpath(extension.name))
         self.mkpath(self.build_temp)
         self.mkpath(str(library.parent))
-        with ThreadPoolExecutor(os.cpu_count()) as pool:
-            objects = list(pool.map(partial(self._compile, extension), extension.sources))
-        self._link(objects, library)
+        self._link(self.compile_all(extension), library)
 
-    def _compile(self, extension: Extension, source: str) -> Path:
+    def compile_one(self, extension: Extension, source: str, backend: str) -> str:
         headers = files("ziglang") / "lib"
-        output = Path(self.build_temp, Path(source).stem + ".obj")
+        path = Path(source)
+        output = os.path.join(self.build_temp, f"{path.parent.name}_{path.stem}_{backend}.obj")
         options = ["--target=x86_64-windows-gnu", "-nostdinc", "-DMS_WIN64", "-DNDEBUG"]
         options.append("-fno-builtin-sin")  # or it is merged with cos into what Windows lacks
         options += ["-isystem", headers / "include"]
         options += ["-isystem", headers / "libc/include/any-windows-any"]
         options += [f"-I{folder}" for folder in extension.include_dirs + self.include_dirs]
         options += [f"-D{name}={value}" for name, value in extension.define_macros]
-        zig("clang", *options, *extension.extra_compile_args, "-c", source, "-o", output)
+        zig(
+            "clang",
+            *options,
+            f"-D{backend}",
+            *extension.extra_compile_args,
+            "-c",
+            source,
+            "-o",
+            output,
+        )
         return output
 
-    def _link(self, objects: list[Path], output: Path) -> None:
+    def _link(self, objects: list[str], output: Path) -> None:
         python = f"python3{sys.version_info.minor}t.lib" if IS_FREE_THREADED else "python3.lib"
         system = Path(os.environ["SYSTEMROOT"], "System32")
         libraries = [Path(sys.base_prefix, "libs", python), system / "ucrtbase.dll"]
@@ -89,12 +131,12 @@ def binding(name: str, *c_files: str) -> Extension:
     )
 
 
-COMMANDS = {"build_ext": BuildWithZig} if sys.platform == "win32" else {}
+COMMANDS = {"build_ext": BuildWithZig if sys.platform == "win32" else Build}
 
 if __name__ == "__main__":
-    extensions = [binding("_core", *sorted(glob("csrc/*.c"))), binding("capi")]
+    extensions = [binding("_core", *sorted(glob("csrc/*/*.c"))), binding("capi")]
     setup(
-        ext_modules=cythonize(extensions, build_dir="build/cython", include_path=["src", "csrc"]),
+        ext_modules=cythonize(extensions, build_dir="build/cython", include_path=["src"]),
         cmdclass=COMMANDS,
         options={"bdist_wheel": WHEEL_OPTIONS},
     )

@@ -1,0 +1,241 @@
+/* The loops of the hypothesis classes.
+ *
+ * A feature's *order* lists the points from its lowest value up. The *cut* c, from 0 to n, splits
+ * off the first c of them. `marks` has a row of n / 8 + 1 bytes for each feature, and in it a bit
+ * for each cut. */
+#ifndef PACBOUND_CLASSES_H
+#define PACBOUND_CLASSES_H
+
+#include <string.h>
+
+#include "pacbound.h"
+
+/* Points under cuts, as _engine/_tree_cuts.py lays them out and explains them. The cuts are
+ * numbered feature by feature, from the lowest threshold up. A last one, numbered `cuts`, always
+ * holds. A point's *entries* are that cut, and its highest cut that holds on each feature. */
+enum { PB_SETS = 16, PB_READ_AHEAD = 8 /* entries past a row's end */ };
+typedef struct {
+    ptrdiff_t cuts, labels, chunks;
+    const int32_t *firsts;  /* for each cut, the first of its feature */
+    const int32_t *entries; /* all the points' entries; each point's fall, and end with -1 */
+    const int64_t *rows;    /* where each point's entries start */
+    const int32_t *points;  /* a list for each cut and chunk: the points that have that entry */
+    const int64_t *lists;   /* where each list starts, at [cut * chunks + chunk] */
+    const double *cost;     /* (points, labels); with one label, the cost of a 1, as a 0 is free */
+    const uint16_t *sets;   /* a bit for each set that holds the point; bit 0 is always set. If this
+                             * is NULL, the lanes hold different costs: `cost` is (points, PB_SETS) */
+} pb_cuts;
+
+/* Rows of n numbers each, a row for each feature. */
+typedef enum { PB_FLOAT32, PB_FLOAT64, PB_INT64, PB_UINT64 } pb_number;
+typedef struct {
+    const void *values;
+    pb_number type;
+    ptrdiff_t n;
+} pb_features;
+
+/* The cost of the points below a cut lies in `possible`. Some cuts reach the ends of `reached`. */
+typedef struct {
+    pb_range possible, reached;
+} pb_cut_costs;
+
+/* One sorted feature, in the words of classes.h. Each cut is one member, which predicts 1 above it, or
+ * with two directions also a second, which predicts 1 below it. The cuts do not fall, and may repeat. */
+typedef struct {
+    const uint32_t *order, *cuts;
+    ptrdiff_t n, count;
+    int directions;
+} pb_stumps;
+
+/* There are `count` distinct points, numbered from the bottom up and then from the
+ * left. Those after a pivot are *ahead* of it, and the others *behind*. Each pivot has a row of
+ * count - 1 numbers in `order` and in `ends`, as uint16_t, or uint32_t if `is_wide`. */
+typedef struct {
+    void *order;     /* the other points, by the angle of their line through the pivot */
+    void *ends;      /* each line's last place there: lines with a point ahead, then those behind */
+    int64_t *counts; /* the numbers of those two kinds of line, which are the pivot's members */
+    ptrdiff_t count;
+    int is_wide;
+} pb_turns;
+
+/* Several costs of each point or cell, in a row of PB_COSTS. None is larger in magnitude than
+ * `largest`. If it is soft, it holds exp(-cost), and `largest` is at most PB_LARGEST_SOFT_COST. */
+enum { PB_COSTS = PB_SETS, PB_BYTE_COSTS = 64, PB_LARGEST_SOFT_COST = 200 };
+typedef struct {
+    double *values, largest;
+    int soft;
+} pb_bundle;
+
+/* The members that predict 1 after a cut, and before it: their number if soft, or else 0 for some and
+ * infinity for none. */
+typedef struct {
+    double after, before;
+} pb_gate;
+
+/* Cells of the plane, row by row. A rectangle of cells counts only if it is *tight*: each of its
+ * four sides must have a cell that is occupied. */
+typedef struct {
+    const double *cost;
+    const uint8_t *occupied;
+    ptrdiff_t rows, columns;
+} pb_cells;
+
+/* The same with only the occupied cells, row by row: those of a row begin at its entry of `starts`. */
+typedef struct {
+    const int64_t *starts;
+    const int32_t *columns;
+    ptrdiff_t rows, width;
+} pb_cell_list;
+
+/* What is found for the tight rectangles that share a first row. A gain is minus a cost. */
+typedef enum {
+    PB_COUNT,    /* their number, as a uint64_t */
+    PB_BEST,     /* their largest gain */
+    PB_LOG_SUM,  /* the log of their sum of exp(gain) */
+    PB_CHANCES   /* for each last column, their sum of exp(gain - log_total) */
+} pb_rectangle_query;
+
+/* What vectorized.c has for each back end. Call these through pb_active->classes. */
+typedef struct pb_classes_kernels {
+    /* Both use (complement, cuts + 1, the cut holds or fails, set). The first gives the least cost
+     * of a stump there, or with `soft` minus the log of the mean of exp(-cost). The second adds to
+     * each point the sum of exp(level - cost) over the stumps and leaves that give it a 1. */
+    int (*stump_costs)(const pb_cuts *cuts, int soft, pb_pacer *pacer, double *out);
+    int (*stump_marginals)(const pb_cuts *cuts, const double *levels, pb_pacer *pacer, double *ones);
+
+    /* For a feature of floats, without sorting it. */
+    int (*cut_costs)(pb_features x, ptrdiff_t feature, const double *cost, pb_pacer *pacer,
+                     pb_cut_costs *out);
+    /* For the first rows from `first` to `stop`; out starts at the former's place. */
+    int (*rectangles)(pb_cells cells, pb_rectangle_query query, ptrdiff_t first, ptrdiff_t stop,
+                      double log_total, pb_pacer *pacer, void *out);
+
+    /* Both take `lanes` costs of each of n points, which are `stride` apart. The first adds them into
+     * the rows at the points' places, or with NULL into their own, and leaves zeros elsewhere. It
+     * returns the largest magnitude among them, which a NaN may hide.
+     * The second, whose costs may be int64_t, returns 0 unless each is an integer that a byte holds. */
+    double (*fill_bundle)(const double *costs, ptrdiff_t n, ptrdiff_t stride, ptrdiff_t lanes,
+                          const int64_t *places, double *values, ptrdiff_t rows);
+    int (*fill_bytes)(const double *costs, int is_int64, ptrdiff_t n, ptrdiff_t stride, ptrdiff_t lanes,
+                      int8_t *values);
+    void (*weigh_bundle)(double *values, ptrdiff_t rows); /* each cost becomes exp(-cost) */
+    /* For each cost of a bundle: the least energy, or if it is soft -log(the sum of exp(-energy)).
+     * `gates` and `is_cut` are scratch space, with an entry for each point and one more. */
+    void (*bundle_stumps)(pb_bundle bundle, pb_stumps stumps, pb_gate *gates, double *out);
+    void (*byte_stumps)(const int8_t *values, int largest, pb_stumps stumps, uint8_t *is_cut, double *out);
+    int (*bundle_intervals)(pb_bundle bundle, ptrdiff_t cells, ptrdiff_t states, pb_pacer *pacer,
+                            double *out);
+    int (*bundle_rectangles)(pb_bundle bundle, pb_cell_list cells, pb_pacer *pacer, double *out);
+    int (*bundle_half_planes)(pb_bundle bundle, pb_turns turns, pb_pacer *pacer, double *out);
+} pb_classes_kernels;
+
+/* From a sign and a magnitude to an offset from `sign`, with no branch to mispredict. */
+PB_INLINE uint64_t pb_signed_offset(uint64_t bits, uint64_t sign) {
+    uint64_t all_if_negative = 0 - bits / sign;
+    return sign + (((bits & (sign - 1)) ^ all_if_negative) - all_if_negative);
+}
+
+/* An integer that compares as the value does. The two zeros of a float get the same one. */
+PB_INLINE uint64_t pb_key(pb_features x, ptrdiff_t at) {
+    const uint64_t sign = (uint64_t)1 << 63;
+    if (x.type == PB_FLOAT32) {
+        uint32_t bits;
+        memcpy(&bits, (const float *)x.values + at, sizeof bits);
+        return pb_signed_offset(bits, sign >> 32);
+    }
+    uint64_t bits;
+    memcpy(&bits, (const uint64_t *)x.values + at, sizeof bits);
+    if (x.type == PB_FLOAT64) return pb_signed_offset(bits, sign);
+    return x.type == PB_INT64 ? bits ^ sign : bits;
+}
+
+/* sort.c. Equal values keep the points' own order. is_cut has n + 1 entries, and says which cuts
+ * fall between unequal values. scratch has room for 2 n. */
+int pb_sort_feature(pb_features x, ptrdiff_t feature, uint64_t *scratch, pb_pacer *pacer,
+                    uint32_t *order, uint8_t *is_cut);
+
+/* shared_cuts.c. Side 2 i is the bottom of the i-th of some features, and side 2 i + 1 its top. */
+typedef struct {
+    pb_features x;
+    const int64_t *features;
+    ptrdiff_t count;
+    uint8_t *marks;
+} pb_sides;
+
+/* Unmarks each cut that splits the points as an earlier feature's does, if its smaller part has at
+ * most `depth` points. `points` has so many for each side, from the outside in. */
+int pb_drop_shared_cuts(pb_sides sides, const uint32_t *points, ptrdiff_t depth, uint64_t hash_mask,
+                        pb_pacer *pacer);
+/* Flags the features that may share a cut with from `first` to below `stop` points on a side.
+ * Each side has `n_probes` points among its first `first`, and then the last of its first stop - 1. */
+int pb_flag_suspects(pb_sides sides, const uint32_t *probes, ptrdiff_t n_probes, ptrdiff_t first,
+                     ptrdiff_t stop, pb_pacer *pacer, uint8_t *is_suspect);
+
+/* stumps.c */
+ptrdiff_t pb_list_cuts(const uint8_t *marks, ptrdiff_t n, uint32_t *cuts);
+void pb_cut_energies(pb_stumps stumps, const void *cost, int is_int8, double *energies);
+/* Adds to each point the weight of the members that predict 1 on it. */
+void pb_cut_ones(pb_stumps stumps, const double *weights, double *ones);
+/* The members' packed predictions. Their padding bits are left to the caller. */
+void pb_cut_words(pb_stumps stumps, uint64_t *words);
+
+/* intervals.c, which explains the states and `entered`, a row of them for each cell. */
+int pb_advance_weights(const double *cost, ptrdiff_t cells, double *logs, ptrdiff_t states,
+                       double *entered, double *taken_out);
+void pb_advance_cheapest(const double *cost, ptrdiff_t cells, double *least, ptrdiff_t states,
+                         uint8_t *entered);
+void pb_retreat(const double *entered, ptrdiff_t cells, double *law, ptrdiff_t states, double *ones);
+
+/* half_planes.c */
+PB_INLINE ptrdiff_t pb_turn_entry(const void *table, int is_wide, ptrdiff_t at) {
+    return is_wide ? ((const uint32_t *)table)[at] : ((const uint16_t *)table)[at];
+}
+
+/* Fills the pivots' rows by slopes in floating point. If two slopes are within the relative
+ * `doubt`, which may be negative for none, the pivot is flagged and left to the caller. */
+int pb_fill_turns(pb_turns turns, const double *x, const double *y, double doubt, ptrdiff_t first,
+                  ptrdiff_t stop, pb_pacer *pacer, uint8_t *is_doubtful);
+int pb_turn_energies(pb_turns turns, const double *cost, ptrdiff_t first, ptrdiff_t stop,
+                     double *energies);
+int pb_turn_ones(pb_turns turns, const double *weights, ptrdiff_t first, ptrdiff_t stop,
+                 double *ones);
+
+/* spectra.c. Each adds to counts[k] its members of energy least + k. None may have less. */
+typedef struct {
+    double *counts;
+    int64_t least, width;
+} pb_window;
+
+/* `rests` has a row of states for each cell and for the end: the least cost from there on. */
+void pb_cheapest_rests(const int64_t *cost, ptrdiff_t cells, ptrdiff_t states, int64_t *rests);
+int pb_interval_spectrum(const int64_t *cost, ptrdiff_t cells, ptrdiff_t states, const int64_t *rests,
+                         pb_window window, pb_pacer *pacer);
+/* For the tight rectangles with one top row. */
+int pb_rectangle_spectrum(pb_cell_list cells, const int64_t *cost, ptrdiff_t top, pb_window window,
+                          pb_pacer *pacer);
+/* For the trees of depth 2. The costs are whole, and their magnitudes add up to less than 2^30. */
+int pb_tree_spectrum(const pb_cuts *cuts, pb_window window, pb_pacer *pacer);
+
+/* deep_trees.c. A row's *entries* are feature * PB_MOST_BINS + bin, for each feature on which it is not
+ * in the usual bin. The three tables have a value for each count k from 0 to n. */
+enum { PB_MOST_BINS = 64 };
+typedef struct {
+    ptrdiff_t n, features, labels, max_depth;
+    const uint8_t *bins, *usual_bins; /* the former has a row of n for each feature */
+    const uint32_t *entries;
+    const int64_t *starts; /* of each row's entries */
+    const int32_t *y;
+    const double *k_log_k, *log_factorials, *log_risings; /* log Gamma(k + 1/labels) / Gamma(1/labels) */
+} pb_examples;
+
+/* Rows whose bin is at least `bin` go to the next node, and the others to `below`. So many `choices`
+ * of a cut split the node; at a leaf, all but `depth` are 0. */
+typedef struct {
+    int32_t depth, choices, feature, bin, below;
+} pb_node;
+
+/* On n of the rows, which it reorders. `nodes` has room for 2 n. Returns their number, or a status. */
+ptrdiff_t pb_grow_tree(pb_examples x, int32_t *rows, ptrdiff_t n, int looks_ahead, pb_pacer *pacer,
+                       pb_node *nodes);
+
+#endif

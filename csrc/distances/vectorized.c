@@ -1,0 +1,19 @@
+/* This folder's vector code. It is compiled once for each back end; see simd/backend.h. */
+#include "distances.h"
+#include "simd/backend.h"
+
+#ifdef PB_FOR_BACKEND
+#include "bit_products.h"
+#include "pack.h"
+#include "pair_sums.h"
+#include "real_distances.h"
+PB_END_TARGET
+
+const pb_distances_kernels PB_FOR_BACKEND(pb_distances) = {
+    .pack_bytes = pack_bytes,
+    .count_rows = count_rows,
+    .batch_dots = batch_dots,
+    .pair_sums = pair_sums,
+    .add_distances = add_distances,
+};
+#endif

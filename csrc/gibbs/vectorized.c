@@ -1,0 +1,20 @@
+/* This folder's vector code. It is compiled once for each back end; see simd/backend.h. */
+#include "gibbs.h"
+#include "simd/backend.h"
+
+#ifdef PB_FOR_BACKEND
+#include "bins.h"
+#include "sum_exp.h"
+PB_END_TARGET
+
+const pb_gibbs_kernels PB_FOR_BACKEND(pb_gibbs) = {
+    .range = range_of,
+    .sum_exp = sum_exp,
+    .sum_exp_float = sum_exp_float,
+    .logsumexp_lanes = logsumexp_lanes,
+    .gibbs_sums = gibbs_sums,
+    .linear_log_sum = linear_log_sum,
+    .bin_moments = bin_moments,
+    .binned_log_sum = binned_log_sum,
+};
+#endif

@@ -1,0 +1,116 @@
+/* The vector types that the kernels are written in.
+ *
+ * A back end defines LANES, includes this file, and defines vd_fma, vd_min, vd_max and vd_sqrt.
+ * vd_max must return its second argument when that is NaN. */
+#include <string.h>
+
+#include "pacbound.h"
+
+typedef double vd __attribute__((vector_size(8 * LANES)));
+typedef uint64_t vu __attribute__((vector_size(8 * LANES)));
+typedef uint8_t vb __attribute__((vector_size(8 * LANES)));
+
+PB_INLINE vd vd_set(double x) { return x - (vd){0}; }
+
+PB_INLINE vd vd_load(const double *p) {
+    vd v;
+    memcpy(&v, p, sizeof v);
+    return v;
+}
+
+#ifndef vd_load_floats
+PB_INLINE vd vd_load_floats(const float *p) {
+    vd v;
+    PB_UNROLL for (int lane = 0; lane < LANES; lane++) v[lane] = p[lane];
+    return v;
+}
+#endif
+
+PB_INLINE void vd_store(double *p, vd v) { memcpy(p, &v, sizeof v); }
+
+/* Both touch only the first n lanes' memory. */
+PB_INLINE vd load_padded(const double *x, ptrdiff_t n, double padding) {
+    if (n >= LANES) return vd_load(x);
+#ifdef vd_load_first
+    return vd_load_first(x, n, vd_set(padding));
+#else
+    vd v = vd_set(padding);
+    for (ptrdiff_t lane = 0; lane < n; lane++) v[lane] = x[lane];
+    return v;
+#endif
+}
+
+PB_INLINE void store_part(double *x, ptrdiff_t n, vd v) {
+    if (n >= LANES)
+        vd_store(x, v);
+    else
+#ifdef vd_store_first
+        vd_store_first(x, n, v);
+#else
+        PB_UNROLL for (int lane = 0; lane < LANES - 1; lane++)
+            if (lane < n) x[lane] = v[lane];
+#endif
+}
+
+PB_INLINE vu vu_load(const void *p) {
+    vu v;
+    memcpy(&v, p, sizeof v);
+    return v;
+}
+
+/* As load_padded, with zeros. */
+PB_INLINE vu load_words(const uint64_t *words, ptrdiff_t n) {
+    if (n >= LANES) return vu_load(words);
+#ifdef vd_load_first
+    return (vu)vd_load_first(words, n, vd_set(0));
+#else
+    vu v = {0};
+    for (ptrdiff_t lane = 0; lane < n; lane++) v[lane] = words[lane];
+    return v;
+#endif
+}
+
+PB_INLINE vd vd_select(vu mask, vd yes, vd no) { return (vd)((mask & (vu)yes) | (~mask & (vu)no)); }
+
+#ifndef vu_any
+PB_INLINE int vu_any(vu mask) {
+    for (int lane = 1; lane < LANES; lane++) mask[0] |= mask[lane];
+    return mask[0] != 0;
+}
+#endif
+
+#ifndef vb_min
+PB_INLINE vb vb_min(vb a, vb b) {
+    vb least;
+    for (int lane = 0; lane < 8 * LANES; lane++) least[lane] = a[lane] < b[lane] ? a[lane] : b[lane];
+    return least;
+}
+
+PB_INLINE vb vb_add_saturated(vb a, vb b) { return a + vb_min(b, ~a); }
+#endif
+
+PB_INLINE double vd_total(vd v) {
+    double total = v[0];
+    for (int lane = 1; lane < LANES; lane++) total += v[lane];
+    return total;
+}
+
+PB_INLINE double vd_largest(vd v) {
+    double largest = v[0];
+    for (int lane = 1; lane < LANES; lane++) largest = v[lane] > largest ? v[lane] : largest;
+    return largest;
+}
+
+/* In each lane, byte j of x[i] changes places with byte i of x[j]. */
+PB_INLINE void transpose_bytes(vu x[8]) {
+    static const uint64_t masks[3] = {0x00ff00ff00ff00ff, 0x0000ffff0000ffff, 0x00000000ffffffff};
+    PB_UNROLL for (int stage = 0; stage < 3; stage++) {
+        int step = 1 << stage;
+        PB_UNROLL for (int i = 0; i < 8; i++) {
+            if (i & step) continue;
+            vu swapped = ((x[i] >> (8 * step)) ^ x[i + step]) & masks[stage];
+            x[i + step] ^= swapped;
+            x[i] ^= swapped << (8 * step);
+        }
+    }
+}

@@ -1,0 +1,501 @@
+# The bindings of csrc/classes; classes/classes.h describes their arguments.
+
+cdef extern from "classes/classes.h" nogil:
+    enum:
+        PB_COSTS, PB_BYTE_COSTS, PB_LARGEST_SOFT_COST, PB_MOST_BINS
+    ctypedef struct pb_cuts:
+        ptrdiff_t cuts, labels, chunks
+        const int32_t *firsts
+        const int32_t *entries
+        const int64_t *rows
+        const int32_t *points
+        const int64_t *lists
+        const double *cost
+        const uint16_t *sets
+    ctypedef enum pb_number:
+        PB_FLOAT32, PB_FLOAT64, PB_INT64, PB_UINT64
+    ctypedef struct pb_features:
+        const void *values
+        pb_number type
+        ptrdiff_t n
+    ctypedef struct pb_cut_costs:
+        pb_range possible, reached
+    ctypedef struct pb_cells:
+        const double *cost
+        const uint8_t *occupied
+        ptrdiff_t rows, columns
+    ctypedef enum pb_rectangle_query:
+        PB_COUNT, PB_BEST, PB_LOG_SUM, PB_CHANCES
+    ctypedef struct pb_stumps:
+        const uint32_t *order
+        const uint32_t *cuts
+        ptrdiff_t n, count
+        int directions
+    ctypedef struct pb_turns:
+        void *order
+        void *ends
+        int64_t *counts
+        ptrdiff_t count
+        int is_wide
+    ctypedef struct pb_cell_list:
+        const int64_t *starts
+        const int32_t *columns
+        ptrdiff_t rows, width
+    ctypedef struct pb_gate:
+        double after, before
+    ctypedef struct pb_bundle:
+        double *values
+        double largest
+        int soft
+    ctypedef struct pb_sides:
+        pb_features x
+        const int64_t *features
+        ptrdiff_t count
+        uint8_t *marks
+    ctypedef struct pb_window:
+        double *counts
+        int64_t least, width
+    ctypedef struct pb_examples:
+        ptrdiff_t n, features, labels, max_depth
+        const uint8_t *bins
+        const uint8_t *usual_bins
+        const uint32_t *entries
+        const int64_t *starts
+        const int32_t *y
+        const double *k_log_k
+        const double *log_factorials
+        const double *log_risings
+    ctypedef struct pb_node:
+        pass
+    ctypedef struct pb_classes_kernels:
+        int (*stump_costs)(const pb_cuts *, int, pb_pacer *, double *) nogil
+        int (*stump_marginals)(const pb_cuts *, const double *, pb_pacer *, double *) nogil
+        int (*cut_costs)(pb_features, ptrdiff_t, const double *, pb_pacer *, pb_cut_costs *) nogil
+        int (*rectangles)(pb_cells, pb_rectangle_query, ptrdiff_t, ptrdiff_t, double, pb_pacer *,
+                          void *) nogil
+        double (*fill_bundle)(const double *, ptrdiff_t, ptrdiff_t, ptrdiff_t, const int64_t *, double *,
+                            ptrdiff_t) nogil
+        int (*fill_bytes)(const double *, int, ptrdiff_t, ptrdiff_t, ptrdiff_t, int8_t *) nogil
+        void (*weigh_bundle)(double *, ptrdiff_t) nogil
+        void (*bundle_stumps)(pb_bundle, pb_stumps, pb_gate *, double *) nogil
+        void (*byte_stumps)(const int8_t *, int, pb_stumps, uint8_t *, double *) nogil
+        int (*bundle_intervals)(pb_bundle, ptrdiff_t, ptrdiff_t, pb_pacer *, double *) nogil
+        int (*bundle_rectangles)(pb_bundle, pb_cell_list, pb_pacer *, double *) nogil
+        int (*bundle_half_planes)(pb_bundle, pb_turns, pb_pacer *, double *) nogil
+
+    const pb_classes_kernels *classes_kernels "pb_active->classes"
+    int pb_sort_feature(pb_features, ptrdiff_t, uint64_t *, pb_pacer *, uint32_t *, uint8_t *)
+    int pb_drop_shared_cuts(pb_sides, const uint32_t *, ptrdiff_t, uint64_t, pb_pacer *)
+    int pb_flag_suspects(pb_sides, const uint32_t *, ptrdiff_t, ptrdiff_t, ptrdiff_t, pb_pacer *,
+                         uint8_t *)
+    ptrdiff_t pb_list_cuts(const uint8_t *, ptrdiff_t, uint32_t *)
+    void pb_cut_energies(pb_stumps, const void *, int, double *)
+    void pb_cut_ones(pb_stumps, const double *, double *)
+    void pb_cut_words(pb_stumps, uint64_t *)
+    int pb_advance_weights(const double *, ptrdiff_t, double *, ptrdiff_t, double *, double *)
+    void pb_advance_cheapest(const double *, ptrdiff_t, double *, ptrdiff_t, uint8_t *)
+    void pb_retreat(const double *, ptrdiff_t, double *, ptrdiff_t, double *)
+    int pb_fill_turns(pb_turns, const double *, const double *, double, ptrdiff_t, ptrdiff_t,
+                      pb_pacer *, uint8_t *)
+    int pb_turn_energies(pb_turns, const double *, ptrdiff_t, ptrdiff_t, double *)
+    int pb_turn_ones(pb_turns, const double *, ptrdiff_t, ptrdiff_t, double *)
+    void pb_cheapest_rests(const int64_t *, ptrdiff_t, ptrdiff_t, int64_t *)
+    int pb_interval_spectrum(const int64_t *, ptrdiff_t, ptrdiff_t, const int64_t *, pb_window,
+                             pb_pacer *)
+    int pb_rectangle_spectrum(pb_cell_list, const int64_t *, ptrdiff_t, pb_window, pb_pacer *)
+    int pb_tree_spectrum(const pb_cuts *, pb_window, pb_pacer *)
+    ptrdiff_t pb_grow_tree(pb_examples, int32_t *, ptrdiff_t, int, pb_pacer *, pb_node *)
+
+MOST_BINS = PB_MOST_BINS
+BUNDLE, BYTE_BUNDLE, LARGEST_SOFT_COST = PB_COSTS, PB_BYTE_COSTS, PB_LARGEST_SOFT_COST
+COUNT, BEST, LOG_SUM, CHANCES = PB_COUNT, PB_BEST, PB_LOG_SUM, PB_CHANCES
+NUMBER_TYPES = {"f4": PB_FLOAT32, "f8": PB_FLOAT64, "i8": PB_INT64, "u8": PB_UINT64}
+
+
+cdef void *data_of(array) except NULL:
+    """For a C-contiguous array of any dtype, which the caller keeps alive."""
+    cdef Py_buffer view
+    PyObject_GetBuffer(array, &view, PyBUF_C_CONTIGUOUS)
+    cdef void *data = view.buf
+    PyBuffer_Release(&view)
+    return data
+
+
+cdef pb_features features_of(values) except *:
+    return pb_features(data_of(values), NUMBER_TYPES[values.dtype.str[1:]], values.shape[1])
+
+
+# Thresholds and stumps
+
+def transpose(const real[:, :] points, real[:, :] rows):
+    """Returns whether all the values are finite. A row of `rows` is contiguous."""
+    cdef Py_ssize_t n = points.shape[0], step = points.strides[0] // <Py_ssize_t>sizeof(real)
+    cdef Py_ssize_t run = max(64, 4096 // points.shape[1] // 16 * 16)  # whose points stay in cache
+    cdef Py_ssize_t first = 0, count, f, i
+    cdef int faults = 0
+    cdef const real *source
+    cdef real *target
+    with nogil:
+        while first < n:
+            count = min(run, n - first)
+            for f in range(points.shape[1]):
+                source = &points[first, f]
+                target = &rows[f, first]
+                for i in range(count):
+                    target[i] = source[i * step]
+                for i in range(count):
+                    faults |= target[i] - target[i] != 0
+            first += run
+    return not faults
+
+
+def sort_features(values, uint64_t[::1] scratch, uint32_t[:, ::1] order, uint8_t[:, ::1] is_cut):
+    cdef pb_features x = features_of(values)
+    cdef pb_pacer pacer = new_pacer()
+    cdef int status = PB_OK
+    cdef Py_ssize_t f
+    with nogil:
+        for f in range(order.shape[0]):
+            status = pb_sort_feature(x, f, &scratch[0], &pacer, &order[f, 0], &is_cut[f, 0])
+            if status != PB_OK:
+                break
+    checked(status)
+
+
+def cut_costs(values, const double[::1] cost, double[:, ::1] out):
+    """A row of out has the least and the greatest cost that is possible, and then those reached."""
+    cdef pb_features x = features_of(values)
+    cdef pb_pacer pacer = new_pacer()
+    cdef int status = PB_OK
+    cdef Py_ssize_t f
+    with nogil:
+        for f in range(out.shape[0]):
+            status = classes_kernels.cut_costs(x, f, &cost[0], &pacer, <pb_cut_costs *>&out[f, 0])
+            if status != PB_OK:
+                break
+    checked(status)
+
+
+def drop_shared_cuts(values, const int64_t[::1] features, uint8_t[:, ::1] marks,
+                     const uint32_t[:, :, ::1] points, uint64_t hash_mask):
+    cdef pb_sides sides = pb_sides(features_of(values), &features[0], features.shape[0], &marks[0, 0])
+    cdef pb_pacer pacer = new_pacer()
+    cdef int status
+    with nogil:
+        status = pb_drop_shared_cuts(sides, &points[0, 0, 0], points.shape[2], hash_mask, &pacer)
+    checked(status)
+
+
+def flag_suspects(values, const int64_t[::1] features, uint8_t[:, ::1] marks,
+                  const uint32_t[:, :, ::1] probes, Py_ssize_t first, Py_ssize_t stop,
+                  uint8_t[::1] is_suspect):
+    cdef pb_sides sides = pb_sides(features_of(values), &features[0], features.shape[0], &marks[0, 0])
+    cdef pb_pacer pacer = new_pacer()
+    cdef int status
+    with nogil:
+        status = pb_flag_suspects(sides, &probes[0, 0, 0], probes.shape[2] - 1, first, stop, &pacer,
+                                  &is_suspect[0])
+    checked(status)
+
+
+def list_cuts(const uint8_t[:, ::1] marks, Py_ssize_t n, uint32_t[::1] cuts):
+    cdef Py_ssize_t f, count = 0
+    with nogil:
+        for f in range(marks.shape[0]):
+            count += pb_list_cuts(&marks[f, 0], n, &cuts[0] + count)
+
+
+cdef inline pb_stumps stumps_of(const uint32_t[:, ::1] order, const uint32_t[::1] cuts,
+                                const int64_t[::1] starts, Py_ssize_t f,
+                                int directions) noexcept nogil:
+    return pb_stumps(&order[f, 0], &cuts[0] + starts[f], order.shape[1], starts[f + 1] - starts[f],
+                     directions)
+
+
+def cut_energies(const uint32_t[:, ::1] order, const uint32_t[::1] cuts, const int64_t[::1] starts,
+                 int directions, cost, double[::1] out):
+    """The cuts of feature f are those from starts[f] on. The costs are float64 or int8."""
+    cdef const void *costs = data_of(cost)
+    cdef bint is_int8 = cost.itemsize == 1
+    cdef Py_ssize_t f
+    with nogil:
+        for f in range(order.shape[0]):
+            pb_cut_energies(stumps_of(order, cuts, starts, f, directions), costs, is_int8,
+                            &out[0] + directions * starts[f])
+
+
+def cut_ones(const uint32_t[:, ::1] order, const uint32_t[::1] cuts, const int64_t[::1] starts,
+             int directions, const double[::1] weights, double[::1] ones):
+    cdef Py_ssize_t f
+    with nogil:
+        for f in range(order.shape[0]):
+            pb_cut_ones(stumps_of(order, cuts, starts, f, directions),
+                        &weights[0] + directions * starts[f], &ones[0])
+
+
+def cut_words(const uint32_t[::1] order, const uint32_t[::1] cuts, int directions,
+              uint64_t[:, ::1] words):
+    with nogil:
+        pb_cut_words(pb_stumps(&order[0], &cuts[0], order.shape[0], cuts.shape[0], directions),
+                     &words[0, 0])
+
+
+# Unions of intervals
+
+def advance_weights(const double[::1] cost, double[::1] logs, double[:, ::1] entered):
+    """Returns what was taken out of all the log weights. `entered` may be None."""
+    cdef double *entries = &entered[0, 0] if entered is not None else NULL
+    cdef double taken_out = 0
+    cdef int status
+    with nogil:
+        status = pb_advance_weights(&cost[0], cost.shape[0], &logs[0], logs.shape[0], entries,
+                                    &taken_out)
+    checked(status)
+    return taken_out
+
+
+def advance_cheapest(const double[::1] cost, double[::1] least, uint8_t[:, ::1] entered):
+    with nogil:
+        pb_advance_cheapest(&cost[0], cost.shape[0], &least[0], least.shape[0], &entered[0, 0])
+
+
+def retreat(const double[:, ::1] entered, double[::1] law, double[::1] ones):
+    with nogil:
+        pb_retreat(&entered[0, 0], ones.shape[0], &law[0], law.shape[0], &ones[0])
+
+
+ctypedef fused chance:
+    double
+    uint8_t
+
+
+def trace_back(const chance[:, ::1] entered, Py_ssize_t state, const double[::1] coins,
+               uint8_t[::1] labels):
+    """Follows a path from its last state, moving down wherever the coin falls below the chance."""
+    cdef Py_ssize_t cell
+    with nogil:
+        for cell in range(labels.shape[0] - 1, -1, -1):
+            labels[cell] = state % 2
+            if state > 0 and coins[cell] < entered[cell, state]:
+                state -= 1
+
+
+# Rectangles and half-planes
+
+def rectangles(const double[:, ::1] cost, const uint8_t[:, ::1] occupied, int query,
+               Py_ssize_t first, double log_total, out):
+    """out has an entry of eight bytes, or a row of them, for each row from `first` on."""
+    cdef pb_cells cells = pb_cells(&cost[0, 0], &occupied[0, 0], cost.shape[0], cost.shape[1])
+    cdef Py_ssize_t stop = first + len(out)
+    cdef void *found = data_of(out)
+    cdef pb_pacer pacer = new_pacer()
+    cdef int status
+    with nogil:
+        status = classes_kernels.rectangles(cells, <pb_rectangle_query>query, first, stop, log_total,
+                                            &pacer, found)
+    checked(status)
+
+
+cdef pb_turns turns_of(turns) except *:
+    return pb_turns(data_of(turns.order), data_of(turns.ends), <int64_t *>data_of(turns.counts),
+                    len(turns.counts), turns.order.itemsize > 2)
+
+
+def fill_turns(turns, const double[:, ::1] points, double doubt, Py_ssize_t first, Py_ssize_t stop,
+               uint8_t[::1] is_doubtful):
+    cdef pb_turns rows = turns_of(turns)
+    cdef pb_pacer pacer = new_pacer()
+    cdef int status
+    with nogil:
+        status = pb_fill_turns(rows, &points[0, 0], &points[1, 0], doubt, first, stop, &pacer,
+                               &is_doubtful[0])
+    checked(status)
+
+
+def turn_energies(turns, const int64_t[::1] places, const double[::1] cost, Py_ssize_t first,
+                  Py_ssize_t stop, double[::1] out):
+    """Each cost belongs to the distinct point at its place."""
+    cdef pb_turns rows = turns_of(turns)
+    cdef double *merged = <double *>calloc(rows.count, sizeof(double))
+    cdef int status = checked(PB_OK if merged else PB_NO_MEMORY)
+    cdef Py_ssize_t i
+    with nogil:
+        for i in range(cost.shape[0]):
+            merged[places[i]] += cost[i]
+        status = pb_turn_energies(rows, merged, first, stop, &out[0])
+        free(merged)
+    checked(status)
+
+
+def turn_ones(turns, const double[::1] weights, Py_ssize_t first, Py_ssize_t stop, double[::1] ones):
+    cdef pb_turns rows = turns_of(turns)
+    cdef int status
+    with nogil:
+        status = pb_turn_ones(rows, &weights[0], first, stop, &ones[0])
+    checked(status)
+
+
+# The last two levels of a tree.
+
+def stumps(const int32_t[::1] firsts, const int32_t[::1] entries, const int64_t[::1] rows,
+           const int32_t[::1] points, const int64_t[::1] lists, const double[:, ::1] cost,
+           const uint16_t[::1] sets, double[:, :, :, ::1] table, bint soft, double[::1] ones=None):
+    """Fills the table with costs; or given `ones`, reads it as levels and adds to the marginals.
+
+    Without `sets`, the columns of `cost` are the lanes.
+    """
+    cdef const uint16_t *in_sets = &sets[0] if sets is not None else NULL
+    cdef Py_ssize_t chunks = (lists.shape[0] - 1) // firsts.shape[0]
+    cdef pb_cuts cuts = pb_cuts(firsts.shape[0] - 1, cost.shape[1] if in_sets else 1, chunks,
+                                &firsts[0], &entries[0], &rows[0],
+                                &points[0], &lists[0], &cost[0, 0], in_sets)
+    cdef pb_pacer pacer = new_pacer()
+    cdef int status
+    with nogil:
+        if ones is None:
+            status = classes_kernels.stump_costs(&cuts, soft, &pacer, &table[0, 0, 0, 0])
+        else:
+            status = classes_kernels.stump_marginals(&cuts, &table[0, 0, 0, 0], &pacer, &ones[0])
+    checked(status)
+
+
+# Several costs at once
+
+cdef pb_bundle bundle_of(bundle) except *:
+    return pb_bundle(<double *>data_of(bundle.values), bundle.largest, bundle.soft)
+
+
+cdef inline pb_cell_list cells_of(const int64_t[::1] starts, const int32_t[::1] columns,
+                                  Py_ssize_t width) noexcept nogil:
+    return pb_cell_list(&starts[0], &columns[0], starts.shape[0] - 1, width)
+
+
+def fill_bundle(const double[:, :] costs, const int64_t[::1] places, double[:, ::1] values):
+    """Returns the largest magnitude of a cost."""
+    cdef const int64_t *place = &places[0] if places is not None else NULL
+    cdef double largest
+    with nogil:
+        largest = classes_kernels.fill_bundle(&costs[0, 0], costs.shape[0], costs.strides[0] // 8,
+                                              costs.shape[1], place, &values[0, 0], values.shape[0])
+    return largest
+
+
+def fill_bytes(const double[:, :] costs, bint is_int64, int8_t[:, ::1] values):
+    """Integers come viewed as floats."""
+    cdef bint fits
+    with nogil:
+        fits = classes_kernels.fill_bytes(&costs[0, 0], is_int64, costs.shape[0], costs.strides[0] // 8,
+                                          costs.shape[1], &values[0, 0])
+    return fits
+
+
+def weigh_bundle(double[:, ::1] values):
+    with nogil:
+        classes_kernels.weigh_bundle(&values[0, 0], values.shape[0])
+
+
+def bundle_stumps(bundle, const uint32_t[:, ::1] order, const uint32_t[::1] cuts,
+                  const int64_t[::1] starts, int directions, double[:, ::1] out):
+    """A row of out for each feature. The bundle may be one of bytes."""
+    cdef pb_bundle costs = bundle_of(bundle)
+    cdef bint is_bytes = bundle.values.itemsize == 1
+    cdef void *scratch = pb_allocate((order.shape[1] + 1) * (1 if is_bytes else sizeof(pb_gate)))
+    cdef pb_stumps stumps
+    cdef Py_ssize_t f
+    checked(PB_OK if scratch else PB_NO_MEMORY)
+    with nogil:
+        for f in range(order.shape[0]):
+            stumps = stumps_of(order, cuts, starts, f, directions)
+            if is_bytes:
+                classes_kernels.byte_stumps(<int8_t *>costs.values, <int>costs.largest, stumps,
+                                            <uint8_t *>scratch, &out[f, 0])
+            else:
+                classes_kernels.bundle_stumps(costs, stumps, <pb_gate *>scratch, &out[f, 0])
+        pb_release(scratch)
+
+
+def bundle_intervals(bundle, Py_ssize_t states, double[::1] out):
+    cdef pb_bundle costs = bundle_of(bundle)
+    cdef Py_ssize_t cells = len(bundle.values)
+    cdef pb_pacer pacer = new_pacer()
+    cdef int status
+    with nogil:
+        status = classes_kernels.bundle_intervals(costs, cells, states, &pacer, &out[0])
+    checked(status)
+
+
+def bundle_rectangles(bundle, const int64_t[::1] starts, const int32_t[::1] columns,
+                      Py_ssize_t width, double[::1] out):
+    cdef pb_bundle costs = bundle_of(bundle)
+    cdef pb_pacer pacer = new_pacer()
+    cdef int status
+    with nogil:
+        status = classes_kernels.bundle_rectangles(costs, cells_of(starts, columns, width), &pacer, &out[0])
+    checked(status)
+
+
+def bundle_half_planes(bundle, turns, double[::1] out):
+    cdef pb_bundle costs = bundle_of(bundle)
+    cdef pb_turns rows = turns_of(turns)
+    cdef pb_pacer pacer = new_pacer()
+    cdef int status
+    with nogil:
+        status = classes_kernels.bundle_half_planes(costs, rows, &pacer, &out[0])
+    checked(status)
+
+
+# Members by their energies, and deep trees
+
+def cheapest_rests(const int64_t[::1] cost, int64_t[:, ::1] rests):
+    with nogil:
+        pb_cheapest_rests(&cost[0], cost.shape[0], rests.shape[1], &rests[0, 0])
+
+
+def interval_spectrum(const int64_t[::1] cost, const int64_t[:, ::1] rests, double[::1] counts):
+    cdef pb_window window = pb_window(&counts[0], rests[0, 0], counts.shape[0])
+    cdef pb_pacer pacer = new_pacer()
+    cdef int status
+    with nogil:
+        status = pb_interval_spectrum(&cost[0], cost.shape[0], rests.shape[1], &rests[0, 0], window,
+                                      &pacer)
+    checked(status)
+
+
+def rectangle_spectrum(const int64_t[::1] starts, const int32_t[::1] columns, Py_ssize_t width,
+                       const int64_t[::1] cost, Py_ssize_t top, int64_t least, double[::1] counts):
+    cdef pb_window window = pb_window(&counts[0], least, counts.shape[0])
+    cdef pb_pacer pacer = new_pacer()
+    cdef int status
+    with nogil:
+        status = pb_rectangle_spectrum(cells_of(starts, columns, width), &cost[0], top, window, &pacer)
+    checked(status)
+
+
+def tree_spectrum(const int32_t[::1] firsts, const int32_t[::1] entries, const int64_t[::1] rows,
+                  const int32_t[::1] points, const int64_t[::1] lists, const double[:, ::1] cost,
+                  int64_t least, double[::1] counts):
+    cdef Py_ssize_t chunks = (lists.shape[0] - 1) // firsts.shape[0]
+    cdef pb_cuts cuts = pb_cuts(firsts.shape[0] - 1, 1, chunks, &firsts[0], &entries[0], &rows[0],
+                                &points[0], &lists[0], &cost[0, 0], NULL)
+    cdef pb_window window = pb_window(&counts[0], least, counts.shape[0])
+    cdef pb_pacer pacer = new_pacer()
+    cdef int status
+    with nogil:
+        status = pb_tree_spectrum(&cuts, window, &pacer)
+    checked(status)
+
+
+def grow_tree(const uint8_t[:, ::1] bins, const uint8_t[::1] usual_bins, const uint32_t[::1] entries,
+              const int64_t[::1] starts, const int32_t[::1] y, Py_ssize_t labels,
+              const double[:, ::1] tables, Py_ssize_t max_depth, int32_t[::1] rows, bint looks_ahead,
+              int32_t[:, ::1] nodes):
+    """A row of `nodes` is a pb_node. Returns how many were filled."""
+    cdef pb_examples x = pb_examples(bins.shape[1], bins.shape[0], labels, max_depth, &bins[0, 0],
+                                     &usual_bins[0], &entries[0], &starts[0], &y[0], &tables[0, 0],
+                                     &tables[1, 0], &tables[2, 0])
+    cdef pb_pacer pacer = new_pacer()
+    cdef Py_ssize_t found
+    with nogil:
+        found = pb_grow_tree(x, &rows[0], rows.shape[0], looks_ahead, &pacer, <pb_node *>&nodes[0, 0])
+    checked(min(found, PB_OK))
+    return found

@@ -1,0 +1,105 @@
+from numpy import ndarray
+
+COUNT: int
+BEST: int
+LOG_SUM: int
+CHANCES: int
+BUNDLE: int
+BYTE_BUNDLE: int
+LARGEST_SOFT_COST: int
+MOST_BINS: int
+
+def stumps(
+    firsts: ndarray,
+    entries: ndarray,
+    rows: ndarray,
+    points: ndarray,
+    lists: ndarray,
+    cost: ndarray,
+    sets: ndarray | None,
+    table: ndarray,
+    soft: bool,
+    ones: ndarray | None = None,
+) -> None: ...
+def sort_features(values: ndarray, scratch: ndarray, order: ndarray, is_cut: ndarray) -> None: ...
+def cut_costs(values: ndarray, cost: ndarray, out: ndarray) -> None: ...
+def drop_shared_cuts(
+    values: ndarray, features: ndarray, marks: ndarray, points: ndarray, hash_mask: int
+) -> None: ...
+def flag_suspects(
+    values: ndarray,
+    features: ndarray,
+    marks: ndarray,
+    probes: ndarray,
+    first: int,
+    stop: int,
+    is_suspect: ndarray,
+) -> None: ...
+def list_cuts(marks: ndarray, n: int, cuts: ndarray) -> None: ...
+def cut_energies(
+    order: ndarray, cuts: ndarray, starts: ndarray, directions: int, cost: ndarray, out: ndarray
+) -> None: ...
+def cut_ones(
+    order: ndarray, cuts: ndarray, starts: ndarray, directions: int, weights: ndarray, ones: ndarray
+) -> None: ...
+def cut_words(order: ndarray, cuts: ndarray, directions: int, words: ndarray) -> None: ...
+def advance_weights(cost: ndarray, logs: ndarray, entered: ndarray | None) -> float: ...
+def advance_cheapest(cost: ndarray, least: ndarray, entered: ndarray) -> None: ...
+def retreat(entered: ndarray, law: ndarray, ones: ndarray) -> None: ...
+def trace_back(entered: ndarray, state: int, coins: ndarray, labels: ndarray) -> None: ...
+def rectangles(
+    cost: ndarray, occupied: ndarray, query: int, first: int, log_total: float, out: ndarray
+) -> None: ...
+def fill_turns(
+    turns: object, points: ndarray, doubt: float, first: int, stop: int, is_doubtful: ndarray
+) -> None: ...
+def turn_energies(
+    turns: object, places: ndarray, cost: ndarray, first: int, stop: int, out: ndarray
+) -> None: ...
+def turn_ones(turns: object, weights: ndarray, first: int, stop: int, ones: ndarray) -> None: ...
+def transpose(points: ndarray, rows: ndarray) -> bool: ...
+def fill_bundle(costs: ndarray, places: ndarray | None, values: ndarray) -> float: ...
+def fill_bytes(costs: ndarray, is_int64: bool, values: ndarray) -> bool: ...
+def weigh_bundle(values: ndarray) -> None: ...
+def bundle_stumps(
+    bundle: object, order: ndarray, cuts: ndarray, starts: ndarray, directions: int, out: ndarray
+) -> None: ...
+def bundle_intervals(bundle: object, states: int, out: ndarray) -> None: ...
+def bundle_rectangles(
+    bundle: object, starts: ndarray, columns: ndarray, width: int, out: ndarray
+) -> None: ...
+def bundle_half_planes(bundle: object, turns: object, out: ndarray) -> None: ...
+def cheapest_rests(cost: ndarray, rests: ndarray) -> None: ...
+def interval_spectrum(cost: ndarray, rests: ndarray, counts: ndarray) -> None: ...
+def rectangle_spectrum(
+    starts: ndarray,
+    columns: ndarray,
+    width: int,
+    cost: ndarray,
+    top: int,
+    least: int,
+    counts: ndarray,
+) -> None: ...
+def tree_spectrum(
+    firsts: ndarray,
+    entries: ndarray,
+    rows: ndarray,
+    points: ndarray,
+    lists: ndarray,
+    cost: ndarray,
+    least: int,
+    counts: ndarray,
+) -> None: ...
+def grow_tree(
+    bins: ndarray,
+    usual_bins: ndarray,
+    entries: ndarray,
+    starts: ndarray,
+    y: ndarray,
+    labels: int,
+    tables: ndarray,
+    max_depth: int,
+    rows: ndarray,
+    looks_ahead: bool,
+    nodes: ndarray,
+) -> int: ...

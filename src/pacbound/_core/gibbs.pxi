@@ -1,0 +1,261 @@
+# The bindings of csrc/gibbs; gibbs/gibbs.h describes their arguments.
+
+cdef extern from "gibbs/gibbs.h" nogil:
+    enum:
+        PB_BIN_MOMENTS
+    ctypedef struct pb_sum:
+        double max, rest, mean, spread
+    ctypedef struct pb_binning:
+        double low, farthest, offset
+        int bits
+    ctypedef struct pb_gibbs_kernels:
+        void (*sum_exp)(const double *, ptrdiff_t, pb_sum *) nogil
+        void (*sum_exp_float)(const float *, ptrdiff_t, pb_sum *) nogil
+        void (*logsumexp_lanes)(const void *, int, ptrdiff_t, ptrdiff_t, ptrdiff_t, ptrdiff_t,
+                                double *) nogil
+        void (*gibbs_sums)(const double *, const double *, ptrdiff_t, const double *,
+                           const double *, ptrdiff_t, int, pb_sum *) nogil
+        double (*linear_log_sum)(const int32_t *, const double *, const double *, const double *,
+                                 ptrdiff_t, const double *) nogil
+        pb_range (*range)(const double *, ptrdiff_t) nogil
+        void (*bin_moments)(const double *, const double *, ptrdiff_t, pb_binning, double *) nogil
+        double (*binned_log_sum)(const double *, ptrdiff_t, double, double) nogil
+
+    const pb_gibbs_kernels *gibbs_kernels "pb_active->gibbs"
+    const pb_sum pb_empty_sum
+    int pb_gibbs(const double *, const double *, ptrdiff_t, const double *, ptrdiff_t, int, double *)
+    ptrdiff_t pb_gibbs_quantile(const double *, const double *, ptrdiff_t, double, double, double)
+    void pb_merge_sums(pb_sum *, const pb_sum *)
+    double pb_log_of_sum(const pb_sum *)
+
+BIN_MOMENTS = PB_BIN_MOMENTS
+
+
+# Sums of exponentials. A running sum is a row (max, rest, mean, spread).
+
+def logsumexp(const double[::1] x):
+    cdef double found
+    if x.shape[0] < 4096:  # about as short as giving up the GIL
+        return log_sum(&x[0], x.shape[0])
+    with nogil:
+        found = log_sum(&x[0], x.shape[0])
+    return found
+
+
+cdef inline pb_sum row_sum(const real *x, Py_ssize_t n) noexcept nogil:
+    cdef pb_sum total = pb_empty_sum
+    if real is float:
+        gibbs_kernels.sum_exp_float(x, n, &total)
+    else:
+        gibbs_kernels.sum_exp(x, n, &total)
+    return total
+
+
+def sum_exp_rows(const real[:, :] x, double[:, ::1] sums):
+    cdef Py_ssize_t i
+    with nogil:
+        for i in range(x.shape[0]):
+            (<pb_sum *>&sums[i, 0])[0] = row_sum(&x[i, 0], x.shape[1])
+
+
+def logsumexp_lanes(const real[:, :, :] x, double[:, :] out):
+    """Reduces the middle axis; x may have any strides."""
+    cdef Py_ssize_t i, size = sizeof(real)
+    with nogil:
+        for i in range(x.shape[0]):
+            gibbs_kernels.logsumexp_lanes(&x[i, 0, 0], size == 4, x.shape[1], x.strides[1] // size,
+                                          x.shape[2], x.strides[2] // size, &out[i, 0])
+
+
+def gibbs_sums(const double[::1] energy, const double[::1] log_prior, const double[::1] beta,
+               const double[::1] origin, bint moments, double[:, ::1] sums):
+    cdef const double *prior = &log_prior[0] if log_prior is not None else NULL
+    cdef pb_sum *totals = <pb_sum *>&sums[0, 0]
+    cdef Py_ssize_t t
+    with nogil:
+        for t in range(beta.shape[0]):
+            totals[t] = pb_empty_sum
+        gibbs_kernels.gibbs_sums(&energy[0], prior, energy.shape[0], &beta[0], &origin[0],
+                                 beta.shape[0], moments, totals)
+
+
+def finish_sums(double[:, :, ::1] parts, double[::1] out):
+    """Merges parts[1:] into parts[0], in order, and writes the logarithms of the totals."""
+    cdef Py_ssize_t i, part
+    with nogil:
+        for i in range(parts.shape[1]):
+            for part in range(1, parts.shape[0]):
+                pb_merge_sums(<pb_sum *>&parts[0, i, 0], <pb_sum *>&parts[part, i, 0])
+            out[i] = pb_log_of_sum(<pb_sum *>&parts[0, i, 0])
+
+
+def small_gibbs(const double[::1] energy, double beta, bint moments):
+    """(log partition, mean, variance, KL) under the uniform prior; None for invalid input."""
+    cdef double law[4]
+    law[:] = [0, 0, 0, 0]
+    if pb_gibbs(&energy[0], NULL, energy.shape[0], &beta, 1, moments, law):
+        return law[0], law[1], law[2], law[3]
+
+
+def gibbs_rows(const double[:, ::1] energy, const double[:, ::1] log_prior, const double[::1] beta,
+               double[:, :, ::1] out):
+    """False for invalid input."""
+    cdef const double *prior = &log_prior[0, 0] if log_prior is not None else NULL
+    cdef Py_ssize_t i, n = energy.shape[1], step = n if prior and log_prior.shape[0] > 1 else 0
+    cdef bint valid = True
+    with nogil:
+        for i in range(energy.shape[0]):
+            valid &= pb_gibbs(&energy[i, 0], prior + i * step if prior else NULL, n, &beta[0],
+                              beta.shape[0], out.shape[2] > 1, &out[i, 0, 0])
+    return valid
+
+
+def gibbs_quantiles(const double[::1] energy, const double[::1] log_prior, const double[::1] beta,
+                    double origin, const double[::1] levels, int64_t[::1] out):
+    cdef const double *prior = &log_prior[0] if log_prior is not None else NULL
+    cdef Py_ssize_t t
+    with nogil:
+        for t in range(beta.shape[0]):
+            out[t] = pb_gibbs_quantile(&energy[0], prior, energy.shape[0], beta[t], origin, levels[t])
+
+
+def linear_log_sums(const int32_t[:, ::1] counts, const int64_t[::1] which, const double[::1] x,
+                    const double[::1] y, const double[::1] log_prior, const double[:, ::1] slopes,
+                    double[::1] out):
+    cdef const double *prior = &log_prior[0] if log_prior is not None else NULL
+    cdef Py_ssize_t t
+    with nogil:
+        for t in range(which.shape[0]):
+            out[t] = gibbs_kernels.linear_log_sum(&counts[which[t], 0], &x[0], &y[0], prior, x.shape[0],
+                                                  &slopes[t, 0])
+
+
+def value_range(const double[::1] x):
+    """NaN at both ends if there is one."""
+    cdef pb_range found
+    with nogil:
+        found = gibbs_kernels.range(&x[0], x.shape[0])
+    return found.low, found.high
+
+
+def bin_moments(const double[::1] energy, const double[::1] weights, pb_binning binning,
+                Py_ssize_t run, double[:, ::1] moments):
+    """Adds to the moments, through fresh sums for each `run` of energies, which rounds less."""
+    cdef const double *weight = &weights[0] if weights is not None else NULL
+    cdef Py_ssize_t cells = moments.shape[0] * PB_BIN_MOMENTS, first = 0, i
+    cdef double *total = &moments[0, 0]
+    cdef double *fresh = <double *>pb_allocate(cells * sizeof(double))
+    checked(PB_OK if fresh else PB_NO_MEMORY)
+    with nogil:
+        while first < energy.shape[0]:
+            memset(fresh, 0, cells * sizeof(double))
+            gibbs_kernels.bin_moments(&energy[first], weight + first if weight else NULL,
+                                      min(run, energy.shape[0] - first), binning, fresh)
+            for i in range(cells):
+                total[i] += fresh[i]
+            first += run
+        pb_release(fresh)
+
+
+def binned_log_sums(const double[:, ::1] table, const double[::1] beta, double horizon,
+                    double[::1] out):
+    cdef Py_ssize_t t
+    with nogil:
+        for t in range(beta.shape[0]):
+            out[t] = gibbs_kernels.binned_log_sum(&table[0, 0], table.shape[1], beta[t], horizon)
+
+
+def histogram(const integer[::1] x, int64_t low, int64_t[::1] counts):
+    cdef Py_ssize_t i
+    with nogil:
+        for i in range(x.shape[0]):
+            counts[x[i] - low] += 1
+
+
+def log_sums_of_runs(const double[::1] x, const int64_t[::1] starts, double[::1] out):
+    cdef Py_ssize_t i
+    with nogil:
+        for i in range(out.shape[0]):
+            out[i] = log_sum(&x[starts[i]], starts[i + 1] - starts[i])
+
+
+# All that Catoni's selection asks of a family of 0/1 columns, in one call
+
+cdef struct family_scratch:
+    uint64_t *words  # the drawn columns; then the family's, if they are not adjacent
+    double *errors
+    double *risks
+    int32_t *counts
+
+
+cdef int weigh_family(pb_bits members, Py_ssize_t words, Py_ssize_t n, bint flipped,
+                      const double[::1] heat, const double *levels, const int64_t[::1] which,
+                      const double[:, ::1] slopes, family_scratch room, uint64_t *drawn_words,
+                      int64_t *drawn, double *drawn_risks, double *log_partitions,
+                      double *tilted) noexcept nogil:
+    cdef Py_ssize_t j, t, m = members.columns, draws = heat.shape[0]
+    cdef double least = INFINITY
+    cdef int64_t ones
+    for j in range(m):
+        ones = counting_kernels.count_ones(members.words + j * members.stride, words)
+        room.errors[j] = n - ones if flipped else ones
+        room.risks[j] = room.errors[j] / n
+        least = min(least, room.errors[j])
+    pb_gibbs(room.errors, NULL, m, &heat[0], draws, False, log_partitions)
+    for t in range(draws):
+        drawn[t] = pb_gibbs_quantile(room.errors, NULL, m, heat[t], least, levels[t])
+        drawn_risks[t] = room.risks[drawn[t]]
+        memcpy(drawn_words + t * words, members.words + drawn[t] * members.stride, 8 * words)
+    cdef int status = pb_hamming(pb_bits(drawn_words, draws, words), members, words, False,
+                                 room.counts, m)
+    for t in range(which.shape[0] if status == PB_OK else 0):
+        tilted[t] = gibbs_kernels.linear_log_sum(room.counts + which[t] * m, room.risks, room.risks,
+                                                 NULL, m, &slopes[t, 0])
+    return status
+
+
+def weigh_families(const uint64_t[:, :] bits, Py_ssize_t n, bint flipped, const int64_t[::1] columns,
+                   const int64_t[::1] starts, const double[::1] heat, const double[:, ::1] levels,
+                   const int64_t[::1] which, const double[:, ::1] slopes, int64_t[:, ::1] drawn,
+                   double[:, ::1] drawn_risks, double[:, ::1] log_partitions, double[:, ::1] tilted):
+    """Family f has the rising `columns` from starts[f] on. _engine/_families.py has the rest."""
+    cdef Py_ssize_t f, j, m, largest = 0, words = bits.shape[1], draws = heat.shape[0]
+    for f in range(drawn.shape[0]):
+        largest = max(largest, starts[f + 1] - starts[f])
+    cdef family_scratch room = family_scratch(
+        <uint64_t *>pb_allocate(8 * (draws + largest) * words), <double *>pb_allocate(8 * largest),
+        <double *>pb_allocate(8 * largest), <int32_t *>pb_allocate(4 * draws * largest))
+    cdef int status = PB_OK if room.words and room.errors and room.risks and room.counts else PB_NO_MEMORY
+    cdef const int64_t *own
+    cdef pb_bits members
+    with nogil:
+        for f in range(drawn.shape[0]):
+            if status != PB_OK:
+                break
+            own, m = &columns[starts[f]], starts[f + 1] - starts[f]
+            members = pb_bits(&bits[own[0], 0], m, bits.strides[0] // 8)
+            if own[m - 1] - own[0] >= m:
+                for j in range(m):
+                    memcpy(room.words + (draws + j) * words, &bits[own[j], 0], 8 * words)
+                members = pb_bits(room.words + draws * words, m, words)
+            status = weigh_family(members, words, n, flipped, heat, &levels[f, 0], which, slopes,
+                                  room, room.words, &drawn[f, 0], &drawn_risks[f, 0],
+                                  &log_partitions[f, 0], &tilted[f, 0])
+        pb_release(room.words)
+        pb_release(room.errors)
+        pb_release(room.risks)
+        pb_release(room.counts)
+    checked(status)
+
+
+# For capi.pyx; _core.pxd declares these.
+
+cdef double log_sum(const double *x, Py_ssize_t n) noexcept nogil:
+    cdef pb_sum total = row_sum(x, n)
+    return pb_log_of_sum(&total)
+
+
+cdef double log_mean(const double *energy, const double *log_prior, Py_ssize_t n,
+                     double beta) noexcept nogil:
+    cdef double found
+    return found if pb_gibbs(energy, log_prior, n, &beta, 1, False, &found) else NAN

@@ -1,0 +1,72 @@
+# The bindings of csrc/simd; pacbound.h describes their arguments.
+
+cdef extern from "pacbound.h" nogil:
+    enum:
+        PB_OK, PB_NO_MEMORY, PB_INTERRUPTED, PB_PAIR_PADDING
+    ctypedef struct pb_pacer:
+        int (*should_stop)() except -1 nogil
+        ptrdiff_t work
+        double asked_at
+        int is_stopped
+    ctypedef struct pb_range:
+        double low, high
+    ctypedef struct pb_backend:
+        const char *name
+
+    const pb_backend *pb_active
+    const pb_backend *pb_supported(int)
+    int pb_pace(pb_pacer *, ptrdiff_t)
+    void *pb_allocate(size_t)
+    void pb_release(void *)
+
+ctypedef fused real:
+    float
+    double
+
+ctypedef fused integer:
+    int32_t
+    int64_t
+
+PAIR_PADDING = PB_PAIR_PADDING
+
+
+cdef int should_stop() except -1 with gil:
+    """Raises on Ctrl-C. The exception stays set while the kernel returns, for `checked`."""
+    PyErr_CheckSignals()
+    stop_if_abandoned()
+    return 0
+
+
+cdef inline pb_pacer new_pacer() noexcept:
+    return pb_pacer(should_stop, 0, 0, False)
+
+
+cdef int checked(int status) except -1:
+    if status == PB_INTERRUPTED:
+        return -1
+    if status == PB_NO_MEMORY:
+        raise MemoryError("a kernel could not allocate its scratch space")
+    return status
+
+
+# Back ends
+
+def backends():
+    names = []
+    while pb_supported(len(names)) != NULL:
+        names.append(pb_supported(len(names)).name.decode())
+    return tuple(names)
+
+
+def backend():
+    return pb_active.name.decode()
+
+
+def use_backend(name):
+    global pb_active
+    if name not in backends():
+        raise ValueError(f"PACBOUND_BACKEND is {name!r}, but this CPU runs {', '.join(backends())}")
+    pb_active = pb_supported(backends().index(name))
+
+
+use_backend(os.environ.get("PACBOUND_BACKEND", "").lower() or backends()[0])
