@@ -15,7 +15,7 @@ enum { PB_OK = 0, PB_NO_MEMORY = -1, PB_INTERRUPTED = -2 };
 
 enum { PB_PAIR_PADDING = 32 /* real columns are zero-padded to a multiple of this */ };
 
-/* Lets a kernel that may run for long be stopped. The kernel reports its work to pb_pace, which
+/* Lets a kernel that may run for long be stopped. The kernel reports its work to pb_should_stop, which
  * asks `should_stop`, if there is one, about twenty times a second. The other fields start at 0. */
 enum { PB_WORK_BETWEEN_CLOCKS = 1 << 16 };
 typedef struct {
@@ -23,14 +23,14 @@ typedef struct {
     ptrdiff_t work;
     double asked_at;
     int is_stopped;
-} pb_pacer;
+} pb_stop_check;
 
-int pb_ask_if_due(pb_pacer *pacer); /* stop_check.c */
+int pb_ask_if_due(pb_stop_check *stop_check); /* stop_check.c */
 
 /* Whether to stop. `work` need only be within a factor of a thousand of the nanoseconds spent. */
-static inline int pb_pace(pb_pacer *pacer, ptrdiff_t work) {
-    pacer->work += work;
-    return __builtin_expect(pacer->work >= PB_WORK_BETWEEN_CLOCKS, 0) && pb_ask_if_due(pacer);
+static inline int pb_should_stop(pb_stop_check *stop_check, ptrdiff_t work) {
+    stop_check->work += work;
+    return __builtin_expect(stop_check->work >= PB_WORK_BETWEEN_CLOCKS, 0) && pb_ask_if_due(stop_check);
 }
 
 typedef struct {
@@ -76,6 +76,8 @@ static inline void pb_prefetch(const void *base, ptrdiff_t bytes) {
 }
 
 #define PB_INLINE static inline __attribute__((always_inline))
-#define PB_UNROLL _Pragma("GCC unroll 16")
+#define PB_PRAGMA(text) _Pragma(#text)
+#define PB_UNROLL_BY(steps) PB_PRAGMA(GCC unroll steps)
+#define PB_UNROLL PB_UNROLL_BY(16)
 
 #endif

@@ -15,7 +15,7 @@ PB_INLINE void min_plus_vectors(int vectors, double *c, ptrdiff_t c_stride, cons
         PB_UNROLL for (int line = 0; line < vectors * LANES + 7; line += 8)
             pb_prefetch(c, 8 * (i * c_stride + line));
     }
-    _Pragma("GCC unroll 4") for (ptrdiff_t k = 0; k < depth; k++) {
+    PB_UNROLL_BY(4) for (ptrdiff_t k = 0; k < depth; k++) {
         vd onward[TILE_VECTORS];
         PB_UNROLL for (int v = 0; v < vectors; v++)
             onward[v] = vd_load(panel + k * TILE_COLUMNS + v * LANES);

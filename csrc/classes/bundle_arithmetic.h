@@ -31,10 +31,10 @@ static void weigh_bundle(double *values, ptrdiff_t rows) {
         }
 }
 
-/* What is carried from run to run. A soft tally is value * 2^exponent, and so cannot overflow. */
+/* What is carried from run to run. A soft total is value * 2^exponent, and so cannot overflow. */
 typedef struct {
     vd value, exponent;
-} tally;
+} wide_total;
 
 static const double EXPONENT_OF_ZERO = -1e18, LEAST_SHIFT = -1000;
 
@@ -45,31 +45,31 @@ PB_INLINE vd power_of_two(vd exponent) {
 }
 
 /* Moves the value's own exponent out, which leaves it in [1, 2). */
-PB_INLINE tally scaled_tally(vd value, vd exponent) {
+PB_INLINE wide_total normalized_total(vd value, vd exponent) {
     const uint64_t mantissa = ((uint64_t)1 << 52) - 1;
     vd own = (vd)((vu)value >> 52 | (vu)vd_set(0x1p52)) - (0x1p52 + EXPONENT_BIAS);
     own = vd_select((vu)(value == 0), vd_set(EXPONENT_OF_ZERO), own);
-    return (tally){(vd)(((vu)value & mantissa) | (vu)vd_set(1)), exponent + own};
+    return (wide_total){(vd)(((vu)value & mantissa) | (vu)vd_set(1)), exponent + own};
 }
 
-PB_INLINE tally tally_of(int soft, vd value) {
-    return soft ? scaled_tally(value, vd_set(0)) : (tally){value, vd_set(0)};
+PB_INLINE wide_total total_of(int soft, vd value) {
+    return soft ? normalized_total(value, vd_set(0)) : (wide_total){value, vd_set(0)};
 }
 
-PB_INLINE tally chained_tallies(int soft, tally a, tally b) {
-    if (!soft) return tally_of(soft, a.value + b.value);
-    return scaled_tally(a.value * b.value, a.exponent + b.exponent);
+PB_INLINE wide_total chained_totals(int soft, wide_total a, wide_total b) {
+    if (!soft) return total_of(soft, a.value + b.value);
+    return normalized_total(a.value * b.value, a.exponent + b.exponent);
 }
 
-PB_INLINE tally pooled_tallies(int soft, tally a, tally b) {
-    if (!soft) return tally_of(soft, vd_min(a.value, b.value));
+PB_INLINE wide_total pooled_totals(int soft, wide_total a, wide_total b) {
+    if (!soft) return total_of(soft, vd_min(a.value, b.value));
     vd top = vd_max(a.exponent, b.exponent);
     vd sum = a.value * power_of_two(a.exponent - top) + b.value * power_of_two(b.exponent - top);
-    return scaled_tally(sum, top);
+    return normalized_total(sum, top);
 }
 
 /* The least energy, or minus the log of the sum. */
-PB_INLINE void store_tally(int soft, tally total, int v, double *out) {
+PB_INLINE void store_total(int soft, wide_total total, int v, double *out) {
     for (int lane = 0; lane < LANES; lane++) {
         double value = total.value[lane];
         out[v * LANES + lane] = soft ? -(log(value) + LOG_2 * total.exponent[lane]) : value;

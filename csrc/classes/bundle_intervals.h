@@ -3,7 +3,7 @@
 /* With the growth of the number of paths in a run, this stays far from overflow. */
 static const double INTERVAL_NATS = 200;
 
-/* Each has a row of vectors for each state. A soft state's tally is weight * 2^scale, and `inflow`
+/* Each has a row of vectors for each state. A soft state's wide_total is weight * 2^scale, and `inflow`
  * converts a weight from the scale of the state below. */
 typedef struct {
     vd (*weight)[COST_VECTORS], (*scale)[COST_VECTORS], (*inflow)[COST_VECTORS];
@@ -14,7 +14,7 @@ typedef struct {
 static void rescale_paths(bundle_paths p) {
     for (int v = 0; v < COST_VECTORS; v++)
         for (ptrdiff_t s = 1; s < p.states; s++) {
-            tally own = scaled_tally(p.weight[s][v], p.scale[s][v]);
+            wide_total own = normalized_total(p.weight[s][v], p.scale[s][v]);
             p.scale[s][v] = vd_max(p.scale[s - 1][v], own.exponent);
             p.weight[s][v] = own.value * power_of_two(own.exponent - p.scale[s][v]);
             p.inflow[s][v] = power_of_two(p.scale[s - 1][v] - p.scale[s][v]);
@@ -40,16 +40,19 @@ PB_INLINE void pass_cells(int soft, bundle_paths p, const double *values, ptrdif
     }
 }
 
-static int bundle_intervals(pb_bundle bundle, ptrdiff_t cells, ptrdiff_t states, pb_pacer *pacer,
+static int bundle_intervals(pb_bundle bundle, ptrdiff_t cells, ptrdiff_t states, pb_stop_check *stop_check,
                             double *out) {
     const int soft = bundle.soft;
     vd(*space)[COST_VECTORS] = pb_allocate(3 * states * sizeof *space);
     if (!space) return PB_NO_MEMORY;
     const bundle_paths p = {space, space + states, space + 2 * states, states};
     for (ptrdiff_t s = 0; s < states; s++)
-        EACH_COST_VECTOR p.weight[s][v] = s ? no_member(soft) : no_cost(soft), p.scale[s][v] = vd_set(0);
+        EACH_COST_VECTOR {
+p.weight[s][v] = s ? no_member(soft) : no_cost(soft);
+p.scale[s][v] = vd_set(0);
+}
     const ptrdiff_t run = run_length(soft, bundle, INTERVAL_NATS);
-    for (ptrdiff_t first = 0; first < cells && !pb_pace(pacer, run * states); first += run) {
+    for (ptrdiff_t first = 0; first < cells && !pb_should_stop(stop_check, run * states); first += run) {
         if (soft) {
             rescale_paths(p);
             pass_cells(1, p, bundle.values, first, pb_min(first + run, cells));
@@ -58,13 +61,13 @@ static int bundle_intervals(pb_bundle bundle, ptrdiff_t cells, ptrdiff_t states,
         }
     }
     for (int v = 0; v < COST_VECTORS; v++) {
-        tally total = tally_of(soft, no_member(soft));
+        wide_total total = total_of(soft, no_member(soft));
         for (ptrdiff_t s = 0; s < states; s++) {
-            tally own = {p.weight[s][v], p.scale[s][v]};
-            total = pooled_tallies(soft, total, soft ? scaled_tally(own.value, own.exponent) : own);
+            wide_total own = {p.weight[s][v], p.scale[s][v]};
+            total = pooled_totals(soft, total, soft ? normalized_total(own.value, own.exponent) : own);
         }
-        store_tally(soft, total, v, out);
+        store_total(soft, total, v, out);
     }
     pb_release(space);
-    return pacer->is_stopped ? PB_INTERRUPTED : PB_OK;
+    return stop_check->is_stopped ? PB_INTERRUPTED : PB_OK;
 }

@@ -58,7 +58,7 @@ PB_INLINE void extend_band(pb_bundle bundle, pb_cell_list cells, ptrdiff_t row, 
 }
 
 /* With the empty rule. The bundle has a row for each listed cell. */
-static int bundle_rectangles(pb_bundle bundle, pb_cell_list cells, pb_pacer *pacer, double *out) {
+static int bundle_rectangles(pb_bundle bundle, pb_cell_list cells, pb_stop_check *stop_check, double *out) {
     const int soft = bundle.soft, is_full = cells.starts[cells.rows] == cells.rows * cells.width;
     pb_band band = pb_new_band(cells.width);
     double *costs = pb_allocate(cells.width * PB_COSTS * sizeof *costs);
@@ -67,7 +67,7 @@ static int bundle_rectangles(pb_bundle bundle, pb_cell_list cells, pb_pacer *pac
     EACH_COST_VECTOR total[v] = no_cost(soft);
     for (ptrdiff_t top = 0; has_memory && top < cells.rows; top++) {
         pb_empty_band(&band, cells.width);
-        for (ptrdiff_t bottom = top; bottom < cells.rows && !pb_pace(pacer, cells.width); bottom++) {
+        for (ptrdiff_t bottom = top; bottom < cells.rows && !pb_should_stop(stop_check, cells.width); bottom++) {
             extend_band(bundle, cells, bottom, &band, costs);
             if (!soft) /* a loose rectangle costs what some tight one does */
                 add_rectangles(0, 0, band, top, bottom, costs, total);
@@ -77,8 +77,8 @@ static int bundle_rectangles(pb_bundle bundle, pb_cell_list cells, pb_pacer *pac
                 add_rectangles(1, 1, band, top, bottom, costs, total);
         }
     }
-    for (int v = 0; v < COST_VECTORS; v++) store_tally(soft, tally_of(soft, total[v]), v, out);
+    for (int v = 0; v < COST_VECTORS; v++) store_total(soft, total_of(soft, total[v]), v, out);
     free(band.columns);
     pb_release(costs);
-    return !has_memory ? PB_NO_MEMORY : pacer->is_stopped ? PB_INTERRUPTED : PB_OK;
+    return !has_memory ? PB_NO_MEMORY : stop_check->is_stopped ? PB_INTERRUPTED : PB_OK;
 }

@@ -5,16 +5,16 @@
 enum { ROWS_AHEAD = 16 };
 static const double SWEEP_NATS = 600;
 
-/* There are n + 1 cuts, each with a gate. */
+/* There are n + 1 cuts, each with its members. */
 typedef struct {
     const uint32_t *order;
-    const pb_gate *gates;
+    const pb_cut_members *at_cuts;
     ptrdiff_t n;
 } route;
 
-static void shut_gates(int soft, pb_gate *gates, ptrdiff_t n) {
+static void clear_cuts(int soft, pb_cut_members *at_cuts, ptrdiff_t n) {
     const double shut = no_member(soft)[0];
-    for (ptrdiff_t cut = 0; cut <= n; cut++) gates[cut] = (pb_gate){shut, shut};
+    for (ptrdiff_t cut = 0; cut <= n; cut++) at_cuts[cut] = (pb_cut_members){shut, shut};
 }
 
 PB_INLINE void fetch_row(const void *values, route r, ptrdiff_t place, ptrdiff_t bytes) {
@@ -22,42 +22,45 @@ PB_INLINE void fetch_row(const void *values, route r, ptrdiff_t place, ptrdiff_t
     PB_UNROLL for (ptrdiff_t line = 0; line < bytes; line += 64) __builtin_prefetch(row + line);
 }
 
-/* Sets `members` to all those that the gates let through. */
-PB_INLINE void sweep_route(int soft, pb_bundle bundle, route r, tally members[COST_VECTORS]) {
+/* Sets `members` to those of all the cuts together. */
+PB_INLINE void sweep_route(int soft, pb_bundle bundle, route r, wide_total members[COST_VECTORS]) {
     const ptrdiff_t run = run_length(soft, bundle, SWEEP_NATS);
-    tally afters[COST_VECTORS], befores[COST_VECTORS], passed[COST_VECTORS];
+    wide_total afters[COST_VECTORS], befores[COST_VECTORS], passed[COST_VECTORS];
     EACH_COST_VECTOR {
-        afters[v] = tally_of(soft, vd_set(r.gates[0].after));
-        befores[v] = tally_of(soft, vd_set(r.gates[0].before));
-        passed[v] = tally_of(soft, no_cost(soft));
+        afters[v] = total_of(soft, vd_set(r.at_cuts[0].after));
+        befores[v] = total_of(soft, vd_set(r.at_cuts[0].before));
+        passed[v] = total_of(soft, no_cost(soft));
     }
     for (ptrdiff_t first = 0; first < r.n; first += run) {
         /* The same three, for this run's points and cuts alone. */
         vd after[COST_VECTORS], before[COST_VECTORS], whole[COST_VECTORS];
-        EACH_COST_VECTOR after[v] = before[v] = no_member(soft), whole[v] = no_cost(soft);
+        EACH_COST_VECTOR {
+after[v] = before[v] = no_member(soft);
+whole[v] = no_cost(soft);
+}
         for (ptrdiff_t place = first; place < pb_min(first + run, r.n); place++) {
             fetch_row(bundle.values, r, place, PB_COSTS * sizeof(double));
-            const pb_gate gate = r.gates[place + 1];
+            const pb_cut_members at_cut = r.at_cuts[place + 1];
             EACH_COST_VECTOR {
                 vd cost = bundle_row(bundle.values, r.order[place], v);
                 whole[v] = chained(soft, whole[v], cost);
-                before[v] = pooled(soft, before[v], chained(soft, whole[v], vd_set(gate.before)));
-                after[v] = pooled(soft, chained(soft, after[v], cost), vd_set(gate.after));
+                before[v] = pooled(soft, before[v], chained(soft, whole[v], vd_set(at_cut.before)));
+                after[v] = pooled(soft, chained(soft, after[v], cost), vd_set(at_cut.after));
             }
         }
         EACH_COST_VECTOR {
-            tally of_run = tally_of(soft, whole[v]);
-            tally ending = chained_tallies(soft, passed[v], tally_of(soft, before[v]));
-            befores[v] = pooled_tallies(soft, befores[v], ending);
-            afters[v] = chained_tallies(soft, afters[v], of_run);
-            afters[v] = pooled_tallies(soft, afters[v], tally_of(soft, after[v]));
-            passed[v] = chained_tallies(soft, passed[v], of_run);
+            wide_total of_run = total_of(soft, whole[v]);
+            wide_total ending = chained_totals(soft, passed[v], total_of(soft, before[v]));
+            befores[v] = pooled_totals(soft, befores[v], ending);
+            afters[v] = chained_totals(soft, afters[v], of_run);
+            afters[v] = pooled_totals(soft, afters[v], total_of(soft, after[v]));
+            passed[v] = chained_totals(soft, passed[v], of_run);
         }
     }
-    EACH_COST_VECTOR members[v] = pooled_tallies(soft, afters[v], befores[v]);
+    EACH_COST_VECTOR members[v] = pooled_totals(soft, afters[v], befores[v]);
 }
 
-static void sweep_either(int soft, pb_bundle bundle, route r, tally members[COST_VECTORS]) {
+static void sweep_either(int soft, pb_bundle bundle, route r, wide_total members[COST_VECTORS]) {
     if (soft)
         sweep_route(1, bundle, r, members);
     else
@@ -66,16 +69,16 @@ static void sweep_either(int soft, pb_bundle bundle, route r, tally members[COST
 
 /* Stumps */
 
-static void bundle_stumps(pb_bundle bundle, pb_stumps stumps, pb_gate *gates, double *out) {
-    shut_gates(bundle.soft, gates, stumps.n);
+static void bundle_stumps(pb_bundle bundle, pb_stumps stumps, pb_cut_members *at_cuts, double *out) {
+    clear_cuts(bundle.soft, at_cuts, stumps.n);
     for (ptrdiff_t k = 0; k < stumps.count; k++) {
-        pb_gate *gate = gates + stumps.cuts[k];
-        gate->after = bundle.soft ? gate->after + 1 : 0; /* a grid may repeat a cut */
-        if (stumps.directions == 2) gate->before = gate->after;
+        pb_cut_members *at_cut = at_cuts + stumps.cuts[k];
+        at_cut->after = bundle.soft ? at_cut->after + 1 : 0; /* a grid may repeat a cut */
+        if (stumps.directions == 2) at_cut->before = at_cut->after;
     }
-    tally members[COST_VECTORS];
-    sweep_either(bundle.soft, bundle, (route){stumps.order, gates, stumps.n}, members);
-    EACH_COST_VECTOR store_tally(bundle.soft, members[v], v, out);
+    wide_total members[COST_VECTORS];
+    sweep_either(bundle.soft, bundle, (route){stumps.order, at_cuts, stumps.n}, members);
+    EACH_COST_VECTOR store_total(bundle.soft, members[v], v, out);
 }
 
 /* Costs that fit a byte. A vector of shorts takes the even bytes, and another the odd ones. */
@@ -151,39 +154,39 @@ static void byte_stumps(const int8_t *values, int largest, pb_stumps stumps, uin
 /* Half-planes. With the costs of the points behind the pivot negated, a member pays for the pivot and
  * all those points, and then for one side of a cut in the pivot's order. See half_planes.c. */
 
-static route turn_route(int soft, pb_turns turns, ptrdiff_t pivot, uint32_t *order, pb_gate *gates) {
+static route turn_route(int soft, pb_turns turns, ptrdiff_t pivot, uint32_t *order, pb_cut_members *at_cuts) {
     const ptrdiff_t others = turns.count - 1, row = pivot * others;
     const ptrdiff_t n_ahead = turns.counts[2 * pivot], members = n_ahead + turns.counts[2 * pivot + 1];
     for (ptrdiff_t place = 0; place < others; place++)
         order[place] = (uint32_t)pb_turn_entry(turns.order, turns.is_wide, row + place);
-    shut_gates(soft, gates, others);
+    clear_cuts(soft, at_cuts, others);
     const double open = no_cost(soft)[0];
     for (ptrdiff_t k = 0; k < n_ahead; k++)
-        gates[1 + pb_turn_entry(turns.ends, turns.is_wide, row + k)].after = open;
+        at_cuts[1 + pb_turn_entry(turns.ends, turns.is_wide, row + k)].after = open;
     for (ptrdiff_t k = n_ahead; k < members; k++)
-        gates[1 + pb_turn_entry(turns.ends, turns.is_wide, row + k)].before = open;
-    return (route){order, gates, others};
+        at_cuts[1 + pb_turn_entry(turns.ends, turns.is_wide, row + k)].before = open;
+    return (route){order, at_cuts, others};
 }
 
 /* With both constants. It spoils the bundle. */
-static int bundle_half_planes(pb_bundle bundle, pb_turns turns, pb_pacer *pacer, double *out) {
+static int bundle_half_planes(pb_bundle bundle, pb_turns turns, pb_stop_check *stop_check, double *out) {
     const int soft = bundle.soft;
-    pb_gate *gates = malloc(turns.count * (sizeof *gates + sizeof(uint32_t)));
-    if (!gates) return PB_NO_MEMORY;
-    uint32_t *order = (uint32_t *)(gates + turns.count);
-    tally total[COST_VECTORS], behind[COST_VECTORS], members[COST_VECTORS];
-    EACH_COST_VECTOR total[v] = behind[v] = tally_of(soft, no_cost(soft));
-    for (ptrdiff_t pivot = 0; pivot < turns.count && !pb_pace(pacer, turns.count); pivot++) {
-        sweep_either(soft, bundle, turn_route(soft, turns, pivot, order, gates), members);
+    pb_cut_members *at_cuts = malloc(turns.count * (sizeof *at_cuts + sizeof(uint32_t)));
+    if (!at_cuts) return PB_NO_MEMORY;
+    uint32_t *order = (uint32_t *)(at_cuts + turns.count);
+    wide_total total[COST_VECTORS], behind[COST_VECTORS], members[COST_VECTORS];
+    EACH_COST_VECTOR total[v] = behind[v] = total_of(soft, no_cost(soft));
+    for (ptrdiff_t pivot = 0; pivot < turns.count && !pb_should_stop(stop_check, turns.count); pivot++) {
+        sweep_either(soft, bundle, turn_route(soft, turns, pivot, order, at_cuts), members);
         for (int v = 0; v < COST_VECTORS; v++) {
             vd cost = bundle_row(bundle.values, pivot, v);
-            behind[v] = chained_tallies(soft, behind[v], tally_of(soft, cost));
-            total[v] = pooled_tallies(soft, total[v], chained_tallies(soft, behind[v], members[v]));
+            behind[v] = chained_totals(soft, behind[v], total_of(soft, cost));
+            total[v] = pooled_totals(soft, total[v], chained_totals(soft, behind[v], members[v]));
             vd_store(bundle.values + pivot * PB_COSTS + v * LANES, soft ? 1 / cost : -cost);
         }
     }
     for (int v = 0; v < COST_VECTORS; v++)
-        store_tally(soft, pooled_tallies(soft, total[v], behind[v]), v, out);
-    free(gates);
-    return pacer->is_stopped ? PB_INTERRUPTED : PB_OK;
+        store_total(soft, pooled_totals(soft, total[v], behind[v]), v, out);
+    free(at_cuts);
+    return stop_check->is_stopped ? PB_INTERRUPTED : PB_OK;
 }

@@ -70,7 +70,7 @@ typedef struct {
  * infinity for none. */
 typedef struct {
     double after, before;
-} pb_gate;
+} pb_cut_members;
 
 /* Cells of the plane, row by row. A rectangle of cells counts only if it is *tight*: each of its
  * four sides must have a cell that is occupied. */
@@ -100,15 +100,15 @@ typedef struct pb_classes_kernels {
     /* Both use (complement, cuts + 1, the cut holds or fails, set). The first gives the least cost
      * of a stump there, or with `soft` minus the log of the mean of exp(-cost). The second adds to
      * each point the sum of exp(level - cost) over the stumps and leaves that give it a 1. */
-    int (*stump_costs)(const pb_cuts *cuts, int soft, pb_pacer *pacer, double *out);
-    int (*stump_marginals)(const pb_cuts *cuts, const double *levels, pb_pacer *pacer, double *ones);
+    int (*stump_costs)(const pb_cuts *cuts, int soft, pb_stop_check *stop_check, double *out);
+    int (*stump_marginals)(const pb_cuts *cuts, const double *levels, pb_stop_check *stop_check, double *ones);
 
     /* For a feature of floats, without sorting it. */
-    int (*cut_costs)(pb_features x, ptrdiff_t feature, const double *cost, pb_pacer *pacer,
+    int (*cut_costs)(pb_features x, ptrdiff_t feature, const double *cost, pb_stop_check *stop_check,
                      pb_cut_costs *out);
     /* For the first rows from `first` to `stop`; out starts at the former's place. */
     int (*rectangles)(pb_cells cells, pb_rectangle_query query, ptrdiff_t first, ptrdiff_t stop,
-                      double log_total, pb_pacer *pacer, void *out);
+                      double log_total, pb_stop_check *stop_check, void *out);
 
     /* Both take `lanes` costs of each of n points, which are `stride` apart. The first adds them into
      * the rows at the points' places, or with NULL into their own, and leaves zeros elsewhere. It
@@ -120,13 +120,13 @@ typedef struct pb_classes_kernels {
                       int8_t *values);
     void (*weigh_bundle)(double *values, ptrdiff_t rows); /* each cost becomes exp(-cost) */
     /* For each cost of a bundle: the least energy, or if it is soft -log(the sum of exp(-energy)).
-     * `gates` and `is_cut` are scratch space, with an entry for each point and one more. */
-    void (*bundle_stumps)(pb_bundle bundle, pb_stumps stumps, pb_gate *gates, double *out);
+     * `at_cuts` and `is_cut` are scratch space, with an entry for each point and one more. */
+    void (*bundle_stumps)(pb_bundle bundle, pb_stumps stumps, pb_cut_members *at_cuts, double *out);
     void (*byte_stumps)(const int8_t *values, int largest, pb_stumps stumps, uint8_t *is_cut, double *out);
-    int (*bundle_intervals)(pb_bundle bundle, ptrdiff_t cells, ptrdiff_t states, pb_pacer *pacer,
+    int (*bundle_intervals)(pb_bundle bundle, ptrdiff_t cells, ptrdiff_t states, pb_stop_check *stop_check,
                             double *out);
-    int (*bundle_rectangles)(pb_bundle bundle, pb_cell_list cells, pb_pacer *pacer, double *out);
-    int (*bundle_half_planes)(pb_bundle bundle, pb_turns turns, pb_pacer *pacer, double *out);
+    int (*bundle_rectangles)(pb_bundle bundle, pb_cell_list cells, pb_stop_check *stop_check, double *out);
+    int (*bundle_half_planes)(pb_bundle bundle, pb_turns turns, pb_stop_check *stop_check, double *out);
 } pb_classes_kernels;
 
 /* From a sign and a magnitude to an offset from `sign`, with no branch to mispredict. */
@@ -151,7 +151,7 @@ PB_INLINE uint64_t pb_key(pb_features x, ptrdiff_t at) {
 
 /* sort.c. Equal values keep the points' own order. is_cut has n + 1 entries, and says which cuts
  * fall between unequal values. scratch has room for 2 n. */
-int pb_sort_feature(pb_features x, ptrdiff_t feature, uint64_t *scratch, pb_pacer *pacer,
+int pb_sort_feature(pb_features x, ptrdiff_t feature, uint64_t *scratch, pb_stop_check *stop_check,
                     uint32_t *order, uint8_t *is_cut);
 
 /* shared_cuts.c. Side 2 i is the bottom of the i-th of some features, and side 2 i + 1 its top. */
@@ -165,11 +165,11 @@ typedef struct {
 /* Unmarks each cut that splits the points as an earlier feature's does, if its smaller part has at
  * most `depth` points. `points` has so many for each side, from the outside in. */
 int pb_drop_shared_cuts(pb_sides sides, const uint32_t *points, ptrdiff_t depth, uint64_t hash_mask,
-                        pb_pacer *pacer);
+                        pb_stop_check *stop_check);
 /* Flags the features that may share a cut with from `first` to below `stop` points on a side.
  * Each side has `n_probes` points among its first `first`, and then the last of its first stop - 1. */
 int pb_flag_suspects(pb_sides sides, const uint32_t *probes, ptrdiff_t n_probes, ptrdiff_t first,
-                     ptrdiff_t stop, pb_pacer *pacer, uint8_t *is_suspect);
+                     ptrdiff_t stop, pb_stop_check *stop_check, uint8_t *is_suspect);
 
 /* stumps.c */
 ptrdiff_t pb_list_cuts(const uint8_t *marks, ptrdiff_t n, uint32_t *cuts);
@@ -194,7 +194,7 @@ PB_INLINE ptrdiff_t pb_turn_entry(const void *table, int is_wide, ptrdiff_t at) 
 /* Fills the pivots' rows by slopes in floating point. If two slopes are within the relative
  * `doubt`, which may be negative for none, the pivot is flagged and left to the caller. */
 int pb_fill_turns(pb_turns turns, const double *x, const double *y, double doubt, ptrdiff_t first,
-                  ptrdiff_t stop, pb_pacer *pacer, uint8_t *is_doubtful);
+                  ptrdiff_t stop, pb_stop_check *stop_check, uint8_t *is_doubtful);
 int pb_turn_energies(pb_turns turns, const double *cost, ptrdiff_t first, ptrdiff_t stop,
                      double *energies);
 int pb_turn_ones(pb_turns turns, const double *weights, ptrdiff_t first, ptrdiff_t stop,
@@ -209,12 +209,12 @@ typedef struct {
 /* `rests` has a row of states for each cell and for the end: the least cost from there on. */
 void pb_cheapest_rests(const int64_t *cost, ptrdiff_t cells, ptrdiff_t states, int64_t *rests);
 int pb_interval_spectrum(const int64_t *cost, ptrdiff_t cells, ptrdiff_t states, const int64_t *rests,
-                         pb_window window, pb_pacer *pacer);
+                         pb_window window, pb_stop_check *stop_check);
 /* For the tight rectangles with one top row. */
 int pb_rectangle_spectrum(pb_cell_list cells, const int64_t *cost, ptrdiff_t top, pb_window window,
-                          pb_pacer *pacer);
+                          pb_stop_check *stop_check);
 /* For the trees of depth 2. The costs are whole, and their magnitudes add up to less than 2^30. */
-int pb_tree_spectrum(const pb_cuts *cuts, pb_window window, pb_pacer *pacer);
+int pb_tree_spectrum(const pb_cuts *cuts, pb_window window, pb_stop_check *stop_check);
 
 /* deep_trees.c. A row's *entries* are feature * PB_MOST_BINS + bin, for each feature on which it is not
  * in the usual bin. The three tables have a value for each count k from 0 to n. */
@@ -235,7 +235,7 @@ typedef struct {
 } pb_node;
 
 /* On n of the rows, which it reorders. `nodes` has room for 2 n. Returns their number, or a status. */
-ptrdiff_t pb_grow_tree(pb_examples x, int32_t *rows, ptrdiff_t n, int looks_ahead, pb_pacer *pacer,
+ptrdiff_t pb_grow_tree(pb_examples x, int32_t *rows, ptrdiff_t n, int looks_ahead, pb_stop_check *stop_check,
                        pb_node *nodes);
 
 #endif

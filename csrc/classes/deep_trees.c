@@ -29,7 +29,7 @@ typedef struct {
     uint64_t *bins;     /* for each feature, a bit for each bin in use; likewise */
     int32_t *codes, *totals, *passed;
     ptrdiff_t labels;
-    pb_pacer *pacer;
+    pb_stop_check *stop_check;
 } grower;
 
 /* Numbers the node's labels and counts them. Returns its weight as a leaf. */
@@ -109,14 +109,14 @@ static void keep_if_among_best(survey *s, cut found, ptrdiff_t wanted) {
     s->n_best = pb_min(s->n_best + 1, wanted);
 }
 
-/* No cut is found at a leaf, and none once the pacer has said to stop. */
+/* No cut is found at a leaf, and none once the stop check has said to stop. */
 static void survey_node(grower *g, const int32_t *rows, ptrdiff_t n, ptrdiff_t depth, ptrdiff_t wanted,
                         survey *s) {
     s->as_leaf = count_labels(g, rows, n);
     s->choices = s->n_best = 0;
     if (g->labels == 1 || depth == g->x.max_depth) return;
     const ptrdiff_t work_per_feature = n + pb_min(n, PB_MOST_BINS) * g->labels;
-    if (pb_pace(g->pacer, work_per_feature * g->x.features)) return;
+    if (pb_should_stop(g->stop_check, work_per_feature * g->x.features)) return;
     fill_histogram(g, rows, n);
     for (ptrdiff_t feature = 0; feature < g->x.features; feature++) {
         if (!g->bins[feature]) continue;
@@ -189,9 +189,9 @@ static ptrdiff_t grow_from(grower *g, int32_t *rows, ptrdiff_t n, ptrdiff_t dept
     return grow_from(g, rows + above, n - above, depth + 1, wanted, nodes, next);
 }
 
-ptrdiff_t pb_grow_tree(pb_examples x, int32_t *rows, ptrdiff_t n, int looks_ahead, pb_pacer *pacer,
+ptrdiff_t pb_grow_tree(pb_examples x, int32_t *rows, ptrdiff_t n, int looks_ahead, pb_stop_check *stop_check,
                        pb_node *nodes) {
-    grower g = {.x = x, .pacer = pacer};
+    grower g = {.x = x, .stop_check = stop_check};
     g.histogram = calloc(x.features * PB_MOST_BINS * x.labels, sizeof *g.histogram);
     g.bins = calloc(x.features, sizeof *g.bins);
     g.codes = malloc(3 * x.labels * sizeof *g.codes);
@@ -204,5 +204,5 @@ ptrdiff_t pb_grow_tree(pb_examples x, int32_t *rows, ptrdiff_t n, int looks_ahea
     free(g.histogram);
     free(g.bins);
     free(g.codes);
-    return pacer->is_stopped ? PB_INTERRUPTED : found;
+    return stop_check->is_stopped ? PB_INTERRUPTED : found;
 }

@@ -67,7 +67,7 @@ static void store_turn(pb_turns turns, ptrdiff_t pivot, workspace w) {
 }
 
 int pb_fill_turns(pb_turns turns, const double *x, const double *y, double doubt, ptrdiff_t first,
-                  ptrdiff_t stop, pb_pacer *pacer, uint8_t *is_doubtful) {
+                  ptrdiff_t stop, pb_stop_check *stop_check, uint8_t *is_doubtful) {
     const ptrdiff_t others = turns.count - 1;
     workspace w = {malloc(others * sizeof *w.slopes), malloc(2 * others * sizeof *w.scratch),
                    malloc(others * sizeof *w.order), malloc(others * sizeof *w.behind),
@@ -76,7 +76,7 @@ int pb_fill_turns(pb_turns turns, const double *x, const double *y, double doubt
     for (ptrdiff_t pivot = first; pivot < stop && status == PB_OK; pivot++) {
         find_slopes(x, y, turns.count, pivot, w.slopes);
         pb_features slopes = {w.slopes, PB_FLOAT64, others};
-        status = pb_sort_feature(slopes, 0, w.scratch, pacer, w.order, w.is_cut);
+        status = pb_sort_feature(slopes, 0, w.scratch, stop_check, w.order, w.is_cut);
         if (status != PB_OK) break;
         is_doubtful[pivot] = doubt >= 0 && has_near_slopes(w, others, doubt);
         store_turn(turns, pivot, w);
@@ -106,9 +106,9 @@ PB_INLINE ptrdiff_t pivot_energies(pb_turns turns, int is_wide, ptrdiff_t pivot,
         passed[place + 1] = total;
     }
     if (place < others) passed[place] = total + signs[pb_turn_entry(turns.order, is_wide, row + place)];
-    _Pragma("GCC unroll 4") for (ptrdiff_t k = 0; k < n_ahead; k++)
+    PB_UNROLL_BY(4) for (ptrdiff_t k = 0; k < n_ahead; k++)
         energies[k] = ahead - passed[pb_turn_entry(turns.ends, is_wide, row + k)];
-    _Pragma("GCC unroll 4") for (ptrdiff_t k = n_ahead; k < members; k++)
+    PB_UNROLL_BY(4) for (ptrdiff_t k = n_ahead; k < members; k++)
         energies[k] = behind + passed[pb_turn_entry(turns.ends, is_wide, row + k)];
     return members;
 }

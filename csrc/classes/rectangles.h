@@ -104,10 +104,10 @@ static void store_lanes(pb_rectangle_query query, gain_set total, const vd *chan
 }
 
 PB_INLINE gain_set from_first_rows(pb_rectangle_query query, pb_cells cells, ptrdiff_t first,
-                                   band_columns columns, double log_total, pb_pacer *pacer) {
+                                   band_columns columns, double log_total, pb_stop_check *stop_check) {
     gain_set total = no_gains();
     uint8_t has_begun = 0;
-    for (ptrdiff_t last = first; last < cells.rows && !pb_pace(pacer, cells.columns); last++) {
+    for (ptrdiff_t last = first; last < cells.rows && !pb_should_stop(stop_check, cells.columns); last++) {
         uint8_t begins = last - first < LANES ? 1 << (last - first) : 0;
         has_begun |= begins;
         total = add_bands(query, cells, last, has_begun, begins, columns, total, log_total);
@@ -116,21 +116,21 @@ PB_INLINE gain_set from_first_rows(pb_rectangle_query query, pb_cells cells, ptr
 }
 
 static int rectangles(pb_cells cells, pb_rectangle_query query, ptrdiff_t first, ptrdiff_t stop,
-                      double log_total, pb_pacer *pacer, void *out) {
+                      double log_total, pb_stop_check *stop_check, void *out) {
     const ptrdiff_t width = cells.columns, n_chances = query == PB_CHANCES ? width : 0;
     const size_t bytes = (width + n_chances) * sizeof(vd) + 2 * width;
     vd *space = pb_allocate(bytes);
     if (!space) return PB_NO_MEMORY;
     uint8_t *flags = (uint8_t *)(space + width + n_chances);
     const band_columns columns = {space, space + width, flags, flags + width};
-    for (ptrdiff_t row = first; row < stop && !pacer->is_stopped; row += LANES) {
+    for (ptrdiff_t row = first; row < stop && !stop_check->is_stopped; row += LANES) {
         memset(space, 0, bytes);
         gain_set total = no_gains();
         PB_UNROLL for (int each = PB_COUNT; each <= PB_CHANCES; each++) /* compiled once for each */
-            if (each == (int)query) total = from_first_rows(each, cells, row, columns, log_total, pacer);
+            if (each == (int)query) total = from_first_rows(each, cells, row, columns, log_total, stop_check);
         double *found = (double *)out + (row - first) * (n_chances ? n_chances : 1);
         store_lanes(query, total, columns.chances, width, pb_min(LANES, stop - row), found);
     }
     pb_release(space);
-    return pacer->is_stopped ? PB_INTERRUPTED : PB_OK;
+    return stop_check->is_stopped ? PB_INTERRUPTED : PB_OK;
 }

@@ -84,7 +84,7 @@ static size_t power_of_2_from(size_t least) {
 }
 
 int pb_drop_shared_cuts(pb_sides sides, const uint32_t *points, ptrdiff_t depth, uint64_t hash_mask,
-                        pb_pacer *pacer) {
+                        pb_stop_check *stop_check) {
     const ptrdiff_t n_sides = 2 * sides.count;
     search s = {.sides = sides, .points = points, .depth = depth, .hash_mask = hash_mask};
     s.n_slots = power_of_2_from(SLOTS_PER_SIDE * n_sides);
@@ -99,7 +99,7 @@ int pb_drop_shared_cuts(pb_sides sides, const uint32_t *points, ptrdiff_t depth,
             mark cut = mark_of(sides, side, size);
             if (*cut.byte & cut.bit && !is_new(&s, side, size)) *cut.byte ^= cut.bit;
         }
-        if (pb_pace(pacer, n_sides)) status = PB_INTERRUPTED;
+        if (pb_should_stop(stop_check, n_sides)) status = PB_INTERRUPTED;
     }
     free(s.hashes);
     free(s.slots);
@@ -118,13 +118,13 @@ static int has_a_cut(pb_sides sides, ptrdiff_t side, ptrdiff_t first, ptrdiff_t 
 /* At any size in the range, a side holds its own probes, and no point beyond its edge. So two
  * sides can agree there only if each holds the other's probes. */
 int pb_flag_suspects(pb_sides sides, const uint32_t *probes, ptrdiff_t n_probes, ptrdiff_t first,
-                     ptrdiff_t stop, pb_pacer *pacer, uint8_t *is_suspect) {
+                     ptrdiff_t stop, pb_stop_check *stop_check, uint8_t *is_suspect) {
     ptrdiff_t *cutting = malloc(2 * sides.count * sizeof *cutting), n_cutting = 0;
     if (!cutting) return PB_NO_MEMORY;
     for (ptrdiff_t side = 0; side < 2 * sides.count; side++)
         if (has_a_cut(sides, side, first, stop)) cutting[n_cutting++] = side;
 
-    for (ptrdiff_t i = 0; i < n_cutting && !pb_pace(pacer, 16 * i); i++)
+    for (ptrdiff_t i = 0; i < n_cutting && !pb_should_stop(stop_check, 16 * i); i++)
         for (ptrdiff_t j = 0; j < i; j++) {
             ptrdiff_t a = cutting[i], b = cutting[j];
             if (a / 2 == b / 2 || (is_suspect[a / 2] && is_suspect[b / 2])) continue;
@@ -134,5 +134,5 @@ int pb_flag_suspects(pb_sides sides, const uint32_t *probes, ptrdiff_t n_probes,
                 is_suspect[a / 2] = is_suspect[b / 2] = 1;
         }
     free(cutting);
-    return pacer->is_stopped ? PB_INTERRUPTED : PB_OK;
+    return stop_check->is_stopped ? PB_INTERRUPTED : PB_OK;
 }

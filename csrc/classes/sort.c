@@ -19,7 +19,7 @@ typedef struct {
     pb_features x;
     ptrdiff_t row; /* where the feature starts */
     uint64_t *records, *spare;
-    pb_pacer *pacer;
+    pb_stop_check *stop_check;
 } sorter;
 
 static void insertion_sort(uint64_t *keys, uint32_t *order, ptrdiff_t n, uint8_t *is_cut) {
@@ -106,17 +106,17 @@ static __attribute__((noinline)) int split(const uint64_t *from, uint64_t *to, p
 }
 
 /* Writes the points in their records' order, and sets is_cut from 1 to n - 1. */
-static int sort_records(uint64_t *records, uint64_t *spare, ptrdiff_t n, pb_pacer *pacer,
+static int sort_records(uint64_t *records, uint64_t *spare, ptrdiff_t n, pb_stop_check *stop_check,
                         uint32_t *restrict order, uint8_t *restrict is_cut) {
     const spread keys = spread_of(records, n);
-    if (pb_pace(pacer, n)) return PB_INTERRUPTED;
+    if (pb_should_stop(stop_check, n)) return PB_INTERRUPTED;
     if (n > MOST_UNSPLIT && keys.bits) {
         uint32_t ends[MOST_PARTS], start = 0;
         int parts = split(records, spare, n, keys, ends);
         for (int part = 0; part < parts; start = ends[part++]) {
             if (start) is_cut[start] = 1;
             /* The old records are spent, and the start of their buffer stays in cache. */
-            int status = sort_records(spare + start, records, ends[part] - start, pacer,
+            int status = sort_records(spare + start, records, ends[part] - start, stop_check,
                                       order + start, is_cut + start);
             if (status != PB_OK) return status;
         }
@@ -183,13 +183,13 @@ static int sort_points(const sorter *s, uint32_t *restrict order, ptrdiff_t n,
     const int bits = bit_length(range[1] - low), dropped = bits > POINT_BITS ? bits - POINT_BITS : 0;
     for (ptrdiff_t i = 0; i < n; i++)
         records[i] = (records[i] - low) >> dropped << POINT_BITS | order[i];
-    int status = sort_records(records, s->spare, n, s->pacer, order, is_cut);
+    int status = sort_records(records, s->spare, n, s->stop_check, order, is_cut);
     return status == PB_OK && dropped ? sort_each_tie(s, order, n, is_cut) : status;
 }
 
-int pb_sort_feature(pb_features x, ptrdiff_t feature, uint64_t *scratch, pb_pacer *pacer,
+int pb_sort_feature(pb_features x, ptrdiff_t feature, uint64_t *scratch, pb_stop_check *stop_check,
                     uint32_t *order, uint8_t *is_cut) {
-    sorter s = {x, feature * x.n, scratch, scratch + x.n, pacer};
+    sorter s = {x, feature * x.n, scratch, scratch + x.n, stop_check};
     for (ptrdiff_t i = 0; i < x.n; i++) order[i] = (uint32_t)i;
     is_cut[0] = is_cut[x.n] = 0;
     return sort_points(&s, order, x.n, is_cut);

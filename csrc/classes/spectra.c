@@ -53,7 +53,7 @@ void pb_cheapest_rests(const int64_t *cost, ptrdiff_t cells, ptrdiff_t states, i
 }
 
 int pb_interval_spectrum(const int64_t *cost, ptrdiff_t cells, ptrdiff_t states, const int64_t *rests,
-                         pb_window window, pb_pacer *pacer) {
+                         pb_window window, pb_stop_check *stop_check) {
     polynomial *paths = malloc(states * sizeof *paths);
     double *space = malloc(states * window.width * sizeof *space);
     if (!paths || !space) {
@@ -63,20 +63,20 @@ int pb_interval_spectrum(const int64_t *cost, ptrdiff_t cells, ptrdiff_t states,
     }
     for (ptrdiff_t s = 0; s < states; s++) paths[s] = (polynomial){space + s * window.width, 0, s == 0};
     space[0] = 1; /* the one path so far */
-    for (ptrdiff_t cell = 0; cell < cells && !pb_pace(pacer, states * window.width); cell++)
+    for (ptrdiff_t cell = 0; cell < cells && !pb_should_stop(stop_check, states * window.width); cell++)
         for (ptrdiff_t s = states - 1; s > 0; s--) {
             const int64_t own = s % 2 ? cost[cell] : 0;
             const int64_t stop = window.least + window.width - own - rests[(cell + 1) * states + s];
             paths[s] = added(below(paths[s], stop), below(paths[s - 1], stop));
             paths[s].lowest += own;
         }
-    for (ptrdiff_t s = 0; s < states && !pacer->is_stopped; s++) {
+    for (ptrdiff_t s = 0; s < states && !stop_check->is_stopped; s++) {
         const polynomial p = below(paths[s], window.least + window.width);
         if (p.length) add_multiple(window.counts + (p.lowest - window.least), 1, p.counts, p.length);
     }
     free(paths);
     free(space);
-    return pacer->is_stopped ? PB_INTERRUPTED : PB_OK;
+    return stop_check->is_stopped ? PB_INTERRUPTED : PB_OK;
 }
 
 /* Rectangles. Within a band, one costs the running sum after its last column minus that before its
@@ -104,7 +104,7 @@ static int64_t count_in_band(pb_band band, ptrdiff_t top, ptrdiff_t bottom, cons
 }
 
 int pb_rectangle_spectrum(pb_cell_list cells, const int64_t *cost, ptrdiff_t top, pb_window window,
-                          pb_pacer *pacer) {
+                          pb_stop_check *stop_check) {
     pb_band band = pb_new_band(cells.width);
     int64_t *costs = calloc(2 * cells.width, sizeof *costs);
     if (!band.columns || !costs) {
@@ -118,11 +118,11 @@ int pb_rectangle_spectrum(pb_cell_list cells, const int64_t *cost, ptrdiff_t top
             pb_add_cell(&band, bottom, cells.columns[cell]);
             costs[cells.columns[cell]] += cost[cell];
         }
-        if (pb_pace(pacer, count_in_band(band, top, bottom, costs, costs + cells.width, window))) break;
+        if (pb_should_stop(stop_check, count_in_band(band, top, bottom, costs, costs + cells.width, window))) break;
     }
     free(band.columns);
     free(costs);
-    return pacer->is_stopped ? PB_INTERRUPTED : PB_OK;
+    return stop_check->is_stopped ? PB_INTERRUPTED : PB_OK;
 }
 
 /* Trees of depth 2. The root's cut sweeps down each feature, as in generic/trees.h. */
@@ -157,7 +157,7 @@ static polynomial stumps_on(side s, ptrdiff_t cuts, int64_t width, double *count
 }
 
 /* Adds the trees that have a stump on each side. */
-static void add_trees(side holds, side fails, ptrdiff_t cuts, pb_window window, pb_pacer *pacer,
+static void add_trees(side holds, side fails, ptrdiff_t cuts, pb_window window, pb_stop_check *stop_check,
                       double *scratch) {
     const int64_t offset = holds.least + fails.least - window.least, width = window.width - offset;
     if (width <= 0) return;
@@ -166,7 +166,7 @@ static void add_trees(side holds, side fails, ptrdiff_t cuts, pb_window window, 
     for (int64_t k = 0; k < p.length; k++) {
         if (!p.counts[k]) continue;
         add_multiple(window.counts + offset + k, p.counts[k], q.counts, least_of(q.length, width - k));
-        if (pb_pace(pacer, q.length)) return;
+        if (pb_should_stop(stop_check, q.length)) return;
     }
 }
 
@@ -189,7 +189,7 @@ static void sum_down_features(const pb_cuts *c, const int32_t *histogram, int32_
     }
 }
 
-int pb_tree_spectrum(const pb_cuts *c, pb_window window, pb_pacer *pacer) {
+int pb_tree_spectrum(const pb_cuts *c, pb_window window, pb_stop_check *stop_check) {
     const ptrdiff_t cuts = c->cuts, row = cuts + 1;
     int32_t *histogram = calloc(4 * row, sizeof *histogram);
     double *scratch = malloc(2 * window.width * sizeof *scratch);
@@ -208,10 +208,10 @@ int pb_tree_spectrum(const pb_cuts *c, pb_window window, pb_pacer *pacer) {
         for (ptrdiff_t b = 0; b < row; b++) only_inner[b] = alone[b] - both[b];
         const side holds = side_with(both, row, both[cuts]);
         const side fails = side_with(only_inner, row, only_inner[cuts]);
-        add_trees(holds, fails, cuts, window, pacer, scratch);
-        if (pb_pace(pacer, work)) break;
+        add_trees(holds, fails, cuts, window, stop_check, scratch);
+        if (pb_should_stop(stop_check, work)) break;
     }
     free(histogram);
     free(scratch);
-    return pacer->is_stopped ? PB_INTERRUPTED : PB_OK;
+    return stop_check->is_stopped ? PB_INTERRUPTED : PB_OK;
 }

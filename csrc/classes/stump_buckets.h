@@ -93,7 +93,7 @@ static pb_cut_costs scan_buckets(const bucket *buckets, ptrdiff_t count) {
     return found;
 }
 
-static int cut_costs(pb_features x, ptrdiff_t feature, const double *cost, pb_pacer *pacer,
+static int cut_costs(pb_features x, ptrdiff_t feature, const double *cost, pb_stop_check *stop_check,
                      pb_cut_costs *out) {
     const ptrdiff_t row = feature * x.n;
     const bucket_map map = map_from_sample(x, row);
@@ -101,9 +101,9 @@ static int cut_costs(pb_features x, ptrdiff_t feature, const double *cost, pb_pa
     bucket *buckets = pb_allocate(count * sizeof *buckets);
     if (!buckets) return PB_NO_MEMORY;
     memset(buckets, 0, count * sizeof *buckets);
-    for (ptrdiff_t i = 0; i < x.n && !pb_pace(pacer, BUCKET_RUN); i += BUCKET_RUN)
+    for (ptrdiff_t i = 0; i < x.n && !pb_should_stop(stop_check, BUCKET_RUN); i += BUCKET_RUN)
         add_to_buckets(map, x, row + i, cost + i, pb_min(BUCKET_RUN, x.n - i), buckets);
     *out = scan_buckets(buckets, count);
     pb_release(buckets);
-    return pacer->is_stopped ? PB_INTERRUPTED : PB_OK;
+    return stop_check->is_stopped ? PB_INTERRUPTED : PB_OK;
 }

@@ -32,18 +32,18 @@ typedef struct {
     double *both, *alone;
     double *slopes;    /* four rows, for marginals */
     double *gains;     /* a row, for marginals */
-    double *tallies;   /* a histogram for each outer cut, if the points come in chunks; or NULL */
+    double *cut_histograms;   /* a histogram for each outer cut, if the points come in chunks; or NULL */
     ptrdiff_t step;
-    pb_pacer *pacer;
+    pb_stop_check *stop_check;
 } sweep;
 
 /* The structures go by value, or every store could be taken to change them. */
-static sweep open_sweep(const pb_cuts c, pb_pacer *pacer) {
-    sweep s = {.step = c.labels * PB_SETS, .pacer = pacer};
+static sweep open_sweep(const pb_cuts c, pb_stop_check *stop_check) {
+    sweep s = {.step = c.labels * PB_SETS, .stop_check = stop_check};
     ptrdiff_t row = (c.cuts + 1) * s.step;
     ptrdiff_t for_marginals = c.labels == 1 ? 5 * row : 0;
-    ptrdiff_t for_tallies = c.labels == 1 && c.chunks > 1 ? (c.cuts + 1) * row : 0;
-    s.memory = pb_allocate((SPREAD_SIZE + 3 * row + for_marginals + for_tallies) * sizeof(double));
+    ptrdiff_t for_histograms = c.labels == 1 && c.chunks > 1 ? (c.cuts + 1) * row : 0;
+    s.memory = pb_allocate((SPREAD_SIZE + 3 * row + for_marginals + for_histograms) * sizeof(double));
     if (!s.memory) return s;
     s.spread = s.memory;
     s.histogram = s.spread + SPREAD_SIZE;
@@ -53,9 +53,9 @@ static sweep open_sweep(const pb_cuts c, pb_pacer *pacer) {
         s.slopes = s.alone + row;
         s.gains = s.slopes + 4 * row;
     }
-    if (for_tallies) {
-        s.tallies = s.gains + row;
-        memset(s.tallies, 0, for_tallies * sizeof(double));
+    if (for_histograms) {
+        s.cut_histograms = s.gains + row;
+        memset(s.cut_histograms, 0, for_histograms * sizeof(double));
     }
     for (int i = 0; i < SPREAD_SIZE; i++) s.spread[i] = (i / SPREAD_BITS) >> (i % SPREAD_BITS) & 1;
     return s;
@@ -63,7 +63,7 @@ static sweep open_sweep(const pb_cuts c, pb_pacer *pacer) {
 
 static int close_sweep(const sweep s) {
     pb_release(s.memory);
-    return s.pacer->is_stopped ? PB_INTERRUPTED : PB_OK;
+    return s.stop_check->is_stopped ? PB_INTERRUPTED : PB_OK;
 }
 
 /* The bits of the lanes from `at` on, as zeros and ones. */
@@ -127,7 +127,7 @@ PB_INLINE void enter_label(const pb_cuts c, const sweep s, ptrdiff_t a, const in
             }
             enter_point(batch[j].entries, lowest, weight, histogram, step);
         }
-        if (pb_pace(s.pacer, (point - first) * PB_SETS)) return;
+        if (pb_should_stop(s.stop_check, (point - first) * PB_SETS)) return;
     }
     /* Two entries are the same for all these points: the cut that always holds, and a itself. */
     EACH_VECTOR add_to(histogram + c.cuts * step + at, total[at / LANES]);
@@ -144,13 +144,13 @@ PB_INLINE int32_t lowest_entry(const pb_cuts c, ptrdiff_t a, int is_half) {
 }
 
 /* Many points are visited a chunk at a time, while it is in the cache, for all the outer cuts. */
-static void fill_tallies(const pb_cuts c, const sweep s, int is_half) {
-    if (!s.tallies) return;
+static void fill_cut_histograms(const pb_cuts c, const sweep s, int is_half) {
+    if (!s.cut_histograms) return;
     for (ptrdiff_t chunk = 0; chunk < c.chunks; chunk++) {
         for (ptrdiff_t a = 0; a <= c.cuts; a++) {
             const int64_t *list = c.lists + a * c.chunks + chunk;
-            double *tally = s.tallies + a * (c.cuts + 1) * PB_SETS;
-            enter_label(c, s, a, list, 1, lowest_entry(c, a, is_half), 1, 0, 1, tally);
+            double *histogram = s.cut_histograms + a * (c.cuts + 1) * PB_SETS;
+            enter_label(c, s, a, list, 1, lowest_entry(c, a, is_half), 1, 0, 1, histogram);
         }
     }
 }
@@ -159,9 +159,9 @@ static void fill_tallies(const pb_cuts c, const sweep s, int is_half) {
 static void enter_points(const pb_cuts c, const sweep s, ptrdiff_t a, int32_t lowest, double sign) {
     const int64_t *list = c.lists + a * c.chunks;
     ptrdiff_t row = (c.cuts + 1) * PB_SETS;
-    if (s.tallies) {
+    if (s.cut_histograms) {
         for (ptrdiff_t at = 0; at < row; at += LANES)
-            add_to(s.histogram + at, sign * vd_load(s.tallies + a * row + at));
+            add_to(s.histogram + at, sign * vd_load(s.cut_histograms + a * row + at));
     } else if (c.labels == 1) {
         enter_label(c, s, a, list, c.chunks, lowest, sign, 0, 1, s.histogram);
     } else {
@@ -284,18 +284,18 @@ PB_INLINE void soft_least(const pb_cuts c, const sweep s, ptrdiff_t a, int compl
     }
 }
 
-static int stump_costs(const pb_cuts *given, int soft, pb_pacer *pacer, double *out) {
+static int stump_costs(const pb_cuts *given, int soft, pb_stop_check *stop_check, double *out) {
     const pb_cuts c = *given;
-    const sweep s = open_sweep(c, pacer);
+    const sweep s = open_sweep(c, stop_check);
     if (!s.memory) return PB_NO_MEMORY;
     ptrdiff_t cuts = c.cuts, table = side_of(cuts + 1, 0); /* of the sets; then their complements' */
     for (ptrdiff_t i = 0; i < 2 * table; i++) out[i] = INFINITY;
-    fill_tallies(c, s, !soft);
+    fill_cut_histograms(c, s, !soft);
     int32_t lowest_entered = 0;
     for (ptrdiff_t a = cuts; a >= 0; a--) {
         int32_t lowest = soft || a == cuts ? 0 : c.firsts[a];
         ptrdiff_t length = (cuts + 1 - lowest) * s.step;
-        if (pb_pace(pacer, length)) break;
+        if (pb_should_stop(stop_check, length)) break;
         int opens_feature = a == cuts || c.firsts[a] != c.firsts[a + 1];
         if (opens_feature) {
             memset(s.histogram + lowest * s.step, 0, length * sizeof(double));
@@ -377,7 +377,7 @@ PB_INLINE void add_gains(const pb_cuts c, const sweep s, ptrdiff_t a, const doub
     int64_t end = c.lists[(a + 1) * c.chunks];
     for (int64_t first = c.lists[a * c.chunks]; first < end; first += POINT_BATCH) {
         int size = pb_min(end - first, POINT_BATCH);
-        if (pb_pace(s.pacer, size * PB_SETS)) return;
+        if (pb_should_stop(s.stop_check, size * PB_SETS)) return;
         double gained[POINT_BATCH];
         for (int j = 0; j < size; j++) {
             ptrdiff_t i = c.points[first + j];
@@ -393,22 +393,22 @@ PB_INLINE void add_gains(const pb_cuts c, const sweep s, ptrdiff_t a, const doub
     }
 }
 
-static int stump_marginals(const pb_cuts *given, const double *levels, pb_pacer *pacer,
+static int stump_marginals(const pb_cuts *given, const double *levels, pb_stop_check *stop_check,
                            double *ones) {
     const pb_cuts c = *given;
-    const sweep s = open_sweep(c, pacer);
+    const sweep s = open_sweep(c, stop_check);
     if (!s.memory) return PB_NO_MEMORY;
     ptrdiff_t cuts = c.cuts, row = (cuts + 1) * PB_SETS;
     double *always = s.slopes + 2 * row;
     memset(always, 0, 2 * row * sizeof(double));
     memset(s.histogram, 0, row * sizeof(double));
-    fill_tallies(c, s, 0);
+    fill_cut_histograms(c, s, 0);
     enter_points(c, s, cuts, 0, 1);
     sum_along_features(c, s, 0, s.alone);
     /* A point gains from the cuts up to its highest, so this sweep runs upward: all of a feature's
      * points enter at its lowest cut, and then leave. */
     ptrdiff_t next_feature = 0;
-    for (ptrdiff_t a = 0; a < cuts && !pb_pace(pacer, row); a++) {
+    for (ptrdiff_t a = 0; a < cuts && !pb_should_stop(stop_check, row); a++) {
         if (a == next_feature) {
             memset(s.histogram, 0, row * sizeof(double));
             memset(s.slopes, 0, 2 * row * sizeof(double));

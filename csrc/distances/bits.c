@@ -39,8 +39,10 @@ PB_INLINE void transpose_square(const int32_t *from, ptrdiff_t stride, int32_t (
             PB_UNROLL for (int k = 0; k < 4; k++) x[k] = *(const four *)(from + (i + k) * stride + j);
             PB_UNROLL for (int stage = 0; stage < 2; stage++) {
                 four a = x[0], b = x[1], c = x[2], d = x[3];
-                x[0] = (four){a[0], c[0], a[1], c[1]}, x[1] = (four){a[2], c[2], a[3], c[3]};
-                x[2] = (four){b[0], d[0], b[1], d[1]}, x[3] = (four){b[2], d[2], b[3], d[3]};
+                x[0] = (four){a[0], c[0], a[1], c[1]};
+x[1] = (four){a[2], c[2], a[3], c[3]};
+                x[2] = (four){b[0], d[0], b[1], d[1]};
+x[3] = (four){b[2], d[2], b[3], d[3]};
             }
             PB_UNROLL for (int k = 0; k < 4; k++) *(four *)(square[j + k] + i) = x[k];
         }

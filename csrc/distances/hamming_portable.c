@@ -1,12 +1,14 @@
 /* Hamming distances on a CPU that may have no instruction for counting bits. */
 #include "distances.h"
 
+enum { WORDS_PER_BYTE_SUM = 31 }; /* so many counts of up to 8 fit a byte */
+
 /* Counts within bytes, and adds the bytes up only when they could overflow. */
 PB_INLINE int64_t count_bits(const uint64_t *a, const uint64_t *b, int paired, ptrdiff_t words) {
     int64_t total = 0;
-    for (ptrdiff_t first = 0; first < words; first += 31) {
+    for (ptrdiff_t first = 0; first < words; first += WORDS_PER_BYTE_SUM) {
         uint64_t bytes = 0;
-        for (ptrdiff_t w = first; w < pb_min(first + 31, words); w++) {
+        for (ptrdiff_t w = first; w < pb_min(first + WORDS_PER_BYTE_SUM, words); w++) {
             uint64_t x = paired ? a[w] ^ b[w] : a[w];
             x -= (x >> 1) & 0x5555555555555555;
             x = (x & 0x3333333333333333) + ((x >> 2) & 0x3333333333333333);

@@ -59,7 +59,7 @@ int pb_mark_beaten(const int32_t *counts, ptrdiff_t n, int64_t errors, const int
     int64_t has_unknown = 0; /* in its sign */
     for (ptrdiff_t first = 0; first < n; first += 64) {
         uint64_t unbeaten = UINT64_MAX;
-        _Pragma("GCC unroll 4") for (ptrdiff_t k = pb_min(first + 64, n) - 1; k >= first; k--) {
+        PB_UNROLL_BY(4) for (ptrdiff_t k = pb_min(first + 64, n) - 1; k >= first; k--) {
             int64_t lead = leads[counts[k]];
             unbeaten = 2 * unbeaten + ((uint64_t)(errors - rivals[k] - lead) >> 63);
             has_unknown |= lead - 1;

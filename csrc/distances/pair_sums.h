@@ -25,7 +25,7 @@ PB_INLINE void pair_tile(pb_pair_term term, double s, const double *a[PAIR_ROWS]
     PB_UNROLL for (int i = 0; i < PAIR_ROWS; i++)
         PB_UNROLL for (int j = 0; j < PAIR_COLUMNS; j++) totals[i][j] = vd_set(is_product);
     for (ptrdiff_t first = 0; first < n; first += PAIR_FACTORS * LANES) {
-        _Pragma("GCC unroll 1") for (int factor = 0; factor < PAIR_FACTORS; factor++) {
+        PB_UNROLL_BY(1) for (int factor = 0; factor < PAIR_FACTORS; factor++) {
             ptrdiff_t at = first + factor * LANES;
             PB_UNROLL for (int i = 0; i < PAIR_ROWS; i++) {
                 vd left = vd_load(a[i] + at);

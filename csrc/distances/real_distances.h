@@ -30,7 +30,7 @@ PB_INLINE void distance_vectors(pb_pair_term term, int vectors, const double *a,
     PB_UNROLL for (int i = 0; i < DISTANCE_ROWS; i++)
         PB_UNROLL for (int line = 0; line < TILE_COLUMNS + 7; line += 8)
             pb_prefetch(out, 8 * (i * out_stride + line));
-    _Pragma("GCC unroll 2") for (ptrdiff_t k = 0; k < depth; k++)
+    PB_UNROLL_BY(2) for (ptrdiff_t k = 0; k < depth; k++)
         PB_UNROLL for (int i = 0; i < DISTANCE_ROWS; i++)
             PB_UNROLL for (int v = 0; v < vectors; v++) {
                 vd x = b[k * TILE_VECTORS + v] - a[k * TILE_COLUMNS + i];
@@ -75,7 +75,10 @@ PB_INLINE read_ahead ahead_of(pb_reals x, ptrdiff_t first, ptrdiff_t depth) {
 PB_INLINE void fetch_lines(read_ahead *next, int lines) {
     for (; lines && next->run < next->runs; lines--) {
         pb_prefetch(next->start, 8 * (next->run * next->run_stride + next->at));
-        if ((next->at += 8) >= next->run_length + 7) next->at = 0, next->run++;
+        if ((next->at += 8) >= next->run_length + 7) {
+next->at = 0;
+next->run++;
+}
     }
 }
 

@@ -34,7 +34,8 @@ static void add_those_with_mass(const double *energy, const double *log_prior, p
                                 int moments, pb_sum *sums) {
     double kept[2][BLOCK];
     for (ptrdiff_t i = 0, count = 0; i < n; i++) {
-        kept[0][count] = energy[i], kept[1][count] = log_prior ? log_prior[i] : 0;
+        kept[0][count] = energy[i];
+kept[1][count] = log_prior ? log_prior[i] : 0;
         count += has_mass(energy, log_prior, i);
         if (count < BLOCK && i < n - 1) continue;
         pb_active->gibbs->gibbs_sums(kept[0], kept[1], count, beta, origin, temperatures, moments, sums);
@@ -63,7 +64,8 @@ int pb_gibbs(const double *energy, const double *log_prior, ptrdiff_t n, const d
         ptrdiff_t count = pb_min(GRID, temperatures);
         for (ptrdiff_t t = 0; t < count; t++) {
             if (!isfinite(beta[t]) || (has_infinite && beta[t] < 0)) return 0;
-            origin[t] = beta[t] >= 0 ? range.low : range.high, sums[t] = pb_empty_sum;
+            origin[t] = beta[t] >= 0 ? range.low : range.high;
+sums[t] = pb_empty_sum;
         }
         (all_have_mass ? pb_active->gibbs->gibbs_sums : add_those_with_mass)(energy, log_prior, n, beta,
                                                                       origin, count, moments, sums);
@@ -72,7 +74,8 @@ int pb_gibbs(const double *energy, const double *log_prior, ptrdiff_t n, const d
             double kl = -beta[t] * sums[t].mean - shifted;
             *out++ = shifted - beta[t] * origin[t];
             if (!moments) continue;
-            *out++ = origin[t] + sums[t].mean, *out++ = sums[t].spread;
+            *out++ = origin[t] + sums[t].mean;
+*out++ = sums[t].spread;
             /* Against a prior of mass at most 1 the divergence is negative only by rounding. */
             *out++ = kl < 0 && (!log_prior || kl > -1e-12) ? 0 : kl;
         }
@@ -97,9 +100,15 @@ ptrdiff_t pb_gibbs_quantile(const double *energy, const double *log_prior, ptrdi
         double share = 1 / (1 + exp(log_mass(energy, log_prior, middle, stop, beta, origin) -
                                     log_mass(energy, log_prior, first, middle, beta, origin)));
         if (level < share)
-            stop = middle, level /= share;
+            {
+stop = middle;
+level /= share;
+}
         else
-            first = middle, level = (level - share) / (1 - share);
+            {
+first = middle;
+level = (level - share) / (1 - share);
+}
         level = fmin(level, 1 - 0x1p-53);
     }
     return first;

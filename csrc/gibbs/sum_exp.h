@@ -24,7 +24,8 @@ static pb_range range_of(const double *x, ptrdiff_t n) {
         PB_UNROLL for (int v = 0; v < 2; v++) {
             if (i + v * LANES >= n) break;
             vd value = load_padded(x + i + v * LANES, n - i - v * LANES, x[0]);
-            negated[v] = vd_max(-value, negated[v]), top[v] = vd_max(value, top[v]);
+            negated[v] = vd_max(-value, negated[v]);
+top[v] = vd_max(value, top[v]);
             unordered |= (vu)(value != value);
         }
     if (vu_any(unordered)) return (pb_range){NAN, NAN};

@@ -19,14 +19,14 @@ static double now(void) {
 #endif
 }
 
-int pb_ask_if_due(pb_pacer *pacer) {
-    if (pacer->is_stopped) return 1; /* the work stays high, so every later call comes here too */
+int pb_ask_if_due(pb_stop_check *stop_check) {
+    if (stop_check->is_stopped) return 1; /* the work stays high, so every later call comes here too */
     double time = now();
-    if (pacer->asked_at == 0) pacer->asked_at = time;
-    if (pacer->should_stop && time - pacer->asked_at >= SECONDS_BETWEEN_QUESTIONS) {
-        pacer->is_stopped = pacer->should_stop() != 0;
-        pacer->asked_at = now();
+    if (stop_check->asked_at == 0) stop_check->asked_at = time;
+    if (stop_check->should_stop && time - stop_check->asked_at >= SECONDS_BETWEEN_QUESTIONS) {
+        stop_check->is_stopped = stop_check->should_stop() != 0;
+        stop_check->asked_at = now();
     }
-    if (!pacer->is_stopped) pacer->work = 0;
-    return pacer->is_stopped;
+    if (!stop_check->is_stopped) stop_check->work = 0;
+    return stop_check->is_stopped;
 }

@@ -5,7 +5,6 @@
 
 #include "pacbound.h"
 
-#define PB_PRAGMA(text) _Pragma(#text)
 #ifdef __clang__
 #define PB_BEGIN_TARGET(features) \
     PB_PRAGMA(clang attribute push(__attribute__((target(features))), apply_to = function))

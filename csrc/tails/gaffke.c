@@ -41,13 +41,13 @@ typedef struct {
     double *tied, *ties; /* the others, and how often each occurs */
     ptrdiff_t n_single, n_tied;
     double positives, negatives; /* how many there are of each sign, ties included */
-    pb_pacer *pacer;
+    pb_stop_check *stop_check;
     int status;
 } terms;
 
 /* Whether to abandon the result, after so much more work. */
 static int must_stop(terms *x, double work) {
-    if (pb_pace(x->pacer, (ptrdiff_t)work)) x->status = PB_INTERRUPTED;
+    if (pb_should_stop(x->stop_check, (ptrdiff_t)work)) x->status = PB_INTERRUPTED;
     return x->status != PB_OK;
 }
 
@@ -387,22 +387,22 @@ static void merge_ties(pb_points *p, double *values, double *counts) {
 
 /* Not inlined, so that no arithmetic can move across the change of mode around it. */
 __attribute__((noinline)) static int tail_or_limit(pb_points points, const double *log_level,
-                                                   pb_pacer *pacer, double *out) {
+                                                   pb_stop_check *stop_check, double *out) {
     double values[MOST_TIES], counts[MOST_TIES];
     if (!points.counts && !points.sizes) merge_ties(&points, values, counts);
     ptrdiff_t room = points.n + 1 + PB_PAIR_PADDING;
     double *space = malloc(4 * (size_t)room * sizeof *space);
     if (!space) return PB_NO_MEMORY;
     terms x = {.single = space, .tilted = space + room, .tied = space + 2 * room,
-               .ties = space + 3 * room, .pacer = pacer, .status = PB_OK};
+               .ties = space + 3 * room, .stop_check = stop_check, .status = PB_OK};
     *out = log_level ? upper_limit(&x, &points, *log_level) : log_tail(&x, &points, 0);
     free(space);
     return x.status;
 }
 
-int pb_gaffke(pb_points points, const double *log_level, pb_pacer *pacer, double *out) {
+int pb_gaffke(pb_points points, const double *log_level, pb_stop_check *stop_check, double *out) {
     const pb_float_mode mode = pb_keep_subnormals(); /* the tail depends only on ratios of values */
-    const int status = tail_or_limit(points, log_level, pacer, out);
+    const int status = tail_or_limit(points, log_level, stop_check, out);
     pb_set_float_mode(mode);
     return status;
 }

@@ -51,9 +51,9 @@ static double highest_log_mass(problem x, double t) {
     return total + 16 * DBL_EPSILON * sizes;
 }
 
-/* At least F(t) over that chance; infinite if it is vast, or if the pacer says to stop. Each term
+/* At least F(t) over that chance; infinite if it is vast, or if the stop check says to stop. Each term
  * moves one more error from the labelled points to the test points. */
-static double highest_tail_over_mass(problem x, double t, pb_pacer *pacer) {
+static double highest_tail_over_mass(problem x, double t, pb_stop_check *stop_check) {
     const double last = fmin(x.k, x.u - t), right = x.n - x.k;
     double sum = 1, term = 1, moved = 0;
     while (moved < last) {
@@ -66,7 +66,7 @@ static double highest_tail_over_mass(problem x, double t, pb_pacer *pacer) {
             sum += term;
         }
         moved += run;
-        if (!(sum < VAST) || pb_pace(pacer, run)) return INFINITY;
+        if (!(sum < VAST) || pb_should_stop(stop_check, run)) return INFINITY;
         /* The factors fall, so what is left is at most a geometric series. */
         if (term * factor <= NEGLIGIBLE * sum * (1 - factor)) break;
     }
@@ -91,7 +91,7 @@ static double chernoff_bound(problem x) {
     return fmin(ceil((x.n + x.u) * rate * margin - x.k), x.u);
 }
 
-double pb_most_test_errors(double k, double n, double u, double log_level, pb_pacer *pacer) {
+double pb_most_test_errors(double k, double n, double u, double log_level, pb_stop_check *stop_check) {
     if (k >= n || log_level == -INFINITY) return u;
     problem x = {k, n, u, log_level, 0};
     if (n + u >= MOST_POINTS) return chernoff_bound(x);
@@ -102,9 +102,9 @@ double pb_most_test_errors(double k, double n, double u, double log_level, pb_pa
         if (step >= NEWTON_STEPS || __builtin_isnan(proposed)) /* Windows has no __isnan */
             proposed = possible + floor((ruled_out - possible) / 2);
         const double t = fmin(fmax(proposed, possible + 1), ruled_out - 1);
-        const double series = highest_tail_over_mass(x, t, pacer);
+        const double series = highest_tail_over_mass(x, t, stop_check);
         const double g = highest_log_mass(x, t) + log(series) * (1 + 4 * DBL_EPSILON);
-        if (pacer->is_stopped) break;
+        if (stop_check->is_stopped) break;
         if (g < 0)
             ruled_out = t;
         else

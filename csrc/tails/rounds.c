@@ -49,12 +49,12 @@ static double prepare(pb_strata strata, const double *x, double *past, pb_game *
 
 /* Rejection is not monotone in m, so every multiple of the step is tried, from the top down. */
 static double descend(const pb_game *game, double start, double step, const double *target,
-                      ptrdiff_t n, pb_pacer *pacer) {
+                      ptrdiff_t n, pb_stop_check *stop_check) {
     const double lowest = target ? floor(*target / step) : 0; /* the last that need be rejected */
     int tried;
     if (target && start > *target && !pb_active->tails->first_standing(game, lowest, step, &tried)) return 1;
     double multiple = floor(start / step);
-    while (multiple >= lowest && !pb_pace(pacer, n)) {
+    while (multiple >= lowest && !pb_should_stop(stop_check, n)) {
         const int rejected = pb_active->tails->first_standing(game, multiple, step, &tried);
         multiple = fmax(multiple - rejected, lowest - 1);
         if (rejected < tried) break;
@@ -63,7 +63,7 @@ static double descend(const pb_game *game, double start, double step, const doub
 }
 
 int pb_rounds_limit(pb_strata strata, const double *x, double level, const double *target,
-                    pb_pacer *pacer, double *out) {
+                    pb_stop_check *stop_check, double *out) {
     const double rounding = LEAST_ERROR + ERROR_PER_VALUE * (double)strata.n;
     pb_game game = {.steps = malloc(strata.n * sizeof *game.steps),
                     .sums = malloc(strata.rounds * sizeof *game.sums),
@@ -76,10 +76,10 @@ int pb_rounds_limit(pb_strata strata, const double *x, double level, const doubl
         const double nats = -log(1 - BETTING_SHARE) - log(level);
         const double hoeffding = prepare(strata, x, past, &game) + strata.spread * sqrt(nats / 2);
         const double start = fmin(hoeffding + rounding, 1);
-        *out = descend(&game, start, strata.spread / STEPS_TO_A_SPREAD, target, strata.n, pacer);
+        *out = descend(&game, start, strata.spread / STEPS_TO_A_SPREAD, target, strata.n, stop_check);
     }
     free(game.steps);
     free(game.sums);
     free(past);
-    return !has_memory ? PB_NO_MEMORY : pacer->is_stopped ? PB_INTERRUPTED : PB_OK;
+    return !has_memory ? PB_NO_MEMORY : stop_check->is_stopped ? PB_INTERRUPTED : PB_OK;
 }

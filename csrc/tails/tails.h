@@ -46,8 +46,8 @@ double pb_binomial_upper(double k, double n, double log_level);
 
 /* hypergeometric.c: the largest t for which k errors or fewer, out of k + t, fall among n labelled points rather than
  * u test points with a chance of at least exp(log_level). Rounding can only raise it. The counts are
- * whole, with k <= n and 1 <= n, u. If the pacer stops it, the answer is safe but loose. */
-double pb_most_test_errors(double k, double n, double u, double log_level, pb_pacer *pacer);
+ * whole, with k <= n and 1 <= n, u. If the stop check stops it, the answer is safe but loose. */
+double pb_most_test_errors(double k, double n, double u, double log_level, pb_stop_check *stop_check);
 
 /* gaffke.c: log G(values, top), or with log_level the m at which log G(values - m sizes, 1 - m) is
  * that, for which top must be 1. Both are rounded up. counts and sizes may be NULL for ones. */
@@ -56,7 +56,7 @@ typedef struct {
     ptrdiff_t n;
     double top;
 } pb_points;
-int pb_gaffke(pb_points points, const double *log_level, pb_pacer *pacer, double *out);
+int pb_gaffke(pb_points points, const double *log_level, pb_stop_check *stop_check, double *out);
 
 /* rounds.c: an upper limit at `level` on the weighted mean of strata, from n values in [0, 1]. They
  * run round by round, and each round has dealt[round][h] > 0 of stratum h, in that order. With a
@@ -68,7 +68,7 @@ typedef struct {
     double spread; /* the root of the sum of weight^2 / size */
 } pb_strata;
 int pb_rounds_limit(pb_strata strata, const double *x, double level, const double *target,
-                    pb_pacer *pacer, double *out);
+                    pb_stop_check *stop_check, double *out);
 
 /* gaffke_screen.c: whether log G(winner - loser, 1) <= log_level, where a few passes can tell. The columns
  * are padded to n, and `lead` and `squares` are the sums of loser - winner and of its squares. */

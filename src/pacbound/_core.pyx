@@ -4,8 +4,8 @@
 
 Two-dimensional arguments may be slices, as long as their last axis is contiguous.
 
-The folder _core has the bindings and the stub of each folder of csrc. It has no __init__.py, so that
-`pacbound._core` is this extension.
+The folder _core has the bindings and the stub of each folder of csrc. It has no __init__.py, so
+that `pacbound._core` is this extension.
 """
 
 import os

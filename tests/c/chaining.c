@@ -7,7 +7,8 @@ static void check_floyd_warshall(ptrdiff_t n) {
     double *d = NEW(double, n * n), *plain = NEW(double, n * n), *square = NEW(double, n * n);
     FOR(i, n) FOR(j, n) {
         double edge = i == j ? 0 : next() % 8 ? INFINITY : (double)(next() % 50) + i % 7 - j % 7;
-        d[i * n + j] = plain[i * n + j] = edge, square[i * n + j] = INFINITY;
+        d[i * n + j] = plain[i * n + j] = edge;
+square[i * n + j] = INFINITY;
     }
     FOR(k, n) FOR(i, n) FOR(j, n)
         if (plain[i * n + k] + plain[k * n + j] < plain[i * n + j])

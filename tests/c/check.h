@@ -24,7 +24,7 @@ double *uniforms(ptrdiff_t n, double scale);
 pb_bits random_bits(ptrdiff_t columns, ptrdiff_t words);
 int bit(pb_bits a, ptrdiff_t row, ptrdiff_t column);
 
-extern pb_pacer unhurried, stopped;
+extern pb_stop_check unhurried, stopped;
 
 void check_distances(void);
 void check_gibbs(void);

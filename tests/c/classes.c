@@ -30,7 +30,10 @@ static void check_cuts(ptrdiff_t n, double levels) {
     pb_cut_costs limits;
     CHECK(pb_active->classes->cut_costs(x, 0, cost, &unhurried, &limits) == PB_OK);
     double low = total, high = total;
-    FOR(k, stumps.count) low = fmin(low, energies[2 * k + 1]), high = fmax(high, energies[2 * k + 1]);
+    FOR(k, stumps.count) {
+low = fmin(low, energies[2 * k + 1]);
+high = fmax(high, energies[2 * k + 1]);
+}
     CHECK(limits.possible.low <= low + 1e-9 && low <= limits.reached.low + 1e-9);
     CHECK(limits.possible.high >= high - 1e-9 && high >= limits.reached.high - 1e-9);
     if (n < 1000) {
@@ -40,7 +43,10 @@ static void check_cuts(ptrdiff_t n, double levels) {
         pb_cut_ones(stumps, energies, ones);
         FOR(k, 2 * stumps.count) {
             double energy = 0;
-            FOR(i, n) if (bit(bits, i, k)) energy += cost[i], expected[i] += energies[k];
+            FOR(i, n) if (bit(bits, i, k)) {
+energy += cost[i];
+expected[i] += energies[k];
+}
             CHECK(near(energies[k], energy));
         }
         FOR(i, n) CHECK(fabs(ones[i] - expected[i]) < 1e-8);
@@ -54,7 +60,10 @@ static void check_shared_cuts(ptrdiff_t n) {
     const ptrdiff_t depth = n / 2, row = n / 8 + 1;
     uint32_t *points = NEW(uint32_t, 4 * depth), probes[] = {0, 0, n - 1, n - 1, n - 1, n - 1, 0, 0};
     uint8_t *marks = NEW(uint8_t, 2 * row), is_suspect[2] = {0};
-    FOR(i, n) x[i] = i, x[n + i] = -i;
+    FOR(i, n) {
+x[i] = i;
+x[n + i] = -i;
+}
     FOR(side, 4) FOR(i, depth) points[side * depth + i] = side % 3 ? n - 1 - i : i;
     FOR(f, 2) FOR(i, n - 1) marks[f * row + (i + 1) / 8] |= 1 << (i + 1) % 8;
     pb_sides sides = {{x, PB_FLOAT64, n}, (const int64_t[]){0, 1}, 2, marks};
@@ -74,7 +83,8 @@ static void check_intervals(ptrdiff_t cells) {
         double energy = 0;
         for (ptrdiff_t i = start; i < stop; i++) energy += cost[i];
         for (ptrdiff_t i = start; i < stop; i++) expected[i] += exp(-energy);
-        total += exp(-energy), least = fmin(least, energy);
+        total += exp(-energy);
+least = fmin(least, energy);
     }
     CHECK(pb_advance_weights(cost, cells, logs, 3, entered, &taken) == PB_OK);
     FOR(s, 3) law[s] = exp(taken + logs[s]) / total;
@@ -91,7 +101,10 @@ static void check_rectangles(ptrdiff_t rows, ptrdiff_t columns) {
     double *best = NEW(double, rows), *logs = NEW(double, rows), *expected = NEW(double, columns);
     uint8_t *occupied = NEW(uint8_t, rows * columns);
     uint64_t *counts = NEW(uint64_t, rows);
-    FOR(i, rows * columns) occupied[i] = next() % 3 == 0, cost[i] = occupied[i] * (cost[i] - 1);
+    FOR(i, rows * columns) {
+occupied[i] = next() % 3 == 0;
+cost[i] = occupied[i] * (cost[i] - 1);
+}
     pb_cells cells = {cost, occupied, rows, columns};
     void *outs[] = {counts, best, logs, chances};
     FOR(query, 4) CHECK(pb_active->classes->rectangles(cells, query, 0, rows, 30, &unhurried, outs[query]) == PB_OK);
@@ -110,7 +123,10 @@ static void check_rectangles(ptrdiff_t rows, ptrdiff_t columns) {
                         gain -= cost[i * columns + j];
                     }
                 if (sides < 15) continue;
-                count++, sum += exp(gain), expected[right] += exp(gain), largest = fmax(largest, gain);
+                count++;
+sum += exp(gain);
+expected[right] += exp(gain);
+largest = fmax(largest, gain);
             }
         CHECK(counts[top] == count && near(exp(logs[top]), sum) && near(exp(best[top]), exp(largest)));
         FOR(j, columns) CHECK(near(chances[top * columns + j] * exp(30), expected[j]));
@@ -152,13 +168,17 @@ static void check_trees(ptrdiff_t n, int k) {
     double *cost = uniforms(n, 2), *ones = NEW(double, n), *expected = NEW(double, n);
     double *least = NEW(double, 4 * (cuts + 1) * PB_SETS), *soft = NEW(double, 4 * (cuts + 1) * PB_SETS);
     FOR(i, n) {
-        cost[i] -= 1, sets[i] = next() >> 40 | 1, rows[i] = used, entries[used++] = cuts;
+        cost[i] -= 1;
+sets[i] = next() >> 40 | 1;
+rows[i] = used;
+entries[used++] = cuts;
         for (int f = 1; f >= 0; f--)
             if ((rank[2 * i + f] = (next() >> 40) % (k + 1))) entries[used++] = f * k + rank[2 * i + f] - 1;
         entries[used++] = -1;
     }
     FOR(a, cuts + 1) {
-        firsts[a] = a / k * k, lists[a + 1] = lists[a];
+        firsts[a] = a / k * k;
+lists[a + 1] = lists[a];
         FOR(i, n) if (a == cuts || rank[2 * i + a / k] == a % k + 1) points[lists[a + 1]++] = i;
     }
     pb_cuts c = {cuts, 1, 1, firsts, entries, rows, points, lists, cost, sets};
@@ -173,7 +193,8 @@ static void check_trees(ptrdiff_t n, int k) {
         FOR(b, cuts) FOR(leaves, 4) {
             double energy = 0;
             FOR(i, n) if (INSIDE(i) && leaves >> HOLDS(i, b) & 1) energy += cost[i];
-            best = fmin(best, energy), mean += exp(-energy) / (4 * cuts);
+            best = fmin(best, energy);
+mean += exp(-energy) / (4 * cuts);
             FOR(i, n) if (INSIDE(i) && leaves >> HOLDS(i, b) & 1) expected[i] += exp(least[at] - energy);
         }
         CHECK(fabs(least[at] - best) < 1e-12 && fabs(soft[at] + log(mean)) < 1e-12);
@@ -219,7 +240,8 @@ static void check_values(const members *all, const double *costs, ptrdiff_t n, i
         double least = INFINITY, sum = 0;
         FOR(k, all->count) {
             double energy = energy_of(all->masks[k], costs, n, lane);
-            least = fmin(least, energy), sum += exp(-energy);
+            least = fmin(least, energy);
+sum += exp(-energy);
         }
         CHECK(soft ? near(found[lane], -log(sum)) : found[lane] == least);
     }
@@ -260,7 +282,7 @@ static void check_stump_bundles(ptrdiff_t n, int directions) {
     const pb_stumps stumps = {order, cuts, n, n + 1, directions};
     double *costs = whole_costs(n), found[PB_BYTE_COSTS];
     FOR(soft, 2) {
-        pb_active->classes->bundle_stumps(bundle_of(costs, n, soft), stumps, NEW(pb_gate, n + 1), found);
+        pb_active->classes->bundle_stumps(bundle_of(costs, n, soft), stumps, NEW(pb_cut_members, n + 1), found);
         check_values(&all, costs, n, soft, PB_COSTS, found);
     }
     int8_t *bytes = NEW(int8_t, n * PB_BYTE_COSTS);
@@ -373,10 +395,15 @@ static void check_growing(int looks_ahead) {
     int32_t *y = NEW(int32_t, N), *rows = NEW(int32_t, N);
     double(*tables)[N + 1] = (void *)NEW(double, 3 * (N + 1));
     FOR(i, N) {
-        rows[i] = i, bins[i] = i / 32, bins[N + i] = i / 16 % 2, y[i] = bins[i] ^ bins[N + i];
-        bins[2 * N + i] = y[i] ^ (i % 16 >= 12), starts[i + 1] = starts[i];
+        rows[i] = i;
+bins[i] = i / 32;
+bins[N + i] = i / 16 % 2;
+y[i] = bins[i] ^ bins[N + i];
+        bins[2 * N + i] = y[i] ^ (i % 16 >= 12);
+starts[i + 1] = starts[i];
         FOR(f, 3) if (bins[f * N + i]) entries[starts[i + 1]++] = f * PB_MOST_BINS + 1;
-        tables[0][i + 1] = (i + 1) * log(i + 1), tables[1][i + 1] = lgamma(i + 2);
+        tables[0][i + 1] = (i + 1) * log(i + 1);
+tables[1][i + 1] = lgamma(i + 2);
         tables[2][i + 1] = lgamma(i + 1.5) - lgamma(0.5);
     }
     const pb_examples x = {N, 3, 2, 100, bins, NEW(uint8_t, 3), entries, starts, y, tables[0], tables[1], tables[2]};
@@ -397,5 +424,8 @@ void check_classes(void) {
     EACH(n, 1, 10) FOR(k, 4) check_interval_bundles(n, k);
     EACH(rows, 1, 6) EACH(width, 1, 7) FOR(is_full, 2) check_rectangle_bundles(rows, width, is_full);
     EACH(n, 2, 17) FOR(is_wide, 2) check_half_plane_bundles(n, is_wide);
-    FOR(looks_ahead, 2) check_trees_on_corners(), check_growing(looks_ahead);
+    FOR(looks_ahead, 2) {
+check_trees_on_corners();
+check_growing(looks_ahead);
+}
 }

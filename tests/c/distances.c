@@ -29,7 +29,10 @@ static void check_bits(ptrdiff_t rows, ptrdiff_t m) {
     double *by_column = NEW(double, m), *by_row = NEW(double, 64 * words), *walks = NEW(double, rows);
     int32_t *counts = NEW(int32_t, 64 * words);
     int64_t *all = NEW(int64_t, m), *order = NEW(int64_t, rows), *positions = NEW(int64_t, m);
-    FOR(j, m) all[j] = j, positions[j] = rows;
+    FOR(j, m) {
+all[j] = j;
+positions[j] = rows;
+}
     FOR(i, rows) order[i] = (int64_t)(next() % (rows + 1)) - 1;
     pb_column_dots(a, words, u, by_column);
     pb_row_dots(a, words, v, by_row);
@@ -42,9 +45,12 @@ static void check_bits(ptrdiff_t rows, ptrdiff_t m) {
         FOR(i, rows) {
             int entry = x[i * m + j], moved = order[i] >= 0 && x[order[i] * m + j];
             CHECK(bit(a, i, j) == entry && bit(b, i, j) == moved);
-            ones += entry, counts[i] -= entry;
-            dot += entry * u[i], by_row[i] -= entry * v[j];
-            walks[i] -= table[at], at += entry - moved;
+            ones += entry;
+counts[i] -= entry;
+            dot += entry * u[i];
+by_row[i] -= entry * v[j];
+            walks[i] -= table[at];
+at += entry - moved;
         }
         CHECK(ones == pb_active->counting->count_ones(packed + j * words, words) && at == positions[j]);
         CHECK(near(by_column[j], dot));
@@ -134,7 +140,11 @@ static void check_victories(ptrdiff_t n) {
     int32_t *counts = NEW(int32_t, n), leads[] = {3, 9, 0};
     int64_t *rivals = NEW(int64_t, n), unknown = 0;
     pb_bits beaten = random_bits(1, words), order = random_bits(n, words);
-    FOR(k, n) counts[k] = next() % 3, rivals[k] = next() % 20, unknown += counts[k] == 2;
+    FOR(k, n) {
+counts[k] = next() % 3;
+rivals[k] = next() % 20;
+unknown += counts[k] == 2;
+}
     CHECK(pb_mark_beaten(counts, n, 15, rivals, leads, (uint64_t *)beaten.words) == !unknown);
     FOR(k, n) CHECK(bit(beaten, k, 0) == (15 - rivals[k] >= leads[counts[k]]));
     uint64_t *above = memset((uint64_t *)order.words, 0, 8 * n * words);

@@ -8,7 +8,8 @@ static void check_gibbs_law(ptrdiff_t n) {
     int32_t *counts = NEW(int32_t, n);
     FOR(i, n) {
         if (i % 3 == 1) prior[i] = -INFINITY;
-        total += exp(prior[i] - beta * x[i]), counts[i] = i % 5;
+        total += exp(prior[i] - beta * x[i]);
+counts[i] = i % 5;
         tilted += exp(counts[i] - x[i] + prior[i]);
     }
     CHECK(pb_gibbs(x, prior, n, &beta, 1, 1, law) && near(law[0], log(total)));
@@ -67,7 +68,8 @@ static void check_bins(ptrdiff_t n, int weighted) {
     pb_active->gibbs->bin_moments(energy, weights, n, (pb_binning){0, 1.875, 0.125, 7}, moments);
     FOR(b, BINS) {
         double width = ldexp(0.125 / 128, b / 128), factorial = 1;
-        table[b] = (128.5 + b % 128) * width - 0.125, table[BINS + b] = width;
+        table[b] = (128.5 + b % 128) * width - 0.125;
+table[BINS + b] = width;
         FOR(k, PB_BIN_MOMENTS) {
             table[(2 + k) * BINS + b] = moments[b * PB_BIN_MOMENTS + k] / factorial;
             factorial *= k + 1;

@@ -11,7 +11,7 @@ static uint64_t state = 88172645463325252;
 static void *blocks[MOST_BLOCKS];
 static int n_blocks;
 
-pb_pacer unhurried, stopped = {.work = PB_WORK_BETWEEN_CLOCKS, .is_stopped = 1};
+pb_stop_check unhurried, stopped = {.work = PB_WORK_BETWEEN_CLOCKS, .is_stopped = 1};
 
 void record(int passed, const char *text, const char *file, int line) {
     checks++;
@@ -31,7 +31,9 @@ void release(void) {
 
 /* Marsaglia's xorshift, with a final multiplication. */
 uint64_t next(void) {
-    state ^= state << 13, state ^= state >> 7, state ^= state << 17;
+    state ^= state << 13;
+state ^= state >> 7;
+state ^= state << 17;
     return state * 0x2545f4914f6cdd1d;
 }
 

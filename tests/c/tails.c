@@ -41,7 +41,11 @@ static void check_gaffke(ptrdiff_t n) {
 static void check_screen(ptrdiff_t n) {
     double *winner = uniforms(n, 0.6), *loser = uniforms(n, 1), *gaps = NEW(double, n);
     double lead = 0, squares = 0, log_tail;
-    FOR(i, n) gaps[i] = winner[i] - loser[i], lead -= gaps[i], squares += gaps[i] * gaps[i];
+    FOR(i, n) {
+gaps[i] = winner[i] - loser[i];
+lead -= gaps[i];
+squares += gaps[i] * gaps[i];
+}
     CHECK(pb_gaffke((pb_points){gaps, NULL, NULL, n, 1}, NULL, &unhurried, &log_tail) == PB_OK);
     CHECK(pb_screen_pair(winner, loser, n, lead, squares, log_tail + 2) == PB_BELOW);
     CHECK(pb_screen_pair(winner, loser, n, lead, squares, log_tail - 1e-6) != PB_BELOW);
@@ -60,6 +64,26 @@ static void check_binomial(double k, double n, double log_level) {
     CHECK(tails[0] > 1 && tails[1] < 1);
 }
 
+static double log_choose(double n, double k) {
+    return lgamma(n + 1) - lgamma(k + 1) - lgamma(n - k + 1);
+}
+
+/* The chance that at most k of k + t errors fall among n labelled points, and not u test points. */
+static double hypergeometric_tail(double k, double t, double n, double u) {
+    double chance = 0;
+    for (double j = fmax(k + t - u, 0); j <= k; j++)
+        chance += exp(log_choose(n, j) + log_choose(u, k + t - j) - log_choose(n + u, k + t));
+    return chance;
+}
+
+static void check_hypergeometric(double k, double n, double u, double log_level) {
+    double most = pb_most_test_errors(k, n, u, log_level, &unhurried);
+    CHECK(most >= 0 && most <= u && most == floor(most));
+    CHECK(hypergeometric_tail(k, most, n, u) >= exp(log_level));
+    CHECK(most == u || hypergeometric_tail(k, most + 1, n, u) < exp(log_level));
+    CHECK(pb_most_test_errors(k, n, u, log_level, &stopped) >= most);
+}
+
 /* Strata of 1 and 3 values to a round, which err at every fourth and every tenth. The limit is a
  * known value, and a target on either side of it is told apart. */
 static void check_rounds(void) {
@@ -67,21 +91,23 @@ static void check_rounds(void) {
     int64_t *dealt = NEW(int64_t, 2 * ROUNDS);
     double *x = NEW(double, 4 * ROUNDS), found, below = 0.27, above = 0.28;
     FOR(r, ROUNDS) {
-        dealt[2 * r] = 1, dealt[2 * r + 1] = 3;
+        dealt[2 * r] = 1;
+dealt[2 * r + 1] = 3;
         x[4 * r] = r % 4 == 0;
         FOR(i, 3) x[4 * r + 1 + i] = (3 * r + i) % 10 == 0;
     }
     const double weights[] = {0.5, 0.5}, spread = sqrt(0.25 / 40 + 0.25 / 120);
     pb_strata strata = {dealt, weights, ROUNDS, 2, 4 * ROUNDS, spread};
-    pb_pacer pacer = {0};
-    CHECK(!pb_rounds_limit(strata, x, 0.05, NULL, &pacer, &found) && fabs(found - 0.276372) < 1e-6);
-    CHECK(!pb_rounds_limit(strata, x, 0.05, &below, &pacer, &found) && found > below);
-    CHECK(!pb_rounds_limit(strata, x, 0.05, &above, &pacer, &found) && found <= above);
+    pb_stop_check stop_check = {0};
+    CHECK(!pb_rounds_limit(strata, x, 0.05, NULL, &stop_check, &found) && fabs(found - 0.276372) < 1e-6);
+    CHECK(!pb_rounds_limit(strata, x, 0.05, &below, &stop_check, &found) && found > below);
+    CHECK(!pb_rounds_limit(strata, x, 0.05, &above, &stop_check, &found) && found <= above);
 
     /* One long round, which takes several products. */
     dealt[0] = dealt[1] = 2 * ROUNDS;
-    strata.rounds = 1, strata.spread = sqrt(0.5 / 80);
-    CHECK(!pb_rounds_limit(strata, x, 0.05, NULL, &pacer, &found) && found > 0.15 && found < 0.3);
+    strata.rounds = 1;
+strata.spread = sqrt(0.5 / 80);
+    CHECK(!pb_rounds_limit(strata, x, 0.05, NULL, &stop_check, &found) && found > 0.15 && found < 0.3);
     release();
 }
 
@@ -90,5 +116,7 @@ void check_tails(void) {
     EACH(n, 1, 7, 31, 32, 500, 1501) check_gaffke(n);
     EACH(n, 96, 544) check_screen(n);
     check_rounds();
+    EACH(n, 1, 17, 3000) EACH(u, 1, 40, 20000) FOR(quarters, 5) EACH(nats, 1, 3, 30)
+        check_hypergeometric(n * quarters / 4, n, u, -nats);
     EACH(n, 2, 17, 3000, 900000) EACH(nats, 1, 3, 300) check_binomial(n / 2, n, -0.3 * nats);
 }

@@ -76,7 +76,7 @@ def close(double[:, :] d):
     cdef int status
     cdef Py_ssize_t i
     with nogil:
-        status = pb_close(&d[0, 0], d.strides[0] // 8, d.shape[0])
+        status = pb_close(&d[0, 0], d.strides[0] // WORD_BYTES, d.shape[0])
         for i in range(d.shape[0]):
             d[i, i] = 0
     return checked(status) - 1
@@ -125,7 +125,8 @@ cdef class Triangles:
 
 def pack_panel(const double[:, :] rows, double[::1] panel):
     with nogil:
-        pb_pack_panel(&rows[0, 0], rows.strides[0] // 8, rows.shape[0], rows.shape[1], &panel[0])
+        pb_pack_panel(&rows[0, 0], rows.strides[0] // WORD_BYTES, rows.shape[0], rows.shape[1],
+                      &panel[0])
 
 
 def relax_rows(double[:, ::1] rows, Py_ssize_t first, Py_ssize_t depth, const double[::1] panel):

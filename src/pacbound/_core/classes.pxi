@@ -41,7 +41,7 @@ cdef extern from "classes/classes.h" nogil:
         const int64_t *starts
         const int32_t *columns
         ptrdiff_t rows, width
-    ctypedef struct pb_gate:
+    ctypedef struct pb_cut_members:
         double after, before
     ctypedef struct pb_bundle:
         double *values
@@ -68,26 +68,27 @@ cdef extern from "classes/classes.h" nogil:
     ctypedef struct pb_node:
         pass
     ctypedef struct pb_classes_kernels:
-        int (*stump_costs)(const pb_cuts *, int, pb_pacer *, double *) nogil
-        int (*stump_marginals)(const pb_cuts *, const double *, pb_pacer *, double *) nogil
-        int (*cut_costs)(pb_features, ptrdiff_t, const double *, pb_pacer *, pb_cut_costs *) nogil
-        int (*rectangles)(pb_cells, pb_rectangle_query, ptrdiff_t, ptrdiff_t, double, pb_pacer *,
-                          void *) nogil
-        double (*fill_bundle)(const double *, ptrdiff_t, ptrdiff_t, ptrdiff_t, const int64_t *, double *,
-                            ptrdiff_t) nogil
+        int (*stump_costs)(const pb_cuts *, int, pb_stop_check *, double *) nogil
+        int (*stump_marginals)(const pb_cuts *, const double *, pb_stop_check *, double *) nogil
+        int (*cut_costs)(pb_features, ptrdiff_t, const double *, pb_stop_check *,
+                         pb_cut_costs *) nogil
+        int (*rectangles)(pb_cells, pb_rectangle_query, ptrdiff_t, ptrdiff_t, double,
+                          pb_stop_check *, void *) nogil
+        double (*fill_bundle)(const double *, ptrdiff_t, ptrdiff_t, ptrdiff_t, const int64_t *,
+                              double *, ptrdiff_t) nogil
         int (*fill_bytes)(const double *, int, ptrdiff_t, ptrdiff_t, ptrdiff_t, int8_t *) nogil
         void (*weigh_bundle)(double *, ptrdiff_t) nogil
-        void (*bundle_stumps)(pb_bundle, pb_stumps, pb_gate *, double *) nogil
+        void (*bundle_stumps)(pb_bundle, pb_stumps, pb_cut_members *, double *) nogil
         void (*byte_stumps)(const int8_t *, int, pb_stumps, uint8_t *, double *) nogil
-        int (*bundle_intervals)(pb_bundle, ptrdiff_t, ptrdiff_t, pb_pacer *, double *) nogil
-        int (*bundle_rectangles)(pb_bundle, pb_cell_list, pb_pacer *, double *) nogil
-        int (*bundle_half_planes)(pb_bundle, pb_turns, pb_pacer *, double *) nogil
+        int (*bundle_intervals)(pb_bundle, ptrdiff_t, ptrdiff_t, pb_stop_check *, double *) nogil
+        int (*bundle_rectangles)(pb_bundle, pb_cell_list, pb_stop_check *, double *) nogil
+        int (*bundle_half_planes)(pb_bundle, pb_turns, pb_stop_check *, double *) nogil
 
     const pb_classes_kernels *classes_kernels "pb_active->classes"
-    int pb_sort_feature(pb_features, ptrdiff_t, uint64_t *, pb_pacer *, uint32_t *, uint8_t *)
-    int pb_drop_shared_cuts(pb_sides, const uint32_t *, ptrdiff_t, uint64_t, pb_pacer *)
-    int pb_flag_suspects(pb_sides, const uint32_t *, ptrdiff_t, ptrdiff_t, ptrdiff_t, pb_pacer *,
-                         uint8_t *)
+    int pb_sort_feature(pb_features, ptrdiff_t, uint64_t *, pb_stop_check *, uint32_t *, uint8_t *)
+    int pb_drop_shared_cuts(pb_sides, const uint32_t *, ptrdiff_t, uint64_t, pb_stop_check *)
+    int pb_flag_suspects(pb_sides, const uint32_t *, ptrdiff_t, ptrdiff_t, ptrdiff_t,
+                         pb_stop_check *, uint8_t *)
     ptrdiff_t pb_list_cuts(const uint8_t *, ptrdiff_t, uint32_t *)
     void pb_cut_energies(pb_stumps, const void *, int, double *)
     void pb_cut_ones(pb_stumps, const double *, double *)
@@ -96,15 +97,15 @@ cdef extern from "classes/classes.h" nogil:
     void pb_advance_cheapest(const double *, ptrdiff_t, double *, ptrdiff_t, uint8_t *)
     void pb_retreat(const double *, ptrdiff_t, double *, ptrdiff_t, double *)
     int pb_fill_turns(pb_turns, const double *, const double *, double, ptrdiff_t, ptrdiff_t,
-                      pb_pacer *, uint8_t *)
+                      pb_stop_check *, uint8_t *)
     int pb_turn_energies(pb_turns, const double *, ptrdiff_t, ptrdiff_t, double *)
     int pb_turn_ones(pb_turns, const double *, ptrdiff_t, ptrdiff_t, double *)
     void pb_cheapest_rests(const int64_t *, ptrdiff_t, ptrdiff_t, int64_t *)
     int pb_interval_spectrum(const int64_t *, ptrdiff_t, ptrdiff_t, const int64_t *, pb_window,
-                             pb_pacer *)
-    int pb_rectangle_spectrum(pb_cell_list, const int64_t *, ptrdiff_t, pb_window, pb_pacer *)
-    int pb_tree_spectrum(const pb_cuts *, pb_window, pb_pacer *)
-    ptrdiff_t pb_grow_tree(pb_examples, int32_t *, ptrdiff_t, int, pb_pacer *, pb_node *)
+                             pb_stop_check *)
+    int pb_rectangle_spectrum(pb_cell_list, const int64_t *, ptrdiff_t, pb_window, pb_stop_check *)
+    int pb_tree_spectrum(const pb_cuts *, pb_window, pb_stop_check *)
+    ptrdiff_t pb_grow_tree(pb_examples, int32_t *, ptrdiff_t, int, pb_stop_check *, pb_node *)
 
 MOST_BINS = PB_MOST_BINS
 BUNDLE, BYTE_BUNDLE, LARGEST_SOFT_COST = PB_COSTS, PB_BYTE_COSTS, PB_LARGEST_SOFT_COST
@@ -127,10 +128,17 @@ cdef pb_features features_of(values) except *:
 
 # Thresholds and stumps
 
+cdef enum:
+    CACHED_VALUES = 4096  # a run of points with so many values stays in cache
+    SHORTEST_RUN = 64
+    FLOATS_IN_LINE = 16
+
+
 def transpose(const real[:, :] points, real[:, :] rows):
     """Returns whether all the values are finite. A row of `rows` is contiguous."""
     cdef Py_ssize_t n = points.shape[0], step = points.strides[0] // <Py_ssize_t>sizeof(real)
-    cdef Py_ssize_t run = max(64, 4096 // points.shape[1] // 16 * 16)  # whose points stay in cache
+    cdef Py_ssize_t lines = CACHED_VALUES // points.shape[1] // FLOATS_IN_LINE
+    cdef Py_ssize_t run = max(SHORTEST_RUN, lines * FLOATS_IN_LINE)
     cdef Py_ssize_t first = 0, count, f, i
     cdef int faults = 0
     cdef const real *source
@@ -151,12 +159,12 @@ def transpose(const real[:, :] points, real[:, :] rows):
 
 def sort_features(values, uint64_t[::1] scratch, uint32_t[:, ::1] order, uint8_t[:, ::1] is_cut):
     cdef pb_features x = features_of(values)
-    cdef pb_pacer pacer = new_pacer()
+    cdef pb_stop_check stop_check = new_stop_check()
     cdef int status = PB_OK
     cdef Py_ssize_t f
     with nogil:
         for f in range(order.shape[0]):
-            status = pb_sort_feature(x, f, &scratch[0], &pacer, &order[f, 0], &is_cut[f, 0])
+            status = pb_sort_feature(x, f, &scratch[0], &stop_check, &order[f, 0], &is_cut[f, 0])
             if status != PB_OK:
                 break
     checked(status)
@@ -165,12 +173,13 @@ def sort_features(values, uint64_t[::1] scratch, uint32_t[:, ::1] order, uint8_t
 def cut_costs(values, const double[::1] cost, double[:, ::1] out):
     """A row of out has the least and the greatest cost that is possible, and then those reached."""
     cdef pb_features x = features_of(values)
-    cdef pb_pacer pacer = new_pacer()
+    cdef pb_stop_check stop_check = new_stop_check()
     cdef int status = PB_OK
     cdef Py_ssize_t f
     with nogil:
         for f in range(out.shape[0]):
-            status = classes_kernels.cut_costs(x, f, &cost[0], &pacer, <pb_cut_costs *>&out[f, 0])
+            status = classes_kernels.cut_costs(x, f, &cost[0], &stop_check,
+                                               <pb_cut_costs *>&out[f, 0])
             if status != PB_OK:
                 break
     checked(status)
@@ -178,23 +187,26 @@ def cut_costs(values, const double[::1] cost, double[:, ::1] out):
 
 def drop_shared_cuts(values, const int64_t[::1] features, uint8_t[:, ::1] marks,
                      const uint32_t[:, :, ::1] points, uint64_t hash_mask):
-    cdef pb_sides sides = pb_sides(features_of(values), &features[0], features.shape[0], &marks[0, 0])
-    cdef pb_pacer pacer = new_pacer()
+    cdef pb_sides sides = pb_sides(features_of(values), &features[0], features.shape[0],
+                                   &marks[0, 0])
+    cdef pb_stop_check stop_check = new_stop_check()
     cdef int status
     with nogil:
-        status = pb_drop_shared_cuts(sides, &points[0, 0, 0], points.shape[2], hash_mask, &pacer)
+        status = pb_drop_shared_cuts(sides, &points[0, 0, 0], points.shape[2], hash_mask,
+                                     &stop_check)
     checked(status)
 
 
 def flag_suspects(values, const int64_t[::1] features, uint8_t[:, ::1] marks,
                   const uint32_t[:, :, ::1] probes, Py_ssize_t first, Py_ssize_t stop,
                   uint8_t[::1] is_suspect):
-    cdef pb_sides sides = pb_sides(features_of(values), &features[0], features.shape[0], &marks[0, 0])
-    cdef pb_pacer pacer = new_pacer()
+    cdef pb_sides sides = pb_sides(features_of(values), &features[0], features.shape[0],
+                                   &marks[0, 0])
+    cdef pb_stop_check stop_check = new_stop_check()
     cdef int status
     with nogil:
-        status = pb_flag_suspects(sides, &probes[0, 0, 0], probes.shape[2] - 1, first, stop, &pacer,
-                                  &is_suspect[0])
+        status = pb_flag_suspects(sides, &probes[0, 0, 0], probes.shape[2] - 1, first, stop,
+                                  &stop_check, &is_suspect[0])
     checked(status)
 
 
@@ -288,11 +300,11 @@ def rectangles(const double[:, ::1] cost, const uint8_t[:, ::1] occupied, int qu
     cdef pb_cells cells = pb_cells(&cost[0, 0], &occupied[0, 0], cost.shape[0], cost.shape[1])
     cdef Py_ssize_t stop = first + len(out)
     cdef void *found = data_of(out)
-    cdef pb_pacer pacer = new_pacer()
+    cdef pb_stop_check stop_check = new_stop_check()
     cdef int status
     with nogil:
-        status = classes_kernels.rectangles(cells, <pb_rectangle_query>query, first, stop, log_total,
-                                            &pacer, found)
+        status = classes_kernels.rectangles(cells, <pb_rectangle_query>query, first, stop,
+                                            log_total, &stop_check, found)
     checked(status)
 
 
@@ -304,10 +316,10 @@ cdef pb_turns turns_of(turns) except *:
 def fill_turns(turns, const double[:, ::1] points, double doubt, Py_ssize_t first, Py_ssize_t stop,
                uint8_t[::1] is_doubtful):
     cdef pb_turns rows = turns_of(turns)
-    cdef pb_pacer pacer = new_pacer()
+    cdef pb_stop_check stop_check = new_stop_check()
     cdef int status
     with nogil:
-        status = pb_fill_turns(rows, &points[0, 0], &points[1, 0], doubt, first, stop, &pacer,
+        status = pb_fill_turns(rows, &points[0, 0], &points[1, 0], doubt, first, stop, &stop_check,
                                &is_doubtful[0])
     checked(status)
 
@@ -327,7 +339,8 @@ def turn_energies(turns, const int64_t[::1] places, const double[::1] cost, Py_s
     checked(status)
 
 
-def turn_ones(turns, const double[::1] weights, Py_ssize_t first, Py_ssize_t stop, double[::1] ones):
+def turn_ones(turns, const double[::1] weights, Py_ssize_t first, Py_ssize_t stop,
+              double[::1] ones):
     cdef pb_turns rows = turns_of(turns)
     cdef int status
     with nogil:
@@ -347,15 +360,16 @@ def stumps(const int32_t[::1] firsts, const int32_t[::1] entries, const int64_t[
     cdef const uint16_t *in_sets = &sets[0] if sets is not None else NULL
     cdef Py_ssize_t chunks = (lists.shape[0] - 1) // firsts.shape[0]
     cdef pb_cuts cuts = pb_cuts(firsts.shape[0] - 1, cost.shape[1] if in_sets else 1, chunks,
-                                &firsts[0], &entries[0], &rows[0],
-                                &points[0], &lists[0], &cost[0, 0], in_sets)
-    cdef pb_pacer pacer = new_pacer()
+                                &firsts[0], &entries[0], &rows[0], &points[0], &lists[0],
+                                &cost[0, 0], in_sets)
+    cdef pb_stop_check stop_check = new_stop_check()
     cdef int status
     with nogil:
         if ones is None:
-            status = classes_kernels.stump_costs(&cuts, soft, &pacer, &table[0, 0, 0, 0])
+            status = classes_kernels.stump_costs(&cuts, soft, &stop_check, &table[0, 0, 0, 0])
         else:
-            status = classes_kernels.stump_marginals(&cuts, &table[0, 0, 0, 0], &pacer, &ones[0])
+            status = classes_kernels.stump_marginals(&cuts, &table[0, 0, 0, 0], &stop_check,
+                                                     &ones[0])
     checked(status)
 
 
@@ -375,8 +389,9 @@ def fill_bundle(const double[:, :] costs, const int64_t[::1] places, double[:, :
     cdef const int64_t *place = &places[0] if places is not None else NULL
     cdef double largest
     with nogil:
-        largest = classes_kernels.fill_bundle(&costs[0, 0], costs.shape[0], costs.strides[0] // 8,
-                                              costs.shape[1], place, &values[0, 0], values.shape[0])
+        largest = classes_kernels.fill_bundle(&costs[0, 0], costs.shape[0],
+                                              costs.strides[0] // WORD_BYTES, costs.shape[1], place,
+                                              &values[0, 0], values.shape[0])
     return largest
 
 
@@ -384,8 +399,9 @@ def fill_bytes(const double[:, :] costs, bint is_int64, int8_t[:, ::1] values):
     """Integers come viewed as floats."""
     cdef bint fits
     with nogil:
-        fits = classes_kernels.fill_bytes(&costs[0, 0], is_int64, costs.shape[0], costs.strides[0] // 8,
-                                          costs.shape[1], &values[0, 0])
+        fits = classes_kernels.fill_bytes(&costs[0, 0], is_int64, costs.shape[0],
+                                          costs.strides[0] // WORD_BYTES, costs.shape[1],
+                                          &values[0, 0])
     return fits
 
 
@@ -399,7 +415,8 @@ def bundle_stumps(bundle, const uint32_t[:, ::1] order, const uint32_t[::1] cuts
     """A row of out for each feature. The bundle may be one of bytes."""
     cdef pb_bundle costs = bundle_of(bundle)
     cdef bint is_bytes = bundle.values.itemsize == 1
-    cdef void *scratch = pb_allocate((order.shape[1] + 1) * (1 if is_bytes else sizeof(pb_gate)))
+    cdef size_t bytes_per_cut = 1 if is_bytes else sizeof(pb_cut_members)
+    cdef void *scratch = pb_allocate((order.shape[1] + 1) * bytes_per_cut)
     cdef pb_stumps stumps
     cdef Py_ssize_t f
     checked(PB_OK if scratch else PB_NO_MEMORY)
@@ -410,37 +427,38 @@ def bundle_stumps(bundle, const uint32_t[:, ::1] order, const uint32_t[::1] cuts
                 classes_kernels.byte_stumps(<int8_t *>costs.values, <int>costs.largest, stumps,
                                             <uint8_t *>scratch, &out[f, 0])
             else:
-                classes_kernels.bundle_stumps(costs, stumps, <pb_gate *>scratch, &out[f, 0])
+                classes_kernels.bundle_stumps(costs, stumps, <pb_cut_members *>scratch, &out[f, 0])
         pb_release(scratch)
 
 
 def bundle_intervals(bundle, Py_ssize_t states, double[::1] out):
     cdef pb_bundle costs = bundle_of(bundle)
     cdef Py_ssize_t cells = len(bundle.values)
-    cdef pb_pacer pacer = new_pacer()
+    cdef pb_stop_check stop_check = new_stop_check()
     cdef int status
     with nogil:
-        status = classes_kernels.bundle_intervals(costs, cells, states, &pacer, &out[0])
+        status = classes_kernels.bundle_intervals(costs, cells, states, &stop_check, &out[0])
     checked(status)
 
 
 def bundle_rectangles(bundle, const int64_t[::1] starts, const int32_t[::1] columns,
                       Py_ssize_t width, double[::1] out):
     cdef pb_bundle costs = bundle_of(bundle)
-    cdef pb_pacer pacer = new_pacer()
+    cdef pb_stop_check stop_check = new_stop_check()
     cdef int status
     with nogil:
-        status = classes_kernels.bundle_rectangles(costs, cells_of(starts, columns, width), &pacer, &out[0])
+        status = classes_kernels.bundle_rectangles(costs, cells_of(starts, columns, width),
+                                                   &stop_check, &out[0])
     checked(status)
 
 
 def bundle_half_planes(bundle, turns, double[::1] out):
     cdef pb_bundle costs = bundle_of(bundle)
     cdef pb_turns rows = turns_of(turns)
-    cdef pb_pacer pacer = new_pacer()
+    cdef pb_stop_check stop_check = new_stop_check()
     cdef int status
     with nogil:
-        status = classes_kernels.bundle_half_planes(costs, rows, &pacer, &out[0])
+        status = classes_kernels.bundle_half_planes(costs, rows, &stop_check, &out[0])
     checked(status)
 
 
@@ -453,21 +471,22 @@ def cheapest_rests(const int64_t[::1] cost, int64_t[:, ::1] rests):
 
 def interval_spectrum(const int64_t[::1] cost, const int64_t[:, ::1] rests, double[::1] counts):
     cdef pb_window window = pb_window(&counts[0], rests[0, 0], counts.shape[0])
-    cdef pb_pacer pacer = new_pacer()
+    cdef pb_stop_check stop_check = new_stop_check()
     cdef int status
     with nogil:
         status = pb_interval_spectrum(&cost[0], cost.shape[0], rests.shape[1], &rests[0, 0], window,
-                                      &pacer)
+                                      &stop_check)
     checked(status)
 
 
 def rectangle_spectrum(const int64_t[::1] starts, const int32_t[::1] columns, Py_ssize_t width,
                        const int64_t[::1] cost, Py_ssize_t top, int64_t least, double[::1] counts):
     cdef pb_window window = pb_window(&counts[0], least, counts.shape[0])
-    cdef pb_pacer pacer = new_pacer()
+    cdef pb_stop_check stop_check = new_stop_check()
     cdef int status
     with nogil:
-        status = pb_rectangle_spectrum(cells_of(starts, columns, width), &cost[0], top, window, &pacer)
+        status = pb_rectangle_spectrum(cells_of(starts, columns, width), &cost[0], top, window,
+                                       &stop_check)
     checked(status)
 
 
@@ -478,24 +497,25 @@ def tree_spectrum(const int32_t[::1] firsts, const int32_t[::1] entries, const i
     cdef pb_cuts cuts = pb_cuts(firsts.shape[0] - 1, 1, chunks, &firsts[0], &entries[0], &rows[0],
                                 &points[0], &lists[0], &cost[0, 0], NULL)
     cdef pb_window window = pb_window(&counts[0], least, counts.shape[0])
-    cdef pb_pacer pacer = new_pacer()
+    cdef pb_stop_check stop_check = new_stop_check()
     cdef int status
     with nogil:
-        status = pb_tree_spectrum(&cuts, window, &pacer)
+        status = pb_tree_spectrum(&cuts, window, &stop_check)
     checked(status)
 
 
-def grow_tree(const uint8_t[:, ::1] bins, const uint8_t[::1] usual_bins, const uint32_t[::1] entries,
-              const int64_t[::1] starts, const int32_t[::1] y, Py_ssize_t labels,
-              const double[:, ::1] tables, Py_ssize_t max_depth, int32_t[::1] rows, bint looks_ahead,
-              int32_t[:, ::1] nodes):
+def grow_tree(const uint8_t[:, ::1] bins, const uint8_t[::1] usual_bins,
+              const uint32_t[::1] entries, const int64_t[::1] starts, const int32_t[::1] y,
+              Py_ssize_t labels, const double[:, ::1] tables, Py_ssize_t max_depth,
+              int32_t[::1] rows, bint looks_ahead, int32_t[:, ::1] nodes):
     """A row of `nodes` is a pb_node. Returns how many were filled."""
     cdef pb_examples x = pb_examples(bins.shape[1], bins.shape[0], labels, max_depth, &bins[0, 0],
                                      &usual_bins[0], &entries[0], &starts[0], &y[0], &tables[0, 0],
                                      &tables[1, 0], &tables[2, 0])
-    cdef pb_pacer pacer = new_pacer()
+    cdef pb_stop_check stop_check = new_stop_check()
     cdef Py_ssize_t found
     with nogil:
-        found = pb_grow_tree(x, &rows[0], rows.shape[0], looks_ahead, &pacer, <pb_node *>&nodes[0, 0])
+        found = pb_grow_tree(x, &rows[0], rows.shape[0], looks_ahead, &stop_check,
+                             <pb_node *>&nodes[0, 0])
     checked(min(found, PB_OK))
     return found

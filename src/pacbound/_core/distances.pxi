@@ -54,7 +54,7 @@ VARIANCE_SERIES, LOG_LINEAR, LOG_QUADRATIC = PB_VARIANCE_SERIES, PB_LOG_LINEAR, 
 
 
 cdef inline pb_bits bits_of(const uint64_t[:, :] words) noexcept nogil:
-    return pb_bits(&words[0, 0], words.shape[0], words.strides[0] // 8)
+    return pb_bits(&words[0, 0], words.shape[0], words.strides[0] // WORD_BYTES)
 
 
 # Bit matrices
@@ -62,8 +62,8 @@ cdef inline pb_bits bits_of(const uint64_t[:, :] words) noexcept nogil:
 def pack_bytes(const uint8_t[:, :] x, uint64_t[:, :] out):
     cdef bint binary
     with nogil:
-        binary = distances_kernels.pack_bytes(&x[0, 0], x.strides[0], x.shape[0], x.shape[1], &out[0, 0],
-                                              out.strides[0] // 8)
+        binary = distances_kernels.pack_bytes(&x[0, 0], x.strides[0], x.shape[0], x.shape[1],
+                                              &out[0, 0], out.strides[0] // WORD_BYTES)
     return binary
 
 
@@ -94,22 +94,23 @@ def count_columns(const uint64_t[:, :] words, int64_t[::1] out):
 
 def count_rows(const uint64_t[:, :] words, const int64_t[::1] chosen, int32_t[::1] out):
     with nogil:
-        distances_kernels.count_rows(bits_of(words), &chosen[0], chosen.shape[0], words.shape[1], &out[0])
+        distances_kernels.count_rows(bits_of(words), &chosen[0], chosen.shape[0], words.shape[1],
+                                     &out[0])
 
 
 def hamming(const uint64_t[:, :] a, const uint64_t[:, :] b, int32_t[:, :] out, bint same):
     cdef int status
     with nogil:
         status = pb_hamming(bits_of(a), bits_of(b), a.shape[1], same, &out[0, 0],
-                            out.strides[0] // 4)
+                            out.strides[0] // COUNT_BYTES)
         if same and status == PB_OK:
-            pb_mirror(&out[0, 0], &out[0, 0], out.strides[0] // 4, a.shape[0], a.shape[0])
+            pb_mirror(&out[0, 0], &out[0, 0], out.strides[0] // COUNT_BYTES, a.shape[0], a.shape[0])
     checked(status)
 
 
 def mirror(const int32_t[:, :] block, int32_t[:, :] transposed):
     with nogil:
-        pb_mirror(&block[0, 0], &transposed[0, 0], block.strides[0] // 4, block.shape[0],
+        pb_mirror(&block[0, 0], &transposed[0, 0], block.strides[0] // COUNT_BYTES, block.shape[0],
                   block.shape[1])
 
 
@@ -128,14 +129,15 @@ def thin(const int32_t[:, ::1] counts, int64_t radius, uint8_t[::1] kept):
 
 
 cdef inline pb_batches batches_of(double[:, :, :] x) noexcept nogil:
-    return pb_batches(&x[0, 0, 0], x.shape[0], x.strides[0] // 8)
+    return pb_batches(&x[0, 0, 0], x.shape[0], x.strides[0] // WORD_BYTES)
 
 
-def batch_dots(const uint64_t[:, :] words, bint by_row, double[:, :, :] weights, double[:, :, :] out):
+def batch_dots(const uint64_t[:, :] words, bint by_row, double[:, :, :] weights,
+               double[:, :, :] out):
     cdef int status
     with nogil:
-        status = distances_kernels.batch_dots(bits_of(words), words.shape[1], by_row, batches_of(weights),
-                                              batches_of(out))
+        status = distances_kernels.batch_dots(bits_of(words), words.shape[1], by_row,
+                                              batches_of(weights), batches_of(out))
     checked(status)
 
 
@@ -170,16 +172,18 @@ def shuffle_rows(const int32_t[::1] items, Py_ssize_t count, const uint64_t[:] s
                  int32_t[:, ::1] copies):
     """Fills each row with the items, and draws its first `count`."""
     cdef Py_ssize_t s
+    if items.shape[0] == 0:
+        return
     with nogil:
-        for s in range(copies.shape[0] if items.shape[0] else 0):
+        for s in range(copies.shape[0]):
             memcpy(&copies[s, 0], &items[0], items.shape[0] * sizeof(int32_t))
             pb_shuffle(&copies[s, 0], items.shape[0], count, seeds[s])
 
 
 def lower_leads(const uint64_t[:, :] losses, const int64_t[::1] rivals,
                 const uint8_t[::1] wins_ties, const int32_t[:, ::1] wrong,
-                const int32_t[:, ::1] right, Py_ssize_t size,
-                int64_t[::1] leads, uint64_t[:, ::1] masks, bint fresh):
+                const int32_t[:, ::1] right, Py_ssize_t size, int64_t[::1] leads,
+                uint64_t[:, ::1] masks, bint fresh):
     """For each subsample. A fresh one starts from a mask of zeros, at the lead `size`."""
     cdef Py_ssize_t s, i
     cdef pb_lists lists
@@ -194,8 +198,8 @@ def lower_leads(const uint64_t[:, :] losses, const int64_t[::1] rivals,
                                      &wins_ties[0], &lists, leads[s], &masks[s, 0])
 
 
-def mark_beaten(const int32_t[:, ::1] counts, const int64_t[::1] suspects, const int64_t[::1] rivals,
-                const int32_t[::1] leads, uint64_t[:, :] beaten):
+def mark_beaten(const int32_t[:, ::1] counts, const int64_t[::1] suspects,
+                const int64_t[::1] rivals, const int32_t[::1] leads, uint64_t[:, :] beaten):
     """The two vectors are the errors of the rows and the columns. False at an unknown lead."""
     cdef Py_ssize_t j
     cdef bint is_known = True
@@ -206,8 +210,8 @@ def mark_beaten(const int32_t[:, ::1] counts, const int64_t[::1] suspects, const
     return is_known
 
 
-def mark_threats(const int32_t[:, ::1] counts, const int64_t[::1] columns, const int64_t[::1] limits,
-                 uint8_t[:, :] threats):
+def mark_threats(const int32_t[:, ::1] counts, const int64_t[::1] columns,
+                 const int64_t[::1] limits, uint8_t[:, :] threats):
     """Where a count minus its column's entry exceeds its row's limit."""
     cdef Py_ssize_t s, k
     cdef uint8_t *row
@@ -227,34 +231,41 @@ def close_order(uint64_t[:, ::1] above, uint64_t[::1] scratch):
 
 def pair_sums(int term, double s, const double[:, ::1] a, const double[:, ::1] b, double[:, :] out):
     with nogil:
-        distances_kernels.pair_sums(<pb_pair_term>term, s, &a[0, 0], a.shape[0], &b[0, 0], b.shape[0],
-                                    a.shape[1], &out[0, 0], out.strides[0] // 8)
+        distances_kernels.pair_sums(<pb_pair_term>term, s, &a[0, 0], a.shape[0], &b[0, 0],
+                                    b.shape[0], a.shape[1], &out[0, 0],
+                                    out.strides[0] // WORD_BYTES)
 
 
 cdef inline pb_reals reals_of(const double[:, :] x) noexcept nogil:
-    return pb_reals(&x[0, 0], x.shape[1], x.strides[0] // 8, x.strides[1] // 8)
+    return pb_reals(&x[0, 0], x.shape[1], x.strides[0] // WORD_BYTES, x.strides[1] // WORD_BYTES)
 
 
-def add_distances(int term, const double[:, :] a, const double[:, :] b, double[:, :] out, bint same):
+def add_distances(int term, const double[:, :] a, const double[:, :] b, double[:, :] out,
+                  bint same):
     """a and b have examples in rows, and any strides."""
     cdef int status
     with nogil:
-        status = distances_kernels.add_distances(<pb_pair_term>term, reals_of(a), reals_of(b), a.shape[0],
-                                                 same, &out[0, 0], out.strides[0] // 8)
+        status = distances_kernels.add_distances(<pb_pair_term>term, reals_of(a), reals_of(b),
+                                                 a.shape[0], same, &out[0, 0],
+                                                 out.strides[0] // WORD_BYTES)
     checked(status)
 
 
+cdef enum:
+    SMALL_SIDE = 32  # a multiple of PB_PAIR_PADDING
+
+
 def small_distances(int term, const double[:, :] a, const double[:, :] b, double[:, ::1] out):
-    """Means for up to 32 rows and 32 columns, in one call. False if one is not finite."""
-    cdef double padded[2][32 * 32]
+    """Means for up to SMALL_SIDE rows and columns, in one call. False if one is not finite."""
+    cdef double padded[2][SMALL_SIDE * SMALL_SIDE]
     cdef double zero = 0
     cdef Py_ssize_t i, j, n = a.shape[0]
     for j in range(max(a.shape[1], b.shape[1])):
-        for i in range(32):
-            padded[0][32 * j + i] = a[i, j] if i < n and j < a.shape[1] else 0
-            padded[1][32 * j + i] = b[i, j] if i < n and j < b.shape[1] else 0
-    distances_kernels.pair_sums(<pb_pair_term>term, 0, padded[0], a.shape[1], padded[1], b.shape[1], 32,
-                                &out[0, 0], b.shape[1])
+        for i in range(SMALL_SIDE):
+            padded[0][SMALL_SIDE * j + i] = a[i, j] if i < n and j < a.shape[1] else 0
+            padded[1][SMALL_SIDE * j + i] = b[i, j] if i < n and j < b.shape[1] else 0
+    distances_kernels.pair_sums(<pb_pair_term>term, 0, padded[0], a.shape[1], padded[1], b.shape[1],
+                                SMALL_SIDE, &out[0, 0], b.shape[1])
     for i in range(a.shape[1]):
         for j in range(b.shape[1]):
             out[i, j] /= n
@@ -264,7 +275,8 @@ def small_distances(int term, const double[:, :] a, const double[:, :] b, double
 
 # For capi.pyx; _core.pxd declares these.
 
-cdef int64_t count_differences(const uint64_t *a, const uint64_t *b, Py_ssize_t words) noexcept nogil:
+cdef int64_t count_differences(const uint64_t *a, const uint64_t *b,
+                               Py_ssize_t words) noexcept nogil:
     return counting_kernels.count_differences(a, b, words)
 
 

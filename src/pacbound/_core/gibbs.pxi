@@ -23,7 +23,8 @@ cdef extern from "gibbs/gibbs.h" nogil:
 
     const pb_gibbs_kernels *gibbs_kernels "pb_active->gibbs"
     const pb_sum pb_empty_sum
-    int pb_gibbs(const double *, const double *, ptrdiff_t, const double *, ptrdiff_t, int, double *)
+    int pb_gibbs(const double *, const double *, ptrdiff_t, const double *, ptrdiff_t, int,
+                 double *)
     ptrdiff_t pb_gibbs_quantile(const double *, const double *, ptrdiff_t, double, double, double)
     void pb_merge_sums(pb_sum *, const pb_sum *)
     double pb_log_of_sum(const pb_sum *)
@@ -33,9 +34,13 @@ BIN_MOMENTS = PB_BIN_MOMENTS
 
 # Sums of exponentials. A running sum is a row (max, rest, mean, spread).
 
+cdef enum:
+    SHORT_SUM = 4096  # terms that take about as long as giving up the GIL
+
+
 def logsumexp(const double[::1] x):
     cdef double found
-    if x.shape[0] < 4096:  # about as short as giving up the GIL
+    if x.shape[0] < SHORT_SUM:
         return log_sum(&x[0], x.shape[0])
     with nogil:
         found = log_sum(&x[0], x.shape[0])
@@ -63,8 +68,9 @@ def logsumexp_lanes(const real[:, :, :] x, double[:, :] out):
     cdef Py_ssize_t i, size = sizeof(real)
     with nogil:
         for i in range(x.shape[0]):
-            gibbs_kernels.logsumexp_lanes(&x[i, 0, 0], size == 4, x.shape[1], x.strides[1] // size,
-                                          x.shape[2], x.strides[2] // size, &out[i, 0])
+            gibbs_kernels.logsumexp_lanes(&x[i, 0, 0], real is float, x.shape[1],
+                                          x.strides[1] // size, x.shape[2], x.strides[2] // size,
+                                          &out[i, 0])
 
 
 def gibbs_sums(const double[::1] energy, const double[::1] log_prior, const double[::1] beta,
@@ -116,7 +122,8 @@ def gibbs_quantiles(const double[::1] energy, const double[::1] log_prior, const
     cdef Py_ssize_t t
     with nogil:
         for t in range(beta.shape[0]):
-            out[t] = pb_gibbs_quantile(&energy[0], prior, energy.shape[0], beta[t], origin, levels[t])
+            out[t] = pb_gibbs_quantile(&energy[0], prior, energy.shape[0], beta[t], origin,
+                                       levels[t])
 
 
 def linear_log_sums(const int32_t[:, ::1] counts, const int64_t[::1] which, const double[::1] x,
@@ -126,8 +133,8 @@ def linear_log_sums(const int32_t[:, ::1] counts, const int64_t[::1] which, cons
     cdef Py_ssize_t t
     with nogil:
         for t in range(which.shape[0]):
-            out[t] = gibbs_kernels.linear_log_sum(&counts[which[t], 0], &x[0], &y[0], prior, x.shape[0],
-                                                  &slopes[t, 0])
+            out[t] = gibbs_kernels.linear_log_sum(&counts[which[t], 0], &x[0], &y[0], prior,
+                                                  x.shape[0], &slopes[t, 0])
 
 
 def value_range(const double[::1] x):
@@ -205,27 +212,33 @@ cdef int weigh_family(pb_bits members, Py_ssize_t words, Py_ssize_t n, bint flip
     for t in range(draws):
         drawn[t] = pb_gibbs_quantile(room.errors, NULL, m, heat[t], least, levels[t])
         drawn_risks[t] = room.risks[drawn[t]]
-        memcpy(drawn_words + t * words, members.words + drawn[t] * members.stride, 8 * words)
+        memcpy(drawn_words + t * words, members.words + drawn[t] * members.stride,
+               WORD_BYTES * words)
     cdef int status = pb_hamming(pb_bits(drawn_words, draws, words), members, words, False,
                                  room.counts, m)
-    for t in range(which.shape[0] if status == PB_OK else 0):
+    if status != PB_OK:
+        return status
+    for t in range(which.shape[0]):
         tilted[t] = gibbs_kernels.linear_log_sum(room.counts + which[t] * m, room.risks, room.risks,
                                                  NULL, m, &slopes[t, 0])
     return status
 
 
-def weigh_families(const uint64_t[:, :] bits, Py_ssize_t n, bint flipped, const int64_t[::1] columns,
-                   const int64_t[::1] starts, const double[::1] heat, const double[:, ::1] levels,
-                   const int64_t[::1] which, const double[:, ::1] slopes, int64_t[:, ::1] drawn,
-                   double[:, ::1] drawn_risks, double[:, ::1] log_partitions, double[:, ::1] tilted):
+def weigh_families(const uint64_t[:, :] bits, Py_ssize_t n, bint flipped,
+                   const int64_t[::1] columns, const int64_t[::1] starts, const double[::1] heat,
+                   const double[:, ::1] levels, const int64_t[::1] which,
+                   const double[:, ::1] slopes, int64_t[:, ::1] drawn, double[:, ::1] drawn_risks,
+                   double[:, ::1] log_partitions, double[:, ::1] tilted):
     """Family f has the rising `columns` from starts[f] on. _engine/_families.py has the rest."""
     cdef Py_ssize_t f, j, m, largest = 0, words = bits.shape[1], draws = heat.shape[0]
     for f in range(drawn.shape[0]):
         largest = max(largest, starts[f + 1] - starts[f])
     cdef family_scratch room = family_scratch(
-        <uint64_t *>pb_allocate(8 * (draws + largest) * words), <double *>pb_allocate(8 * largest),
-        <double *>pb_allocate(8 * largest), <int32_t *>pb_allocate(4 * draws * largest))
-    cdef int status = PB_OK if room.words and room.errors and room.risks and room.counts else PB_NO_MEMORY
+        <uint64_t *>pb_allocate(WORD_BYTES * (draws + largest) * words),
+        <double *>pb_allocate(WORD_BYTES * largest), <double *>pb_allocate(WORD_BYTES * largest),
+        <int32_t *>pb_allocate(COUNT_BYTES * draws * largest))
+    cdef bint has_room = room.words and room.errors and room.risks and room.counts
+    cdef int status = PB_OK if has_room else PB_NO_MEMORY
     cdef const int64_t *own
     cdef pb_bits members
     with nogil:
@@ -233,10 +246,10 @@ def weigh_families(const uint64_t[:, :] bits, Py_ssize_t n, bint flipped, const 
             if status != PB_OK:
                 break
             own, m = &columns[starts[f]], starts[f + 1] - starts[f]
-            members = pb_bits(&bits[own[0], 0], m, bits.strides[0] // 8)
+            members = pb_bits(&bits[own[0], 0], m, bits.strides[0] // WORD_BYTES)
             if own[m - 1] - own[0] >= m:
                 for j in range(m):
-                    memcpy(room.words + (draws + j) * words, &bits[own[j], 0], 8 * words)
+                    memcpy(room.words + (draws + j) * words, &bits[own[j], 0], WORD_BYTES * words)
                 members = pb_bits(room.words + draws * words, m, words)
             status = weigh_family(members, words, n, flipped, heat, &levels[f, 0], which, slopes,
                                   room, room.words, &drawn[f, 0], &drawn_risks[f, 0],

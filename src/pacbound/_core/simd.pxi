@@ -3,7 +3,7 @@
 cdef extern from "pacbound.h" nogil:
     enum:
         PB_OK, PB_NO_MEMORY, PB_INTERRUPTED, PB_PAIR_PADDING
-    ctypedef struct pb_pacer:
+    ctypedef struct pb_stop_check:
         int (*should_stop)() except -1 nogil
         ptrdiff_t work
         double asked_at
@@ -15,9 +15,13 @@ cdef extern from "pacbound.h" nogil:
 
     const pb_backend *pb_active
     const pb_backend *pb_supported(int)
-    int pb_pace(pb_pacer *, ptrdiff_t)
+    int pb_should_stop(pb_stop_check *, ptrdiff_t)
     void *pb_allocate(size_t)
     void pb_release(void *)
+
+cdef enum:
+    WORD_BYTES = 8  # of a double or a uint64_t
+    COUNT_BYTES = 4  # of an int32_t
 
 ctypedef fused real:
     float
@@ -37,8 +41,8 @@ cdef int should_stop() except -1 with gil:
     return 0
 
 
-cdef inline pb_pacer new_pacer() noexcept:
-    return pb_pacer(should_stop, 0, 0, False)
+cdef inline pb_stop_check new_stop_check() noexcept:
+    return pb_stop_check(should_stop, 0, 0, False)
 
 
 cdef int checked(int status) except -1:

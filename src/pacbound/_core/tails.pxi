@@ -20,16 +20,22 @@ cdef extern from "tails/tails.h" nogil:
     const pb_tails_kernels *tails_kernels "pb_active->tails"
     double pb_binomial_upper(double, double, double)
     int pb_screen_pair(const double *, const double *, ptrdiff_t, double, double, double)
-    int pb_gaffke(pb_points, const double *, pb_pacer *, double *)
-    int pb_rounds_limit(pb_strata, const double *, double, const double *, pb_pacer *, double *)
-    double pb_most_test_errors(double, double, double, double, pb_pacer *)
+    int pb_gaffke(pb_points, const double *, pb_stop_check *, double *)
+    int pb_rounds_limit(pb_strata, const double *, double, const double *, pb_stop_check *,
+                        double *)
+    double pb_most_test_errors(double, double, double, double, pb_stop_check *)
 
 BELOW, TOO_CLOSE = PB_BELOW, PB_TOO_CLOSE
 
 
+cdef enum:
+    REPEATS = 256  # of a single c, so that the kernel can take it as a vector
+    NANOSECONDS_PER_BOUND = 500  # roughly, for the stop check
+
+
 def kl_inverse(const double[::1] q, const double[::1] c, bint upper, double[::1] out):
     """c holds one entry, or one for each q. Returns False, unfinished, if an input is invalid."""
-    cdef double repeated[256]
+    cdef double repeated[REPEATS]
     cdef Py_ssize_t i, first = 0, n = q.shape[0]
     cdef bint valid = True
     with nogil:
@@ -40,11 +46,12 @@ def kl_inverse(const double[::1] q, const double[::1] c, bint upper, double[::1]
         if valid and c.shape[0] == n:
             tails_kernels.kl_inverse(&q[0], &c[0], n, upper, &out[0])
         elif valid:
-            for i in range(256):
+            for i in range(REPEATS):
                 repeated[i] = c[0]
             while first < n:
-                tails_kernels.kl_inverse(&q[first], repeated, min(256, n - first), upper, &out[first])
-                first += 256
+                tails_kernels.kl_inverse(&q[first], repeated, min(REPEATS, n - first), upper,
+                                         &out[first])
+                first += REPEATS
     return valid
 
 
@@ -54,42 +61,43 @@ def kl_inverse_scalar(double q, double c, bint upper):
 
 def binomial_bounds(const double[::1] errors, const double[::1] n, const double[::1] log_level,
                     bint upper, double[::1] out):
-    cdef pb_pacer pacer = new_pacer()
+    cdef pb_stop_check stop_check = new_stop_check()
     cdef Py_ssize_t i
     with nogil:
         for i in range(out.shape[0]):
             out[i] = binomial_bound(errors[i], n[i], log_level[i], upper)
-            if pb_pace(&pacer, 500 + <ptrdiff_t>sqrt(min(n[i], 1e12))):
+            if pb_should_stop(&stop_check,
+                              NANOSECONDS_PER_BOUND + <ptrdiff_t>sqrt(min(n[i], 1e12))):
                 break
-    checked(PB_INTERRUPTED if pacer.is_stopped else PB_OK)
+    checked(PB_INTERRUPTED if stop_check.is_stopped else PB_OK)
 
 
 cdef double test_error_bound(double errors, double n, double n_test, double log_level, bint upper,
-                             pb_pacer *pacer) noexcept nogil:
+                             pb_stop_check *stop_check) noexcept nogil:
     if upper:
-        return pb_most_test_errors(errors, n, n_test, log_level, pacer) / n_test
-    return (n_test - pb_most_test_errors(n - errors, n, n_test, log_level, pacer)) / n_test
+        return pb_most_test_errors(errors, n, n_test, log_level, stop_check) / n_test
+    return (n_test - pb_most_test_errors(n - errors, n, n_test, log_level, stop_check)) / n_test
 
 
 def hypergeometric_bound(double errors, double n, double n_test, double log_level, bint upper):
-    cdef pb_pacer pacer = new_pacer()
+    cdef pb_stop_check stop_check = new_stop_check()
     cdef double bound
     with nogil:
-        bound = test_error_bound(errors, n, n_test, log_level, upper, &pacer)
-    checked(PB_INTERRUPTED if pacer.is_stopped else PB_OK)
+        bound = test_error_bound(errors, n, n_test, log_level, upper, &stop_check)
+    checked(PB_INTERRUPTED if stop_check.is_stopped else PB_OK)
     return bound
 
 
 def hypergeometric_bounds(const double[::1] errors, const double[::1] n, const double[::1] n_test,
                           const double[::1] log_level, bint upper, double[::1] out):
-    cdef pb_pacer pacer = new_pacer()
+    cdef pb_stop_check stop_check = new_stop_check()
     cdef Py_ssize_t i
     with nogil:
         for i in range(out.shape[0]):
-            out[i] = test_error_bound(errors[i], n[i], n_test[i], log_level[i], upper, &pacer)
-            if pb_pace(&pacer, 500):
+            out[i] = test_error_bound(errors[i], n[i], n_test[i], log_level[i], upper, &stop_check)
+            if pb_should_stop(&stop_check, NANOSECONDS_PER_BOUND):
                 break
-    checked(PB_INTERRUPTED if pacer.is_stopped else PB_OK)
+    checked(PB_INTERRUPTED if stop_check.is_stopped else PB_OK)
 
 
 def gaffke(const double[:, :] values, const double[:, :] counts, const double[::1] sizes,
@@ -98,7 +106,7 @@ def gaffke(const double[:, :] values, const double[:, :] counts, const double[::
     cdef double level = 0 if log_level is None else log_level
     cdef const double *goal = NULL if log_level is None else &level
     cdef bint counted = counts is not None
-    cdef pb_pacer pacer = new_pacer()
+    cdef pb_stop_check stop_check = new_stop_check()
     cdef int status = PB_OK
     cdef Py_ssize_t j
     if sizes is not None:
@@ -107,24 +115,24 @@ def gaffke(const double[:, :] values, const double[:, :] counts, const double[::
         for j in range(values.shape[0]):
             points.values = &values[j, 0]
             points.counts = &counts[j, 0] if counted else NULL
-            status = pb_gaffke(points, goal, &pacer, &out[j])
+            status = pb_gaffke(points, goal, &stop_check, &out[j])
             if status != PB_OK:
                 break
     checked(status)
 
 
-def screen_pairs(const double[:, ::1] columns, const int64_t[::1] winners, const int64_t[::1] losers,
-                 const double[::1] leads, const double[::1] squares, double log_level,
-                 uint8_t[::1] verdicts):
-    cdef pb_pacer pacer = new_pacer()
+def screen_pairs(const double[:, ::1] columns, const int64_t[::1] winners,
+                 const int64_t[::1] losers, const double[::1] leads, const double[::1] squares,
+                 double log_level, uint8_t[::1] verdicts):
+    cdef pb_stop_check stop_check = new_stop_check()
     cdef Py_ssize_t i, n = columns.shape[1]
     with nogil:
         for i in range(verdicts.shape[0]):
             verdicts[i] = pb_screen_pair(&columns[winners[i], 0], &columns[losers[i], 0], n,
                                          leads[i], squares[i], log_level)
-            if pb_pace(&pacer, n):
+            if pb_should_stop(&stop_check, n):
                 break
-    checked(PB_INTERRUPTED if pacer.is_stopped else PB_OK)
+    checked(PB_INTERRUPTED if stop_check.is_stopped else PB_OK)
 
 
 def rounds_limits(const double[:, ::1] values, const int64_t[:, ::1] dealt,
@@ -133,12 +141,12 @@ def rounds_limits(const double[:, ::1] values, const int64_t[:, ::1] dealt,
                                       values.shape[1], spread)
     cdef double wanted = 0 if target is None else target
     cdef const double *goal = NULL if target is None else &wanted
-    cdef pb_pacer pacer = new_pacer()
+    cdef pb_stop_check stop_check = new_stop_check()
     cdef int status = PB_OK
     cdef Py_ssize_t j
     with nogil:
         for j in range(values.shape[0]):
-            status = pb_rounds_limit(strata, &values[j, 0], level, goal, &pacer, &out[j])
+            status = pb_rounds_limit(strata, &values[j, 0], level, goal, &stop_check, &out[j])
             if status != PB_OK:
                 break
     checked(status)
@@ -153,7 +161,7 @@ cdef double binomial_bound(double errors, double n, double log_level, bint upper
 
 
 cdef double gaffke_log_tail(const double *a, const double *counts, Py_ssize_t n) noexcept nogil:
-    cdef pb_pacer never_stops = pb_pacer(NULL, 0, 0, False)
+    cdef pb_stop_check never_stops = pb_stop_check(NULL, 0, 0, False)
     cdef double found
     cdef int status = pb_gaffke(pb_points(a, counts, NULL, n, 0), NULL, &never_stops, &found)
     return found if status == PB_OK else NAN
