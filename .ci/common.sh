@@ -3,6 +3,9 @@
 # The version that pyproject.toml builds with on Windows.
 ZIGLANG=$(grep -m1 -o 'ziglang==[0-9.*]*' pyproject.toml | head -1)
 
+# Another version may lay the same C out differently.
+CLANG_FORMAT=clang-format==23.1.8
+
 step() { echo "== $1 (at ${SECONDS} s)"; }
 
 # Shows a command's output only if it fails.

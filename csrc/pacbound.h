@@ -15,8 +15,9 @@ enum { PB_OK = 0, PB_NO_MEMORY = -1, PB_INTERRUPTED = -2 };
 
 enum { PB_PAIR_PADDING = 32 /* real columns are zero-padded to a multiple of this */ };
 
-/* Lets a kernel that may run for long be stopped. The kernel reports its work to pb_should_stop, which
- * asks `should_stop`, if there is one, about twenty times a second. The other fields start at 0. */
+/* Lets a kernel that may run for long be stopped. The kernel reports its work to pb_should_stop,
+ * which asks `should_stop`, if there is one, about twenty times a second. The other fields start at
+ * 0. */
 enum { PB_WORK_BETWEEN_CLOCKS = 1 << 16 };
 typedef struct {
     int (*should_stop)(void);
@@ -30,7 +31,8 @@ int pb_ask_if_due(pb_stop_check *stop_check); /* stop_check.c */
 /* Whether to stop. `work` need only be within a factor of a thousand of the nanoseconds spent. */
 static inline int pb_should_stop(pb_stop_check *stop_check, ptrdiff_t work) {
     stop_check->work += work;
-    return __builtin_expect(stop_check->work >= PB_WORK_BETWEEN_CLOCKS, 0) && pb_ask_if_due(stop_check);
+    return __builtin_expect(stop_check->work >= PB_WORK_BETWEEN_CLOCKS, 0) &&
+           pb_ask_if_due(stop_check);
 }
 
 typedef struct {

@@ -1,5 +1,6 @@
-/* One row of the bounds between the candidates of Catoni's selection: for each rival, the least over
- * a grid of Phi^-1(gap + variance + nats / alpha). It rounds as `upper_mean` in terms.py does. */
+/* One row of the bounds between the candidates of Catoni's selection: for each rival, the least
+ * over a grid of Phi^-1(gap + variance + nats / alpha). It rounds as `upper_mean` in terms.py does.
+ */
 
 PB_INLINE vd raised(vd x) { return vd_fma((vd)((vu)x & INT64_MAX), vd_set(0x1p-48), x); }
 
@@ -15,7 +16,8 @@ PB_INLINE vd one_minus_exp(vd x) {
 /* The same where |x| <= log(2) / 2, as it is unless the sample is small. */
 PB_INLINE vd one_minus_exp_near_0(vd x) { return x - exp_remainder(-x); }
 
-static void comparison_row(const pb_comparisons *c, ptrdiff_t t, const double *squares, double *out) {
+static void comparison_row(const pb_comparisons *c, ptrdiff_t t, const double *squares,
+                           double *out) {
     const double per_example = 1 / c->examples;
     for (ptrdiff_t u = 0; u < c->candidates; u += LANES) {
         const ptrdiff_t left = c->candidates - u;

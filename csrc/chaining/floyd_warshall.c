@@ -64,12 +64,12 @@ int pb_relax_rows(double *rows, ptrdiff_t stride, ptrdiff_t n_rows, ptrdiff_t n,
         ptrdiff_t height = pb_min(STRIP_ROWS, n_rows - top), after = first + depth;
         double *c = rows + top * stride;
         copy_strip(c + first, stride, height, depth, strip);
-        pb_active->chaining->min_plus(c + first, stride, strip, STRIP_STRIDE, panel + first * depth, height,
-                            depth, depth);
+        pb_active->chaining->min_plus(c + first, stride, strip, STRIP_STRIDE, panel + first * depth,
+                                      height, depth, depth);
         copy_strip(c + first, stride, height, depth, strip);
         pb_active->chaining->min_plus(c, stride, strip, STRIP_STRIDE, panel, height, first, depth);
-        pb_active->chaining->min_plus(c + after, stride, strip, STRIP_STRIDE, panel + after * depth, height,
-                            n - after, depth);
+        pb_active->chaining->min_plus(c + after, stride, strip, STRIP_STRIDE, panel + after * depth,
+                                      height, n - after, depth);
     }
     pb_set_float_mode(mode);
     free(strip);

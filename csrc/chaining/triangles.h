@@ -69,7 +69,7 @@ static void reduce_to_bytes(pb_triangles x, ptrdiff_t first, ptrdiff_t stop) {
         for (int i = 0; i < 8; i++) row_to_bytes(x, t + i);
         for (ptrdiff_t u = 0; u < x.stride; u += BYTE_LANES) {
             vu block[8];
-            PB_UNROLL for (int i = 0; i < 8; i++) block[i] = vu_load(x.rows + (t + i) * x.stride + u);
+    PB_UNROLL for (int i = 0; i < 8; i++) block[i] = vu_load(x.rows + (t + i) * x.stride + u);
             transpose_bytes(block);
             for (int lane = 0; lane < LANES; lane++)
                 PB_UNROLL for (int j = 0; j < 8; j++) {

@@ -7,7 +7,8 @@
 #include "classes.h"
 
 /* The `used` columns that have a cell in the band, in rising order. For each column of the table,
- * `first_row` and `last_row` are those of its cells in the band; the former is -1 if it has none. */
+ * `first_row` and `last_row` are those of its cells in the band; the former is -1 if it has none.
+ */
 typedef struct {
     int32_t *columns, *first_row, *last_row;
     ptrdiff_t used;

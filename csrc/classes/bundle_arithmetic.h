@@ -1,8 +1,8 @@
 /* The arithmetic of a bundle: PB_COSTS costs side by side, one to a lane.
  *
- * Each recursion is written once. In its hard form a set of members is summed up by its least energy,
- * and in its soft form by its sum of exp(-energy). A soft bundle holds exp(-cost), so the recursions
- * need no exponential of their own. */
+ * Each recursion is written once. In its hard form a set of members is summed up by its least
+ * energy, and in its soft form by its sum of exp(-energy). A soft bundle holds exp(-cost), so the
+ * recursions need no exponential of their own. */
 #include <math.h>
 
 enum { COST_VECTORS = PB_COSTS / LANES, LONGEST_RUN = 256, EXPONENT_BIAS = 1023 };
@@ -20,12 +20,12 @@ PB_INLINE vd bundle_row(const double *values, ptrdiff_t row, int v) {
 
 /* So many factors keep a product within exp(nats) of 1. */
 PB_INLINE ptrdiff_t run_length(int soft, pb_bundle bundle, double nats) {
-    return !soft || bundle.largest * LONGEST_RUN <= nats ? LONGEST_RUN : (ptrdiff_t)(nats / bundle.largest);
+    return !soft || bundle.largest * LONGEST_RUN <= nats ? LONGEST_RUN
+                                                         : (ptrdiff_t)(nats / bundle.largest);
 }
 
 static void weigh_bundle(double *values, ptrdiff_t rows) {
-    for (ptrdiff_t row = 0; row < rows; row++)
-        EACH_COST_VECTOR {
+    for (ptrdiff_t row = 0; row < rows; row++) EACH_COST_VECTOR {
             vd weight = scaled_exp(-bundle_row(values, row, v)) * EXP_UNSCALE;
             vd_store(values + row * PB_COSTS + v * LANES, weight);
         }

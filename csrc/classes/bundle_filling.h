@@ -16,7 +16,7 @@ PB_INLINE double add_points(const double *costs, ptrdiff_t n, ptrdiff_t stride, 
         if (places) fetch_lanes(values + places[later] * PB_COSTS, PB_COSTS);
         double *row = values + (places ? places[i] : i) * PB_COSTS;
         vd own = vd_set(0);
-        PB_UNROLL for (int at = 0; at < PB_COSTS; at += LANES) {
+    PB_UNROLL for (int at = 0; at < PB_COSTS; at += LANES) {
             vd cost = at < lanes ? load_padded(costs + i * stride + at, lanes - at, 0) : vd_set(0);
             vd_store(row + at, places ? vd_load(row + at) + cost : cost);
             own = vd_max(own, vd_max(cost, -cost));

@@ -3,8 +3,8 @@
 /* With the growth of the number of paths in a run, this stays far from overflow. */
 static const double INTERVAL_NATS = 200;
 
-/* Each has a row of vectors for each state. A soft state's wide_total is weight * 2^scale, and `inflow`
- * converts a weight from the scale of the state below. */
+/* Each has a row of vectors for each state. A soft state's wide_total is weight * 2^scale, and
+ * `inflow` converts a weight from the scale of the state below. */
 typedef struct {
     vd (*weight)[COST_VECTORS], (*scale)[COST_VECTORS], (*inflow)[COST_VECTORS];
     ptrdiff_t states;
@@ -31,8 +31,7 @@ PB_INLINE void pass_cells(int soft, bundle_paths p, const double *values, ptrdif
     for (ptrdiff_t cell = first; cell < stop; cell++) {
         vd cost[COST_VECTORS];
         EACH_COST_VECTOR cost[v] = bundle_row(values, cell, v);
-        for (ptrdiff_t s = p.states - 1; s > 0; s -= 2)
-            EACH_COST_VECTOR {
+        for (ptrdiff_t s = p.states - 1; s > 0; s -= 2) EACH_COST_VECTOR {
                 vd outside = with_inflow(soft, p, s, v), inside = with_inflow(soft, p, s - 1, v);
                 p.weight[s][v] = outside;
                 p.weight[s - 1][v] = chained(soft, inside, cost[v]);
@@ -40,19 +39,19 @@ PB_INLINE void pass_cells(int soft, bundle_paths p, const double *values, ptrdif
     }
 }
 
-static int bundle_intervals(pb_bundle bundle, ptrdiff_t cells, ptrdiff_t states, pb_stop_check *stop_check,
-                            double *out) {
+static int bundle_intervals(pb_bundle bundle, ptrdiff_t cells, ptrdiff_t states,
+                            pb_stop_check *stop_check, double *out) {
     const int soft = bundle.soft;
     vd(*space)[COST_VECTORS] = pb_allocate(3 * states * sizeof *space);
     if (!space) return PB_NO_MEMORY;
     const bundle_paths p = {space, space + states, space + 2 * states, states};
-    for (ptrdiff_t s = 0; s < states; s++)
-        EACH_COST_VECTOR {
-p.weight[s][v] = s ? no_member(soft) : no_cost(soft);
-p.scale[s][v] = vd_set(0);
-}
+    for (ptrdiff_t s = 0; s < states; s++) EACH_COST_VECTOR {
+            p.weight[s][v] = s ? no_member(soft) : no_cost(soft);
+            p.scale[s][v] = vd_set(0);
+        }
     const ptrdiff_t run = run_length(soft, bundle, INTERVAL_NATS);
-    for (ptrdiff_t first = 0; first < cells && !pb_should_stop(stop_check, run * states); first += run) {
+    for (ptrdiff_t first = 0; first < cells && !pb_should_stop(stop_check, run * states);
+         first += run) {
         if (soft) {
             rescale_paths(p);
             pass_cells(1, p, bundle.values, first, pb_min(first + run, cells));
@@ -64,7 +63,8 @@ p.scale[s][v] = vd_set(0);
         wide_total total = total_of(soft, no_member(soft));
         for (ptrdiff_t s = 0; s < states; s++) {
             wide_total own = {p.weight[s][v], p.scale[s][v]};
-            total = pooled_totals(soft, total, soft ? normalized_total(own.value, own.exponent) : own);
+            total =
+                pooled_totals(soft, total, soft ? normalized_total(own.value, own.exponent) : own);
         }
         store_total(soft, total, v, out);
     }

@@ -8,8 +8,8 @@
  *
  * A rectangle is *open* while it may still grow to the right. A tight one waits until it has had a
  * cell in the band's top row and one in its bottom row; any other is ready at once. */
-PB_INLINE void add_rectangles(int soft, int only_tight, pb_band band, ptrdiff_t top, ptrdiff_t bottom,
-                              const double *costs, vd total[COST_VECTORS]) {
+PB_INLINE void add_rectangles(int soft, int only_tight, pb_band band, ptrdiff_t top,
+                              ptrdiff_t bottom, const double *costs, vd total[COST_VECTORS]) {
     vd ready[COST_VECTORS], has_top[COST_VECTORS], has_bottom[COST_VECTORS], has_none[COST_VECTORS];
     vd ended[COST_VECTORS];
     const vd nothing = no_member(soft);
@@ -20,14 +20,12 @@ PB_INLINE void add_rectangles(int soft, int only_tight, pb_band band, ptrdiff_t 
             vd *opened = only_tight ? has_none + v : ready + v;
             *opened = pooled(soft, *opened, no_cost(soft));
         }
-        if (only_tight && band.first_row[column] == top)
-            EACH_COST_VECTOR {
+        if (only_tight && band.first_row[column] == top) EACH_COST_VECTOR {
                 ready[v] = pooled(soft, ready[v], has_bottom[v]);
                 has_top[v] = pooled(soft, has_top[v], has_none[v]);
                 has_bottom[v] = has_none[v] = nothing;
             }
-        if (only_tight && band.last_row[column] == bottom)
-            EACH_COST_VECTOR {
+        if (only_tight && band.last_row[column] == bottom) EACH_COST_VECTOR {
                 ready[v] = pooled(soft, ready[v], has_top[v]);
                 has_bottom[v] = pooled(soft, has_bottom[v], has_none[v]);
                 has_top[v] = has_none[v] = nothing;
@@ -58,7 +56,8 @@ PB_INLINE void extend_band(pb_bundle bundle, pb_cell_list cells, ptrdiff_t row, 
 }
 
 /* With the empty rule. The bundle has a row for each listed cell. */
-static int bundle_rectangles(pb_bundle bundle, pb_cell_list cells, pb_stop_check *stop_check, double *out) {
+static int bundle_rectangles(pb_bundle bundle, pb_cell_list cells, pb_stop_check *stop_check,
+                             double *out) {
     const int soft = bundle.soft, is_full = cells.starts[cells.rows] == cells.rows * cells.width;
     pb_band band = pb_new_band(cells.width);
     double *costs = pb_allocate(cells.width * PB_COSTS * sizeof *costs);
@@ -67,7 +66,8 @@ static int bundle_rectangles(pb_bundle bundle, pb_cell_list cells, pb_stop_check
     EACH_COST_VECTOR total[v] = no_cost(soft);
     for (ptrdiff_t top = 0; has_memory && top < cells.rows; top++) {
         pb_empty_band(&band, cells.width);
-        for (ptrdiff_t bottom = top; bottom < cells.rows && !pb_should_stop(stop_check, cells.width); bottom++) {
+        for (ptrdiff_t bottom = top;
+             bottom < cells.rows && !pb_should_stop(stop_check, cells.width); bottom++) {
             extend_band(bundle, cells, bottom, &band, costs);
             if (!soft) /* a loose rectangle costs what some tight one does */
                 add_rectangles(0, 0, band, top, bottom, costs, total);

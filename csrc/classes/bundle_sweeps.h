@@ -1,7 +1,7 @@
 /* Stumps and half-planes, for a bundle of costs.
  *
- * Both go through the points in some order, and a member predicts 1 on those before a cut or on those
- * after it. */
+ * Both go through the points in some order, and a member predicts 1 on those before a cut or on
+ * those after it. */
 enum { ROWS_AHEAD = 16 };
 static const double SWEEP_NATS = 600;
 

@@ -39,8 +39,9 @@ typedef struct {
     pb_range possible, reached;
 } pb_cut_costs;
 
-/* One sorted feature, in the words of classes.h. Each cut is one member, which predicts 1 above it, or
- * with two directions also a second, which predicts 1 below it. The cuts do not fall, and may repeat. */
+/* One sorted feature, in the words of classes.h. Each cut is one member, which predicts 1 above it,
+ * or with two directions also a second, which predicts 1 below it. The cuts do not fall, and may
+ * repeat. */
 typedef struct {
     const uint32_t *order, *cuts;
     ptrdiff_t n, count;
@@ -66,8 +67,8 @@ typedef struct {
     int soft;
 } pb_bundle;
 
-/* The members that predict 1 after a cut, and before it: their number if soft, or else 0 for some and
- * infinity for none. */
+/* The members that predict 1 after a cut, and before it: their number if soft, or else 0 for some
+ * and infinity for none. */
 typedef struct {
     double after, before;
 } pb_cut_members;
@@ -80,7 +81,8 @@ typedef struct {
     ptrdiff_t rows, columns;
 } pb_cells;
 
-/* The same with only the occupied cells, row by row: those of a row begin at its entry of `starts`. */
+/* The same with only the occupied cells, row by row: those of a row begin at its entry of `starts`.
+ */
 typedef struct {
     const int64_t *starts;
     const int32_t *columns;
@@ -89,10 +91,10 @@ typedef struct {
 
 /* What is found for the tight rectangles that share a first row. A gain is minus a cost. */
 typedef enum {
-    PB_COUNT,    /* their number, as a uint64_t */
-    PB_BEST,     /* their largest gain */
-    PB_LOG_SUM,  /* the log of their sum of exp(gain) */
-    PB_CHANCES   /* for each last column, their sum of exp(gain - log_total) */
+    PB_COUNT,   /* their number, as a uint64_t */
+    PB_BEST,    /* their largest gain */
+    PB_LOG_SUM, /* the log of their sum of exp(gain) */
+    PB_CHANCES  /* for each last column, their sum of exp(gain - log_total) */
 } pb_rectangle_query;
 
 /* What vectorized.c has for each back end. Call these through pb_active->classes. */
@@ -101,32 +103,36 @@ typedef struct pb_classes_kernels {
      * of a stump there, or with `soft` minus the log of the mean of exp(-cost). The second adds to
      * each point the sum of exp(level - cost) over the stumps and leaves that give it a 1. */
     int (*stump_costs)(const pb_cuts *cuts, int soft, pb_stop_check *stop_check, double *out);
-    int (*stump_marginals)(const pb_cuts *cuts, const double *levels, pb_stop_check *stop_check, double *ones);
+    int (*stump_marginals)(const pb_cuts *cuts, const double *levels, pb_stop_check *stop_check,
+                           double *ones);
 
     /* For a feature of floats, without sorting it. */
-    int (*cut_costs)(pb_features x, ptrdiff_t feature, const double *cost, pb_stop_check *stop_check,
-                     pb_cut_costs *out);
+    int (*cut_costs)(pb_features x, ptrdiff_t feature, const double *cost,
+                     pb_stop_check *stop_check, pb_cut_costs *out);
     /* For the first rows from `first` to `stop`; out starts at the former's place. */
     int (*rectangles)(pb_cells cells, pb_rectangle_query query, ptrdiff_t first, ptrdiff_t stop,
                       double log_total, pb_stop_check *stop_check, void *out);
 
-    /* Both take `lanes` costs of each of n points, which are `stride` apart. The first adds them into
-     * the rows at the points' places, or with NULL into their own, and leaves zeros elsewhere. It
-     * returns the largest magnitude among them, which a NaN may hide.
-     * The second, whose costs may be int64_t, returns 0 unless each is an integer that a byte holds. */
+    /* Both take `lanes` costs of each of n points, which are `stride` apart. The first adds them
+     * into the rows at the points' places, or with NULL into their own, and leaves zeros elsewhere.
+     * It returns the largest magnitude among them, which a NaN may hide. The second, whose costs
+     * may be int64_t, returns 0 unless each is an integer that a byte holds. */
     double (*fill_bundle)(const double *costs, ptrdiff_t n, ptrdiff_t stride, ptrdiff_t lanes,
                           const int64_t *places, double *values, ptrdiff_t rows);
-    int (*fill_bytes)(const double *costs, int is_int64, ptrdiff_t n, ptrdiff_t stride, ptrdiff_t lanes,
-                      int8_t *values);
+    int (*fill_bytes)(const double *costs, int is_int64, ptrdiff_t n, ptrdiff_t stride,
+                      ptrdiff_t lanes, int8_t *values);
     void (*weigh_bundle)(double *values, ptrdiff_t rows); /* each cost becomes exp(-cost) */
     /* For each cost of a bundle: the least energy, or if it is soft -log(the sum of exp(-energy)).
      * `at_cuts` and `is_cut` are scratch space, with an entry for each point and one more. */
     void (*bundle_stumps)(pb_bundle bundle, pb_stumps stumps, pb_cut_members *at_cuts, double *out);
-    void (*byte_stumps)(const int8_t *values, int largest, pb_stumps stumps, uint8_t *is_cut, double *out);
-    int (*bundle_intervals)(pb_bundle bundle, ptrdiff_t cells, ptrdiff_t states, pb_stop_check *stop_check,
-                            double *out);
-    int (*bundle_rectangles)(pb_bundle bundle, pb_cell_list cells, pb_stop_check *stop_check, double *out);
-    int (*bundle_half_planes)(pb_bundle bundle, pb_turns turns, pb_stop_check *stop_check, double *out);
+    void (*byte_stumps)(const int8_t *values, int largest, pb_stumps stumps, uint8_t *is_cut,
+                        double *out);
+    int (*bundle_intervals)(pb_bundle bundle, ptrdiff_t cells, ptrdiff_t states,
+                            pb_stop_check *stop_check, double *out);
+    int (*bundle_rectangles)(pb_bundle bundle, pb_cell_list cells, pb_stop_check *stop_check,
+                             double *out);
+    int (*bundle_half_planes)(pb_bundle bundle, pb_turns turns, pb_stop_check *stop_check,
+                              double *out);
 } pb_classes_kernels;
 
 /* From a sign and a magnitude to an offset from `sign`, with no branch to mispredict. */
@@ -167,7 +173,8 @@ typedef struct {
 int pb_drop_shared_cuts(pb_sides sides, const uint32_t *points, ptrdiff_t depth, uint64_t hash_mask,
                         pb_stop_check *stop_check);
 /* Flags the features that may share a cut with from `first` to below `stop` points on a side.
- * Each side has `n_probes` points among its first `first`, and then the last of its first stop - 1. */
+ * Each side has `n_probes` points among its first `first`, and then the last of its first stop - 1.
+ */
 int pb_flag_suspects(pb_sides sides, const uint32_t *probes, ptrdiff_t n_probes, ptrdiff_t first,
                      ptrdiff_t stop, pb_stop_check *stop_check, uint8_t *is_suspect);
 
@@ -184,7 +191,8 @@ int pb_advance_weights(const double *cost, ptrdiff_t cells, double *logs, ptrdif
                        double *entered, double *taken_out);
 void pb_advance_cheapest(const double *cost, ptrdiff_t cells, double *least, ptrdiff_t states,
                          uint8_t *entered);
-void pb_retreat(const double *entered, ptrdiff_t cells, double *law, ptrdiff_t states, double *ones);
+void pb_retreat(const double *entered, ptrdiff_t cells, double *law, ptrdiff_t states,
+                double *ones);
 
 /* half_planes.c */
 PB_INLINE ptrdiff_t pb_turn_entry(const void *table, int is_wide, ptrdiff_t at) {
@@ -208,16 +216,16 @@ typedef struct {
 
 /* `rests` has a row of states for each cell and for the end: the least cost from there on. */
 void pb_cheapest_rests(const int64_t *cost, ptrdiff_t cells, ptrdiff_t states, int64_t *rests);
-int pb_interval_spectrum(const int64_t *cost, ptrdiff_t cells, ptrdiff_t states, const int64_t *rests,
-                         pb_window window, pb_stop_check *stop_check);
+int pb_interval_spectrum(const int64_t *cost, ptrdiff_t cells, ptrdiff_t states,
+                         const int64_t *rests, pb_window window, pb_stop_check *stop_check);
 /* For the tight rectangles with one top row. */
 int pb_rectangle_spectrum(pb_cell_list cells, const int64_t *cost, ptrdiff_t top, pb_window window,
                           pb_stop_check *stop_check);
 /* For the trees of depth 2. The costs are whole, and their magnitudes add up to less than 2^30. */
 int pb_tree_spectrum(const pb_cuts *cuts, pb_window window, pb_stop_check *stop_check);
 
-/* deep_trees.c. A row's *entries* are feature * PB_MOST_BINS + bin, for each feature on which it is not
- * in the usual bin. The three tables have a value for each count k from 0 to n. */
+/* deep_trees.c. A row's *entries* are feature * PB_MOST_BINS + bin, for each feature on which it is
+ * not in the usual bin. The three tables have a value for each count k from 0 to n. */
 enum { PB_MOST_BINS = 64 };
 typedef struct {
     ptrdiff_t n, features, labels, max_depth;
@@ -225,17 +233,19 @@ typedef struct {
     const uint32_t *entries;
     const int64_t *starts; /* of each row's entries */
     const int32_t *y;
-    const double *k_log_k, *log_factorials, *log_risings; /* log Gamma(k + 1/labels) / Gamma(1/labels) */
+    const double *k_log_k, *log_factorials,
+        *log_risings; /* log Gamma(k + 1/labels) / Gamma(1/labels) */
 } pb_examples;
 
-/* Rows whose bin is at least `bin` go to the next node, and the others to `below`. So many `choices`
- * of a cut split the node; at a leaf, all but `depth` are 0. */
+/* Rows whose bin is at least `bin` go to the next node, and the others to `below`. So many
+ * `choices` of a cut split the node; at a leaf, all but `depth` are 0. */
 typedef struct {
     int32_t depth, choices, feature, bin, below;
 } pb_node;
 
-/* On n of the rows, which it reorders. `nodes` has room for 2 n. Returns their number, or a status. */
-ptrdiff_t pb_grow_tree(pb_examples x, int32_t *rows, ptrdiff_t n, int looks_ahead, pb_stop_check *stop_check,
-                       pb_node *nodes);
+/* On n of the rows, which it reorders. `nodes` has room for 2 n. Returns their number, or a status.
+ */
+ptrdiff_t pb_grow_tree(pb_examples x, int32_t *rows, ptrdiff_t n, int looks_ahead,
+                       pb_stop_check *stop_check, pb_node *nodes);
 
 #endif

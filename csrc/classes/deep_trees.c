@@ -54,7 +54,8 @@ static void fill_histogram(const grower *g, const int32_t *rows, ptrdiff_t n) {
     const ptrdiff_t labels = g->labels;
     for (ptrdiff_t i = 0; i < n; i++) {
         const ptrdiff_t row = rows[i], code = g->codes[g->x.y[row]];
-        const uint32_t *entry = g->x.entries + g->x.starts[row], *end = g->x.entries + g->x.starts[row + 1];
+        const uint32_t *entry = g->x.entries + g->x.starts[row],
+                       *end = g->x.entries + g->x.starts[row + 1];
         for (; entry < end; entry++) {
             histogram[*entry * labels + code]++;
             bins[*entry / PB_MOST_BINS] |= (uint64_t)1 << *entry % PB_MOST_BINS;
@@ -77,7 +78,8 @@ static uint64_t fill_usual_bin(const grower *g, ptrdiff_t feature, int32_t *coun
 }
 
 /* The feature's cut of least entropy, midway between the bins that it parts. Empties its counts. */
-static cut best_cut(const grower *g, ptrdiff_t feature, uint64_t bins, int32_t *counts, ptrdiff_t n) {
+static cut best_cut(const grower *g, ptrdiff_t feature, uint64_t bins, int32_t *counts,
+                    ptrdiff_t n) {
     const double *k_log_k = g->x.k_log_k;
     int32_t *restrict passed = g->passed;
     cut best = {INFINITY, (int32_t)feature, 0};
@@ -110,8 +112,8 @@ static void keep_if_among_best(survey *s, cut found, ptrdiff_t wanted) {
 }
 
 /* No cut is found at a leaf, and none once the stop check has said to stop. */
-static void survey_node(grower *g, const int32_t *rows, ptrdiff_t n, ptrdiff_t depth, ptrdiff_t wanted,
-                        survey *s) {
+static void survey_node(grower *g, const int32_t *rows, ptrdiff_t n, ptrdiff_t depth,
+                        ptrdiff_t wanted, survey *s) {
     s->as_leaf = count_labels(g, rows, n);
     s->choices = s->n_best = 0;
     if (g->labels == 1 || depth == g->x.max_depth) return;
@@ -189,8 +191,8 @@ static ptrdiff_t grow_from(grower *g, int32_t *rows, ptrdiff_t n, ptrdiff_t dept
     return grow_from(g, rows + above, n - above, depth + 1, wanted, nodes, next);
 }
 
-ptrdiff_t pb_grow_tree(pb_examples x, int32_t *rows, ptrdiff_t n, int looks_ahead, pb_stop_check *stop_check,
-                       pb_node *nodes) {
+ptrdiff_t pb_grow_tree(pb_examples x, int32_t *rows, ptrdiff_t n, int looks_ahead,
+                       pb_stop_check *stop_check, pb_node *nodes) {
     grower g = {.x = x, .stop_check = stop_check};
     g.histogram = calloc(x.features * PB_MOST_BINS * x.labels, sizeof *g.histogram);
     g.bins = calloc(x.features, sizeof *g.bins);

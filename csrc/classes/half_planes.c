@@ -91,10 +91,12 @@ int pb_fill_turns(pb_turns turns, const double *x, const double *y, double doubt
 
 /* `signs` has the cost of the points ahead, and minus that of those behind. `sides` are the two
  * starting energies. Returns the number of members. */
-PB_INLINE ptrdiff_t pivot_energies(pb_turns turns, int is_wide, ptrdiff_t pivot, const double *signs,
-                                   const double sides[2], double *passed, double *energies) {
+PB_INLINE ptrdiff_t pivot_energies(pb_turns turns, int is_wide, ptrdiff_t pivot,
+                                   const double *signs, const double sides[2], double *passed,
+                                   double *energies) {
     const ptrdiff_t others = turns.count - 1, row = pivot * others;
-    const ptrdiff_t n_ahead = turns.counts[2 * pivot], members = n_ahead + turns.counts[2 * pivot + 1];
+    const ptrdiff_t n_ahead = turns.counts[2 * pivot],
+                    members = n_ahead + turns.counts[2 * pivot + 1];
     const double ahead = sides[0], behind = sides[1];
     double total = 0;
     ptrdiff_t place = 0;
@@ -105,7 +107,8 @@ PB_INLINE ptrdiff_t pivot_energies(pb_turns turns, int is_wide, ptrdiff_t pivot,
         total += a + b;
         passed[place + 1] = total;
     }
-    if (place < others) passed[place] = total + signs[pb_turn_entry(turns.order, is_wide, row + place)];
+    if (place < others)
+        passed[place] = total + signs[pb_turn_entry(turns.order, is_wide, row + place)];
     PB_UNROLL_BY(4) for (ptrdiff_t k = 0; k < n_ahead; k++)
         energies[k] = ahead - passed[pb_turn_entry(turns.ends, is_wide, row + k)];
     PB_UNROLL_BY(4) for (ptrdiff_t k = n_ahead; k < members; k++)

@@ -7,7 +7,7 @@
  * occupied cell since. The ready starts are thus those that the older of two snapshots holds, one
  * taken at the top row's last occupied cell and one at the bottom row's. */
 
-#define NO_GAIN (-0x1p1023) /* finite, so that two of them can be subtracted */
+#define NO_GAIN (-0x1p1023)     /* finite, so that two of them can be subtracted */
 #define LEAST_EXPONENT (-600.0) /* lost beside a weight of 1, and far from a slow underflow */
 
 /* A set of gains. For PB_BEST, `top` is the largest. For the sums, exp(top) * weight is their sum
@@ -16,8 +16,8 @@ typedef struct {
     vd top, weight;
 } gain_set;
 
-/* For each column of the bands: its cost, and a bit for each lane in which a cell there is occupied,
- * in the top row or anywhere. `chances` is for PB_CHANCES. */
+/* For each column of the bands: its cost, and a bit for each lane in which a cell there is
+ * occupied, in the top row or anywhere. `chances` is for PB_CHANCES. */
 typedef struct {
     vd *cost, *chances;
     uint8_t *in_top_row, *in_band;
@@ -49,15 +49,16 @@ PB_INLINE gain_set merged(pb_rectangle_query query, gain_set a, gain_set b) {
     if (query == PB_BEST) return (gain_set){top, a.weight};
     vd ratio = exp_of_negative(vd_min(a.top, b.top) - top);
     vu b_leads = (vu)(b.top > a.top);
-    vd heavy = vd_select(b_leads, b.weight, a.weight), light = vd_select(b_leads, a.weight, b.weight);
+    vd heavy = vd_select(b_leads, b.weight, a.weight),
+       light = vd_select(b_leads, a.weight, b.weight);
     return (gain_set){top, vd_fma(light, ratio, heavy)};
 }
 
 /* Extends the bands by the row `last`, and adds their rectangles to `total` or to the chances.
  * `has_begun` marks the lanes whose first row is not after it, and `begins` the one that it is. */
 PB_INLINE gain_set add_bands(pb_rectangle_query query, pb_cells cells, ptrdiff_t last,
-                             uint8_t has_begun, uint8_t begins, band_columns columns, gain_set total,
-                             double log_total) {
+                             uint8_t has_begun, uint8_t begins, band_columns columns,
+                             gain_set total, double log_total) {
     const uint8_t *occupied = cells.occupied + last * cells.columns;
     const double *cost = cells.cost + last * cells.columns;
     const vd one = query == PB_COUNT ? (vd)((vu){0} + 1) : vd_set(1);
@@ -104,10 +105,12 @@ static void store_lanes(pb_rectangle_query query, gain_set total, const vd *chan
 }
 
 PB_INLINE gain_set from_first_rows(pb_rectangle_query query, pb_cells cells, ptrdiff_t first,
-                                   band_columns columns, double log_total, pb_stop_check *stop_check) {
+                                   band_columns columns, double log_total,
+                                   pb_stop_check *stop_check) {
     gain_set total = no_gains();
     uint8_t has_begun = 0;
-    for (ptrdiff_t last = first; last < cells.rows && !pb_should_stop(stop_check, cells.columns); last++) {
+    for (ptrdiff_t last = first; last < cells.rows && !pb_should_stop(stop_check, cells.columns);
+         last++) {
         uint8_t begins = last - first < LANES ? 1 << (last - first) : 0;
         has_begun |= begins;
         total = add_bands(query, cells, last, has_begun, begins, columns, total, log_total);
@@ -126,7 +129,7 @@ static int rectangles(pb_cells cells, pb_rectangle_query query, ptrdiff_t first,
     for (ptrdiff_t row = first; row < stop && !stop_check->is_stopped; row += LANES) {
         memset(space, 0, bytes);
         gain_set total = no_gains();
-        PB_UNROLL for (int each = PB_COUNT; each <= PB_CHANCES; each++) /* compiled once for each */
+    PB_UNROLL for (int each = PB_COUNT; each <= PB_CHANCES; each++) /* compiled once for each */
             if (each == (int)query) total = from_first_rows(each, cells, row, columns, log_total, stop_check);
         double *found = (double *)out + (row - first) * (n_chances ? n_chances : 1);
         store_lanes(query, total, columns.chances, width, pb_min(LANES, stop - row), found);

@@ -180,7 +180,8 @@ static int sort_points(const sorter *s, uint32_t *restrict order, ptrdiff_t n,
         return PB_OK;
     }
     const uint64_t low = range[0];
-    const int bits = bit_length(range[1] - low), dropped = bits > POINT_BITS ? bits - POINT_BITS : 0;
+    const int bits = bit_length(range[1] - low),
+              dropped = bits > POINT_BITS ? bits - POINT_BITS : 0;
     for (ptrdiff_t i = 0; i < n; i++)
         records[i] = (records[i] - low) >> dropped << POINT_BITS | order[i];
     int status = sort_records(records, s->spare, n, s->stop_check, order, is_cut);

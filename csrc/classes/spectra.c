@@ -1,7 +1,8 @@
 /* The number of members at each energy, for whole costs.
  *
- * A set of members is a polynomial, whose coefficient k counts those of energy k. Only a *window* of
- * the lowest energies is wanted, so whatever cannot end within it is dropped as soon as that is known. */
+ * A set of members is a polynomial, whose coefficient k counts those of energy k. Only a *window*
+ * of the lowest energies is wanted, so whatever cannot end within it is dropped as soon as that is
+ * known. */
 #include "bands.h"
 #include "classes.h"
 
@@ -20,7 +21,8 @@ PB_INLINE polynomial below(polynomial p, int64_t stop) {
     return p;
 }
 
-PB_INLINE void add_multiple(double *restrict into, double factor, const double *from, int64_t length) {
+PB_INLINE void add_multiple(double *restrict into, double factor, const double *from,
+                            int64_t length) {
     for (int64_t k = 0; k < length; k++) into[k] += factor * from[k];
 }
 
@@ -52,8 +54,8 @@ void pb_cheapest_rests(const int64_t *cost, ptrdiff_t cells, ptrdiff_t states, i
     }
 }
 
-int pb_interval_spectrum(const int64_t *cost, ptrdiff_t cells, ptrdiff_t states, const int64_t *rests,
-                         pb_window window, pb_stop_check *stop_check) {
+int pb_interval_spectrum(const int64_t *cost, ptrdiff_t cells, ptrdiff_t states,
+                         const int64_t *rests, pb_window window, pb_stop_check *stop_check) {
     polynomial *paths = malloc(states * sizeof *paths);
     double *space = malloc(states * window.width * sizeof *space);
     if (!paths || !space) {
@@ -61,9 +63,11 @@ int pb_interval_spectrum(const int64_t *cost, ptrdiff_t cells, ptrdiff_t states,
         free(space);
         return PB_NO_MEMORY;
     }
-    for (ptrdiff_t s = 0; s < states; s++) paths[s] = (polynomial){space + s * window.width, 0, s == 0};
+    for (ptrdiff_t s = 0; s < states; s++)
+        paths[s] = (polynomial){space + s * window.width, 0, s == 0};
     space[0] = 1; /* the one path so far */
-    for (ptrdiff_t cell = 0; cell < cells && !pb_should_stop(stop_check, states * window.width); cell++)
+    for (ptrdiff_t cell = 0; cell < cells && !pb_should_stop(stop_check, states * window.width);
+         cell++)
         for (ptrdiff_t s = states - 1; s > 0; s--) {
             const int64_t own = s % 2 ? cost[cell] : 0;
             const int64_t stop = window.least + window.width - own - rests[(cell + 1) * states + s];
@@ -72,7 +76,8 @@ int pb_interval_spectrum(const int64_t *cost, ptrdiff_t cells, ptrdiff_t states,
         }
     for (ptrdiff_t s = 0; s < states && !stop_check->is_stopped; s++) {
         const polynomial p = below(paths[s], window.least + window.width);
-        if (p.length) add_multiple(window.counts + (p.lowest - window.least), 1, p.counts, p.length);
+        if (p.length)
+            add_multiple(window.counts + (p.lowest - window.least), 1, p.counts, p.length);
     }
     free(paths);
     free(space);
@@ -80,7 +85,8 @@ int pb_interval_spectrum(const int64_t *cost, ptrdiff_t cells, ptrdiff_t states,
 }
 
 /* Rectangles. Within a band, one costs the running sum after its last column minus that before its
- * first. It is tight if it starts no later than a cell of the top row, and one of the bottom row. */
+ * first. It is tight if it starts no later than a cell of the top row, and one of the bottom row.
+ */
 
 static int64_t count_in_band(pb_band band, ptrdiff_t top, ptrdiff_t bottom, const int64_t *costs,
                              int64_t *before, pb_window window) {
@@ -118,7 +124,9 @@ int pb_rectangle_spectrum(pb_cell_list cells, const int64_t *cost, ptrdiff_t top
             pb_add_cell(&band, bottom, cells.columns[cell]);
             costs[cells.columns[cell]] += cost[cell];
         }
-        if (pb_should_stop(stop_check, count_in_band(band, top, bottom, costs, costs + cells.width, window))) break;
+        if (pb_should_stop(stop_check,
+                           count_in_band(band, top, bottom, costs, costs + cells.width, window)))
+            break;
     }
     free(band.columns);
     free(costs);
@@ -157,15 +165,16 @@ static polynomial stumps_on(side s, ptrdiff_t cuts, int64_t width, double *count
 }
 
 /* Adds the trees that have a stump on each side. */
-static void add_trees(side holds, side fails, ptrdiff_t cuts, pb_window window, pb_stop_check *stop_check,
-                      double *scratch) {
+static void add_trees(side holds, side fails, ptrdiff_t cuts, pb_window window,
+                      pb_stop_check *stop_check, double *scratch) {
     const int64_t offset = holds.least + fails.least - window.least, width = window.width - offset;
     if (width <= 0) return;
     const polynomial p = stumps_on(holds, cuts, width, scratch);
     const polynomial q = stumps_on(fails, cuts, width, scratch + width);
     for (int64_t k = 0; k < p.length; k++) {
         if (!p.counts[k]) continue;
-        add_multiple(window.counts + offset + k, p.counts[k], q.counts, least_of(q.length, width - k));
+        add_multiple(window.counts + offset + k, p.counts[k], q.counts,
+                     least_of(q.length, width - k));
         if (pb_should_stop(stop_check, q.length)) return;
     }
 }

@@ -1,7 +1,8 @@
 /* Limits on the cost below any cut of a feature, from buckets of its values and with no sorting.
  *
- * The buckets only need to be monotone. They come from the bits of a value's distance to the median,
- * so that they widen along a heavy tail, and a commonest value is usually alone in its own. */
+ * The buckets only need to be monotone. They come from the bits of a value's distance to the
+ * median, so that they widen along a heavy tail, and a commonest value is usually alone in its own.
+ */
 enum {
     BUCKET_SAMPLE = 63,
     OCTAVES_BELOW = 12, /* around the sample's largest distance */
@@ -15,8 +16,8 @@ typedef double two_reals __attribute__((vector_size(16)));
 typedef uint64_t two_words __attribute__((vector_size(16)));
 
 typedef struct {
-    two_reals sums;  /* of the costs, and of their sizes */
-    two_words seen;  /* the bits that were 1 in some value, and those that were 0 */
+    two_reals sums; /* of the costs, and of their sizes */
+    two_words seen; /* the bits that were 1 in some value, and those that were 0 */
 } bucket;
 
 typedef struct {
@@ -42,13 +43,14 @@ static bucket_map map_from_sample(pb_features x, ptrdiff_t row) {
     if (!(reach > 1e-290 && reach < 1e290)) reach = 1;
     int bits = 0;
     while (bits < MOST_BUCKET_BITS && POINTS_PER_OCTAVE_BUCKET << (bits + 1) <= x.n) bits++;
-    return (bucket_map){centre, ldexp(reach, -OCTAVES_BELOW), ldexp(reach, OCTAVES_ABOVE), 52 - bits,
-                        (OCTAVES_BELOW + OCTAVES_ABOVE) << bits};
+    return (bucket_map){centre, ldexp(reach, -OCTAVES_BELOW), ldexp(reach, OCTAVES_ABOVE),
+                        52 - bits, (OCTAVES_BELOW + OCTAVES_ABOVE) << bits};
 }
 
 PB_INLINE vu buckets_of(bucket_map map, vd values) {
     vd offset = values - map.centre;
-    vd distance = vd_min(vd_max(vd_max(offset, -offset), vd_set(map.nearest)), vd_set(map.farthest));
+    vd distance =
+        vd_min(vd_max(vd_max(offset, -offset), vd_set(map.nearest)), vd_set(map.farthest));
     vu steps = ((vu)distance - (vu)vd_set(map.nearest)) >> map.shift;
     vu is_below = (vu)(offset < 0);
     return (steps ^ is_below) - is_below + (uint64_t)map.half;
@@ -93,8 +95,8 @@ static pb_cut_costs scan_buckets(const bucket *buckets, ptrdiff_t count) {
     return found;
 }
 
-static int cut_costs(pb_features x, ptrdiff_t feature, const double *cost, pb_stop_check *stop_check,
-                     pb_cut_costs *out) {
+static int cut_costs(pb_features x, ptrdiff_t feature, const double *cost,
+                     pb_stop_check *stop_check, pb_cut_costs *out) {
     const ptrdiff_t row = feature * x.n;
     const bucket_map map = map_from_sample(x, row);
     const ptrdiff_t count = 2 * map.half + 1;

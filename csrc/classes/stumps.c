@@ -28,7 +28,8 @@ PB_INLINE double costs_below(pb_stumps stumps, const void *cost, int is_int8, do
 void pb_cut_energies(pb_stumps stumps, const void *cost, int is_int8, double *energies) {
     if (stumps.count == 0) return;
     double *below = energies + stumps.directions - 1;
-    double total = is_int8 ? costs_below(stumps, cost, 1, below) : costs_below(stumps, cost, 0, below);
+    double total =
+        is_int8 ? costs_below(stumps, cost, 1, below) : costs_below(stumps, cost, 0, below);
     for (ptrdiff_t at = 0; at < stumps.count * stumps.directions; at += stumps.directions)
         energies[at] = total - below[at];
 }
@@ -56,6 +57,7 @@ void pb_cut_words(pb_stumps stumps, uint64_t *words) {
             memcpy(above, above - step, length * sizeof *above);
         for (; rank < stumps.cuts[k]; rank++)
             above[stumps.order[rank] / 64] ^= (uint64_t)1 << stumps.order[rank] % 64;
-        for (ptrdiff_t w = 0; stumps.directions == 2 && w < length; w++) above[length + w] = ~above[w];
+        for (ptrdiff_t w = 0; stumps.directions == 2 && w < length; w++)
+            above[length + w] = ~above[w];
     }
 }

@@ -6,8 +6,9 @@
  * An outer cut `a` sweeps down a feature, so that it holds on more and more points. Each point that
  * joins adds its cost to a histogram, under its highest cut on every feature. Summed along each
  * feature, the histogram gives `both[b]`, the cost of the points on which a and b both hold. The
- * other three cells of the pair follow by subtraction. Only one row of pairs exists at a time, so it
- * stays in the nearest cache; and a point enters only where a cut holds, so sparse features are cheap.
+ * other three cells of the pair follow by subtraction. Only one row of pairs exists at a time, so
+ * it stays in the nearest cache; and a point enters only where a cut holds, so sparse features are
+ * cheap.
  *
  * The cut numbered `cuts`, after the real ones, always holds. As the outer cut, it gives each cut's
  * own cost, `alone[b]`. As the inner one, it stands for a leaf that is not split. */
@@ -30,9 +31,10 @@ typedef struct {
     double *spread;    /* for each byte, its bits as eight doubles */
     double *histogram; /* a row: the cost of the points under `a`, by their highest cuts */
     double *both, *alone;
-    double *slopes;    /* four rows, for marginals */
-    double *gains;     /* a row, for marginals */
-    double *cut_histograms;   /* a histogram for each outer cut, if the points come in chunks; or NULL */
+    double *slopes; /* four rows, for marginals */
+    double *gains;  /* a row, for marginals */
+    double
+        *cut_histograms; /* a histogram for each outer cut, if the points come in chunks; or NULL */
     ptrdiff_t step;
     pb_stop_check *stop_check;
 } sweep;
@@ -43,7 +45,8 @@ static sweep open_sweep(const pb_cuts c, pb_stop_check *stop_check) {
     ptrdiff_t row = (c.cuts + 1) * s.step;
     ptrdiff_t for_marginals = c.labels == 1 ? 5 * row : 0;
     ptrdiff_t for_histograms = c.labels == 1 && c.chunks > 1 ? (c.cuts + 1) * row : 0;
-    s.memory = pb_allocate((SPREAD_SIZE + 3 * row + for_marginals + for_histograms) * sizeof(double));
+    s.memory =
+        pb_allocate((SPREAD_SIZE + 3 * row + for_marginals + for_histograms) * sizeof(double));
     if (!s.memory) return s;
     s.spread = s.memory;
     s.histogram = s.spread + SPREAD_SIZE;
@@ -83,7 +86,7 @@ PB_INLINE void enter_point(const int32_t *entry, int32_t lowest, const vd weight
                            double *histogram, ptrdiff_t step) {
     for (;; entry += PB_READ_AHEAD) {
         ptrdiff_t b[PB_READ_AHEAD];
-        PB_UNROLL for (int k = 0; k < PB_READ_AHEAD; k++) b[k] = entry[k];
+    PB_UNROLL for (int k = 0; k < PB_READ_AHEAD; k++) b[k] = entry[k];
         PB_UNROLL for (int k = 0; k < PB_READ_AHEAD; k++) {
             if (b[k] < lowest) return;
             EACH_VECTOR add_to(histogram + b[k] * step + at, weight[at / LANES]);

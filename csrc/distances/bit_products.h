@@ -7,8 +7,7 @@ enum { FIELD_BITS = 5, FIELDS = 13, BATCH_VECTORS = PB_BATCH / LANES };
 /* sums[j] += weights[i] for each bit i of words[j]; both have rows of PB_BATCH. */
 static void add_products(const uint64_t *words, ptrdiff_t n, const double *weights, double *sums) {
     vd tables[FIELDS][1 << FIELD_BITS][BATCH_VECTORS] __attribute__((aligned(64)));
-    for (int field = 0; field < FIELDS; field++)
-        PB_UNROLL for (int v = 0; v < BATCH_VECTORS; v++) {
+    for (int field = 0; field < FIELDS; field++) PB_UNROLL for (int v = 0; v < BATCH_VECTORS; v++) {
             tables[field][0][v] = vd_set(0);
             for (int bit = 0; bit < pb_min(FIELD_BITS, 64 - field * FIELD_BITS); bit++) {
                 vd weight = vd_load(weights + (field * FIELD_BITS + bit) * PB_BATCH + v * LANES);

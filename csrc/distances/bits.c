@@ -11,7 +11,8 @@ enum { CALL_WORDS = 16 }; /* counting one pair costs as much to start as this ma
  * 1 <= words < 2^25. */
 int pb_hamming(pb_bits a, pb_bits b, ptrdiff_t words, int upper, int32_t *out,
                ptrdiff_t out_stride) {
-    if (pb_active->counting->hamming_tile && b.columns >= FEWEST_TILE_COLUMNS && a.columns * b.columns >= 256 &&
+    if (pb_active->counting->hamming_tile && b.columns >= FEWEST_TILE_COLUMNS &&
+        a.columns * b.columns >= 256 &&
         a.columns * (words + CALL_WORDS) >= pb_active->counting->tile_passes * words)
         return pb_active->counting->hamming_tile(a, b, words, upper, out, out_stride);
     /* The longer side goes outside, so that it is read once while the shorter stays in cache. */
@@ -21,9 +22,9 @@ int pb_hamming(pb_bits a, pb_bits b, ptrdiff_t words, int upper, int32_t *out,
         for (ptrdiff_t i = 0; i < outer.columns; i++)
             for (ptrdiff_t j = upper ? i : 0; j < inner.columns; j++) {
                 int32_t *cell = out + (swap ? j * out_stride + i : i * out_stride + j);
-                int64_t count = pb_active->counting->count_differences(outer.words + i * outer.stride + first,
-                                                             inner.words + j * inner.stride + first,
-                                                             pb_min(PAIR_WORDS, words - first));
+                int64_t count = pb_active->counting->count_differences(
+                    outer.words + i * outer.stride + first, inner.words + j * inner.stride + first,
+                    pb_min(PAIR_WORDS, words - first));
                 *cell = (first ? *cell : 0) + (int32_t)count;
             }
     return PB_OK;
@@ -33,8 +34,7 @@ enum { SQUARE = 32 };
 
 PB_INLINE void transpose_square(const int32_t *from, ptrdiff_t stride, int32_t (*square)[SQUARE]) {
     typedef int32_t four __attribute__((vector_size(16), aligned(4), may_alias));
-    for (int i = 0; i < SQUARE; i += 4)
-        PB_UNROLL for (int j = 0; j < SQUARE; j += 4) {
+    for (int i = 0; i < SQUARE; i += 4) PB_UNROLL for (int j = 0; j < SQUARE; j += 4) {
             four x[4];
             PB_UNROLL for (int k = 0; k < 4; k++) x[k] = *(const four *)(from + (i + k) * stride + j);
             PB_UNROLL for (int stage = 0; stage < 2; stage++) {

@@ -66,7 +66,8 @@ int pb_hamming(pb_bits a, pb_bits b, ptrdiff_t words, int upper, int32_t *out,
                ptrdiff_t out_stride);
 void pb_mirror(const int32_t *from, int32_t *to, ptrdiff_t stride, ptrdiff_t rows,
                ptrdiff_t columns);
-/* Up to eight words of each column, from `first` on: word w of column j goes to out[w stride + j]. */
+/* Up to eight words of each column, from `first` on: word w of column j goes to out[w stride + j].
+ */
 void pb_regroup_words(pb_bits a, ptrdiff_t first, ptrdiff_t words, uint64_t *out, ptrdiff_t stride);
 int pb_column_dots(pb_bits a, ptrdiff_t words, const double *row_weights, double *out);
 int pb_row_dots(pb_bits a, ptrdiff_t words, const double *column_weights, double *out);
@@ -101,6 +102,7 @@ int pb_mark_beaten(const int32_t *counts, ptrdiff_t n, int64_t errors, const int
 void pb_close_order(uint64_t *above, ptrdiff_t n, ptrdiff_t words, uint64_t *scratch);
 
 /* Transposes the square of bits in 64 words; or in 64 vectors of words, one square to a lane. */
+/* clang-format off */
 #define PB_TRANSPOSE_BITS(x)                                                           \
     do {                                                                               \
         uint64_t mask = 0x00000000ffffffff;                                            \
@@ -112,5 +114,6 @@ void pb_close_order(uint64_t *above, ptrdiff_t n, ptrdiff_t words, uint64_t *scr
                     x[i] ^= swapped << step;                                           \
                 }                                                                      \
     } while (0)
+/* clang-format on */
 
 #endif

@@ -18,10 +18,11 @@
 #define ENTRY(high, low, x) (HALF_DISTANCE(low, x) | HALF_DISTANCE(high, x) << 4)
 #define FOUR_ENTRIES(high, low, x) \
     ENTRY(high, low, x), ENTRY(high, low, x + 1), ENTRY(high, low, x + 2), ENTRY(high, low, x + 3)
-#define ROW(high, low)                                                                 \
+#define ROW(high, low)                                                                   \
     {FOUR_ENTRIES(high, low, 0), FOUR_ENTRIES(high, low, 4), FOUR_ENTRIES(high, low, 8), \
      FOUR_ENTRIES(high, low, 12)}
-#define FOUR_ROWS(high, low) ROW(high, low), ROW(high, low + 1), ROW(high, low + 2), ROW(high, low + 3)
+#define FOUR_ROWS(high, low) \
+    ROW(high, low), ROW(high, low + 1), ROW(high, low + 2), ROW(high, low + 3)
 #define ROWS(high) FOUR_ROWS(high, 0), FOUR_ROWS(high, 4), FOUR_ROWS(high, 8), FOUR_ROWS(high, 12)
 static const uint8_t half_distances[256][16] __attribute__((aligned(64))) = {
     ROWS(0), ROWS(1), ROWS(2),  ROWS(3),  ROWS(4),  ROWS(5),  ROWS(6),  ROWS(7),
@@ -37,8 +38,8 @@ typedef uint16_t v16 __attribute__((vector_size(32), may_alias));
 #define LOW_NIBBLES 0x0f0f0f0f0f0f0f0f
 
 enum {
-    GROUP = 7,                   /* look-ups whose sum fits 4 bits */
-    BLOCK_WORDS = 7,             /* 16 groups, whose sum fits 8 bits */
+    GROUP = 7,       /* look-ups whose sum fits 4 bits */
+    BLOCK_WORDS = 7, /* 16 groups, whose sum fits 8 bits */
     BLOCK_NIBBLES = 16 * BLOCK_WORDS,
     RUN_WORDS = 292 * BLOCK_WORDS, /* blocks whose sum fits 16 bits */
     PANEL_VECTORS = 4,
@@ -57,7 +58,7 @@ PB_INLINE int64_t count_bits(const uint64_t *a, const uint64_t *b, int paired, p
     ptrdiff_t w = 0;
     for (; w + 16 <= words; w += 16) {
         v8 counts = {0};
-        PB_UNROLL for (int v = 0; v < 16; v += 4) {
+    PB_UNROLL for (int v = 0; v < 16; v += 4) {
             vu x = paired ? vu_load(a + w + v) ^ vu_load(b + w + v) : vu_load(a + w + v);
             counts += look_up(ones, (v8)(x & LOW_NIBBLES)) +
                       look_up(ones, (v8)((x >> 4) & LOW_NIBBLES));

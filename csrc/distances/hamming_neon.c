@@ -33,8 +33,7 @@ static void hamming_square(const uint64_t *a[SIDE], const uint64_t *b[SIDE], ptr
                            int32_t totals[SIDE][SIDE]) {
     for (ptrdiff_t first = 0; first < words; first += WORDS_PER_BYTE_SUM) {
         uint8x16_t counts[SIDE][SIDE] = {{{0}}};
-        for (ptrdiff_t w = first; w < pb_min(first + WORDS_PER_BYTE_SUM, words); w += 2)
-            PB_UNROLL for (int i = 0; i < SIDE; i++)
+        for (ptrdiff_t w = first; w < pb_min(first + WORDS_PER_BYTE_SUM, words); w += 2) PB_UNROLL for (int i = 0; i < SIDE; i++)
                 PB_UNROLL for (int j = 0; j < SIDE; j++)
                     counts[i][j] +=
                         vcntq_u8(load_pair(a[i] + w, words - w) ^ load_pair(b[j] + w, words - w));

@@ -42,7 +42,8 @@ int64_t pb_lower_lead(pb_bits losses, ptrdiff_t words, const int64_t *rivals, pt
         int64_t margin = wins_ties[rivals[at]];
         int64_t size = pb_min(lead, lists->n_wrong) + pb_min(lists->size - lead, lists->n_right);
         int64_t all_errors = pb_active->counting->count_ones(column, words);
-        int64_t errors = (size + all_errors - pb_active->counting->count_differences(column, mask, words)) / 2;
+        int64_t errors =
+            (size + all_errors - pb_active->counting->count_differences(column, mask, words)) / 2;
         /* Each step swaps the last wrong row of the subsample for the next right one. */
         for (; errors < lead + margin; lead--) {
             if (lead == 0) return -1;
@@ -59,7 +60,7 @@ int pb_mark_beaten(const int32_t *counts, ptrdiff_t n, int64_t errors, const int
     int64_t has_unknown = 0; /* in its sign */
     for (ptrdiff_t first = 0; first < n; first += 64) {
         uint64_t unbeaten = UINT64_MAX;
-        PB_UNROLL_BY(4) for (ptrdiff_t k = pb_min(first + 64, n) - 1; k >= first; k--) {
+    PB_UNROLL_BY(4) for (ptrdiff_t k = pb_min(first + 64, n) - 1; k >= first; k--) {
             int64_t lead = leads[counts[k]];
             unbeaten = 2 * unbeaten + ((uint64_t)(errors - rivals[k] - lead) >> 63);
             has_unknown |= lead - 1;

@@ -9,7 +9,7 @@ PB_INLINE vu pack_word(const uint8_t *x, ptrdiff_t stride, uint64_t (*words)[PAC
     vu bytes[8], seen = {0};
     for (int group = 0; group < 8; group++) {
         vu gathered = {0};
-        PB_UNROLL for (int bit = 0; bit < 8; bit++) {
+    PB_UNROLL for (int bit = 0; bit < 8; bit++) {
             vu row = vu_load(x + (8 * group + bit) * stride);
             seen |= row;
             gathered |= row << bit;

@@ -1,7 +1,8 @@
 /* Sums of absolute or squared differences between many real columns, tiled as a matrix product.
  *
  * Each difference is formed, so near-equal columns lose nothing, as they would through a Gram
- * matrix. On AMD's cores the subtraction is free: it runs on other pipes than the multiplication. */
+ * matrix. On AMD's cores the subtraction is free: it runs on other pipes than the multiplication.
+ */
 enum { DISTANCE_ROWS = 4, DISTANCE_DEPTH = 64 };
 
 typedef vd distance_panel[DISTANCE_DEPTH][TILE_VECTORS];
@@ -17,7 +18,7 @@ static void pack_reals(pb_reals x, ptrdiff_t first, ptrdiff_t depth, distance_pa
     for (ptrdiff_t j = 0; x.column_stride != 1 && j < padded; j += LANES)
         for (ptrdiff_t k = 0; k < depth; k++) {
             vd row;
-            PB_UNROLL for (int lane = 0; lane < LANES; lane++)
+    PB_UNROLL for (int lane = 0; lane < LANES; lane++)
                 row[lane] = values[k * x.row_stride + pb_min(j + lane, x.columns - 1) * x.column_stride];
             panels[j / TILE_COLUMNS][k][j / LANES % TILE_VECTORS] = row;
         }

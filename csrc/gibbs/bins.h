@@ -11,7 +11,8 @@ typedef struct {
     double powers[3][BIN_RUN];
 } binned_run;
 
-PB_INLINE void place_in_bins(const double *energy, ptrdiff_t n, pb_binning binning, binned_run *run) {
+PB_INLINE void place_in_bins(const double *energy, ptrdiff_t n, pb_binning binning,
+                             binned_run *run) {
     const vu mantissa = (vu){0} + (((uint64_t)1 << MANTISSA_BITS) - 1);
     for (ptrdiff_t i = 0; i < n; i += LANES) {
         vd height = load_padded(energy + i, n - i, binning.low) - binning.low;
@@ -20,7 +21,7 @@ PB_INLINE void place_in_bins(const double *energy, ptrdiff_t n, pb_binning binni
         vd u = (vd)((place << binning.bits & mantissa) | (vu)vd_set(1)) - 1.5;
         vu cell = bin * PB_BIN_MOMENTS;
         memcpy(run->cells + i, &cell, sizeof cell);
-        PB_UNROLL for (int k = 0; k < 3; k++, u *= u) vd_store(run->powers[k] + i, u);
+    PB_UNROLL for (int k = 0; k < 3; k++, u *= u) vd_store(run->powers[k] + i, u);
     }
 }
 

@@ -35,10 +35,11 @@ static void add_those_with_mass(const double *energy, const double *log_prior, p
     double kept[2][BLOCK];
     for (ptrdiff_t i = 0, count = 0; i < n; i++) {
         kept[0][count] = energy[i];
-kept[1][count] = log_prior ? log_prior[i] : 0;
+        kept[1][count] = log_prior ? log_prior[i] : 0;
         count += has_mass(energy, log_prior, i);
         if (count < BLOCK && i < n - 1) continue;
-        pb_active->gibbs->gibbs_sums(kept[0], kept[1], count, beta, origin, temperatures, moments, sums);
+        pb_active->gibbs->gibbs_sums(kept[0], kept[1], count, beta, origin, temperatures, moments,
+                                     sums);
         count = 0;
     }
 }
@@ -47,7 +48,8 @@ int pb_gibbs(const double *energy, const double *log_prior, ptrdiff_t n, const d
              ptrdiff_t temperatures, int moments, double *out) {
     pb_range range = pb_active->gibbs->range(energy, n), prior = {0, 0};
     if (log_prior) prior = pb_active->gibbs->range(log_prior, n);
-    int has_infinite = range.high == INFINITY, all_have_mass = !has_infinite && prior.low > -INFINITY;
+    int has_infinite = range.high == INFINITY,
+        all_have_mass = !has_infinite && prior.low > -INFINITY;
     if (!(range.low > -INFINITY && prior.high < INFINITY)) return 0;
     if (!all_have_mass) range = (pb_range){INFINITY, -INFINITY};
     for (ptrdiff_t i = 0; !all_have_mass && i < n; i++)
@@ -65,17 +67,17 @@ int pb_gibbs(const double *energy, const double *log_prior, ptrdiff_t n, const d
         for (ptrdiff_t t = 0; t < count; t++) {
             if (!isfinite(beta[t]) || (has_infinite && beta[t] < 0)) return 0;
             origin[t] = beta[t] >= 0 ? range.low : range.high;
-sums[t] = pb_empty_sum;
+            sums[t] = pb_empty_sum;
         }
-        (all_have_mass ? pb_active->gibbs->gibbs_sums : add_those_with_mass)(energy, log_prior, n, beta,
-                                                                      origin, count, moments, sums);
+        (all_have_mass ? pb_active->gibbs->gibbs_sums : add_those_with_mass)(
+            energy, log_prior, n, beta, origin, count, moments, sums);
         for (ptrdiff_t t = 0; t < count; t++) {
             double shifted = pb_log_of_sum(sums + t) + log_scale;
             double kl = -beta[t] * sums[t].mean - shifted;
             *out++ = shifted - beta[t] * origin[t];
             if (!moments) continue;
             *out++ = origin[t] + sums[t].mean;
-*out++ = sums[t].spread;
+            *out++ = sums[t].spread;
             /* Against a prior of mass at most 1 the divergence is negative only by rounding. */
             *out++ = kl < 0 && (!log_prior || kl > -1e-12) ? 0 : kl;
         }
@@ -86,8 +88,8 @@ sums[t] = pb_empty_sum;
 static double log_mass(const double *energy, const double *log_prior, ptrdiff_t first,
                        ptrdiff_t stop, double beta, double origin) {
     pb_sum sum = pb_empty_sum;
-    pb_active->gibbs->gibbs_sums(energy + first, log_prior ? log_prior + first : NULL, stop - first, &beta,
-                          &origin, 1, 0, &sum);
+    pb_active->gibbs->gibbs_sums(energy + first, log_prior ? log_prior + first : NULL, stop - first,
+                                 &beta, &origin, 1, 0, &sum);
     return pb_log_of_sum(&sum);
 }
 
@@ -99,16 +101,13 @@ ptrdiff_t pb_gibbs_quantile(const double *energy, const double *log_prior, ptrdi
         ptrdiff_t middle = (first + stop) / 2;
         double share = 1 / (1 + exp(log_mass(energy, log_prior, middle, stop, beta, origin) -
                                     log_mass(energy, log_prior, first, middle, beta, origin)));
-        if (level < share)
-            {
-stop = middle;
-level /= share;
-}
-        else
-            {
-first = middle;
-level = (level - share) / (1 - share);
-}
+        if (level < share) {
+            stop = middle;
+            level /= share;
+        } else {
+            first = middle;
+            level = (level - share) / (1 - share);
+        }
         level = fmin(level, 1 - 0x1p-53);
     }
     return first;

@@ -12,8 +12,9 @@ typedef struct {
     double max, rest, mean, spread;
 } pb_sum;
 
-/* An energy's *place* is `offset` plus its height above `low`, which counts up to `farthest`. Its bin
- * is the place's exponent and its first `bits` bits, counted from those of the offset, a power of 2. */
+/* An energy's *place* is `offset` plus its height above `low`, which counts up to `farthest`. Its
+ * bin is the place's exponent and its first `bits` bits, counted from those of the offset, a power
+ * of 2. */
 typedef struct {
     double low, farthest, offset;
     int bits;
@@ -32,9 +33,10 @@ typedef struct pb_gibbs_kernels {
     double (*linear_log_sum)(const int32_t *counts, const double *x, const double *y,
                              const double *log_prior, ptrdiff_t n, const double slopes[3]);
 
-    /* Adds weight * u^k to each bin's k-th moment, where u in [-1/2, 1/2) is the place within it. */
-    void (*bin_moments)(const double *energy, const double *weights, ptrdiff_t n, pb_binning binning,
-                        double *moments);
+    /* Adds weight * u^k to each bin's k-th moment, where u in [-1/2, 1/2) is the place within it.
+     */
+    void (*bin_moments)(const double *energy, const double *weights, ptrdiff_t n,
+                        pb_binning binning, double *moments);
     /* `table` has rows of `bins`: their centres, their widths, and then each moment over k!. */
     double (*binned_log_sum)(const double *table, ptrdiff_t bins, double beta, double horizon);
 } pb_gibbs_kernels;

@@ -1,4 +1,5 @@
-/* With PB_EMULATE_AVX512, the C tests run the AVX-512 files through SIMDe on a CPU with only AVX2. */
+/* With PB_EMULATE_AVX512, the C tests run the AVX-512 files through SIMDe on a CPU with only AVX2.
+ */
 #ifdef PB_EMULATE_AVX512
 #define SIMDE_ENABLE_NATIVE_ALIASES
 #include <simde/x86/avx512.h>

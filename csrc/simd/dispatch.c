@@ -2,21 +2,21 @@
 #include "pacbound.h"
 
 /* A back end takes its counting of bits from one instruction set, and its vectors from one. */
-#define DEFINE_BACKEND(backend, bits, vectors) \
-    extern const struct pb_counting_kernels pb_counting_##bits; \
+#define DEFINE_BACKEND(backend, bits, vectors)                       \
+    extern const struct pb_counting_kernels pb_counting_##bits;      \
     extern const struct pb_distances_kernels pb_distances_##vectors; \
-    extern const struct pb_gibbs_kernels pb_gibbs_##vectors; \
-    extern const struct pb_chaining_kernels pb_chaining_##vectors; \
-    extern const struct pb_classes_kernels pb_classes_##vectors; \
-    extern const struct pb_tails_kernels pb_tails_##vectors; \
-    static const pb_backend pb_##backend = { \
-        .name = #backend, \
-        .counting = &pb_counting_##bits, \
-        .distances = &pb_distances_##vectors, \
-        .gibbs = &pb_gibbs_##vectors, \
-        .chaining = &pb_chaining_##vectors, \
-        .classes = &pb_classes_##vectors, \
-        .tails = &pb_tails_##vectors, \
+    extern const struct pb_gibbs_kernels pb_gibbs_##vectors;         \
+    extern const struct pb_chaining_kernels pb_chaining_##vectors;   \
+    extern const struct pb_classes_kernels pb_classes_##vectors;     \
+    extern const struct pb_tails_kernels pb_tails_##vectors;         \
+    static const pb_backend pb_##backend = {                         \
+        .name = #backend,                                            \
+        .counting = &pb_counting_##bits,                             \
+        .distances = &pb_distances_##vectors,                        \
+        .gibbs = &pb_gibbs_##vectors,                                \
+        .chaining = &pb_chaining_##vectors,                          \
+        .classes = &pb_classes_##vectors,                            \
+        .tails = &pb_tails_##vectors,                                \
     }
 
 DEFINE_BACKEND(portable, portable, portable);
@@ -59,8 +59,8 @@ static unsigned saved_registers(void) {
 
 /* Every extension that a back end's target names, or that a compiler takes it to imply. Real CPUs
  * have them together, but a hypervisor can hide any one. */
-static const unsigned AVX2_IN_LEAF_1 = bit_SSE3 | bit_SSSE3 | bit_SSE4_1 | bit_SSE4_2 | bit_POPCNT |
-                                       bit_OSXSAVE | bit_AVX | bit_FMA;
+static const unsigned AVX2_IN_LEAF_1 =
+    bit_SSE3 | bit_SSSE3 | bit_SSE4_1 | bit_SSE4_2 | bit_POPCNT | bit_OSXSAVE | bit_AVX | bit_FMA;
 static const unsigned AVX512_IN_LEAF_1 = bit_F16C;
 static const unsigned AVX512_IN_LEAF_7 = bit_AVX512F | bit_AVX512BW | bit_AVX512DQ | bit_AVX512VL;
 

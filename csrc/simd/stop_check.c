@@ -20,7 +20,8 @@ static double now(void) {
 }
 
 int pb_ask_if_due(pb_stop_check *stop_check) {
-    if (stop_check->is_stopped) return 1; /* the work stays high, so every later call comes here too */
+    if (stop_check->is_stopped)
+        return 1; /* the work stays high, so every later call comes here too */
     double time = now();
     if (stop_check->asked_at == 0) stop_check->asked_at = time;
     if (stop_check->should_stop && time - stop_check->asked_at >= SECONDS_BETWEEN_QUESTIONS) {

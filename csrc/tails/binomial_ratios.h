@@ -11,7 +11,8 @@ PB_INLINE vd falling_8(vd x) {
 static pb_series binomial_ratios(double k, double rest, double odds, double tolerance) {
     static const double steps[RATIO_STRIDE] = {0, 1, 2, 3, 4, 5, 6, 7};
     double factors[RATIO_STRIDE], first_terms[RATIO_STRIDE] = {1};
-    for (int j = 0; j < RATIO_STRIDE; j++) factors[j] = odds * (k - steps[j]) / (rest + 1 + steps[j]);
+    for (int j = 0; j < RATIO_STRIDE; j++)
+        factors[j] = odds * (k - steps[j]) / (rest + 1 + steps[j]);
     for (int j = 1; j < RATIO_STRIDE; j++) first_terms[j] = first_terms[j - 1] * factors[j - 1];
 
     const double odds_4 = (odds * odds) * (odds * odds), odds_8 = odds_4 * odds_4;

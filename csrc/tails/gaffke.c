@@ -1,7 +1,8 @@
 /* Gaffke's tail G(a) = P(sum a_i E_i >= 0), for independent unit exponentials, and its inverse.
  *
  * "Computing G" in docs/gaffke.md derives the recurrence, the series and its remainder, and has the
- * symbols used here: L(z) = 1/prod(1 - z a_i), the point c, the step h, and b_i = a_i/(1 - c a_i). */
+ * symbols used here: L(z) = 1/prod(1 - z a_i), the point c, the step h, and b_i = a_i/(1 - c a_i).
+ */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,14 +11,14 @@
 #include "tails.h"
 
 enum {
-    MOST_TIES = 256,         /* distinct values that are worth counting once each */
-    POINTS_PER_TIE = 64,     /* a tied value costs a logarithm, or about so many single ones */
-    TIE_SLOTS = 1024,        /* of the hash table that finds them */
-    PLAIN_NODES = 64,        /* of the series, before its tiny terms are summarised */
-    POWERS = 12,             /* sums of powers in that summary */
+    MOST_TIES = 256,     /* distinct values that are worth counting once each */
+    POINTS_PER_TIE = 64, /* a tied value costs a logarithm, or about so many single ones */
+    TIE_SLOTS = 1024,    /* of the hash table that finds them */
+    PLAIN_NODES = 64,    /* of the series, before its tiny terms are summarised */
+    POWERS = 12,         /* sums of powers in that summary */
     MOST_SADDLE_STEPS = 100,
     MOST_ROOT_STEPS = 200,
-    PLAIN_SECANT_STEPS = 12  /* after these, every other step halves the bracket */
+    PLAIN_SECANT_STEPS = 12 /* after these, every other step halves the bracket */
 };
 
 /* Work is counted in steps of the recurrence. Up to SHORT_RECURRENCE the series cannot be cheaper.
@@ -27,17 +28,17 @@ static const double SHORT_RECURRENCE = 1000, MOST_STEPS = 0x1p30, MOST_STEPS_PER
 /* Relative allowances: for the series as a whole, and for each rounded step behind a result. */
 static const double SERIES_ERROR = 2e-11, STEP_ERROR = 1e-15;
 
-static const double LOWEST_TERM = -1e100;     /* raising a term to it can only raise G */
-static const double LEAST_CHANCE = 1e-300;    /* added at each step, so underflow errs upward */
-static const double LARGEST_PRODUCT = 1e150;  /* with its inverse, where a logarithm is taken */
-static const double PRODUCT_ERROR = 600;      /* of that logarithm, in units of STEP_ERROR */
-static const double TINY_ANGLE = 1.0 / 32;    /* up to this |t b|, POWERS terms give atan(t b) */
-static const double ROOT_TOLERANCE = 6e-10;   /* nats below the level at which a root is accepted */
+static const double LOWEST_TERM = -1e100;    /* raising a term to it can only raise G */
+static const double LEAST_CHANCE = 1e-300;   /* added at each step, so underflow errs upward */
+static const double LARGEST_PRODUCT = 1e150; /* with its inverse, where a logarithm is taken */
+static const double PRODUCT_ERROR = 600;     /* of that logarithm, in units of STEP_ERROR */
+static const double TINY_ANGLE = 1.0 / 32;   /* up to this |t b|, POWERS terms give atan(t b) */
+static const double ROOT_TOLERANCE = 6e-10;  /* nats below the level at which a root is accepted */
 
 /* The nonzero terms a_i, scaled so that the largest is 1. */
 typedef struct {
-    double *single; /* those that occur once, padded with zeros for the vector loops */
-    double *tilted; /* scratch: their b_i */
+    double *single;      /* those that occur once, padded with zeros for the vector loops */
+    double *tilted;      /* scratch: their b_i */
     double *tied, *ties; /* the others, and how often each occurs */
     ptrdiff_t n_single, n_tied;
     double positives, negatives; /* how many there are of each sign, ties included */
@@ -77,7 +78,8 @@ static void scale_terms(double *a, ptrdiff_t n, double largest) {
     }
 }
 
-/* The terms for a supposed mean of `shift`: each value minus its share, and the unseen worst case. */
+/* The terms for a supposed mean of `shift`: each value minus its share, and the unseen worst case.
+ */
 static void collect_terms(terms *x, const pb_points *p, double shift) {
     double top = p->top * (1 - shift), largest = top;
     x->n_single = x->n_tied = 0;
@@ -275,7 +277,8 @@ static double by_series(terms *x, double steps_left, int *is_accurate) {
         steps_left -= work;
         int is_out_of_steps = must_stop(x, work) || steps_left <= 0;
         for (int k = 0; k < PB_NODES; k++) {
-            /* The term is the real part of factor / (product (c + i t)), whose divisor is u + i v. */
+            /* The term is the real part of factor / (product (c + i t)), whose divisor is u + i v.
+             */
             polar factor = polar_factor(x, &tiny, c, t[k]);
             double shrink = exp(-factor.log_square / 2);
             double u = re[k] * c - im[k] * t[k], v = re[k] * t[k] + im[k] * c;
@@ -393,8 +396,12 @@ __attribute__((noinline)) static int tail_or_limit(pb_points points, const doubl
     ptrdiff_t room = points.n + 1 + PB_PAIR_PADDING;
     double *space = malloc(4 * (size_t)room * sizeof *space);
     if (!space) return PB_NO_MEMORY;
-    terms x = {.single = space, .tilted = space + room, .tied = space + 2 * room,
-               .ties = space + 3 * room, .stop_check = stop_check, .status = PB_OK};
+    terms x = {.single = space,
+               .tilted = space + room,
+               .tied = space + 2 * room,
+               .ties = space + 3 * room,
+               .stop_check = stop_check,
+               .status = PB_OK};
     *out = log_level ? upper_limit(&x, &points, *log_level) : log_tail(&x, &points, 0);
     free(space);
     return x.status;

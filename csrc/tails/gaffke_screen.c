@@ -9,7 +9,8 @@
 
 enum { MOST_PASSES = 6 };
 static const double LEAST_TILT = 1e-9, FIRST_TILT_AT_MOST = 0.9; /* six halvings stay off 1 */
-static const double ERROR_PER_POINT = 1e-14, SERIES_ERROR = 1e-8; /* the latter so that both agree */
+static const double ERROR_PER_POINT = 1e-14,
+                    SERIES_ERROR = 1e-8; /* the latter so that both agree */
 /* How far G may lie below the limit, if S has its mean at 0 and a wide spread: 0.92 for a Gaussian,
  * and 1 for an exponential. An error here would lose a victory, and never invent one. */
 static const double WIDEST_GAP = 1.05;

@@ -3,8 +3,8 @@
  * F(t) is the chance that at most k of k + t errors fall among the labelled points. Put the points
  * in a random order and call the first k + t errors. Then F(t) = P(T >= t), where T counts the test
  * points before labelled point number k + 1. That law is beta-binomial and log-concave, so g is
- * concave and Newton's steps close in fast. They only propose: a t is ruled out when g(t) is negative
- * with every rounding error taken against us, and the answer is one less than such a t. */
+ * concave and Newton's steps close in fast. They only propose: a t is ruled out when g(t) is
+ * negative with every rounding error taken against us, and the answer is one less than such a t. */
 #include <float.h>
 #include <math.h>
 
@@ -28,7 +28,8 @@ static double difference_of_products(double a, double b, double c, double d) {
 }
 
 /* At least log P(exactly k of the k + t errors are labelled), less log_level. At the rate
- * (k + t) / (n + u), that chance is the product of two binomial masses over a third, at its peak. */
+ * (k + t) / (n + u), that chance is the product of two binomial masses over a third, at its peak.
+ */
 static double highest_log_mass(problem x, double t) {
     const double points = x.n + x.u, errors = x.k + t;
     const double wrong = errors / points, right = (points - errors) / points;
@@ -51,8 +52,8 @@ static double highest_log_mass(problem x, double t) {
     return total + 16 * DBL_EPSILON * sizes;
 }
 
-/* At least F(t) over that chance; infinite if it is vast, or if the stop check says to stop. Each term
- * moves one more error from the labelled points to the test points. */
+/* At least F(t) over that chance; infinite if it is vast, or if the stop check says to stop. Each
+ * term moves one more error from the labelled points to the test points. */
 static double highest_tail_over_mass(problem x, double t, pb_stop_check *stop_check) {
     const double last = fmin(x.k, x.u - t), right = x.n - x.k;
     double sum = 1, term = 1, moved = 0;
@@ -91,7 +92,8 @@ static double chernoff_bound(problem x) {
     return fmin(ceil((x.n + x.u) * rate * margin - x.k), x.u);
 }
 
-double pb_most_test_errors(double k, double n, double u, double log_level, pb_stop_check *stop_check) {
+double pb_most_test_errors(double k, double n, double u, double log_level,
+                           pb_stop_check *stop_check) {
     if (k >= n || log_level == -INFINITY) return u;
     problem x = {k, n, u, log_level, 0};
     if (n + u >= MOST_POINTS) return chernoff_bound(x);

@@ -2,7 +2,8 @@
  *
  * Moving p away from q shrinks one of the two masses, s, to s exp(-u), and adds d = s - s exp(-u)
  * to the other, t. Then kl = s (u + expm1(-u)) + t (d/t - log1p(d/t)): two non-negative terms, and
- * convex in u with slope d/(t + d). So every Newton step lands beyond the root, on the safe side. */
+ * convex in u with slope d/(t + d). So every Newton step lands beyond the root, on the safe side.
+ */
 enum { KL_BLOCK = 64, KL_NEWTON_STEPS = 4 };
 
 #define KL_LONGEST 800.0  /* exp(-u) is 0 from here on */

@@ -16,7 +16,8 @@ static double prepare(pb_strata strata, const double *x, double *past, pb_game *
     double *totals = past, *seen = past + strata.count;
     double total = 0, number = 0, squares = 0, *step = game->steps;
     for (ptrdiff_t round = 0; round < strata.rounds; round++) {
-        const double overall = (0.5 + total) / (1 + number), noise = (0.25 + squares) / (1 + number);
+        const double overall = (0.5 + total) / (1 + number),
+                     noise = (0.25 + squares) / (1 + number);
         pb_round sums = {0, 0, 0, 0};
         for (ptrdiff_t h = 0; h < strata.count; h++) {
             const int64_t k = strata.dealt[round * strata.count + h];
@@ -43,7 +44,8 @@ static double prepare(pb_strata strata, const double *x, double *past, pb_game *
         game->sums[round] = sums;
     }
     double estimate = 0;
-    for (ptrdiff_t h = 0; h < strata.count; h++) estimate += strata.weights[h] * totals[h] / seen[h];
+    for (ptrdiff_t h = 0; h < strata.count; h++)
+        estimate += strata.weights[h] * totals[h] / seen[h];
     return estimate;
 }
 
@@ -52,7 +54,8 @@ static double descend(const pb_game *game, double start, double step, const doub
                       ptrdiff_t n, pb_stop_check *stop_check) {
     const double lowest = target ? floor(*target / step) : 0; /* the last that need be rejected */
     int tried;
-    if (target && start > *target && !pb_active->tails->first_standing(game, lowest, step, &tried)) return 1;
+    if (target && start > *target && !pb_active->tails->first_standing(game, lowest, step, &tried))
+        return 1;
     double multiple = floor(start / step);
     while (multiple >= lowest && !pb_should_stop(stop_check, n)) {
         const int rejected = pb_active->tails->first_standing(game, multiple, step, &tried);
@@ -76,7 +79,8 @@ int pb_rounds_limit(pb_strata strata, const double *x, double level, const doubl
         const double nats = -log(1 - BETTING_SHARE) - log(level);
         const double hoeffding = prepare(strata, x, past, &game) + strata.spread * sqrt(nats / 2);
         const double start = fmin(hoeffding + rounding, 1);
-        *out = descend(&game, start, strata.spread / STEPS_TO_A_SPREAD, target, strata.n, stop_check);
+        *out =
+            descend(&game, start, strata.spread / STEPS_TO_A_SPREAD, target, strata.n, stop_check);
     }
     free(game.steps);
     free(game.sums);

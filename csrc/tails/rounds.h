@@ -31,7 +31,8 @@ static int first_standing(const pb_game *game, double multiple, double step, int
     vd m[ROUND_VECTORS], wealth[ROUND_VECTORS], base[ROUND_VECTORS], minus_lam[ROUND_VECTORS];
     vu is_standing[ROUND_VECTORS];
     EACH_ROUND_VECTOR {
-        for (int lane = 0; lane < LANES; lane++) m[v][lane] = (multiple - (v * LANES + lane)) * step;
+        for (int lane = 0; lane < LANES; lane++)
+            m[v][lane] = (multiple - (v * LANES + lane)) * step;
         wealth[v] = vd_set(game->stake);
         is_standing[v] = ~(vu){0};
     }

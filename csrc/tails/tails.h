@@ -35,7 +35,8 @@ typedef struct pb_tails_kernels {
     pb_series (*binomial_ratios)(double k, double rest, double odds, double tolerance);
 
     /* For x = a - b: the sums of -log(1 - c x), of x / (1 - c x), and of the latter's square. */
-    void (*tilt_differences)(const double *a, const double *b, ptrdiff_t n, double c, double sums[3]);
+    void (*tilt_differences)(const double *a, const double *b, ptrdiff_t n, double c,
+                             double sums[3]);
     void (*tilt_terms)(const double *a, ptrdiff_t n, double c, double *b, double sums[2]);
     void (*node_products)(const double *b, ptrdiff_t n, const double t[PB_NODES],
                           double re[PB_NODES], double im[PB_NODES]);
@@ -44,10 +45,12 @@ typedef struct pb_tails_kernels {
 /* binomial.c: the largest p at which P(Binomial(n, p) <= k) >= exp(log_level), rounded up. */
 double pb_binomial_upper(double k, double n, double log_level);
 
-/* hypergeometric.c: the largest t for which k errors or fewer, out of k + t, fall among n labelled points rather than
- * u test points with a chance of at least exp(log_level). Rounding can only raise it. The counts are
- * whole, with k <= n and 1 <= n, u. If the stop check stops it, the answer is safe but loose. */
-double pb_most_test_errors(double k, double n, double u, double log_level, pb_stop_check *stop_check);
+/* hypergeometric.c: the largest t for which k errors or fewer, out of k + t, fall among n labelled
+ * points rather than u test points with a chance of at least exp(log_level). Rounding can only
+ * raise it. The counts are whole, with k <= n and 1 <= n, u. If the stop check stops it, the answer
+ * is safe but loose. */
+double pb_most_test_errors(double k, double n, double u, double log_level,
+                           pb_stop_check *stop_check);
 
 /* gaffke.c: log G(values, top), or with log_level the m at which log G(values - m sizes, 1 - m) is
  * that, for which top must be 1. Both are rounded up. counts and sizes may be NULL for ones. */
@@ -70,8 +73,9 @@ typedef struct {
 int pb_rounds_limit(pb_strata strata, const double *x, double level, const double *target,
                     pb_stop_check *stop_check, double *out);
 
-/* gaffke_screen.c: whether log G(winner - loser, 1) <= log_level, where a few passes can tell. The columns
- * are padded to n, and `lead` and `squares` are the sums of loser - winner and of its squares. */
+/* gaffke_screen.c: whether log G(winner - loser, 1) <= log_level, where a few passes can tell. The
+ * columns are padded to n, and `lead` and `squares` are the sums of loser - winner and of its
+ * squares. */
 typedef enum { PB_ABOVE, PB_BELOW, PB_TOO_CLOSE } pb_verdict;
 pb_verdict pb_screen_pair(const double *winner, const double *loser, ptrdiff_t n, double lead,
                           double squares, double log_level);

@@ -4,15 +4,21 @@
 #include "check.h"
 
 static void check_floyd_warshall(ptrdiff_t n) {
-    double *d = NEW(double, n * n), *plain = NEW(double, n * n), *square = NEW(double, n * n);
-    FOR(i, n) FOR(j, n) {
-        double edge = i == j ? 0 : next() % 8 ? INFINITY : (double)(next() % 50) + i % 7 - j % 7;
-        d[i * n + j] = plain[i * n + j] = edge;
-square[i * n + j] = INFINITY;
-    }
-    FOR(k, n) FOR(i, n) FOR(j, n)
-        if (plain[i * n + k] + plain[k * n + j] < plain[i * n + j])
-            plain[i * n + j] = plain[i * n + k] + plain[k * n + j];
+    double *d = NEW(double, n * n), *plain = NEW(double, n * n),
+           *square = NEW(double, n * n);
+    FOR(i, n)
+        FOR(j, n) {
+            double edge = i == j       ? 0
+                          : next() % 8 ? INFINITY
+                                       : (double)(next() % 50) + i % 7 - j % 7;
+            d[i * n + j] = plain[i * n + j] = edge;
+            square[i * n + j] = INFINITY;
+        }
+    FOR(k, n)
+        FOR(i, n)
+            FOR(j, n)
+                if (plain[i * n + k] + plain[k * n + j] < plain[i * n + j])
+                    plain[i * n + j] = plain[i * n + k] + plain[k * n + j];
     CHECK(pb_close(d, n, n) == PB_OK && pb_min_plus(square, d, d, n, n, n) == PB_OK);
     FOR(i, n * n) CHECK(d[i] == plain[i] && square[i] == plain[i]);
     d[n * n - 1] = -1;
@@ -26,8 +32,14 @@ square[i * n + j] = INFINITY;
 static void check_triangles(ptrdiff_t n) {
     const ptrdiff_t stride = (n + 63) / 64 * 64, last = n - 1;
     double *d = uniforms(n * n, 0.9), *potential = uniforms(n, 5);
-    FOR(t, n) FOR(u, n) d[t * n + u] = t == u ? 0 : 1 + d[t * n + u] + potential[u] - potential[t];
-    pb_triangles x = {d, potential, n, stride, 0, NEW(uint8_t, stride * stride),
+    FOR(t, n)
+        FOR(u, n) d[t * n + u] = t == u ? 0 : 1 + d[t * n + u] + potential[u] - potential[t];
+    pb_triangles x = {d,
+                      potential,
+                      n,
+                      stride,
+                      0,
+                      NEW(uint8_t, stride * stride),
                       NEW(uint8_t, stride * stride)};
     FOR(has_shortcut, 2) {
         double detour = INFINITY;
@@ -65,5 +77,6 @@ static void check_comparisons(ptrdiff_t m, double examples) {
 void check_chaining(void) {
     EACH(n, 1, 5, 32, 33, 101, 197, 389) check_floyd_warshall(n);
     EACH(n, 5, 64, 67) check_triangles(n);
-    EACH(m, 1, 9, 32) EACH(n, 3, 5000) check_comparisons(m, n);
+    EACH(m, 1, 9, 32)
+        EACH(n, 3, 5000) check_comparisons(m, n);
 }

@@ -8,14 +8,15 @@
 #define CHECK(condition) record(condition, #condition, __FILE__, __LINE__)
 #define NEW(type, count) ((type *)allocate((count), sizeof(type)))
 #define FOR(i, n) for (ptrdiff_t i = 0; i < (n); i++)
-#define EACH(value, ...)                                                           \
+#define EACH(value, ...)                                                       \
     for (const ptrdiff_t *at = (const ptrdiff_t[]){__VA_ARGS__, 0}; *at; at++) \
         for (ptrdiff_t value = *at; value; value = 0)
 
 void record(int passed, const char *text, const char *file, int line);
 int near(double a, double b);
 
-/* Zeros, of the exact size, so that a sanitizer sees any access past an edge. `release` frees all. */
+/* Zeros, of the exact size, so that a sanitizer sees any access past an edge. `release` frees all.
+ */
 void *allocate(size_t count, size_t size);
 void release(void);
 

@@ -31,9 +31,9 @@ static void check_cuts(ptrdiff_t n, double levels) {
     CHECK(pb_active->classes->cut_costs(x, 0, cost, &unhurried, &limits) == PB_OK);
     double low = total, high = total;
     FOR(k, stumps.count) {
-low = fmin(low, energies[2 * k + 1]);
-high = fmax(high, energies[2 * k + 1]);
-}
+        low = fmin(low, energies[2 * k + 1]);
+        high = fmax(high, energies[2 * k + 1]);
+    }
     CHECK(limits.possible.low <= low + 1e-9 && low <= limits.reached.low + 1e-9);
     CHECK(limits.possible.high >= high - 1e-9 && high >= limits.reached.high - 1e-9);
     if (n < 1000) {
@@ -43,10 +43,11 @@ high = fmax(high, energies[2 * k + 1]);
         pb_cut_ones(stumps, energies, ones);
         FOR(k, 2 * stumps.count) {
             double energy = 0;
-            FOR(i, n) if (bit(bits, i, k)) {
-energy += cost[i];
-expected[i] += energies[k];
-}
+            FOR(i, n)
+                if (bit(bits, i, k)) {
+                    energy += cost[i];
+                    expected[i] += energies[k];
+                }
             CHECK(near(energies[k], energy));
         }
         FOR(i, n) CHECK(fabs(ones[i] - expected[i]) < 1e-8);
@@ -58,16 +59,20 @@ expected[i] += energies[k];
 static void check_shared_cuts(ptrdiff_t n) {
     double *x = NEW(double, 2 * n);
     const ptrdiff_t depth = n / 2, row = n / 8 + 1;
-    uint32_t *points = NEW(uint32_t, 4 * depth), probes[] = {0, 0, n - 1, n - 1, n - 1, n - 1, 0, 0};
+    uint32_t *points = NEW(uint32_t, 4 * depth),
+             probes[] = {0, 0, n - 1, n - 1, n - 1, n - 1, 0, 0};
     uint8_t *marks = NEW(uint8_t, 2 * row), is_suspect[2] = {0};
     FOR(i, n) {
-x[i] = i;
-x[n + i] = -i;
-}
-    FOR(side, 4) FOR(i, depth) points[side * depth + i] = side % 3 ? n - 1 - i : i;
-    FOR(f, 2) FOR(i, n - 1) marks[f * row + (i + 1) / 8] |= 1 << (i + 1) % 8;
+        x[i] = i;
+        x[n + i] = -i;
+    }
+    FOR(side, 4)
+        FOR(i, depth) points[side * depth + i] = side % 3 ? n - 1 - i : i;
+    FOR(f, 2)
+        FOR(i, n - 1) marks[f * row + (i + 1) / 8] |= 1 << (i + 1) % 8;
     pb_sides sides = {{x, PB_FLOAT64, n}, (const int64_t[]){0, 1}, 2, marks};
-    CHECK(pb_flag_suspects(sides, probes, 1, 1, 2, &unhurried, is_suspect) == PB_OK && is_suspect[1]);
+    CHECK(pb_flag_suspects(sides, probes, 1, 1, 2, &unhurried, is_suspect) == PB_OK &&
+          is_suspect[1]);
     CHECK(pb_drop_shared_cuts(sides, points, depth, UINT64_MAX, &unhurried) == PB_OK);
     uint32_t *cuts = NEW(uint32_t, n);
     CHECK(pb_list_cuts(marks, n, cuts) == n - 1 && pb_list_cuts(marks + row, n, cuts) == 0);
@@ -75,17 +80,19 @@ x[n + i] = -i;
 }
 
 static void check_intervals(ptrdiff_t cells) {
-    double *cost = uniforms(cells, 4), *entered = NEW(double, 3 * cells), *ones = NEW(double, cells);
+    double *cost = uniforms(cells, 4), *entered = NEW(double, 3 * cells),
+           *ones = NEW(double, cells);
     double *expected = NEW(double, cells), total = 1, least = 0, taken, law[3];
     double logs[] = {0, -INFINITY, -INFINITY}, cheapest[] = {0, INFINITY, INFINITY};
     FOR(i, cells) cost[i] -= 2;
-    FOR(stop, cells + 1) FOR(start, stop) {
-        double energy = 0;
-        for (ptrdiff_t i = start; i < stop; i++) energy += cost[i];
-        for (ptrdiff_t i = start; i < stop; i++) expected[i] += exp(-energy);
-        total += exp(-energy);
-least = fmin(least, energy);
-    }
+    FOR(stop, cells + 1)
+        FOR(start, stop) {
+            double energy = 0;
+            for (ptrdiff_t i = start; i < stop; i++) energy += cost[i];
+            for (ptrdiff_t i = start; i < stop; i++) expected[i] += exp(-energy);
+            total += exp(-energy);
+            least = fmin(least, energy);
+        }
     CHECK(pb_advance_weights(cost, cells, logs, 3, entered, &taken) == PB_OK);
     FOR(s, 3) law[s] = exp(taken + logs[s]) / total;
     CHECK(near(law[0] + law[1] + law[2], 1));
@@ -98,37 +105,43 @@ least = fmin(least, energy);
 
 static void check_rectangles(ptrdiff_t rows, ptrdiff_t columns) {
     double *cost = uniforms(rows * columns, 2), *chances = NEW(double, rows * columns);
-    double *best = NEW(double, rows), *logs = NEW(double, rows), *expected = NEW(double, columns);
+    double *best = NEW(double, rows), *logs = NEW(double, rows),
+           *expected = NEW(double, columns);
     uint8_t *occupied = NEW(uint8_t, rows * columns);
     uint64_t *counts = NEW(uint64_t, rows);
     FOR(i, rows * columns) {
-occupied[i] = next() % 3 == 0;
-cost[i] = occupied[i] * (cost[i] - 1);
-}
+        occupied[i] = next() % 3 == 0;
+        cost[i] = occupied[i] * (cost[i] - 1);
+    }
     pb_cells cells = {cost, occupied, rows, columns};
     void *outs[] = {counts, best, logs, chances};
-    FOR(query, 4) CHECK(pb_active->classes->rectangles(cells, query, 0, rows, 30, &unhurried, outs[query]) == PB_OK);
+    FOR(query, 4)
+        CHECK(pb_active->classes->rectangles(cells, query, 0, rows, 30, &unhurried, outs[query]) ==
+              PB_OK);
     FOR(top, rows) {
         double sum = 0, largest = -INFINITY;
         uint64_t count = 0;
         FOR(j, columns) expected[j] = 0;
         for (ptrdiff_t bottom = top; bottom < rows; bottom++)
-            FOR(right, columns) FOR(left, right + 1) {
-                int sides = 0;
-                double gain = 0;
-                for (ptrdiff_t i = top; i <= bottom; i++)
-                    for (ptrdiff_t j = left; j <= right; j++) {
-                        int on = (i == top) | (i == bottom) << 1 | (j == left) << 2 | (j == right) << 3;
-                        sides |= occupied[i * columns + j] ? on : 0;
-                        gain -= cost[i * columns + j];
-                    }
-                if (sides < 15) continue;
-                count++;
-sum += exp(gain);
-expected[right] += exp(gain);
-largest = fmax(largest, gain);
-            }
-        CHECK(counts[top] == count && near(exp(logs[top]), sum) && near(exp(best[top]), exp(largest)));
+            FOR(right, columns)
+                FOR(left, right + 1) {
+                    int sides = 0;
+                    double gain = 0;
+                    for (ptrdiff_t i = top; i <= bottom; i++)
+                        for (ptrdiff_t j = left; j <= right; j++) {
+                            int on = (i == top) | (i == bottom) << 1 | (j == left) << 2 |
+                                     (j == right) << 3;
+                            sides |= occupied[i * columns + j] ? on : 0;
+                            gain -= cost[i * columns + j];
+                        }
+                    if (sides < 15) continue;
+                    count++;
+                    sum += exp(gain);
+                    expected[right] += exp(gain);
+                    largest = fmax(largest, gain);
+                }
+        CHECK(counts[top] == count && near(exp(logs[top]), sum) &&
+              near(exp(best[top]), exp(largest)));
         FOR(j, columns) CHECK(near(chances[top * columns + j] * exp(30), expected[j]));
     }
     release();
@@ -142,16 +155,21 @@ static void check_half_planes(ptrdiff_t count, int is_wide) {
     double *expected = NEW(double, count), found = 0, total = 0;
     FOR(i, count) y[i] += i;
     pb_turns turns = {NEW(char, size), NEW(char, size), NEW(int64_t, 2 * count), count, is_wide};
-    CHECK(pb_fill_turns(turns, x, y, 1e-14, 0, count, &unhurried, NEW(uint8_t, count)) == PB_OK);
+    CHECK(pb_fill_turns(turns, x, y, 1e-14, 0, count, &unhurried, NEW(uint8_t, count)) ==
+          PB_OK);
     CHECK(pb_turn_energies(turns, cost, 0, count, energies) == PB_OK);
     CHECK(pb_turn_ones(turns, energies, 0, count, ones) == PB_OK);
 #define IS_LEFT(i) ((x[q] - x[p]) * (y[i] - y[p]) > (y[q] - y[p]) * (x[i] - x[p]) || (i) == p)
-    FOR(p, count) FOR(q, count) if (p != q) {
-        double energy = 0;
-        FOR(i, count) if (IS_LEFT(i)) energy += cost[i];
-        FOR(i, count) if (IS_LEFT(i)) expected[i] += energy;
-        total += energy * energy;
-    }
+    FOR(p, count)
+        FOR(q, count)
+            if (p != q) {
+                double energy = 0;
+                FOR(i, count)
+                    if (IS_LEFT(i)) energy += cost[i];
+                FOR(i, count)
+                    if (IS_LEFT(i)) expected[i] += energy;
+                total += energy * energy;
+            }
     FOR(k, count * others) found += energies[k] * energies[k];
     CHECK(near(found, total));
     FOR(i, count) CHECK(near(ones[i], expected[i]));
@@ -161,25 +179,29 @@ static void check_half_planes(ptrdiff_t count, int is_wide) {
 /* Two features with k cuts each, and the sets drawn at random. */
 static void check_trees(ptrdiff_t n, int k) {
     int cuts = 2 * k, *rank = NEW(int, 2 * n);
-    int32_t *firsts = NEW(int32_t, cuts + 1), *entries = NEW(int32_t, 4 * n + PB_READ_AHEAD);
+    int32_t *firsts = NEW(int32_t, cuts + 1),
+            *entries = NEW(int32_t, 4 * n + PB_READ_AHEAD);
     int32_t *points = NEW(int32_t, 3 * n);
     int64_t *rows = NEW(int64_t, n), *lists = NEW(int64_t, cuts + 2), used = 0;
     uint16_t *sets = NEW(uint16_t, n);
     double *cost = uniforms(n, 2), *ones = NEW(double, n), *expected = NEW(double, n);
-    double *least = NEW(double, 4 * (cuts + 1) * PB_SETS), *soft = NEW(double, 4 * (cuts + 1) * PB_SETS);
+    double *least = NEW(double, 4 * (cuts + 1) * PB_SETS),
+           *soft = NEW(double, 4 * (cuts + 1) * PB_SETS);
     FOR(i, n) {
         cost[i] -= 1;
-sets[i] = next() >> 40 | 1;
-rows[i] = used;
-entries[used++] = cuts;
+        sets[i] = next() >> 40 | 1;
+        rows[i] = used;
+        entries[used++] = cuts;
         for (int f = 1; f >= 0; f--)
-            if ((rank[2 * i + f] = (next() >> 40) % (k + 1))) entries[used++] = f * k + rank[2 * i + f] - 1;
+            if ((rank[2 * i + f] = (next() >> 40) % (k + 1)))
+                entries[used++] = f * k + rank[2 * i + f] - 1;
         entries[used++] = -1;
     }
     FOR(a, cuts + 1) {
         firsts[a] = a / k * k;
-lists[a + 1] = lists[a];
-        FOR(i, n) if (a == cuts || rank[2 * i + a / k] == a % k + 1) points[lists[a + 1]++] = i;
+        lists[a + 1] = lists[a];
+        FOR(i, n)
+            if (a == cuts || rank[2 * i + a / k] == a % k + 1) points[lists[a + 1]++] = i;
     }
     pb_cuts c = {cuts, 1, 1, firsts, entries, rows, points, lists, cost, sets};
     CHECK(pb_active->classes->stump_costs(&c, 0, &stopped, least) == PB_INTERRUPTED);
@@ -187,18 +209,25 @@ lists[a + 1] = lists[a];
     CHECK(pb_active->classes->stump_costs(&c, 1, &unhurried, soft) == PB_OK);
 #define HOLDS(i, a) (rank[2 * (i) + (a) / k] > (a) % k)
 #define INSIDE(i) ((sets[i] >> lane & 1) != complement && HOLDS(i, a) != side)
-    FOR(complement, 2) FOR(a, cuts) FOR(side, 2) FOR(lane, PB_SETS) {
-        ptrdiff_t at = ((complement * (cuts + 1) + a) * 2 + side) * PB_SETS + lane;
-        double best = 0, mean = 0;
-        FOR(b, cuts) FOR(leaves, 4) {
-            double energy = 0;
-            FOR(i, n) if (INSIDE(i) && leaves >> HOLDS(i, b) & 1) energy += cost[i];
-            best = fmin(best, energy);
-mean += exp(-energy) / (4 * cuts);
-            FOR(i, n) if (INSIDE(i) && leaves >> HOLDS(i, b) & 1) expected[i] += exp(least[at] - energy);
-        }
-        CHECK(fabs(least[at] - best) < 1e-12 && fabs(soft[at] + log(mean)) < 1e-12);
-    }
+    FOR(complement, 2)
+        FOR(a, cuts)
+            FOR(side, 2)
+                FOR(lane, PB_SETS) {
+                    ptrdiff_t at = ((complement * (cuts + 1) + a) * 2 + side) * PB_SETS + lane;
+                    double best = 0, mean = 0;
+                    FOR(b, cuts)
+                        FOR(leaves, 4) {
+                            double energy = 0;
+                            FOR(i, n)
+                                if (INSIDE(i) && leaves >> HOLDS(i, b) & 1) energy += cost[i];
+                            best = fmin(best, energy);
+                            mean += exp(-energy) / (4 * cuts);
+                            FOR(i, n)
+                                if (INSIDE(i) && leaves >> HOLDS(i, b) & 1)
+                                    expected[i] += exp(least[at] - energy);
+                        }
+                    CHECK(fabs(least[at] - best) < 1e-12 && fabs(soft[at] + log(mean)) < 1e-12);
+                }
     CHECK(pb_active->classes->stump_marginals(&c, least, &unhurried, ones) == PB_OK);
     FOR(i, n) CHECK(fabs(ones[i] / expected[i] - 1) < 1e-10);
     release();
@@ -214,7 +243,8 @@ typedef struct {
 
 static double energy_of(uint64_t mask, const double *costs, ptrdiff_t n, int lane) {
     double energy = 0;
-    FOR(i, n) if (mask >> i & 1) energy += costs[i * PB_BYTE_COSTS + lane];
+    FOR(i, n)
+        if (mask >> i & 1) energy += costs[i * PB_BYTE_COSTS + lane];
     return energy;
 }
 
@@ -229,7 +259,8 @@ static pb_bundle bundle_of(const double *costs, ptrdiff_t n, int soft) {
     double *values = NEW(double, n * PB_COSTS);
     int64_t *places = NEW(int64_t, n);
     FOR(i, n) places[i] = i;
-    pb_active->classes->fill_bundle(costs, n, PB_BYTE_COSTS, PB_COSTS, soft ? places : NULL, values, n);
+    pb_active->classes->fill_bundle(costs, n, PB_BYTE_COSTS, PB_COSTS, soft ? places : NULL, values,
+                                    n);
     if (soft) pb_active->classes->weigh_bundle(values, n);
     return (pb_bundle){values, 90, soft};
 }
@@ -241,7 +272,7 @@ static void check_values(const members *all, const double *costs, ptrdiff_t n, i
         FOR(k, all->count) {
             double energy = energy_of(all->masks[k], costs, n, lane);
             least = fmin(least, energy);
-sum += exp(-energy);
+            sum += exp(-energy);
         }
         CHECK(soft ? near(found[lane], -log(sum)) : found[lane] == least);
     }
@@ -282,7 +313,8 @@ static void check_stump_bundles(ptrdiff_t n, int directions) {
     const pb_stumps stumps = {order, cuts, n, n + 1, directions};
     double *costs = whole_costs(n), found[PB_BYTE_COSTS];
     FOR(soft, 2) {
-        pb_active->classes->bundle_stumps(bundle_of(costs, n, soft), stumps, NEW(pb_cut_members, n + 1), found);
+        pb_active->classes->bundle_stumps(bundle_of(costs, n, soft), stumps,
+                                          NEW(pb_cut_members, n + 1), found);
         check_values(&all, costs, n, soft, PB_COSTS, found);
     }
     int8_t *bytes = NEW(int8_t, n * PB_BYTE_COSTS);
@@ -296,10 +328,12 @@ static void check_stump_bundles(ptrdiff_t n, int directions) {
 
 static void check_interval_bundles(ptrdiff_t n, ptrdiff_t k) {
     members all = {0};
-    FOR(mask, 1 << n) if (__builtin_popcountll(mask ^ mask << 1) <= 2 * k) all.masks[all.count++] = mask;
+    FOR(mask, 1 << n)
+        if (__builtin_popcountll(mask ^ mask << 1) <= 2 * k) all.masks[all.count++] = mask;
     double *costs = whole_costs(n), found[PB_COSTS];
     FOR(soft, 2) {
-        CHECK(pb_active->classes->bundle_intervals(bundle_of(costs, n, soft), n, 2 * k + 1, &unhurried, found) == PB_OK);
+        CHECK(pb_active->classes->bundle_intervals(bundle_of(costs, n, soft), n, 2 * k + 1,
+                                                   &unhurried, found) == PB_OK);
         check_values(&all, costs, n, soft, PB_COSTS, found);
     }
     int64_t *cost = first_lane(costs, n), *rests = NEW(int64_t, (n + 1) * (2 * k + 1));
@@ -317,21 +351,26 @@ static void check_rectangle_bundles(ptrdiff_t rows, ptrdiff_t width, int is_full
     int32_t columns[64];
     ptrdiff_t n = 0;
     FOR(row, rows) {
-        FOR(j, width) if (is_full || j == row % width || next() % 4 == 0) columns[n++] = j;
+        FOR(j, width)
+            if (is_full || j == row % width || next() % 4 == 0) columns[n++] = j;
         starts[row + 1] = n;
     }
-    FOR(bottom, rows) FOR(top, bottom + 1) FOR(right, width) FOR(left, right + 1) {
-        uint64_t mask = 0;
-        for (int64_t i = starts[top]; i < starts[bottom + 1]; i++)
-            mask |= (uint64_t)(columns[i] >= left && columns[i] <= right) << i;
-        int is_new = 1;
-        FOR(k, all.count) is_new &= all.masks[k] != mask;
-        if (is_new) all.masks[all.count++] = mask;
-    }
+    FOR(bottom, rows)
+        FOR(top, bottom + 1)
+            FOR(right, width)
+                FOR(left, right + 1) {
+                    uint64_t mask = 0;
+                    for (int64_t i = starts[top]; i < starts[bottom + 1]; i++)
+                        mask |= (uint64_t)(columns[i] >= left && columns[i] <= right) << i;
+                    int is_new = 1;
+                    FOR(k, all.count) is_new &= all.masks[k] != mask;
+                    if (is_new) all.masks[all.count++] = mask;
+                }
     const pb_cell_list cells = {starts, columns, rows, width};
     double *costs = whole_costs(n), found[PB_COSTS];
     FOR(soft, 2) {
-        CHECK(pb_active->classes->bundle_rectangles(bundle_of(costs, n, soft), cells, &unhurried, found) == PB_OK);
+        CHECK(pb_active->classes->bundle_rectangles(bundle_of(costs, n, soft), cells, &unhurried,
+                                                    found) == PB_OK);
         check_values(&all, costs, n, soft, PB_COSTS, found);
     }
     const int64_t *cost = first_lane(costs, n);
@@ -345,16 +384,21 @@ static void check_rectangle_bundles(ptrdiff_t rows, ptrdiff_t width, int is_full
 static void check_half_plane_bundles(ptrdiff_t count, int is_wide) {
     members all = {{0, first_points(count)}, 2};
     const ptrdiff_t size = count * (count - 1) * (is_wide ? 4 : 2);
-    double *x = uniforms(count, 1), *y = uniforms(count, 1), *costs = whole_costs(count), found[PB_COSTS];
+    double *x = uniforms(count, 1), *y = uniforms(count, 1), *costs = whole_costs(count),
+           found[PB_COSTS];
     FOR(i, count) y[i] += i;
     pb_turns turns = {NEW(char, size), NEW(char, size), NEW(int64_t, 2 * count), count, is_wide};
-    CHECK(pb_fill_turns(turns, x, y, 1e-14, 0, count, &unhurried, NEW(uint8_t, count)) == PB_OK);
-    FOR(p, count) FOR(q, count) if (p != q) {
-        FOR(i, count) all.masks[all.count] |= (uint64_t)IS_LEFT(i) << i;
-        all.count++;
-    }
+    CHECK(pb_fill_turns(turns, x, y, 1e-14, 0, count, &unhurried, NEW(uint8_t, count)) ==
+          PB_OK);
+    FOR(p, count)
+        FOR(q, count)
+            if (p != q) {
+                FOR(i, count) all.masks[all.count] |= (uint64_t)IS_LEFT(i) << i;
+                all.count++;
+            }
     FOR(soft, 2) {
-        CHECK(pb_active->classes->bundle_half_planes(bundle_of(costs, count, soft), turns, &unhurried, found) == PB_OK);
+        CHECK(pb_active->classes->bundle_half_planes(bundle_of(costs, count, soft), turns,
+                                                     &unhurried, found) == PB_OK);
         check_values(&all, costs, count, soft, PB_COSTS, found);
     }
     release();
@@ -367,11 +411,16 @@ static void check_trees_on_corners(void) {
     static const int64_t rows[] = {0, 2, 5, 8}, lists[] = {0, 2, 4, 8};
     static const uint64_t holds[] = {10, 12};
     members all = {0};
-    FOR(a, 2) FOR(b, 2) FOR(c, 2) FOR(leaves, 16) {
-        uint64_t cells[] = {holds[a] & holds[b], holds[a] & ~holds[b], ~holds[a] & holds[c], ~holds[a] & ~holds[c]};
-        FOR(leaf, 4) if (leaves >> leaf & 1) all.masks[all.count] |= cells[leaf] & 15;
-        all.count++;
-    }
+    FOR(a, 2)
+        FOR(b, 2)
+            FOR(c, 2)
+                FOR(leaves, 16) {
+                    uint64_t cells[] = {holds[a] & holds[b], holds[a] & ~holds[b],
+                                        ~holds[a] & holds[c], ~holds[a] & ~holds[c]};
+                    FOR(leaf, 4)
+                        if (leaves >> leaf & 1) all.masks[all.count] |= cells[leaf] & 15;
+                    all.count++;
+                }
     double *costs = whole_costs(4), cost[4], table[2 * 3 * 2 * PB_COSTS], found[PB_COSTS];
     FOR(i, 4) cost[i] = costs[i * PB_BYTE_COSTS];
     pb_cuts cuts = {2, 1, 1, firsts, entries, rows, points, lists, cost, NULL};
@@ -393,20 +442,22 @@ static void check_growing(int looks_ahead) {
     uint32_t *entries = NEW(uint32_t, 3 * N / 2);
     int64_t *starts = NEW(int64_t, N + 1);
     int32_t *y = NEW(int32_t, N), *rows = NEW(int32_t, N);
-    double(*tables)[N + 1] = (void *)NEW(double, 3 * (N + 1));
+    double (*tables)[N + 1] = (void *)NEW(double, 3 * (N + 1));
     FOR(i, N) {
         rows[i] = i;
-bins[i] = i / 32;
-bins[N + i] = i / 16 % 2;
-y[i] = bins[i] ^ bins[N + i];
+        bins[i] = i / 32;
+        bins[N + i] = i / 16 % 2;
+        y[i] = bins[i] ^ bins[N + i];
         bins[2 * N + i] = y[i] ^ (i % 16 >= 12);
-starts[i + 1] = starts[i];
-        FOR(f, 3) if (bins[f * N + i]) entries[starts[i + 1]++] = f * PB_MOST_BINS + 1;
+        starts[i + 1] = starts[i];
+        FOR(f, 3)
+            if (bins[f * N + i]) entries[starts[i + 1]++] = f * PB_MOST_BINS + 1;
         tables[0][i + 1] = (i + 1) * log(i + 1);
-tables[1][i + 1] = lgamma(i + 2);
+        tables[1][i + 1] = lgamma(i + 2);
         tables[2][i + 1] = lgamma(i + 1.5) - lgamma(0.5);
     }
-    const pb_examples x = {N, 3, 2, 100, bins, NEW(uint8_t, 3), entries, starts, y, tables[0], tables[1], tables[2]};
+    const pb_examples x = {N,       3,      2, 100,       bins,      NEW(uint8_t, 3),
+                           entries, starts, y, tables[0], tables[1], tables[2]};
     pb_node *nodes = NEW(pb_node, 2 * N);
     CHECK(pb_grow_tree(x, rows, N, looks_ahead, &unhurried, nodes) == (looks_ahead ? 7 : 15));
     CHECK(nodes[0].feature == (looks_ahead ? 0 : 2) && nodes[0].bin == 1 && nodes[0].choices == 3);
@@ -414,18 +465,27 @@ tables[1][i + 1] = lgamma(i + 2);
 }
 
 void check_classes(void) {
-    EACH(n, 1, 9, 70) EACH(k, 1, 3) check_trees(n, k);
-    EACH(n, 1, 9, 33, 300, 40000) EACH(levels, 3, 1000000) check_cuts(n, levels);
+    EACH(n, 1, 9, 70)
+        EACH(k, 1, 3) check_trees(n, k);
+    EACH(n, 1, 9, 33, 300, 40000)
+        EACH(levels, 3, 1000000) check_cuts(n, levels);
     EACH(n, 2, 7, 64) check_shared_cuts(n);
     EACH(n, 1, 9, 270) check_intervals(n);
-    EACH(rows, 1, 8, 11) EACH(columns, 1, 7) check_rectangles(rows, columns);
-    EACH(n, 2, 9, 40) FOR(is_wide, 2) check_half_planes(n, is_wide);
-    EACH(n, 1, 7, 40) EACH(directions, 1, 2) check_stump_bundles(n, directions);
-    EACH(n, 1, 10) FOR(k, 4) check_interval_bundles(n, k);
-    EACH(rows, 1, 6) EACH(width, 1, 7) FOR(is_full, 2) check_rectangle_bundles(rows, width, is_full);
-    EACH(n, 2, 17) FOR(is_wide, 2) check_half_plane_bundles(n, is_wide);
+    EACH(rows, 1, 8, 11)
+        EACH(columns, 1, 7) check_rectangles(rows, columns);
+    EACH(n, 2, 9, 40)
+        FOR(is_wide, 2) check_half_planes(n, is_wide);
+    EACH(n, 1, 7, 40)
+        EACH(directions, 1, 2) check_stump_bundles(n, directions);
+    EACH(n, 1, 10)
+        FOR(k, 4) check_interval_bundles(n, k);
+    EACH(rows, 1, 6)
+        EACH(width, 1, 7)
+            FOR(is_full, 2) check_rectangle_bundles(rows, width, is_full);
+    EACH(n, 2, 17)
+        FOR(is_wide, 2) check_half_plane_bundles(n, is_wide);
     FOR(looks_ahead, 2) {
-check_trees_on_corners();
-check_growing(looks_ahead);
-}
+        check_trees_on_corners();
+        check_growing(looks_ahead);
+    }
 }

@@ -9,12 +9,13 @@ static void check_hamming(ptrdiff_t m, ptrdiff_t n, ptrdiff_t words) {
     CHECK(pb_hamming(a, b, words, 0, across, n) == PB_OK);
     CHECK(pb_hamming(a, a, words, 1, within, m) == PB_OK);
     pb_mirror(within, within, m, m, m);
-    FOR(i, m) FOR(j, n + m) {
-        const uint64_t *other = j < n ? b.words + j * words : a.words + (j - n) * words;
-        int count = 0;
-        FOR(w, words) count += __builtin_popcountll(a.words[i * words + w] ^ other[w]);
-        CHECK(count == (j < n ? across[i * n + j] : within[i * m + j - n]));
-    }
+    FOR(i, m)
+        FOR(j, n + m) {
+            const uint64_t *other = j < n ? b.words + j * words : a.words + (j - n) * words;
+            int count = 0;
+            FOR(w, words) count += __builtin_popcountll(a.words[i * words + w] ^ other[w]);
+            CHECK(count == (j < n ? across[i * n + j] : within[i * m + j - n]));
+        }
     release();
 }
 
@@ -26,13 +27,15 @@ static void check_bits(ptrdiff_t rows, ptrdiff_t m) {
     CHECK(pb_active->distances->pack_bytes(x, m, rows, m, packed, words));
     pb_bits a = {packed, m, words}, b = {taken, m, words};
     double *u = uniforms(64 * words, 1), *v = uniforms(m, 1), *table = uniforms(2 * rows + 1, 1);
-    double *by_column = NEW(double, m), *by_row = NEW(double, 64 * words), *walks = NEW(double, rows);
+    double *by_column = NEW(double, m), *by_row = NEW(double, 64 * words),
+           *walks = NEW(double, rows);
     int32_t *counts = NEW(int32_t, 64 * words);
-    int64_t *all = NEW(int64_t, m), *order = NEW(int64_t, rows), *positions = NEW(int64_t, m);
+    int64_t *all = NEW(int64_t, m), *order = NEW(int64_t, rows),
+            *positions = NEW(int64_t, m);
     FOR(j, m) {
-all[j] = j;
-positions[j] = rows;
-}
+        all[j] = j;
+        positions[j] = rows;
+    }
     FOR(i, rows) order[i] = (int64_t)(next() % (rows + 1)) - 1;
     pb_column_dots(a, words, u, by_column);
     pb_row_dots(a, words, v, by_row);
@@ -46,13 +49,14 @@ positions[j] = rows;
             int entry = x[i * m + j], moved = order[i] >= 0 && x[order[i] * m + j];
             CHECK(bit(a, i, j) == entry && bit(b, i, j) == moved);
             ones += entry;
-counts[i] -= entry;
+            counts[i] -= entry;
             dot += entry * u[i];
-by_row[i] -= entry * v[j];
+            by_row[i] -= entry * v[j];
             walks[i] -= table[at];
-at += entry - moved;
+            at += entry - moved;
         }
-        CHECK(ones == pb_active->counting->count_ones(packed + j * words, words) && at == positions[j]);
+        CHECK(ones == pb_active->counting->count_ones(packed + j * words, words) &&
+              at == positions[j]);
         CHECK(near(by_column[j], dot));
     }
     FOR(i, rows) CHECK(counts[i] == 0 && near(by_row[i], 0) && near(walks[i], 0));
@@ -68,13 +72,15 @@ static void check_batches(ptrdiff_t words, ptrdiff_t m) {
         ptrdiff_t in = (depth + 63) / 64 * 64 * PB_BATCH, size = items * PB_BATCH;
         double *weights = uniforms(2 * in, 1), *out = NEW(double, 2 * size);
         CHECK(pb_active->distances->batch_dots(a, words, (int)by_row, (pb_batches){weights, 2, in},
-                                    (pb_batches){out, 2, size}) == PB_OK);
-        FOR(k, 2) FOR(i, size) {
-            double total = 0;
-            FOR(j, depth) if (by_row ? bit(a, i / PB_BATCH, j) : bit(a, j, i / PB_BATCH))
-                total += weights[k * in + j * PB_BATCH + i % PB_BATCH];
-            CHECK(near(out[k * size + i], total));
-        }
+                                               (pb_batches){out, 2, size}) == PB_OK);
+        FOR(k, 2)
+            FOR(i, size) {
+                double total = 0;
+                FOR(j, depth)
+                    if (by_row ? bit(a, i / PB_BATCH, j) : bit(a, j, i / PB_BATCH))
+                        total += weights[k * in + j * PB_BATCH + i % PB_BATCH];
+                CHECK(near(out[k * size + i], total));
+            }
     }
     release();
 }
@@ -101,36 +107,42 @@ static void check_neighbours(ptrdiff_t n, ptrdiff_t k) {
 static void check_real_distances(ptrdiff_t n, ptrdiff_t m) {
     double *x = uniforms(n * m, 1), *y = uniforms(n * 9, 1);
     pb_reals a = {x, m, m, 1}, by_column = {y, 9, 1, n};
-    FOR(upper, 2) FOR(term, 2) {
-        pb_reals b = upper ? a : by_column;
-        double *out = NEW(double, m * b.columns);
-        CHECK(pb_active->distances->add_distances((pb_pair_term)term, a, b, n, (int)upper, out, b.columns) == PB_OK);
-        FOR(j, m) for (ptrdiff_t k = upper ? j : 0; k < b.columns; k++) {
-            double total = 0;
-            FOR(i, n) {
-                double gap = fabs(x[i * m + j] - b.values[i * b.row_stride + k * b.column_stride]);
-                total += term == PB_SQUARED ? gap * gap : gap;
-            }
-            CHECK(near(out[j * b.columns + k], total));
+    FOR(upper, 2)
+        FOR(term, 2) {
+            pb_reals b = upper ? a : by_column;
+            double *out = NEW(double, m * b.columns);
+            CHECK(pb_active->distances->add_distances((pb_pair_term)term, a, b, n, (int)upper, out,
+                                                      b.columns) == PB_OK);
+            FOR(j, m)
+                for (ptrdiff_t k = upper ? j : 0; k < b.columns; k++) {
+                    double total = 0;
+                    FOR(i, n) {
+                        double gap =
+                            fabs(x[i * m + j] - b.values[i * b.row_stride + k * b.column_stride]);
+                        total += term == PB_SQUARED ? gap * gap : gap;
+                    }
+                    CHECK(near(out[j * b.columns + k], total));
+                }
         }
-    }
     release();
 }
 
 static void check_pairs(ptrdiff_t n) {
-    double *a = uniforms(3 * n, 1), *b = uniforms(5 * n, 1), *out = NEW(double, 15), s = 0.005;
+    double *a = uniforms(3 * n, 1), *b = uniforms(5 * n, 1), *out = NEW(double, 15),
+           s = 0.005;
     b[0] = a[0];
     for (int term = PB_ABSOLUTE; term <= PB_LOG_QUADRATIC; term++) {
         pb_active->distances->pair_sums((pb_pair_term)term, s, a, 3, b, 5, n, out, 5);
-        FOR(j, 3) FOR(k, 5) {
-            double total = 0;
-            FOR(i, n) {
-                double x = a[j * n + i] - b[k * n + i], linear = log1p(-s * x);
-                total += (double[]){fabs(x), x * x, x != 0, -linear / s - x, linear,
-                                    log1p(x * x / 2 - x)}[term];
+        FOR(j, 3)
+            FOR(k, 5) {
+                double total = 0;
+                FOR(i, n) {
+                    double x = a[j * n + i] - b[k * n + i], linear = log1p(-s * x);
+                    total += (double[]){fabs(x),         x * x,  x != 0,
+                                        -linear / s - x, linear, log1p(x * x / 2 - x)}[term];
+                }
+                CHECK(near(out[j * 5 + k], total));
             }
-            CHECK(near(out[j * 5 + k], total));
-        }
     }
     release();
 }
@@ -141,10 +153,10 @@ static void check_victories(ptrdiff_t n) {
     int64_t *rivals = NEW(int64_t, n), unknown = 0;
     pb_bits beaten = random_bits(1, words), order = random_bits(n, words);
     FOR(k, n) {
-counts[k] = next() % 3;
-rivals[k] = next() % 20;
-unknown += counts[k] == 2;
-}
+        counts[k] = next() % 3;
+        rivals[k] = next() % 20;
+        unknown += counts[k] == 2;
+    }
     CHECK(pb_mark_beaten(counts, n, 15, rivals, leads, (uint64_t *)beaten.words) == !unknown);
     FOR(k, n) CHECK(bit(beaten, k, 0) == (15 - rivals[k] >= leads[counts[k]]));
     uint64_t *above = memset((uint64_t *)order.words, 0, 8 * n * words);
@@ -155,14 +167,19 @@ unknown += counts[k] == 2;
 }
 
 void check_distances(void) {
-    EACH(words, 1, 6, 7, 8, 17, 63, 65) EACH(m, 1, 9, 33) check_hamming(m, 130 - m, words);
+    EACH(words, 1, 6, 7, 8, 17, 63, 65)
+        EACH(m, 1, 9, 33) check_hamming(m, 130 - m, words);
     check_hamming(131, 17, 15);
     check_hamming(17, 18, 2050);
     check_hamming(290, 3, 260);
-    EACH(words, 1, 9) EACH(m, 1, 64, 67) check_batches(words, m);
-    EACH(n, 9, 32, 101) EACH(k, 1, 2, 7) check_neighbours(n, k);
-    EACH(n, 1, 64, 131) EACH(m, 1, 32, 43) check_real_distances(n, m);
-    EACH(rows, 1, 63, 64, 65, 513) EACH(m, 1, 31, 64, 257) check_bits(rows, m);
+    EACH(words, 1, 9)
+        EACH(m, 1, 64, 67) check_batches(words, m);
+    EACH(n, 9, 32, 101)
+        EACH(k, 1, 2, 7) check_neighbours(n, k);
+    EACH(n, 1, 64, 131)
+        EACH(m, 1, 32, 43) check_real_distances(n, m);
+    EACH(rows, 1, 63, 64, 65, 513)
+        EACH(m, 1, 31, 64, 257) check_bits(rows, m);
     check_bits(70, 515);
     check_bits(16450, 2);
     EACH(n, 32, 768, 800) check_pairs(n);

@@ -9,11 +9,12 @@ static void check_gibbs_law(ptrdiff_t n) {
     FOR(i, n) {
         if (i % 3 == 1) prior[i] = -INFINITY;
         total += exp(prior[i] - beta * x[i]);
-counts[i] = i % 5;
+        counts[i] = i % 5;
         tilted += exp(counts[i] - x[i] + prior[i]);
     }
     CHECK(pb_gibbs(x, prior, n, &beta, 1, 1, law) && near(law[0], log(total)));
-    CHECK(near(pb_active->gibbs->linear_log_sum(counts, x, x, prior, n, (double[]){1, 2, -3}), log(tilted)));
+    CHECK(near(pb_active->gibbs->linear_log_sum(counts, x, x, prior, n, (double[]){1, 2, -3}),
+               log(tilted)));
     FOR(step, 9) {
         ptrdiff_t drawn = pb_gibbs_quantile(x, prior, n, beta, 0, step / 9.0);
         double before = 0;
@@ -31,7 +32,8 @@ static void check_sums(ptrdiff_t n, ptrdiff_t lanes) {
     float *narrow = NEW(float, n * lanes);
     FOR(i, n * lanes) x[i] = narrow[i] = (float)x[i];
     FOR(is_float, 2) {
-        pb_active->gibbs->logsumexp_lanes(is_float ? (void *)narrow : x, (int)is_float, n, lanes, lanes, 1, out);
+        pb_active->gibbs->logsumexp_lanes(is_float ? (void *)narrow : x, (int)is_float, n, lanes,
+                                          lanes, 1, out);
         FOR(j, lanes) {
             double total = 0;
             FOR(i, n) total += exp(x[i * lanes + j]);
@@ -69,7 +71,7 @@ static void check_bins(ptrdiff_t n, int weighted) {
     FOR(b, BINS) {
         double width = ldexp(0.125 / 128, b / 128), factorial = 1;
         table[b] = (128.5 + b % 128) * width - 0.125;
-table[BINS + b] = width;
+        table[BINS + b] = width;
         FOR(k, PB_BIN_MOMENTS) {
             table[(2 + k) * BINS + b] = moments[b * PB_BIN_MOMENTS + k] / factorial;
             factorial *= k + 1;
@@ -82,7 +84,9 @@ table[BINS + b] = width;
 
 void check_gibbs(void) {
     EACH(n, 1, 7, 17, 700, 4100) check_gibbs_law(n);
-    EACH(n, 1, 7, 8, 33, 257, 2305) EACH(lanes, 1, 4, 9) check_sums(n, lanes);
+    EACH(n, 1, 7, 8, 33, 257, 2305)
+        EACH(lanes, 1, 4, 9) check_sums(n, lanes);
     check_sums(9, 1030);
-    EACH(n, 1, 9, 700) FOR(weighted, 2) check_bins(n, weighted);
+    EACH(n, 1, 9, 700)
+        FOR(weighted, 2) check_bins(n, weighted);
 }

@@ -32,8 +32,8 @@ void release(void) {
 /* Marsaglia's xorshift, with a final multiplication. */
 uint64_t next(void) {
     state ^= state << 13;
-state ^= state >> 7;
-state ^= state << 17;
+    state ^= state >> 7;
+    state ^= state << 17;
     return state * 0x2545f4914f6cdd1d;
 }
 

@@ -21,20 +21,22 @@ static void check_gaffke(ptrdiff_t n) {
     FOR(i, n) a[i] -= 0.55;
     FOR(k, n + 1) chance[k] = 1;
     double last = 0;
-    FOR(i, n) if (a[i] < 0) {
-        last = 0;
-        FOR(k, n + 1) {
-            double u = k < n ? a[k] : 1;
-            if (u > 0) chance[k] = last = (u * chance[k] - a[i] * last) / (u - a[i]);
+    FOR(i, n)
+        if (a[i] < 0) {
+            last = 0;
+            FOR(k, n + 1) {
+                double u = k < n ? a[k] : 1;
+                if (u > 0) chance[k] = last = (u * chance[k] - a[i] * last) / (u - a[i]);
+            }
         }
-    }
     CHECK(pb_gaffke((pb_points){a, NULL, NULL, n, 1}, NULL, &unhurried, &found) == PB_OK);
     CHECK(found >= log(chance[n]) && found < log(chance[n]) + 1e-9);
     CHECK(pb_gaffke((pb_points){a, NULL, NULL, n, 1}, &log_level, &unhurried, &limit) == PB_OK);
     FOR(i, n) a[i] -= limit;
     CHECK(pb_gaffke((pb_points){a, NULL, NULL, n, 1 - limit}, NULL, &unhurried, &found) == PB_OK);
     CHECK(fabs(found - log_level) < 1e-8);
-    CHECK(pb_gaffke((pb_points){a, NULL, NULL, n, 1}, &log_level, &stopped, &limit) == PB_INTERRUPTED);
+    CHECK(pb_gaffke((pb_points){a, NULL, NULL, n, 1}, &log_level, &stopped, &limit) ==
+          PB_INTERRUPTED);
     release();
 }
 
@@ -42,10 +44,10 @@ static void check_screen(ptrdiff_t n) {
     double *winner = uniforms(n, 0.6), *loser = uniforms(n, 1), *gaps = NEW(double, n);
     double lead = 0, squares = 0, log_tail;
     FOR(i, n) {
-gaps[i] = winner[i] - loser[i];
-lead -= gaps[i];
-squares += gaps[i] * gaps[i];
-}
+        gaps[i] = winner[i] - loser[i];
+        lead -= gaps[i];
+        squares += gaps[i] * gaps[i];
+    }
     CHECK(pb_gaffke((pb_points){gaps, NULL, NULL, n, 1}, NULL, &unhurried, &log_tail) == PB_OK);
     CHECK(pb_screen_pair(winner, loser, n, lead, squares, log_tail + 2) == PB_BELOW);
     CHECK(pb_screen_pair(winner, loser, n, lead, squares, log_tail - 1e-6) != PB_BELOW);
@@ -92,22 +94,24 @@ static void check_rounds(void) {
     double *x = NEW(double, 4 * ROUNDS), found, below = 0.27, above = 0.28;
     FOR(r, ROUNDS) {
         dealt[2 * r] = 1;
-dealt[2 * r + 1] = 3;
+        dealt[2 * r + 1] = 3;
         x[4 * r] = r % 4 == 0;
         FOR(i, 3) x[4 * r + 1 + i] = (3 * r + i) % 10 == 0;
     }
     const double weights[] = {0.5, 0.5}, spread = sqrt(0.25 / 40 + 0.25 / 120);
     pb_strata strata = {dealt, weights, ROUNDS, 2, 4 * ROUNDS, spread};
     pb_stop_check stop_check = {0};
-    CHECK(!pb_rounds_limit(strata, x, 0.05, NULL, &stop_check, &found) && fabs(found - 0.276372) < 1e-6);
+    CHECK(!pb_rounds_limit(strata, x, 0.05, NULL, &stop_check, &found) &&
+          fabs(found - 0.276372) < 1e-6);
     CHECK(!pb_rounds_limit(strata, x, 0.05, &below, &stop_check, &found) && found > below);
     CHECK(!pb_rounds_limit(strata, x, 0.05, &above, &stop_check, &found) && found <= above);
 
     /* One long round, which takes several products. */
     dealt[0] = dealt[1] = 2 * ROUNDS;
     strata.rounds = 1;
-strata.spread = sqrt(0.5 / 80);
-    CHECK(!pb_rounds_limit(strata, x, 0.05, NULL, &stop_check, &found) && found > 0.15 && found < 0.3);
+    strata.spread = sqrt(0.5 / 80);
+    CHECK(!pb_rounds_limit(strata, x, 0.05, NULL, &stop_check, &found) && found > 0.15 &&
+          found < 0.3);
     release();
 }
 
@@ -116,7 +120,10 @@ void check_tails(void) {
     EACH(n, 1, 7, 31, 32, 500, 1501) check_gaffke(n);
     EACH(n, 96, 544) check_screen(n);
     check_rounds();
-    EACH(n, 1, 17, 3000) EACH(u, 1, 40, 20000) FOR(quarters, 5) EACH(nats, 1, 3, 30)
-        check_hypergeometric(n * quarters / 4, n, u, -nats);
-    EACH(n, 2, 17, 3000, 900000) EACH(nats, 1, 3, 300) check_binomial(n / 2, n, -0.3 * nats);
+    EACH(n, 1, 17, 3000)
+        EACH(u, 1, 40, 20000)
+            FOR(quarters, 5)
+                EACH(nats, 1, 3, 30) check_hypergeometric(n * quarters / 4, n, u, -nats);
+    EACH(n, 2, 17, 3000, 900000)
+        EACH(nats, 1, 3, 300) check_binomial(n / 2, n, -0.3 * nats);
 }
