@@ -129,7 +129,15 @@ def test_blank_lines_are_skipped_and_a_last_row_of_gaps_is_not(tmp_path):
 def test_a_decimal_comma_is_no_delimiter(tmp_path, mark, top):
     text = top + "".join(f"q{i}|0,{i % 2}\n" for i in range(9))
     (path := tmp_path / "t.csv").write_text(text.replace("|", mark))
-    assert pb.read(path).values.ravel().tolist() == [0, 0.1] * 4 + [0]
+    sample = follow(path, "delimiter") if "May" in top else pb.read(path)
+    assert sample.values.ravel().tolist() == [0, 0.1] * 4 + [0]
+
+
+@pytest.mark.parametrize(("cell", "value"), [("0.5", 0.5), ("", 1), ("50%", 0.5)])
+def test_another_cell_far_below_zeros_and_ones(tmp_path, cell, value):
+    (path := tmp_path / "t.csv").write_text("a,b\n" + "0,1\n" * 300 + f"{cell},0\n")
+    found = pb.read(path, missing="worst", scores=False).values
+    assert found.tolist() == [[0, 1]] * 300 + [[value, 0]]
 
 
 def test_a_quote_inside_a_cell_makes_no_rows(tmp_path, monkeypatch):

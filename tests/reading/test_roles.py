@@ -88,7 +88,7 @@ def test_a_verdict_in_words_is_offered_before_a_setting(attempts):
 def test_pooled_tasks_are_an_assumption(attempts):
     table = attempts.assign(task=["x"] * 150 + ["y"] * 50)
     for options in ({}, {"example": "uid"}, {"ignore": "task"}, {"example": ["task", "uid"]}):
-        (assumed,) = pb.read(table, **options).assumptions
+        assumed = " ".join(pb.read(table, **options).assumptions)
         assert "the 2 tasks are one random sample" in assumed
     for role in ("stratum", "group"):
         assert pb.read(table, **{role: "task"}).assumptions == ()

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import functools
 import tokenize
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -19,6 +18,7 @@ from pacbound._report.results import listing
 from pacbound._system.extras import optional
 
 NUMBER_KINDS = "biuf"
+LONGEST_STRINGS = 1 << 30  # bytes that surely fit one of Arrow's plain arrays
 FREE_PARQUET_CELLS, CELLS_PER_BYTE = 1 << 25, 1000  # beyond so many cells, at most so dense
 
 
@@ -59,15 +59,16 @@ def arrow_stream(content: bytes | memoryview) -> Any:
 
 def arrow_words(column: Any) -> Words:
     """Of a column of strings."""
-    encoded = column.cast("large_string").fill_null("").combine_chunks().dictionary_encode()
-    return Words(
-        encoded.indices.to_numpy().astype(np.intp), encoded.dictionary.to_pylist()
-    ).tidied()
+    if column.null_count or column.nbytes > LONGEST_STRINGS:
+        column = column.cast("large_string").fill_null("")
+    encoded = column.dictionary_encode().combine_chunks()
+    codes = encoded.indices.to_numpy().astype(np.intp)
+    return Words(codes, encoded.dictionary.to_pylist()).tidied()
 
 
 def arrow_cells(column: Any, notation: Notation) -> Column:
     types = optional("pyarrow").types
-    if types.is_floating(column.type):
+    if types.is_floating(column.type) or (types.is_boolean(column.type) and not column.null_count):
         return column.to_numpy()
     if types.is_string(column.type):
         return arrow_words(column)
@@ -157,11 +158,12 @@ def parquet_table(source: Path, files: list[Path], options: Options) -> Table:
         with _as_parquet(source):
             return dataset.to_table(wanted, use_threads=options.workers != 1)
 
-    all_numbers = functools.cache(lambda: read(list(filter(is_numeric.get, names))))
+    # Each read has a fixed cost, so numbers that are all wanted come in one.
+    all_numbers = None if options.value else read(list(filter(is_numeric.get, names)))
 
     def cells(j: int) -> Column:
-        is_with_others = is_numeric[names[j]] and not options.value  # each read has a fixed cost
-        found = all_numbers() if is_with_others else read([names[j]])
+        is_read = all_numbers is not None and is_numeric[names[j]]
+        found: Any = all_numbers if is_read else read([names[j]])
         return arrow_cells(found.column(names[j]), options.notation)
 
     index = read([name for name in is_numeric if name in in_index]).to_pandas().index

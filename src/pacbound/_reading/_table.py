@@ -15,8 +15,10 @@ import numpy as np
 from pacbound._reading._cells import DECIMALS_OR_THOUSANDS, Notation, Words
 from pacbound._reading._options import Options, position, several
 from pacbound._system.memory import reserve
+from pacbound._system.threads import map_tiles, spans
 
 UNSAVED_FORMULA = "a formula that was saved without its value"
+CELLS_AT_ONCE = 1 << 20  # for one thread
 SAMPLED_ROWS = 500
 DATE = r"\d\d?\.\d\d?\.\d\d|\d{4}\.\d\d?\.\d"
 # Text that is meant as a number, and so gets an error where other text would be a label.
@@ -106,18 +108,22 @@ class Table:
             cells = self.notation.values(cells.labels)[cells.codes]
         return self.notation.decoded(np.asarray(cells, float))
 
-    def matrix(self, columns: Sequence[int]) -> np.ndarray:
+    def matrix(self, columns: Sequence[int], workers: int | None = 1) -> np.ndarray:
         reserve(8 * self.n_rows * len(columns), f"the table in {self.source}")
         if self.array is not None and not self.notation.words:  # one pass, and not one a column
             return np.take(self.array[: self.n_rows], columns, axis=1).astype(float, copy=False)
         out = np.empty((len(columns), self.n_rows))
-        for row, column in zip(out, columns, strict=True):
-            row[:] = self.column(column)
+
+        def fill(tile: slice) -> None:
+            for row, column in zip(out[tile], columns[tile], strict=True):
+                row[:] = self.column(column)
+
+        map_tiles(fill, spans(len(columns), CELLS_AT_ONCE // self.n_rows), workers)
         return out.T
 
     def numbers(self, columns: Sequence[int], options: Options) -> np.ndarray:
         """As `matrix`, but text is refused."""
-        values = self.matrix(columns)
+        values = self.matrix(columns, options.workers)
         if options.limits and options.limits.high >= 100:
             self._refuse_percentages(columns, options)
         if not (is_text := np.isinf(values)).any():

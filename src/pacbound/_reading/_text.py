@@ -32,7 +32,7 @@ ONE_COLUMN = ";"  # which, unlike the comma, splits no number
 UNIT_SEPARATOR = "\x1f"
 SEPARATOR_HINT = re.compile(rb'"?sep=(.)"?\n', re.IGNORECASE)  # Excel's own convention
 WHOLE_NUMBER = r"[+-]?\d+([eE][+-]?\d+)?"
-SEARCHED_BYTES = 1 << 17  # for the delimiters that occur at all
+SEARCHED_BYTES = 1 << 17  # at the start for delimiters, and at the end for empty rows
 SMALLEST_BLOCK, BLOCK_PER_COLUMN, LONGEST_CELL = 1 << 20, 1 << 11, 1 << 30  # bytes
 BLANK_SPELLINGS = {"NaN", *BLANKS, *map(str.upper, BLANKS), *map(str.title, BLANKS)}
 _CELL_LIMIT = threading.Lock()  # `csv` has one limit for the whole process
@@ -60,12 +60,17 @@ class Text:
     @functools.cached_property
     def end(self) -> int:
         """Before the empty rows with which a spreadsheet may end a file."""
-        last = len(self.content.rstrip(f"{self.delimiter} \n".encode()))
+        tail = self.content[-SEARCHED_BYTES:]
+        last = len(self.content) - len(tail) + len(tail.rstrip(f"{self.delimiter} \n".encode()))
         return self.content.find(b"\n", last) + 1 or len(self.content)
 
     @functools.cached_property
     def n_lines(self) -> int:
         return 1 + self.content.count(b"\n", self.start, self.end - 1)
+
+    @functools.cached_property
+    def is_quoted(self) -> bool:
+        return self.has_quotes and b'"' in self.content
 
     def _reader(self, lines: Any, strict: bool = False) -> Any:
         quoting: Any = csv.QUOTE_MINIMAL if self.has_quotes else csv.QUOTE_NONE
@@ -123,8 +128,9 @@ def _is_one_column(text: Text, head: list[Row], options: Options) -> bool:
     return options.decimal == ","
 
 
-def _merit(head: list[Row]) -> tuple[float, float]:
+def _merit(head: list[Row], skipped: int = 0) -> tuple[float, float]:
     """Of a delimiter: the share of the rows that it splits alike, and then that of numbers."""
+    head = head[skipped:] or head
     width = usual_width(head)
     alike = [cells for _, cells in head if len(cells) == width]
     cells = [cell for row in alike[-5:] for cell in row[:20]]
@@ -140,6 +146,13 @@ def _find_delimiter(text: Text, options: Options) -> str:
         heads = [(split, split.head(checks_quotes=False)) for split in splits]
         if heads := [(split, head) for split, head in heads if usual_width(head) > 1]:
             split, head = max(heads, key=lambda pair: _merit(pair[1]))
+            rival, _ = max(heads, key=lambda pair: _merit(pair[1], skipped=1))
+            # A title with a comma may be all that spoke for splitting at decimal commas.
+            if split.delimiter == "," and rival is not split and len(head) > 2:
+                both = (options.spell(delimiter=x.delimiter) for x in (rival, split))
+                raise ValueError(
+                    f"{text.source} can be split in two ways; pass {' or '.join(both)}"
+                )
             return ONE_COLUMN if _is_one_column(split, head, options) else split.delimiter
     return ONE_COLUMN
 
@@ -149,13 +162,12 @@ def _gap_spellings(options: Options) -> list[str]:
     return [*usual, *map(str, options.na_values)]
 
 
-def _read_with_arrow(text: Text, layout: Layout, floats: set[int], options: Options) -> Any:
-    """The columns that are used: the `floats` as numbers, and the others as text."""
+def _read_with_arrow(text: Text, layout: Layout, kinds: dict[int, str], options: Options) -> Any:
+    """The columns that are used: as the `kinds` say, and otherwise as text."""
     pa, arrow = optional("pyarrow"), optional("pyarrow.csv")
     used = range(layout.margin, layout.margin + layout.width)
     types = {str(j): pa.null() for j in range(layout.cells)}
-    types |= {str(j): pa.float64() if j - layout.margin in floats else pa.string() for j in used}
-    has_quotes = text.has_quotes and b'"' in text.content
+    types |= {str(j): pa.type_for_alias(kinds.get(j - layout.margin, "string")) for j in used}
     cells = arrow.read_csv(
         arrow_stream(memoryview(text.content)[text.start : text.end]),
         arrow.ReadOptions(
@@ -164,25 +176,32 @@ def _read_with_arrow(text: Text, layout: Layout, floats: set[int], options: Opti
             use_threads=options.workers != 1,
         ),
         arrow.ParseOptions(
-            delimiter=text.delimiter, quote_char=has_quotes and '"', newlines_in_values=has_quotes
+            delimiter=text.delimiter,
+            quote_char=text.is_quoted and '"',
+            newlines_in_values=text.is_quoted,
         ),
         arrow.ConvertOptions(
             column_types=types,
             null_values=_gap_spellings(options),
+            true_values=["1"],
+            false_values=["0"],
             decimal_point=layout.notation.decimal or ".",
             check_utf8=False,
         ),
     )
-    return cells.columns[used.start : used.stop]
+    columns = cells.columns[used.start : used.stop]
+    return [column.cast("float64") if column.null_count else column for column in columns]
 
 
-def _plain_columns(layout: Layout, options: Options) -> set[int]:
-    """Those whose first cells are numbers or gaps as Arrow knows them."""
+def _likely_kinds(layout: Layout, options: Options) -> list[dict[int, str]]:
+    """Arrow's types for the columns, from the cheapest that the first rows allow, down to text."""
     forms = [FRACTION[layout.notation.decimal or "."].pattern, WHOLE_NUMBER]
     plain = re.compile("|".join([*forms, *map(re.escape, _gap_spellings(options))]))
     rows = [row for row in layout.body if len(row) == layout.width]
     rows = rows[-1:] if layout.width > WIDEST else rows
-    return {j for j in layout.numeric if all(plain.fullmatch(row[j]) for row in rows)}
+    floats = {j: "float64" for j in layout.numeric if all(plain.fullmatch(x[j]) for x in rows)}
+    bits = {j: "bool" for j in floats if all(row[j] in ("0", "1") for row in rows)}
+    return [floats | bits, floats, {}] if bits else [floats, {}]
 
 
 def _has_blank_row(table: Table) -> bool:
@@ -198,17 +217,15 @@ def _has_blank_row(table: Table) -> bool:
 def _regular_table(text: Text, layout: Layout, options: Options) -> Table | None:
     """None if rows are empty or differ in width, or if spaces stand before quotes."""
     mark = re.escape(text.delimiter.encode())
-    if b' "' in text.content and re.search(mark + b' +"[^"]', text.content):
+    if text.is_quoted and b' "' in text.content and re.search(mark + b' +"[^"]', text.content):
         return None
-    as_text = functools.cache(lambda: _read_with_arrow(text, layout, set(), options))
-    try:
-        columns = _read_with_arrow(text, layout, _plain_columns(layout, options), options)
-    except ValueError:
-        try:
-            columns = as_text()
-        except ValueError:
-            return None
-
+    for kinds in _likely_kinds(layout, options):
+        with contextlib.suppress(ValueError):
+            columns = _read_with_arrow(text, layout, kinds, options)
+            break
+    else:
+        return None
+    as_text = functools.cache(lambda: _read_with_arrow(text, layout, {}, options))
     n_rows = len(columns[0])
 
     @functools.cache
@@ -247,7 +264,7 @@ def _table(text: Text, options: Options) -> Table:
     if (table := _regular_table(text, layout, options)) is None:
         with text.rows() as rows:
             table = layout.table_of_rows(progress(text.source, rows))
-    if text.has_quotes and b'"' in text.content and text.n_lines > table.n_rows:
+    if text.is_quoted and text.n_lines > table.n_rows:
         _check_quoted_lines(text, table)
     if layout.width == 1 and text.content.find(b"\n\n", text.start, text.end) > 0:
         table.assumptions.append("that the blank lines in the table's one column are not gaps")
