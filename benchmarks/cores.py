@@ -28,7 +28,7 @@ from benchmarks import kernel_workloads as of_kernels
 from benchmarks.timing import Effort, best_times
 from benchmarks.workload import Row
 from pacbound import classes
-from pacbound._system import threads
+from pacbound._base import threads
 
 CORES = 16
 THREAD_START = 25e-6  # what each costs the caller

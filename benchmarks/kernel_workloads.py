@@ -226,7 +226,9 @@ def kl_inverse(size):
 
 
 def particle_pass(count):
-    from pacbound._engine import log_products  # private, so another build may lack it
+    from pacbound.kernels._distances.pair_sums import (
+        log_products,  # private, so another build may lack it
+    )
 
     rng = np.random.default_rng(0)
     X, y, particles = (

@@ -9,8 +9,8 @@ from scipy.sparse import csgraph
 
 from benchmarks.numpy_kernels import floyd_warshall
 from benchmarks.workload import threaded
-from pacbound._inference.certificates._localized import BETA_SHARES
-from pacbound._inference.core import beta_grid, lambda_grid
+from pacbound._inference.accounting.grids import beta_grid, lambda_grid
+from pacbound._inference.certify.posteriors import BETA_SHARES
 
 
 def _rates(scale):

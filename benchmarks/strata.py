@@ -21,7 +21,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import scale
 
 import pacbound as pb
-from pacbound._inference.designs import _stratified
+from pacbound._inference.designs import stratified
 
 DELTA, SAMPLES, RESAMPLES = 0.05, 1000, 2000
 Z = -special.ndtri(DELTA)
@@ -84,7 +84,7 @@ def forms() -> None:
         spread = np.sqrt(np.sum(1 / sizes)) / len(sizes)
         by_form = []
         for name in names:
-            with mock.patch.object(_stratified, "choose_form", return_value=name):
+            with mock.patch.object(stratified, "choose_form", return_value=name):
                 by_form.append(np.mean([_margins(sizes, rng)[:2] for _ in range(30)], 0) / spread)
         cells = [", ".join(f"{x:.2f}" for x in own) for own in np.transpose(by_form)]
         step = 1 / (smallest * len(sizes) * spread)

@@ -22,7 +22,7 @@ from sklearn.tree import DecisionTreeClassifier
 from benchmarks.real_data import features_and_target
 from benchmarks.timing import best_times
 from pacbound import bounds, classes, estimators, kernels
-from pacbound._inference.core import Budget
+from pacbound._inference.accounting.budget import Budget
 from pacbound.estimators._examples import draws_on
 
 PEER_SECONDS, RUNS = 30, 3

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from pacbound import _core, kernels
-from pacbound._inference.core import Summary
-from pacbound._system import threads
+from pacbound._base import threads
+from pacbound._inference.accounting.seeds import Summary
 
 
 def pytest_configure():

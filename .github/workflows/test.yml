@@ -43,7 +43,7 @@ jobs:
         with:
           python-version: "3.14t"
       - run: python -m pip install ".[pandas]" pytest mpmath
-      - run: python -m pytest -q -rs tests/kernels tests/interfaces/test_thread_limits.py
+      - run: python -m pytest -q -rs tests/kernels tests/base/test_thread_limits.py
 
   wheels:
     name: Wheels, ${{ matrix.os }}

@@ -8,119 +8,17 @@ probability that a bound fails.
 docs/ideas.md explains the terms, and docs/guide.md says which function answers which question.
 """
 
-import importlib
-from typing import TYPE_CHECKING, Any
+import lazy_loader as _lazy_loader
 
-from pacbound import bounds, classes, kernels
-from pacbound._system.pickles import register_moves as _register_moves
-
-if TYPE_CHECKING:
-    from pacbound._inference.certificates import (
-        Certificate,
-        Comparison,
-        Divergence,
-        MeanInterval,
-        Threshold,
-        certify,
-        certify_threshold,
-        certify_unbounded,
-        compare,
-        localized_divergence,
-        mean_interval,
-    )
-    from pacbound._inference.core import Budget
-    from pacbound._inference.data import Sample, metric
-    from pacbound._inference.families import ClassPosterior
-    from pacbound._inference.selection import (
-        BestSet,
-        ChainedChoice,
-        Difference,
-        Race,
-        Ranking,
-        Selection,
-        best_set,
-        difference,
-        examples_needed,
-        rank,
-        select,
-        select_from_bounds,
-    )
-    from pacbound._inference.transduction import Step, Transduction, transduce
-    from pacbound._reading import read
+from pacbound._base._stored import register_moves as _register_moves
 
 __version__ = "0.2.0"
 
+# Everything loads on first use, so that a user of the kernels does not wait for the rest.
+__getattr__, __dir__, _names = _lazy_loader.attach_stub(__name__, __file__)
+
+# A star import leaves out the modules that are slow to load or need an extra.
+_ON_REQUEST = {"estimators", "experiments", "jit", "oracle", "plot", "regression", "vote"}
+__all__ = [name for name in _names if name not in _ON_REQUEST]
+
 _register_moves()
-
-__all__ = [
-    "BestSet",
-    "Budget",
-    "Certificate",
-    "ChainedChoice",
-    "ClassPosterior",
-    "Comparison",
-    "Difference",
-    "Divergence",
-    "MeanInterval",
-    "Race",
-    "Ranking",
-    "Sample",
-    "Selection",
-    "Step",
-    "Threshold",
-    "Transduction",
-    "best_set",
-    "bounds",
-    "certify",
-    "certify_threshold",
-    "certify_unbounded",
-    "classes",
-    "compare",
-    "difference",
-    "examples_needed",
-    "kernels",
-    "localized_divergence",
-    "mean_interval",
-    "metric",
-    "rank",
-    "read",
-    "select",
-    "select_from_bounds",
-    "transduce",
-]
-
-
-_HOMES = {
-    **dict.fromkeys(("Certificate", "Comparison", "Divergence", "MeanInterval"), "certificates"),
-    **dict.fromkeys(("certify", "certify_unbounded", "compare"), "certificates"),
-    **dict.fromkeys(("localized_divergence", "mean_interval"), "certificates"),
-    **dict.fromkeys(("BestSet", "ChainedChoice", "Selection"), "selection"),
-    **dict.fromkeys(("best_set", "select", "select_from_bounds"), "selection"),
-    **dict.fromkeys(("Step", "Transduction", "transduce"), "transduction"),
-    **dict.fromkeys(("Difference", "Race", "Ranking", "difference", "rank"), "selection"),
-    **dict.fromkeys(("Threshold", "certify_threshold"), "certificates"),
-    "Budget": "core",
-    "Sample": "data",
-    "metric": "data",
-    "examples_needed": "selection",
-    "ClassPosterior": "families",
-}
-_MODULES = ("estimators", "experiments", "jit", "oracle", "plot", "regression", "vote")
-
-
-def __getattr__(name: str) -> Any:
-    """The upper layers load on first use, so that a user of the kernels does not wait."""
-    if name in _MODULES:
-        return importlib.import_module(f"pacbound.{name}")
-    if name == "read":
-        return importlib.import_module("pacbound._reading").read
-    if name in _HOMES:
-        globals()[name] = getattr(
-            importlib.import_module(f"pacbound._inference.{_HOMES[name]}"), name
-        )
-        return globals()[name]
-    raise AttributeError(f"module 'pacbound' has no attribute {name!r}")
-
-
-def __dir__() -> list[str]:
-    return sorted([*__all__, *_MODULES, "__version__"])

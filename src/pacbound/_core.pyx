@@ -17,7 +17,7 @@ from libc.stdlib cimport calloc, free
 from libc.string cimport memcpy, memset
 from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
-from pacbound._system.threads import stop_if_abandoned
+from pacbound._base.threads import stop_if_abandoned
 
 include "_core/simd.pxi"
 include "_core/distances.pxi"

@@ -40,12 +40,13 @@ from numba import types
 from numba.extending import get_cython_function_address, overload, register_jitable
 
 from pacbound import bounds, kernels
-from pacbound._engine import from_words, kl_root
-from pacbound._input import checks
-from pacbound._numerics.arrays import FloatArray, IntArray
-from pacbound._numerics.formulas import SIDES
-from pacbound._numerics.rounding import CYCLE_ALLOWANCES, lengthen
-from pacbound._system.memory import allocate
+from pacbound._base import checks
+from pacbound._base.arrays import FloatArray, IntArray
+from pacbound._base.memory import allocate
+from pacbound._base.rounding import CYCLE_ALLOWANCES, lengthen
+from pacbound._core import kl_inverse_scalar
+from pacbound.bounds._formula import SIDES
+from pacbound.kernels._distances.bit_matrix import from_words
 
 __all__ = [
     "binomial_tail",
@@ -415,7 +416,7 @@ def kl_inverse(q: float, c: float, side: str = "upper") -> float:
     0.0313 to 0.2201
     """
     checks.check_choice(side, "side", SIDES)
-    return kl_root(q, c, side == "upper") if 0 <= q <= 1 and c >= 0 else math.nan
+    return kl_inverse_scalar(q, c, side == "upper") if 0 <= q <= 1 and c >= 0 else math.nan
 
 
 # Numba would otherwise pass on the caller's fastmath, under which no number is NaN or infinite.

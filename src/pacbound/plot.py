@@ -15,21 +15,23 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pacbound._inference.certificates import Certificate, Comparison, Hypotheses, Threshold
-from pacbound._inference.core import Units, describe_choice, describe_regret
-from pacbound._inference.selection import (
-    BestSet,
-    ChainedChoice,
-    Difference,
-    Race,
-    Ranking,
-    Selection,
-)
-from pacbound._inference.transduction import Transduction
-from pacbound._input import checks
-from pacbound._input.naming import column_title
-from pacbound._report.results import printable, rounded_down, rounded_up
-from pacbound._system.extras import new_axes, optional
+from pacbound._base import checks
+from pacbound._base.extras import new_axes, optional
+from pacbound._base.naming import column_title
+from pacbound._base.reports import printable, rounded_down, rounded_up
+from pacbound._evaluation.best_set import BestSet
+from pacbound._evaluation.difference import Difference
+from pacbound._evaluation.race import Race
+from pacbound._evaluation.rank import Ranking
+from pacbound._evaluation.threshold import Threshold
+from pacbound._inference.accounting.claims import describe_choice, describe_regret
+from pacbound._inference.accounting.units import Units
+from pacbound._inference.certify.certificate import Certificate
+from pacbound._inference.certify.certify import Hypotheses
+from pacbound._inference.certify.compare import Comparison
+from pacbound._inference.select.chaining import ChainedChoice
+from pacbound._inference.select.select import Selection
+from pacbound._inference.transduce.transduce import Transduction
 from pacbound.bounds import seeger
 
 __all__ = [

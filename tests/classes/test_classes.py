@@ -9,7 +9,7 @@ from scipy import stats
 
 import pacbound as pb
 from pacbound import classes, kernels
-from pacbound._engine import _sorting
+from pacbound.classes._stumps import sorting
 
 GRID = [0.5, 0.7, 2.5, 9]
 KINDS = {
@@ -82,7 +82,7 @@ def test_a_matrix_as_a_class(rng):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_draws_are_exact(rng, monkeypatch, kind):
-    monkeypatch.setattr(_sorting, "BLOCK_VALUES", 1)
+    monkeypatch.setattr(sorting, "BLOCK_VALUES", 1)
     features, make, _ = KINDS[kind]
     cls, cost = make(rng.random((4, features))), rng.normal(size=4) / 2
     table = cls.predictions().unpack()
@@ -91,10 +91,10 @@ def test_draws_are_exact(rng, monkeypatch, kind):
     assert stats.chisquare(counts, 1500 * naive.gibbs(cost @ table, 1)).pvalue > 1e-3
 
 
-@pytest.mark.parametrize("mask", [0, 3, _sorting.HASH_MASK])
+@pytest.mark.parametrize("mask", [0, 3, sorting.HASH_MASK])
 def test_a_hash_never_decides(rng, monkeypatch, mask):
-    monkeypatch.setattr(_sorting, "HASH_MASK", mask)
-    monkeypatch.setattr(_sorting, "BLOCK_VALUES", 100)
+    monkeypatch.setattr(sorting, "HASH_MASK", mask)
+    monkeypatch.setattr(sorting, "BLOCK_VALUES", 100)
     for n in (40, 41):
         x = rng.normal(size=n)
         X = np.column_stack([x, -x, np.round(x), x + rng.normal(size=n) / 9, x**3, rng.random(n)])
@@ -154,8 +154,8 @@ def test_planar_classes_in_general_position(rng):
 
 @pytest.mark.parametrize("shortest", [1, 200, 1024])
 def test_cuts_that_are_shared_over_a_range_of_sizes(rng, monkeypatch, shortest):
-    monkeypatch.setattr(_sorting, "SHORTEST_END", shortest)
-    monkeypatch.setattr(_sorting, "END_PER_FEATURE", 0)
+    monkeypatch.setattr(sorting, "SHORTEST_END", shortest)
+    monkeypatch.setattr(sorting, "END_PER_FEATURE", 0)
     x, noise = rng.random((2, 6000))
     late = np.where(x < 0.4, 0.4 * noise, x)  # shares no small side at the bottom
     once = np.where(x < 0.3, noise, -noise).round(4)

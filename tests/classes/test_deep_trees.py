@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 from scipy import special, stats
 
-from pacbound._engine import Examples
-from pacbound.classes import _deep_tree
+from pacbound.classes._decision_trees import deep
+from pacbound.classes._decision_trees.deep import Examples
 from pacbound.estimators import CertifiedTreeClassifier, _classifiers
 
 
@@ -117,15 +117,15 @@ def test_another_kappa_must_win_by_a_standard_error():
     errors = np.zeros((5, 1000), bool)
     errors[:, :100] = True
     errors[1, :10], errors[1, 100:108] = False, True  # a gain of 2, with an error of 4.2
-    assert _deep_tree.chosen_kappa(errors) == 0.5
+    assert deep.chosen_kappa(errors) == 0.5
     errors[3, :5] = errors[4, :3] = False
-    assert _deep_tree.chosen_kappa(errors) == 0.75
+    assert deep.chosen_kappa(errors) == 0.75
 
 
 def test_a_feature_that_is_mostly_zero_keeps_its_cuts(rng):
     values = np.where(rng.random(5000) < 0.9, 0, rng.random(5000))
     for bins in (2, 7, 64):
-        cuts = _deep_tree._thresholds(values, bins)
+        cuts = deep._thresholds(values, bins)
         assert len(cuts) == bins - 1
         assert np.ptp(np.bincount(np.searchsorted(cuts, values, "right"))[1:]) <= 2
 

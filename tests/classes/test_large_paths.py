@@ -10,7 +10,10 @@ from scipy import special
 
 import pacbound as pb
 from pacbound import classes
-from pacbound._engine import Limits, _half_planes, _rectangles, _sorting, _stumps, sort_features
+from pacbound.classes import _half_planes, _rectangles
+from pacbound.classes._stumps import search, sorting
+from pacbound.classes._stumps.search import Limits
+from pacbound.classes._stumps.sorting import sort_features
 
 FEATURES = {
     "normal": lambda rng, n: rng.normal(size=n),
@@ -81,7 +84,7 @@ def test_the_best_stump_is_the_first_of_the_listed(backend, monkeypatch, cost, s
     X = np.column_stack([X, -X[:, 0], X[:, 0] ** 3])
     cost, lazy = COSTS[cost](rng, X), classes.Stumps(X)
     found = lazy.argmin(cost)
-    monkeypatch.setattr(_stumps, "BUCKETED_FROM", 10**9)
+    monkeypatch.setattr(search, "BUCKETED_FROM", 10**9)
     expected = classes.Stumps(X).argmin(cost)
     assert found.to_dict() == expected.to_dict()
     np.testing.assert_array_equal(found.labels, expected.labels)
@@ -104,7 +107,7 @@ def test_a_search_counts_no_members_and_keeps_its_own_points(rng):
 @pytest.mark.parametrize("n", [601, 600])
 def test_shared_cuts_when_no_order_is_kept(rng, monkeypatch, n, grid):
     for switch, size in {"KEPT_VALUES": 0, "SHORTEST_END": 9, "END_PER_FEATURE": 0}.items():
-        monkeypatch.setattr(_sorting, switch, size)
+        monkeypatch.setattr(sorting, switch, size)
     X = table(rng, n)
     halves = np.where(X[:, 0] < np.median(X[:, 0]), -1, 1) * rng.random(n)  # shares only one cut
     X = np.column_stack([X, halves, -X[:, 0].round(1), X[:, 0] + rng.normal(size=n) / 30])
@@ -123,9 +126,9 @@ def test_transduction_may_pass_over_features(rng, monkeypatch, noise):
     X = rng.normal(size=(20_000, 6))
     X[:, 5] = X[:, 2] + X[:, 5] / 9
     y = (X[:, 2] > 0) ^ (rng.random(len(X)) < noise)
-    monkeypatch.setattr(_sorting, "BLOCK_VALUES", 1)
+    monkeypatch.setattr(sorting, "BLOCK_VALUES", 1)
     expected = pb.transduce(classes.Stumps(X), y, labelled=np.arange(10_000)).to_dict()
-    monkeypatch.setattr(_sorting, "KEPT_VALUES", 0)
+    monkeypatch.setattr(sorting, "KEPT_VALUES", 0)
     assert pb.transduce(classes.Stumps(X), y, labelled=np.arange(10_000)).to_dict() == expected
 
 

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from pacbound import classes, kernels
-from pacbound._engine import _growing, _tree_spectra
-from pacbound.classes import _growth, _labelings
+from pacbound.classes import _shattering
+from pacbound.classes._decision_trees import counting, deep
 
 
 def test_a_count_that_overflows_spoils_no_other():
@@ -19,7 +19,7 @@ def test_a_count_that_overflows_spoils_no_other():
 
 @pytest.mark.parametrize("within", [None, 7])
 def test_counts_are_convolved_across_tiles(within, monkeypatch):
-    monkeypatch.setattr(_tree_spectra, "TILE", 3)
+    monkeypatch.setattr(counting, "TILE", 3)
     X = np.random.default_rng(0).random((40, 3))
     trees, y = classes.Trees(X[:, :2], 3, grid=[0.5]), X[:, 2] < X[:, 0]
     spectrum = classes.error_spectrum(trees, y, within)
@@ -62,8 +62,8 @@ def test_a_tree_takes_no_target_for_regression():
 def test_vc_dimension_says_what_it_proved(is_listed, monkeypatch):
     X = np.random.default_rng(0).random((40, 10))
     make = classes.Stumps if is_listed else lambda X: classes.Trees(X, 3, bins=3)
-    monkeypatch.setattr(_growth, "MOST_WORK", 100 * _growth.STEP_WORK)
-    monkeypatch.setattr(_labelings, "MOST_STEPS", 0)
+    monkeypatch.setattr(_shattering, "MOST_WORK", 100 * _shattering.STEP_WORK)
+    monkeypatch.setattr(_shattering, "MOST_STEPS", 0)
     with pytest.raises(kernels.TooLargeError, match="fewer points") as refusal:
         classes.vc_dimension(make(X))
     monkeypatch.undo()
@@ -77,7 +77,7 @@ def test_vc_dimension_says_what_it_proved(is_listed, monkeypatch):
 
 def test_slow_searches_are_allowed_fewer():
     X = np.random.default_rng(0).random((100, 4))
-    allowed = [_labelings.Searches(classes.Trees(X, depth))._most for depth in (2, 3, 4)]
+    allowed = [_shattering.Searches(classes.Trees(X, depth))._most for depth in (2, 3, 4)]
     assert allowed[0] > 5 * allowed[1] > 25 * allowed[2]
 
 
@@ -87,10 +87,10 @@ def test_long_numpy_work_on_trees_asks_whether_to_stop(job, monkeypatch):
         raise KeyboardInterrupt
 
     X = np.random.default_rng(0).integers(4, size=(30, 2))
-    grown = _growing.Examples(X.T.astype(np.uint8, order="C"), X[:, 0], 4).grow(
+    grown = deep.Examples(X.T.astype(np.uint8, order="C"), X[:, 0], 4).grow(
         np.arange(30), looks_ahead=False
     )
-    for module in (_tree_spectra, _growing):
+    for module in (counting, deep):
         monkeypatch.setattr(module, "stop_if_abandoned", stop)
     with pytest.raises(KeyboardInterrupt):
         if job == "counts":

@@ -10,8 +10,9 @@ from scipy import special
 
 import pacbound as pb
 from pacbound import classes, kernels
-from pacbound._engine import _bundle_plans, _bundles, _sorting, _spectra, _tree_cuts
-from pacbound.classes import _labelings, _richness
+from pacbound.classes import _bundles, _listed, _richness, _shattering
+from pacbound.classes._decision_trees import cuts
+from pacbound.classes._stumps import sorting
 
 GRID = [0.5, 0.7, 2.5, 9]
 FROM_POINTS = {
@@ -98,8 +99,8 @@ def test_signs_whose_sums_pass_a_short(backend, rng):
 )
 def test_products_far_beyond_a_float(backend, rng, monkeypatch, make, n, size):
     """Long stretches of one sign, past every run, block and chunk."""
-    monkeypatch.setattr(_sorting, "BLOCK_VALUES", 1)
-    monkeypatch.setattr(_tree_cuts, "CHUNK", 100)
+    monkeypatch.setattr(sorting, "BLOCK_VALUES", 1)
+    monkeypatch.setattr(cuts, "CHUNK", 100)
     X = rng.random((n, 2))
     cls, waves = make(X), np.sin(X[:, :1] * np.arange(1, 19) + X[:, 1:])
     costs = size * (2 * waves + rng.uniform(-1, 1, waves.shape))
@@ -119,7 +120,7 @@ def test_layout_workers_and_limits_change_nothing(rng, monkeypatch, kind):
         layouts = (np.asfortranarray(costs), costs.astype(">f4"), pd.DataFrame(costs))
         for same in (costs, costs[::-1].copy()[::-1], np.repeat(costs, 2, 1)[:, ::2], *layouts):
             np.testing.assert_array_equal(query(cls, same, workers=3), expected)
-        for module, name in ((_bundle_plans, "MEMBERS_AT_ONCE"), (_bundles, "MOST_HELD_BYTES")):
+        for module, name in ((_bundles, "MEMBERS_AT_ONCE"), (_bundles, "MOST_HELD_BYTES")):
             with monkeypatch.context() as patch:
                 patch.setattr(module, name, 7)
                 np.testing.assert_allclose(query(cls, costs), expected, 1e-13, 1e-13)
@@ -179,8 +180,8 @@ def test_rademacher_draws_repeat_and_extend(rng, monkeypatch):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_spectra_against_the_listed_members(rng, monkeypatch, kind):
-    monkeypatch.setattr(_spectra, "FEWEST_HELD_TILES", 1)
-    monkeypatch.setattr(_spectra, "HELD_COUNTS", 20)
+    monkeypatch.setattr(_listed, "FEWEST_HELD_TILES", 1)
+    monkeypatch.setattr(_listed, "HELD_COUNTS", 20)
     for _ in range(12):
         cls = KINDS[kind](tied_points(rng))
         n = cls.n_points
@@ -214,7 +215,7 @@ def test_known_spectra():
     ],
 )
 def test_a_spectrum_too_large_to_list_gives_the_partition_function(rng, monkeypatch, make):
-    monkeypatch.setattr(_tree_cuts, "CHUNK", 20)
+    monkeypatch.setattr(cuts, "CHUNK", 20)
     X = rng.random((150, 3))
     cls, y = make(X), rng.random(150) < X[:, 0]
     counts = classes.error_spectrum(cls, y, workers=1)
@@ -239,8 +240,8 @@ def growth_by_subsets(table):
 @pytest.mark.parametrize("kind", ["stumps", "rectangles", "trees 1", "trees 2", "trees 3"])
 @pytest.mark.parametrize("whole", [0, 16])
 def test_growth_without_a_list(rng, monkeypatch, kind, whole):
-    monkeypatch.setattr(classes._growth, "SEARCHED_WHOLE", whole)
-    monkeypatch.setattr(classes._growth, "FEWEST_FOR_A_TABLE", 1 + whole)
+    monkeypatch.setattr(classes._shattering, "SEARCHED_WHOLE", whole)
+    monkeypatch.setattr(classes._shattering, "FEWEST_FOR_A_TABLE", 1 + whole)
     cls = KINDS[kind](rng.integers(4, size=(6, 3)))
     table = np.unique(cls.predictions().unpack(), axis=1)
     growth = growth_by_subsets(table)
@@ -269,7 +270,7 @@ def test_searches_end_early_or_refuse(monkeypatch):
     assert not classes.shatters(Unlisted(classes.Intervals(range(70), 3)))
     assert classes.shatters(Unlisted(classes.Intervals(range(9), 5)))
     assert classes.vc_dimension(Unlisted(classes.Thresholds(range(40)))) == 1
-    monkeypatch.setattr(_labelings, "MOST_STEPS", 0)
+    monkeypatch.setattr(_shattering, "MOST_STEPS", 0)
     for query in (classes.shatters, classes.vc_dimension):
         with pytest.raises(kernels.TooLargeError, match="fewer points"):
             query(Unlisted(classes.Intervals(range(9), 5)))

@@ -10,7 +10,7 @@ from small_classes import MAKERS, N, X, Y
 
 import pacbound as pb
 from pacbound import classes
-from pacbound.classes import _cuts
+from pacbound.classes._stumps import stumps as _cuts
 
 each_class = pytest.mark.parametrize("name", MAKERS)
 COSTS = np.random.default_rng(3).normal(size=(N, 20))

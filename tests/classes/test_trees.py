@@ -7,7 +7,8 @@ import pytest
 from scipy import special, stats
 
 from pacbound import classes, kernels
-from pacbound._engine import _tree_cuts, _tree_search
+from pacbound.classes._decision_trees import cuts as _tree_cuts
+from pacbound.classes._decision_trees import search
 
 
 def soft_least(values):
@@ -106,7 +107,7 @@ def test_draws_are_exact(rng, depth):
 
 @pytest.mark.parametrize("depth", [3, 4])
 def test_any_number_of_workers(rng, monkeypatch, depth):
-    monkeypatch.setattr(_tree_search, "THREADS_FROM", 0)
+    monkeypatch.setattr(search, "THREADS_FROM", 0)
     X, cost = rng.random((200, 3)), rng.normal(size=200)
     one, three = (classes.Trees(X, depth, bins=8, workers=workers) for workers in (1, 3))
     assert one.log_partition(cost) == three.log_partition(cost)
@@ -117,7 +118,7 @@ def test_any_number_of_workers(rng, monkeypatch, depth):
 def test_marginals_do_not_depend_on_which_tables_are_kept(rng, monkeypatch):
     trees, cost = classes.Trees(rng.random((60, 2)), 4, bins=4), rng.normal(size=60)
     expected = trees.marginals(cost)
-    monkeypatch.setattr(_tree_search, "MOST_KEPT_BYTES", 20_000)
+    monkeypatch.setattr(search, "MOST_KEPT_BYTES", 20_000)
     np.testing.assert_array_equal(trees.marginals(cost), expected)
 
 
@@ -132,7 +133,7 @@ def test_a_rule_reads_as_a_small_tree(rng):
 
 
 def test_pruning_changes_no_prediction(rng):
-    from pacbound.classes._tree_rule import leaf_codes, pruned
+    from pacbound.classes._decision_trees.rule import leaf_codes, pruned
 
     points = np.array(list(itertools.product(range(4), repeat=2)))
     for _ in range(200):

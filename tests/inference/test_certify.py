@@ -9,9 +9,9 @@ from scipy import optimize, stats
 
 import pacbound as pb
 from pacbound import bounds, classes, kernels
-from pacbound._inference.certificates import METHODS
-from pacbound._inference.certificates._half_sample import half_sample_bound, half_sample_weights
-from pacbound._inference.data._losses import BinaryLosses
+from pacbound._inference.certify.half_sample import half_sample_bound, half_sample_weights
+from pacbound._inference.certify.methods import METHODS
+from pacbound._inference.data.losses import BinaryLosses
 
 SHUFFLING_MODELS = ("win_share", "averaged_holdout", "shortlist")
 MATRIX_METHODS = [name for name in METHODS if name != "compression"]

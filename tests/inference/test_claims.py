@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 
 import pacbound as pb
 from pacbound import classes, cli, plot, regression, vote
-from pacbound._inference.certificates import METHODS
+from pacbound._inference.certify.methods import METHODS
 
 RNG = np.random.default_rng(9)
 X = RNG.random(400)

@@ -9,7 +9,7 @@ from scipy import optimize, special, stats
 
 import pacbound as pb
 from pacbound import bounds, classes, oracle
-from pacbound._inference.transduction import METHODS
+from pacbound._inference.transduce.methods import METHODS
 
 N = 1500
 

@@ -9,8 +9,8 @@ from scipy.cluster import hierarchy
 from scipy.spatial import distance
 
 from pacbound import bounds, kernels
-from pacbound._engine import _condensed
-from pacbound._system import threads
+from pacbound._base import threads
+from pacbound.kernels._distances import hamming
 
 
 @pytest.mark.parametrize(
@@ -142,7 +142,7 @@ def test_short_sums_keep_their_precision(backend, rng, n):
 
 @pytest.mark.parametrize("columns", [2, 9, 70])
 def test_condensed_pairs(backend, rng, monkeypatch, columns):
-    monkeypatch.setattr(_condensed, "STRIP_ENTRIES", 1)
+    monkeypatch.setattr(hamming, "STRIP_ENTRIES", 1)
     x = rng.random((90, columns))
     counts = kernels.hamming_counts(x < 0.5, condensed=True)
     np.testing.assert_array_equal(counts, distance.squareform(naive.hamming(x < 0.5, x < 0.5)))

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from pacbound import _core, kernels
-from pacbound._engine import _products
 from pacbound.kernels import BitMatrix
+from pacbound.kernels._distances import products
 
 ROWS = [1, 63, 64, 65, 447, 448, 449, 513, 1100]
 COLUMNS = [1, 7, 8, 31, 33, 127, 129]
@@ -105,7 +105,7 @@ def test_products_and_row_counts(backend, rng, shape):
     np.testing.assert_array_equal(bits.matvec(v, workers=1), bits.matvec(v, workers=3))
     np.testing.assert_array_equal(bits.rmatvec(u, workers=1), bits.rmatvec(u, workers=3))
     chosen = np.arange(0, shape[1], 2)
-    counts = _products.row_counts(bits.words, chosen)
+    counts = products.row_counts(bits.words, chosen)
     np.testing.assert_array_equal(counts[: shape[0]], x[:, chosen].sum(1))
 
 

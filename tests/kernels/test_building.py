@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pacbound._system import files
+from pacbound._base import files
 from pacbound.kernels import BitMatrix
 
 WRITER = """
 import sys
-from pacbound._system import files
+from pacbound._base import files
 from pacbound.kernels import BitMatrix
 
 def chunks():

@@ -3,7 +3,8 @@ import numpy as np
 import pytest
 
 from pacbound import kernels
-from pacbound._engine import _pairs, log_products
+from pacbound.kernels._distances import pair_sums
+from pacbound.kernels._distances.pair_sums import log_products
 
 
 @pytest.mark.parametrize("rows", [1, 31, 32, 33, 769, 2500])
@@ -72,7 +73,7 @@ def test_bad_input():
 
 @pytest.mark.parametrize("shape", [(1, 24, 24), (65, 33, 530), (4200, 25, 47)])
 def test_many_columns_that_are_nearly_equal(backend, rng, monkeypatch, shape):
-    monkeypatch.setattr(_pairs, "PANEL_RUN", 40)
+    monkeypatch.setattr(pair_sums, "PANEL_RUN", 40)
     rows, left, right = shape
     x = rng.normal(size=(rows, 1)) + 1e-9 * rng.normal(size=(rows, left + right))
     a, b = x[:, :left], x[:, left:]

@@ -9,7 +9,7 @@ from scipy import sparse
 
 import pacbound as pb
 from pacbound import bounds, classes, kernels
-from pacbound._engine import _sparse
+from pacbound.kernels._distances import sparse as _sparse
 
 FORMATS = ["csr", "csc", "coo", "lil", "dok", "bsr"]
 

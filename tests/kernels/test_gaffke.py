@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from scipy import special
 
-from pacbound import _engine, kernels
+from pacbound import kernels
+from pacbound.kernels._tails import gaffke_limit
 
 SAMPLES = {
     "few": lambda rng: rng.normal(size=7),
@@ -69,7 +70,7 @@ def test_columns_layouts_and_workers(rng):
 @pytest.mark.parametrize("n", [1, 2, 30, 150])
 def test_the_limit_is_never_inside_the_root(backend, rng, n, level):
     for x in (rng.random(n) ** 4, rng.uniform(-1, 1, n), np.zeros(n), np.ones(n)):
-        limit = _engine.gaffke_limit(x, level)
+        limit = gaffke_limit(x, level)
         assert limit == 1 or naive.gaffke_tail([*(x - limit), 1 - limit]) <= level
         assert limit == pytest.approx(naive.gaffke_upper(x, level), abs=1e-9)
 
@@ -77,4 +78,4 @@ def test_the_limit_is_never_inside_the_root(backend, rng, n, level):
 @pytest.mark.parametrize(("errors", "n"), [(0, 10**5), (1, 10**5), (619, 30_000), (9, 10)])
 def test_the_limit_on_zeros_and_ones_is_the_test_set_bound(errors, n):
     expected = naive.binomial_upper(errors, n, 0.01)
-    assert _engine.gaffke_limit(np.arange(n) < errors, 0.01) == pytest.approx(expected, 1e-9)
+    assert gaffke_limit(np.arange(n) < errors, 0.01) == pytest.approx(expected, 1e-9)

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from pacbound import kernels
-from pacbound._engine import _neighbours
+from pacbound.kernels._distances import neighbours
 
 
 def assert_nearest(found, counts, k):
@@ -15,7 +15,7 @@ def assert_nearest(found, counts, k):
 @pytest.mark.parametrize(("rows", "queries", "others"), [(5, 530, 1100), (130, 3, 700), (0, 2, 40)])
 @pytest.mark.parametrize("k", [1, 7, 40])
 def test_nearest_columns_with_ties(backend, rng, monkeypatch, rows, queries, others, k):
-    monkeypatch.setattr(_neighbours, "TILE_WORK", 1)
+    monkeypatch.setattr(neighbours, "TILE_WORK", 1)
     a, b = rng.random((rows, queries)) < 0.5, rng.random((rows, others)) < 0.5
     for workers in (1, 3):
         assert_nearest(kernels.nearest(a, b, k, workers=workers), naive.hamming(a, b), k)
@@ -32,7 +32,7 @@ def test_a_column_is_its_own_neighbour_only_in_a_second_matrix(backend, rng, col
 
 @pytest.mark.parametrize("radius", [0, 1, 3, 12, 10**30])
 def test_greedy_cover(backend, rng, monkeypatch, radius):
-    monkeypatch.setattr(_neighbours, "COVER_BLOCK", 70)
+    monkeypatch.setattr(neighbours, "COVER_BLOCK", 70)
     a = rng.random((12, 400)) < 0.3
     counts, centres = naive.hamming(a, a).tolist(), []
     for column in range(400):

@@ -10,9 +10,12 @@ from scipy import special
 
 import pacbound as pb
 from pacbound import _core, bounds, kernels
-from pacbound._engine import _closure, _triangles, _victories, beats, padded_columns
-from pacbound._inference.data import MomentPairs
-from pacbound._inference.selection import _chaining
+from pacbound._evaluation import paired
+from pacbound._inference.data.pairs import MomentPairs
+from pacbound._inference.select import chaining
+from pacbound.kernels._chaining import floyd_warshall
+from pacbound.kernels._layout import padded_columns
+from pacbound.kernels._tails import beats
 
 ENERGIES = {
     "uniform": lambda rng, n: rng.random(n),
@@ -52,9 +55,9 @@ def closed_matrix(rng, n):
 
 
 def closed_rows(b):
-    strips = _closure._strips(len(b))
+    strips = floyd_warshall._strips(len(b))
     is_closed = np.ones(len(b), bool)
-    for rows in _triangles.open_strips(b, strips, 1):
+    for rows in floyd_warshall.open_strips(b, strips, 1):
         is_closed[rows] = False
     return is_closed
 
@@ -78,7 +81,7 @@ def test_the_least_shortcut_is_found_wherever_it_is(backend, rng, monkeypatch, b
         found = kernels.floyd_warshall(b, workers=2)
         assert found[t, u] < b[t, u]
         with monkeypatch.context() as patch:
-            patch.setattr(_closure, "open_strips", lambda d, strips, workers: strips)
+            patch.setattr(floyd_warshall, "open_strips", lambda d, strips, workers: strips)
             np.testing.assert_array_equal(found, kernels.floyd_warshall(b))
 
 
@@ -117,7 +120,7 @@ def test_compiled_comparisons_against_the_formula(backend, rng, n, price, binary
     def matrix(pairs):
         evidence = type("Evidence", (), {"n": n, "risks": risks, "pair_cost": 1})()
         evidence.against_themselves = lambda workers: pairs
-        return _chaining.comparison_bounds(evidence, prices, 0.01, 2)
+        return chaining.comparison_bounds(evidence, prices, 0.01, 2)
 
     np.testing.assert_allclose(matrix(moments), matrix(ThroughNumPy()), rtol=2e-15, atol=1e-15)
 
@@ -148,7 +151,7 @@ def test_the_screen_decides_as_the_series_does(backend, rng, kind, level, n):
 def test_victories_over_several_tiles(backend, rng, monkeypatch):
     x = rng.random((300, 1)) + rng.normal(size=(300, 450)) / 9 + rng.random(450) / 2 > 0.9
     expected = pb.rank(x).to_dict()
-    monkeypatch.setattr(_victories, "SIDE", 64)
+    monkeypatch.setattr(paired, "SIDE", 64)
     assert pb.rank(x, workers=3).to_dict() == expected
 
 
@@ -157,7 +160,7 @@ def test_victories_over_several_tiles(backend, rng, monkeypatch):
 )
 def test_the_closure_of_an_order(rng, m, density, gap):
     above = np.triu(rng.random((m, m)) < density, 1 + gap) | np.triu(np.ones((m, m), bool), 400)
-    found = _victories.close_order(kernels.pack(above)).unpack()
+    found = paired.close_order(kernels.pack(above)).unpack()
     for k in range(m):
         above |= above[:, [k]] & above[k]
     np.testing.assert_array_equal(found, above)

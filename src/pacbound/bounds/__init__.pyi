@@ -9,7 +9,7 @@ from typing import overload
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pacbound._numerics.arrays import FloatArray, Scalar
+from pacbound._base.arrays import FloatArray, Scalar
 
 __all__ = [
     "bennett",

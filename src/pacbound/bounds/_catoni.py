@@ -7,21 +7,15 @@ from __future__ import annotations
 
 import numpy as np
 
-from pacbound._input import checks
-from pacbound._numerics import special
-from pacbound._numerics.formulas import (
+from pacbound._base import checks, special
+from pacbound._base.rounding import Numbers, up
+from pacbound.bounds._formula import (
     NON_NEGATIVE,
     NUMBER,
     OPEN_UNIT,
     SIGNED_UNIT,
     Condition,
     formula,
-)
-from pacbound._numerics.rounding import (
-    Numbers,
-    up,
-)
-from pacbound._numerics.terms import (
     upper_mean,
 )
 

@@ -1,27 +1,26 @@
-"""Divergences, and the inversion of tail probabilities."""
+"""Divergences, and the inversion of tail probabilities.
+
+Roots of the Bernoulli divergence, and of the binomial and hypergeometric tails.
+"""
 
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pacbound._engine import (
-    binomial_roots,
-    hypergeometric_root,
-    hypergeometric_roots,
-    kl_root,
-    kl_roots,
-)
-from pacbound._input import checks, naming
-from pacbound._numerics import special
-from pacbound._numerics.formulas import HUGE, SIDES, UNIT, are_plain, formula, is_size
-from pacbound._numerics.rounding import Numbers
-from pacbound._system.memory import allocate
-from pacbound._system.threads import check_workers
+from pacbound import _core
+from pacbound._base import checks, naming, special
+from pacbound._base.memory import allocate
+from pacbound._base.rounding import Numbers
+from pacbound._base.threads import check_workers, map_tiles, spans
+from pacbound._core import hypergeometric_bound, kl_inverse_scalar
+from pacbound.bounds._formula import HUGE, SIDES, UNIT, are_plain, formula, is_size
 
 NEAR_DIVERGENCE = 1e-15  # over q (1 - q); below it, kl is a parabola to seven digits
+TILE = 1 << 15
 
 
 @formula(q=UNIT, p=UNIT)
@@ -154,7 +153,7 @@ def kl_inverse(
         checks.check_choice(side, "side", SIDES)
     upper, workers = side == "upper", check_workers(workers)
     if isinstance(q, float) and isinstance(c, float) and 0 <= q <= 1 and c >= 0 and out is None:
-        return kl_root(q, c, upper)
+        return kl_inverse_scalar(q, c, upper)
     naming.check_rows(q, "q", c, "c")
     means, limits = checks.as_floats(q, "q"), checks.as_floats(c, "c")
     if limits.ndim and means.shape != limits.shape:
@@ -360,7 +359,7 @@ def hypergeometric_tail(
         are_counts = is_size(n) and is_size(n_test) and 0 <= errors <= n and errors % 1 == 0
         if are_counts and 0 < delta < 1 and -HUGE < log_weight <= 0:
             log_level = math.log(delta) + log_weight
-            return hypergeometric_root(errors, n, n_test, log_level, side == "upper")
+            return hypergeometric_bound(errors, n, n_test, log_level, side == "upper")
     return _checked_hypergeometric_tail(errors, n, n_test, delta, side, log_weight)
 
 
@@ -370,3 +369,41 @@ def _checked_hypergeometric_tail(
 ) -> Numbers:
     checks.require(errors <= n, errors, "errors", "not exceed n")
     return hypergeometric_roots(errors, n, n_test, np.log(delta) + log_weight, side == "upper")
+
+
+def kl_roots(
+    means: np.ndarray, limits: np.ndarray, upper: bool, out: np.ndarray, workers: int | None
+) -> bool:
+    """There is one limit, or one for each mean. Returns False, unfinished, for invalid input."""
+    if 0 < len(means) <= TILE:
+        return _core.kl_inverse(means, limits, upper, out)
+
+    def solve(span: slice) -> bool:
+        limit = limits[span] if len(limits) > 1 else limits
+        return _core.kl_inverse(means[span], limit, upper, out[span])
+
+    return all(map_tiles(solve, spans(len(means), TILE), workers))
+
+
+def _solved(kernel: Callable[..., None], upper: bool, *arguments: np.ndarray) -> np.ndarray:
+    """Runs a kernel on vectors over arrays that broadcast."""
+    columns = np.empty((len(arguments), *np.broadcast(*arguments).shape))
+    for position, values in enumerate(arguments):
+        columns[position] = values
+    out = np.empty(columns.shape[1:])
+    kernel(*columns.reshape(len(arguments), -1), upper, out.reshape(-1))
+    return out
+
+
+def binomial_roots(
+    errors: np.ndarray, n: np.ndarray, log_level: np.ndarray, upper: bool
+) -> np.ndarray:
+    """The exact binomial bound, rounded outward."""
+    return _solved(_core.binomial_bounds, upper, errors, n, log_level)
+
+
+def hypergeometric_roots(
+    errors: np.ndarray, n: np.ndarray, n_test: np.ndarray, log_level: np.ndarray, upper: bool
+) -> np.ndarray:
+    """The exact bound on the error rate of the test points."""
+    return _solved(_core.hypergeometric_bounds, upper, errors, n, n_test, log_level)

@@ -7,21 +7,11 @@ from __future__ import annotations
 
 import numpy as np
 
-from pacbound._engine import kl_root
-from pacbound._input import checks
-from pacbound._numerics import special
-from pacbound._numerics.formulas import HUGE, SIDES, are_plain, formula, is_size
-from pacbound._numerics.rounding import (
-    EXACT_CONSTANT,
-    Numbers,
-    around,
-    up,
-    up_to_one,
-)
-from pacbound._numerics.terms import (
-    seeger_limit,
-)
+from pacbound._base import checks, special
+from pacbound._base.rounding import EXACT_CONSTANT, Numbers, around, up, up_to_one
+from pacbound._core import kl_inverse_scalar
 from pacbound.bounds._catoni import psi
+from pacbound.bounds._formula import HUGE, SIDES, are_plain, formula, is_size, seeger_limit
 from pacbound.bounds._inversion import kl_inverse
 
 CATONI_2002_LIMIT = 1.256431  # just below the root of a psi(a) = 1
@@ -175,7 +165,7 @@ def seeger(
     # On single numbers, as in an optimiser, the checks for arrays would take most of the time.
     is_plain = are_plain(risk, kl, n, delta) and side in SIDES
     if is_plain and 0 <= risk <= 1 and 0 <= kl < HUGE and 0 < delta < 1 and is_size(n):
-        return kl_root(risk, seeger_limit(kl, float(n), delta), side == "upper")
+        return kl_inverse_scalar(risk, seeger_limit(kl, float(n), delta), side == "upper")
     return _checked_seeger(risk, kl, n, delta, side)
 
 

@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import numpy as np
 
-from pacbound._numerics.formulas import NON_NEGATIVE, OPEN_UNIT, UNIT, formula
-from pacbound._numerics.rounding import (
-    Numbers,
-    up,
-    up_to_one,
-)
-from pacbound._numerics.terms import (
+from pacbound._base.rounding import Numbers, up, up_to_one
+from pacbound.bounds._formula import (
+    NON_NEGATIVE,
+    OPEN_UNIT,
+    UNIT,
     bernstein_grid_size,
     bernstein_rate,
+    formula,
 )
 from pacbound.bounds._inversion import kl_inverse
 from pacbound.bounds._posterior import seeger

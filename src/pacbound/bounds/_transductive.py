@@ -12,18 +12,17 @@ import functools
 import numpy as np
 
 from pacbound import kernels
-from pacbound._numerics import special
-from pacbound._numerics.formulas import NON_NEGATIVE, NUMBER, OPEN_UNIT, formula
-from pacbound._numerics.rounding import (
-    SHORT_SUM,
-    Numbers,
-    bisect,
-    log_gamma_error,
-    up,
-    up_to_one,
+from pacbound._base import special
+from pacbound._base.rounding import SHORT_SUM, Numbers, bisect, log_gamma_error, up, up_to_one
+from pacbound._base.threads import spans
+from pacbound.bounds._formula import (
+    NON_NEGATIVE,
+    NUMBER,
+    OPEN_UNIT,
+    formula,
+    log_choose,
+    width_price,
 )
-from pacbound._numerics.terms import log_choose, width_price
-from pacbound._system.threads import spans
 
 FEWEST_FOR_CLOSED_FORM = 20
 MOST_EXACT_TERMS = 1 << 28  # about a minute

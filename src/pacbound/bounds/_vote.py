@@ -9,15 +9,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from pacbound._input import checks
-from pacbound._numerics import special
-from pacbound._numerics.formulas import formula
-from pacbound._numerics.rounding import (
-    SHORT_SUM,
-    Numbers,
-    up,
-    up_to_one,
-)
+from pacbound._base import checks, special
+from pacbound._base.rounding import SHORT_SUM, Numbers, up, up_to_one
+from pacbound.bounds._formula import formula
 from pacbound.bounds._inversion import kl_inverse
 from pacbound.bounds._posterior import maurer, seeger, xi
 

@@ -21,10 +21,11 @@ See docs/classes.md for what counts as a member, and for how to write a class of
 from pacbound.classes._base import BaseClass as BaseClass
 from pacbound.classes._base import as_class as as_class
 from pacbound.classes._conjunctions import ConjunctionRule, Conjunctions
-from pacbound.classes._cuts import StumpRule, Stumps, Thresholds
+from pacbound.classes._decision_trees.rule import Node as Node
+from pacbound.classes._decision_trees.rule import TreeRule
+from pacbound.classes._decision_trees.trees import Trees, quantile_grid
 from pacbound.classes._finite import ColumnRule as ColumnRule
 from pacbound.classes._finite import Finite
-from pacbound.classes._growth import growth_function, sauer_bound, shatters, vc_dimension
 from pacbound.classes._half_planes import HalfPlaneRule, HalfPlanes
 from pacbound.classes._identities import check
 from pacbound.classes._intervals import IntervalRule, Intervals
@@ -33,9 +34,8 @@ from pacbound.classes._many_costs import least_energies, log_partitions
 from pacbound.classes._protocol import HypothesisClass, Rule
 from pacbound.classes._rectangles import RectangleRule, Rectangles
 from pacbound.classes._richness import RademacherAverage, error_spectrum, rademacher
-from pacbound.classes._tree_rule import Node as Node
-from pacbound.classes._tree_rule import TreeRule
-from pacbound.classes._trees import Trees, quantile_grid
+from pacbound.classes._shattering import growth_function, sauer_bound, shatters, vc_dimension
+from pacbound.classes._stumps.stumps import StumpRule, Stumps, Thresholds
 
 # Of the other names, pickles refer to ColumnRule and Node, and the statistical layer to the rest.
 __all__ = [

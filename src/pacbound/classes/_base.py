@@ -14,12 +14,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pacbound import kernels
-from pacbound._engine import LARGEST_COST, Plan, require_unrounded, spans_many_sizes
-from pacbound._input import checks, labelling, naming
-from pacbound._input.row_codes import row_codes
-from pacbound._system.pickles import class_state_of_today
-from pacbound._system.threads import check_workers
+from pacbound._base import checks, labelling, naming
+from pacbound._base._stored import class_state_of_today
+from pacbound._base.arrays import row_codes
+from pacbound._base.threads import check_workers
 from pacbound.classes import _features
+from pacbound.classes._bundles import LARGEST_COST, Plan, require_unrounded, spans_many_sizes
 from pacbound.classes._protocol import HypothesisClass, Rule
 from pacbound.classes._wide_costs import LARGEST_PLAIN_COST, Narrowed, exact_energy
 

@@ -11,15 +11,23 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pacbound import kernels
-from pacbound._engine import Plan, allocate_words, conjunction_plan, from_words
-from pacbound._report.results import printable
-from pacbound._system.pickles import public
-from pacbound._system.threads import spans
+from pacbound._base._stored import public
+from pacbound._base.reports import printable
+from pacbound._base.threads import spans
 from pacbound.classes import _features
 from pacbound.classes._base import BuiltIn
-from pacbound.classes._growth import sauer_bound
+from pacbound.classes._bundles import (
+    LANES,
+    MEMBERS_AT_ONCE,
+    Bundle,
+    Plan,
+    pooled,
+)
 from pacbound.classes._listed import ListedClass
 from pacbound.classes._protocol import Rule
+from pacbound.classes._shattering import sauer_bound
+from pacbound.kernels._distances.bit_matrix import from_words
+from pacbound.kernels._distances.packing import allocate_words
 
 MOST_CELLS = 1 << 25
 
@@ -218,3 +226,20 @@ class Conjunctions(BuiltIn, ListedClass):
             cell = np.unravel_index(self._members[span], self._shape)
             words[span] = np.bitwise_and.reduce([a[c] for a, c in zip(above, cell, strict=True)])
         return from_words(words, self.n_points)
+
+
+def conjunction_plan(
+    places: np.ndarray, shape: tuple[int, ...], members: np.ndarray, soft: bool
+) -> Plan:
+    """A member is a cell of the table, and pays for all those at or beyond it on every axis."""
+
+    def evaluate(bundle: Bundle) -> np.ndarray:
+        table = bundle.values.reshape(*shape, LANES)
+        for axis in range(len(shape)):
+            layers = np.moveaxis(table, axis, 0)
+            for step in reversed(range(len(layers) - 1)):
+                layers[step] += layers[step + 1]
+        blocks = (bundle.values[members[span]] for span in spans(len(members), MEMBERS_AT_ONCE))
+        return pooled(np.array([pooled(energies, soft) for energies in blocks]), soft)
+
+    return Plan(math.prod(shape), places, evaluate)

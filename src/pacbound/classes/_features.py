@@ -9,9 +9,9 @@ from typing import Any, Literal
 
 import numpy as np
 
-from pacbound._engine import copy_transposed
-from pacbound._input import checks, naming
-from pacbound._system.memory import allocate
+from pacbound._base import checks, naming
+from pacbound._base.memory import allocate
+from pacbound.kernels._layout import copy_transposed
 
 # The test of whether a grid was taken from the sample.
 FEWEST_TESTED_CUTS, MOST_TESTED_CUTS, MOST_TESTED_FEATURES = 15, 64, 8

@@ -9,12 +9,26 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pacbound import kernels
-from pacbound._engine import Plan, as_bits, distinct_columns, matrix_plan
-from pacbound._input import checks, naming
-from pacbound._system.pickles import public
+from pacbound._base import checks, naming
+from pacbound._base._stored import public
+from pacbound._base.threads import spans
 from pacbound.classes._base import BuiltIn
+from pacbound.classes._bundles import (
+    MEMBERS_AT_ONCE,
+    Bundle,
+    Plan,
+    pooled,
+)
 from pacbound.classes._listed import ListedClass
 from pacbound.classes._protocol import Rule
+from pacbound.kernels._distances.bit_matrix import (
+    BitMatrix,
+    as_bits,
+    first_of_each_kind,
+    pick_columns,
+)
+from pacbound.kernels._distances.hamming import count_differences
+from pacbound.kernels._distances.products import batch_dots
 
 
 @public("pacbound.classes")
@@ -100,7 +114,7 @@ class Finite(BuiltIn, ListedClass):
     @functools.cached_property
     def n_dichotomies(self) -> int:
         """The exact number of distinct labelings that the members give to the points."""
-        return len(distinct_columns(self._bits))
+        return len(first_of_each_kind(self._bits))
 
     @functools.cached_property
     def _column_counts(self) -> np.ndarray:
@@ -133,3 +147,21 @@ class Finite(BuiltIn, ListedClass):
 
     def predictions(self) -> kernels.BitMatrix:
         return self._bits
+
+
+def matrix_plan(bits: BitMatrix, soft: bool, workers: int | None) -> Plan:
+    blocks = [pick_columns(bits, span) for span in spans(bits.shape[1], MEMBERS_AT_ONCE)]
+
+    def evaluate(bundle: Bundle) -> np.ndarray:
+        energies = (batch_dots(block._words, bundle.values, False, workers) for block in blocks)
+        return pooled(np.array([pooled(each, soft) for each in energies]), soft)
+
+    def of_signs(bundle: Bundle) -> np.ndarray | None:
+        """A member's energy is its distance from the ideal labeling, plus the latter's energy."""
+        if bundle.largest > 1 or not bundle.values.all():
+            return None
+        ideal = as_bits(bundle.values < 0, "costs", 1)
+        distances = [count_differences(ideal, block, workers).min(axis=1) for block in blocks]
+        return np.min(distances, axis=0) - ideal.column_counts(workers=1)
+
+    return Plan(bits.shape[0], None, evaluate, None if soft else of_signs)

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from pacbound import kernels
-from pacbound._engine import distinct_columns
 from pacbound.classes._base import MOST_LISTED_BITS, BaseClass, as_class
+from pacbound.kernels._distances.bit_matrix import first_of_each_kind
 
 MEMBERS = ("n_points", "log_size", "fixed_in_advance", "argmin")
 GIBBS_MEMBERS = ("log_partition", "marginals", "sample")  # all or none
@@ -112,7 +112,7 @@ class _Probe:
         self.require(abs(listed - own) <= SLACK, identity, f"{own:.6g} for {listed:.6g}")
         agrees = np.array_equal(self.cls.errors(cost > 0), (bits ^ (cost > 0)).column_counts())
         self.require(agrees, "errors(y) must count those of predictions()", "other counts")
-        return len(distinct_columns(bits))
+        return len(first_of_each_kind(bits))
 
     def counts(self, dichotomies: int) -> None:
         """The counts that the bounds pay for must cover the dichotomies that were seen."""

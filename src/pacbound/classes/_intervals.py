@@ -1,4 +1,7 @@
-"""Unions of at most k intervals on a line, without listing them."""
+"""Unions of at most k intervals on a line, without listing them.
+
+Passes over the cells of a line, for unions of intervals. csrc/classes/intervals.c has the states.
+"""
 
 from __future__ import annotations
 
@@ -6,31 +9,31 @@ import functools
 import itertools
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pacbound import kernels
-from pacbound._engine import (
-    Paths,
-    Plan,
-    allocate_words,
-    cheapest_path,
-    count_dtype,
-    from_words,
-    interval_plan,
-    interval_spectrum,
-    sort_features,
-)
-from pacbound._input import checks
-from pacbound._system.pickles import public
-from pacbound._system.threads import spans
+from pacbound import _core, kernels
+from pacbound._base import checks
+from pacbound._base._stored import public
+from pacbound._base.memory import allocate, reserve
+from pacbound._base.threads import spans
 from pacbound.classes import _features
 from pacbound.classes._base import BuiltIn
-from pacbound.classes._growth import sauer_bound
+from pacbound.classes._bundles import (
+    Plan,
+    filled_by,
+    on_weights,
+)
 from pacbound.classes._protocol import Rule
+from pacbound.classes._shattering import sauer_bound
+from pacbound.classes._stumps.sorting import sort_features
+from pacbound.kernels._distances.bit_matrix import from_words
+from pacbound.kernels._distances.packing import allocate_words, count_dtype
 
 MOST_LISTED = 1 << 22
+STEP_STATES = 1 << 21  # states times cells between returns to Python
 
 
 @public("pacbound.classes")
@@ -262,3 +265,68 @@ class Intervals(BuiltIn):
         for span in spans(len(words), (1 << 20) // (self._states * words.shape[1])):
             words[span] = np.bitwise_xor.reduce(above[ends[span]], axis=1)
         return from_words(words, self.n_points)
+
+
+def _steps(cells: int, states: int) -> list[slice]:
+    return spans(cells, STEP_STATES // states)
+
+
+def _traced(entered: np.ndarray, state: int, coins: np.ndarray) -> np.ndarray:
+    inside = np.empty(len(entered), np.uint8)
+    _core.trace_back(entered, state, coins, inside)
+    return inside.view(bool)
+
+
+class Paths(NamedTuple):
+    """The Gibbs law on the paths: the log of their total weight, the law of their last state, and
+    the way back from there."""
+
+    log_total: float
+    last: np.ndarray
+    entered: np.ndarray
+
+    @classmethod
+    def weigh(cls, cost: np.ndarray, states: int, *, way_back: bool) -> Paths:
+        entered = allocate((len(cost) if way_back else 0, states), np.float64)
+        logs = np.where(np.arange(states) == 0, 0, -np.inf)
+        taken_out = [
+            _core.advance_weights(cost[span], logs, entered[span] if way_back else None)
+            for span in _steps(len(cost), states)
+        ]
+        last = np.exp(logs)
+        return cls(math.fsum(taken_out) + _core.logsumexp(logs), last / last.sum(), entered)
+
+    def chances(self) -> np.ndarray:
+        """Of a 1, for each cell."""
+        law, ones = self.last.copy(), np.empty(len(self.entered))
+        for span in reversed(_steps(*self.entered.shape)):
+            _core.retreat(self.entered[span], law, ones[span])
+        return np.clip(ones, 0, 1)
+
+    def draw(self, rng: np.random.Generator) -> np.ndarray:
+        """Which cells are inside."""
+        state = int(rng.choice(len(self.last), p=self.last))
+        return _traced(self.entered, state, rng.random(len(self.entered)))
+
+
+def cheapest_path(cost: np.ndarray, states: int) -> np.ndarray:
+    """Which cells are inside, for the path of least cost that ends in the lowest state."""
+    entered = allocate((len(cost), states), np.uint8)
+    least = np.where(np.arange(states) == 0, 0, np.inf)
+    for span in _steps(len(cost), states):
+        _core.advance_cheapest(cost[span], least, entered[span])
+    return _traced(entered, int(least.argmin()), np.zeros(len(cost)))
+
+
+def interval_plan(places: np.ndarray, cells: int, states: int, soft: bool) -> Plan:
+    return Plan(cells, places, on_weights(filled_by(_core.bundle_intervals, states), soft))
+
+
+def interval_spectrum(cell_costs: np.ndarray, states: int, width: int) -> tuple[int, np.ndarray]:
+    costs = cell_costs.astype(np.int64)
+    rests = allocate((len(costs) + 1, states), np.int64)
+    _core.cheapest_rests(costs, rests)
+    reserve(8 * states * width, "the counts of each state", "take a smaller within=")
+    counts = np.zeros(width)
+    _core.interval_spectrum(costs, rests, counts)
+    return int(rests[0, 0]), counts

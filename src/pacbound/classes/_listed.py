@@ -6,21 +6,23 @@ import functools
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
 from pacbound import kernels
-from pacbound._engine import count_dtype, summed_counts
-from pacbound._input import checks
-from pacbound._system.memory import allocate
-from pacbound._system.pickles import public
-from pacbound._system.threads import check_workers, map_tiles, spans
+from pacbound._base import checks
+from pacbound._base._stored import public
+from pacbound._base.memory import allocate
+from pacbound._base.threads import check_workers, map_tiles, spans
 from pacbound.classes._base import BaseClass
 from pacbound.classes._protocol import Rule
+from pacbound.kernels._distances.packing import count_dtype
 
 Value = TypeVar("Value")
 HELD_ONES = 1 << 20  # entries of the blocks' marginals that wait to be merged
+HELD_COUNTS = 1 << 22  # in the tiles' results that wait to be added up
+FEWEST_HELD_TILES = 16
 
 
 @public("pacbound.classes")
@@ -237,3 +239,15 @@ class ListedClass(BaseClass, ABC):
 
         self._map(count)
         return counts
+
+
+def summed_counts(
+    count: Callable[[Any], np.ndarray], tiles: Sequence[Any], width: int, workers: int | None
+) -> np.ndarray:
+    """Each tile gives up to `width` counts. They are added in order, whatever the workers."""
+    total = np.zeros(width)
+    for batch in spans(len(tiles), max(HELD_COUNTS // width, FEWEST_HELD_TILES)):
+        for counts in map_tiles(count, tiles[batch], workers):
+            with np.errstate(over="ignore"):  # on a helper thread, the caller's setting is lost
+                total[: len(counts)] += counts
+    return total

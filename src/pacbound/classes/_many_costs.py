@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pacbound._engine import Bundler, require_addable, require_unrounded
-from pacbound._input import checks
+from pacbound._base import checks
 from pacbound.classes._base import BaseClass, as_class
+from pacbound.classes._bundles import Bundler, require_addable, require_unrounded
 
 FEWEST_BUNDLED = 4  # costs; fewer do not repay a bundle's idle lanes
 BUNDLE_GAIN = 8  # about so many times faster for each cost

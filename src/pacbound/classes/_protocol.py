@@ -9,9 +9,9 @@ from typing import Any, Protocol, runtime_checkable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pacbound._input import naming
-from pacbound._report.results import Result
-from pacbound._system.pickles import public
+from pacbound._base import naming
+from pacbound._base._stored import public
+from pacbound._base.reports import Result
 
 
 @public("pacbound.classes")

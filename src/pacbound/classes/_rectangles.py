@@ -2,6 +2,10 @@
 
 The cuts part the plane into cells. A *band* is a run of rows of cells, and within a band a
 rectangle is an interval of columns, so running sums along the band serve all of them at once.
+
+Sums over the rectangles of a table of cells, a few first rows to a tile.
+
+A rectangle counts only if each of its four sides has a cell that is `occupied`.
 """
 
 from __future__ import annotations
@@ -9,30 +13,32 @@ from __future__ import annotations
 import functools
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pacbound import kernels
-from pacbound._engine import (
-    CellList,
-    Plan,
-    count_rectangles,
-    rectangle_cover,
-    rectangle_gains,
-    rectangle_plan,
-    rectangle_spectrum,
-)
-from pacbound._report.results import printable
-from pacbound._system.pickles import public
+from pacbound import _core, kernels
+from pacbound._base._stored import public
+from pacbound._base.reports import printable
+from pacbound._base.threads import map_tiles, spans
 from pacbound.classes import _features
 from pacbound.classes._base import MOST_LISTED_BITS, BuiltIn
-from pacbound.classes._growth import sauer_bound
+from pacbound.classes._bundles import (
+    Bundle,
+    Plan,
+    filled_by,
+    on_weights,
+)
+from pacbound.classes._listed import summed_counts
 from pacbound.classes._protocol import Rule
+from pacbound.classes._shattering import sauer_bound
 
 MOST_STEPS = 1 << 31  # rows x rows x columns
 TURNED_FROM = 1 << 22  # steps; a table with so many is turned, if that at least halves them
+FIRST_ROWS_AT_ONCE = 8  # by the widest back end
+TILE_STEPS = 1 << 20  # of one band along one column
+LARGEST_GAIN = 300.0  # of a rectangle, in nats; csrc/classes/bundle_rectangles.h says why
 
 
 @public("pacbound.classes")
@@ -331,3 +337,97 @@ class Rectangles(BuiltIn):
                 kernels.pack(inside & (columns[:, None] >= start) & (columns[:, None] <= end))
             )
         return kernels.BitMatrix.from_chunks(blocks, axis=1)
+
+
+class CellList(NamedTuple):
+    """As pb_cell_list in pacbound.h, and each point's place in that list."""
+
+    starts: np.ndarray
+    columns: np.ndarray
+    width: int
+    places: np.ndarray
+
+    @classmethod
+    def of(cls, occupied: np.ndarray, cells: np.ndarray) -> CellList:
+        """`cells` has each point's cell. Rows with none occupied are left out."""
+        listed, width = np.flatnonzero(occupied), occupied.shape[1]
+        in_each_row = np.count_nonzero(occupied, axis=1)
+        starts = np.append(0, np.cumsum(in_each_row[in_each_row > 0]))
+        return cls(starts, (listed % width).astype(np.int32), width, np.searchsorted(listed, cells))
+
+
+def _by_first_row(
+    cost: np.ndarray, occupied: np.ndarray, query: int, workers: int | None, log_total: float = 0
+) -> np.ndarray:
+    cost, flags = np.ascontiguousarray(cost), np.ascontiguousarray(occupied).view(np.uint8)
+    out = np.empty(cost.shape if query == _core.CHANCES else len(cost))
+
+    def fill(rows: slice) -> None:
+        _core.rectangles(cost, flags, query, rows.start, log_total, out[rows])
+
+    rows_in_tile = FIRST_ROWS_AT_ONCE * max(TILE_STEPS // (FIRST_ROWS_AT_ONCE * cost.size), 1)
+    map_tiles(fill, spans(len(cost), rows_in_tile), workers)
+    return out
+
+
+def count_rectangles(occupied: np.ndarray, workers: int | None) -> int:
+    counts = _by_first_row(np.zeros(occupied.shape), occupied, _core.COUNT, workers)
+    return sum(counts.view(np.uint64).tolist())
+
+
+def rectangle_gains(
+    cost: np.ndarray, occupied: np.ndarray, soft: bool, workers: int | None
+) -> np.ndarray:
+    """For each first row, minus the least cost; or if `soft`, the log of the sum of exp(-cost)."""
+    return _by_first_row(cost, occupied, _core.LOG_SUM if soft else _core.BEST, workers)
+
+
+def rectangle_cover(
+    cost: np.ndarray, occupied: np.ndarray, log_total: float, workers: int | None
+) -> np.ndarray:
+    """For each cell, the sum of exp(-cost - log_total) over the rectangles that hold it.
+
+    The kernel gives the weight that has its upper right corner at each cell. Mirrored tables give
+    the other three corners, and a running sum along each axis fills the rectangles in.
+    """
+
+    def corners(down: int, across: int) -> np.ndarray:
+        mirror = np.s_[::down, ::across]
+        found = _by_first_row(cost[mirror], occupied[mirror], _core.CHANCES, workers, log_total)
+        return found[mirror]
+
+    def between(opening: np.ndarray, closing: np.ndarray, axis: int) -> np.ndarray:
+        return np.cumsum(opening - closing, axis) + closing
+
+    top, bottom = (between(corners(down, -1), corners(down, 1), 1) for down in (1, -1))
+    return between(top, bottom, 0)
+
+
+def rectangle_plan(cells: CellList, soft: bool) -> Plan:
+    evaluate = filled_by(_core.bundle_rectangles, cells.starts, cells.columns, cells.width)
+
+    def evaluate_softly(bundle: Bundle) -> np.ndarray | None:
+        may_gain_much = np.minimum(bundle.values, 0).sum(axis=0).min() < -LARGEST_GAIN
+        if may_gain_much and evaluate(bundle).min() < -LARGEST_GAIN:
+            return None
+        return on_weights(evaluate, True)(bundle)
+
+    return Plan(len(cells.columns), cells.places, evaluate_softly if soft else evaluate)
+
+
+def rectangle_spectrum(
+    cells: CellList, cost: np.ndarray, least: int, width: int, workers: int | None
+) -> tuple[int, np.ndarray]:
+    costs = np.bincount(cells.places, cost, len(cells.columns)).astype(np.int64)
+
+    def from_top_row(top: int) -> np.ndarray:
+        counts = np.zeros(width)
+        _core.rectangle_spectrum(
+            cells.starts, cells.columns, cells.width, costs, top, least, counts
+        )
+        return counts
+
+    counts = summed_counts(from_top_row, range(len(cells.starts) - 1), width, workers)
+    if -least < width:
+        counts[-least] += 1  # the empty rule
+    return least, counts

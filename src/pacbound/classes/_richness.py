@@ -9,12 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pacbound._input import checks
-from pacbound._report.results import Result
-from pacbound._system.memory import allocate
-from pacbound._system.pickles import public
-from pacbound._system.progress import passing_bar
-from pacbound._system.threads import spans
+from pacbound._base import checks
+from pacbound._base._stored import public
+from pacbound._base.memory import allocate
+from pacbound._base.reports import Result, passing_bar
+from pacbound._base.threads import spans
 from pacbound.classes._base import as_class
 from pacbound.classes._many_costs import ManyCosts
 

@@ -11,8 +11,8 @@ import traceback
 import warnings
 from collections.abc import Sequence
 
-from pacbound._report.results import printable
-from pacbound.cli._flags import in_flags
+from pacbound._base.reports import printable
+from pacbound.cli._inputs import in_flags
 
 __all__ = ["main"]
 

@@ -9,10 +9,13 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 import pacbound
-from pacbound._inference import certificates, transduction
-from pacbound._inference.data import AVERAGES
-from pacbound._reading import GAP_CHOICES, REPEAT_CHOICES
-from pacbound.cli import _commands, _experiments, _transduce
+from pacbound._evaluation.options import GAP_CHOICES, REPEAT_CHOICES
+from pacbound._evaluation.threshold import GUARANTEES
+from pacbound._inference.certify.methods import METHODS as CERTIFY_METHODS
+from pacbound._inference.data.groups import AVERAGES
+from pacbound._inference.transduce.methods import METHODS as TRANSDUCE_METHODS
+from pacbound.cli import _commands, _transduce
+from pacbound.cli import _commands as _experiments
 
 TABLES = "CSV or other delimited text, .jsonl, .parquet, .xlsx or .npy"
 EXPERIMENTS = (
@@ -147,7 +150,7 @@ def _add_comparisons(commands: Any) -> None:
 def _add_certificates(commands: Any) -> None:
     summary = "Bound the best model's true risk."
     add = _on_losses(commands, "certify", _commands.certify, summary, any_design=True).add_argument
-    methods = ["auto", *certificates.METHODS]
+    methods = ["auto", *CERTIFY_METHODS]
     add("--method", choices=methods, metavar="NAME", help=", ".join(methods))
 
     summary = "Tabulate all the bounds."
@@ -167,7 +170,7 @@ def _add_certificates(commands: Any) -> None:
     add(
         "--control",
         required=True,
-        choices=list(certificates.GUARANTEES),
+        choices=list(GUARANTEES),
         type=lambda name: name.replace("-", "_"),
     )
     add("--level", required=True, type=float, help="a least precision, or a most for the others")
@@ -179,7 +182,7 @@ def _add_certificates(commands: Any) -> None:
     add("--target", required=True, metavar="COLUMN", help="the labels; blank ones mark test rows")
     add("--test-fraction", type=float, metavar="F", help="of a fully labelled file (0.5)")
     add("--seed", type=_at_least(0), help="another random split; fix it in advance")
-    add("--method", choices=list(transduction.METHODS), **_default_of(pacbound.transduce, "method"))
+    add("--method", choices=list(TRANSDUCE_METHODS), **_default_of(pacbound.transduce, "method"))
     add("--positive", metavar="LABEL", help="this label against all the others")
     add("--feature", action="append", metavar="COLUMN", help="repeatable; default: all but ids")
     order = "for dates such as 11/04/2024, where none shows the order"

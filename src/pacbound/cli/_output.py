@@ -9,9 +9,9 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from pacbound._report.results import plain, printable
-from pacbound._system.extras import optional
-from pacbound._system.files import replacing
+from pacbound._base.extras import optional
+from pacbound._base.files import replacing
+from pacbound._base.reports import plain, printable
 
 # An SVG then keeps its words as text, and is the same from run to run.
 REPEATABLE_SVG = {"svg.fonttype": "none", "svg.hashsalt": "pacbound"}

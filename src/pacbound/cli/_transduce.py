@@ -11,11 +11,11 @@ import numpy as np
 
 import pacbound
 from pacbound import plot
-from pacbound._inference.core import Summary
-from pacbound._input import checks
-from pacbound._input.row_codes import row_codes
+from pacbound._base import checks
+from pacbound._base.arrays import row_codes
+from pacbound._inference.accounting.seeds import Summary
 from pacbound.cli._features import Named, labelled_data
-from pacbound.cli._flags import call
+from pacbound.cli._inputs import call
 from pacbound.cli._output import save, show
 
 # The library's advice on a split that is not random, and what the command offers in its place.

@@ -10,7 +10,7 @@ does trying several settings or seeds and keeping the least bound. Copied rows a
 that repeats are refused; see docs/copies.md.
 """
 
-from pacbound._system.extras import optional
+from pacbound._base.extras import optional
 
 optional("sklearn")
 

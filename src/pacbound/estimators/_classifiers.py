@@ -14,13 +14,16 @@ from sklearn.utils import _safe_indexing
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from pacbound._inference import votes
-from pacbound._inference.certificates import Certificate, Hypotheses
-from pacbound._inference.copies import refuse_copies
-from pacbound._inference.core import Budget, Claim, Units
-from pacbound._inference.data import Classes, ClassSample
-from pacbound._input import checks
-from pacbound._system.pickles import public
+from pacbound import vote
+from pacbound._base import checks
+from pacbound._base._stored import public
+from pacbound._inference.accounting.budget import Budget
+from pacbound._inference.accounting.claims import Claim
+from pacbound._inference.accounting.units import Units
+from pacbound._inference.certify.certificate import Certificate
+from pacbound._inference.certify.certify import Hypotheses
+from pacbound._inference.data.class_sample import Classes, ClassSample
+from pacbound._inference.data.refutations import refuse_copies
 from pacbound.bounds import binomial_tail
 from pacbound.classes import Stumps, TreeRule, Trees, quantile_grid
 from pacbound.estimators._ensembles import NO_EARLIER_LEARNING, out_of_bag_ballots
@@ -32,6 +35,7 @@ from pacbound.estimators._examples import (
     refuse_masks,
 )
 from pacbound.estimators._members import member_votes, sees_left_out_rows
+from pacbound.vote._certify import certify_ballots
 
 TWO_CLASSES = "no other classes than the two at most that were seen"
 DEFAULT_HOLDOUT = 0.3
@@ -488,7 +492,7 @@ class BoundWeightedVote(ClassifierMixin, BaseEstimator):
             self.estimator_ = model.fit(X, y)
         self.classes_ = self.estimator_.classes_
         ballots = out_of_bag_ballots(self.estimator_, X, y, self.method, None)
-        self.certificate_ = votes.certify_ballots(
+        self.certificate_ = certify_ballots(
             ballots, self.method, "optimal", None, budget, [NO_EARLIER_LEARNING], seed
         )
         self.weights_ = np.asarray(self.certificate_.posterior)
@@ -511,4 +515,4 @@ class BoundWeightedVote(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         refuse_masks(X)
         predictions = member_votes(self.estimator_, validate_data(self, X, reset=False))
-        return self.classes_[votes.predict(predictions, self.weights_)]
+        return self.classes_[vote.predict(predictions, self.weights_)]

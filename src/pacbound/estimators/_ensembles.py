@@ -10,11 +10,12 @@ from sklearn import ensemble
 from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
-from pacbound._inference import votes
-from pacbound._inference.certificates import Certificate, Hypotheses
-from pacbound._inference.copies import refuse_copies
-from pacbound._inference.core import Budget, Units
-from pacbound._input import checks, labelling
+from pacbound._base import checks, labelling
+from pacbound._inference.accounting.budget import Budget
+from pacbound._inference.accounting.units import Units
+from pacbound._inference.certify.certificate import Certificate
+from pacbound._inference.certify.certify import Hypotheses
+from pacbound._inference.data.refutations import refuse_copies
 from pacbound.estimators._examples import check_examples
 from pacbound.estimators._losses import loss_matrix, refuse_training_rows
 from pacbound.estimators._members import (
@@ -25,6 +26,9 @@ from pacbound.estimators._members import (
     out_of_bag_obstacle,
     was_fitted_on,
 )
+from pacbound.vote._certify import certify_ballots
+from pacbound.vote._statistics import Ballots
+from pacbound.vote._weights import METHODS, TWO_CLASS_METHODS
 
 HELD_OUT = "that these examples were held out from all fitting and tuning, which is unchecked"
 NO_EARLIER_LEARNING = (
@@ -50,7 +54,7 @@ def _label_positions(model: Any, y: ArrayLike) -> np.ndarray:
 
 
 def _ballots(model: Any, X: Any, y: ArrayLike, method: str) -> tuple[np.ndarray, np.ndarray]:
-    if method in votes.TWO_CLASS_METHODS:
+    if method in TWO_CLASS_METHODS:
         classes = len(model.classes_)
         checks.require(
             classes <= 2, classes, "the number of classes", f"be 2 for method {method!r}"
@@ -70,7 +74,7 @@ def _refuse_without_bags(model: Any, reason: str | None) -> None:
 
 def out_of_bag_ballots(
     model: Any, X: Any, y: ArrayLike, method: str, workers: int | None
-) -> votes.Ballots:
+) -> Ballots:
     """Takes it that X and y are the training data."""
     _refuse_without_bags(model, out_of_bag_obstacle(model))
     predictions, positions = _ballots(model, X, y, method)
@@ -81,18 +85,18 @@ def out_of_bag_ballots(
     for member, bag in enumerate(bags):
         mask[bag, member] = False
     _refuse_without_bags(model, None if mask.any() else "every member saw every example")
-    return votes.Ballots.read(predictions, positions, mask, workers)
+    return Ballots.read(predictions, positions, mask, workers)
 
 
 def _held_out_ballots(
     model: Any, X: Any, y: ArrayLike, method: str, workers: int | None
-) -> votes.Ballots:
+) -> Ballots:
     predictions, positions = _ballots(model, X, y, method)
     can_count = not out_of_bag_obstacle(model) and all(map(has_plain_leaves, model.estimators_))
     if can_count and was_fitted_on(model, X, positions):
         raise ValueError("held_out=True, but X and y are the data that forest was trained on")
     refuse_training_rows(model, X)
-    return votes.Ballots.read(predictions, positions, None, workers)
+    return Ballots.read(predictions, positions, None, workers)
 
 
 def certify_ensemble(
@@ -202,7 +206,7 @@ def certify_ensemble(
         raise TypeError(f"forest must be a classifier, not {type(forest).__name__}")
     check_is_fitted(forest)
     checks.require(getattr(forest, "n_outputs_", 1) == 1, "several", "forest", "have one output")
-    checks.check_choice(method, "method", votes.METHODS)
+    checks.check_choice(method, "method", METHODS)
     check_examples(X, y)
     budget = Budget(delta)
     if not checks.check_flag(held_out, "held_out"):
@@ -210,7 +214,7 @@ def certify_ensemble(
         if not was_fitted_on(forest, X, ballots.labels):
             raise ValueError(NOT_THE_DATA)
         refuse_copies(X, ballots.labels)
-        return votes.certify_ballots(ballots, method, weights, None, budget, [NO_EARLIER_LEARNING])
+        return certify_ballots(ballots, method, weights, None, budget, [NO_EARLIER_LEARNING])
     if not isinstance(forest, (*BAGGED, ensemble.AdaBoostClassifier)):
         is_weighted = not isinstance(weights, str) or weights != "prior"
         checks.warn_unused(
@@ -224,4 +228,4 @@ def certify_ensemble(
     if isinstance(forest, ensemble.AdaBoostClassifier):
         prior = forest.estimator_weights_[: len(forest.estimators_)]
         prior = prior / prior.sum()
-    return votes.certify_ballots(ballots, method, weights, prior, budget, [HELD_OUT])
+    return certify_ballots(ballots, method, weights, prior, budget, [HELD_OUT])

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_random_state
 
-from pacbound._inference.core import Budget, Summary, draws_for
-from pacbound._input import checks, naming
-from pacbound._input.row_codes import row_codes
+from pacbound._base import checks, naming
+from pacbound._base.arrays import row_codes
+from pacbound._inference.accounting.budget import Budget
+from pacbound._inference.accounting.seeds import Summary, draws_for
 
 RandomState = int | np.random.RandomState | None
 

@@ -12,7 +12,7 @@ from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import has_fit_parameter, validate_data
 
-from pacbound._inference.core import FALSE_REFUSAL
+from pacbound._inference.data.refutations import FALSE_REFUSAL
 
 FORESTS = (ensemble.RandomForestClassifier, ensemble.ExtraTreesClassifier)
 BAGGED = (*FORESTS, ensemble.BaggingClassifier)

@@ -9,11 +9,11 @@ import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from pacbound._inference.particles import Cloud, sample_posterior
-from pacbound._input import checks, naming
-from pacbound._system.pickles import public
+from pacbound._base import checks, naming
+from pacbound._base._stored import public
 from pacbound.estimators._examples import RandomState, as_seed, check_examples, refuse_masks
 from pacbound.regression import Ball, TruncatedFit, least_squares, pac_bayes_truncated
+from pacbound.regression._particles import Cloud, sample_posterior
 
 
 def _least_deviations(design: np.ndarray, y: np.ndarray) -> np.ndarray:

@@ -26,8 +26,13 @@ from sklearn.pipeline import Pipeline
 from sklearn.semi_supervised import SelfTrainingClassifier
 from sklearn.utils import check_array
 
-from pacbound._inference.copies import fingerprints, shares_rows, shows_rows, splits_copies
-from pacbound._input import naming
+from pacbound._base import naming
+from pacbound._inference.data.refutations import (
+    fingerprints,
+    shares_rows,
+    shows_rows,
+    splits_copies,
+)
 from pacbound.estimators._members import members
 
 # New rows repeat a value that is rare among them less than two times in three. So many such

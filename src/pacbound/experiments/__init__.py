@@ -14,17 +14,17 @@ its true risk minus the least possible. docs/experiments.md says what each exper
 import os
 from typing import Any
 
-from pacbound._input import checks
-from pacbound.experiments import _claims, _deviations, _heavy_tails
-from pacbound.experiments._classes import trees, vc_dimension
-from pacbound.experiments._coverage import coverage, exact_failure_rate
+from pacbound._base import checks
+from pacbound.experiments._coverage.harness import coverage, exact_failure_rate
+from pacbound.experiments._coverage.trials import Check, Trial
 from pacbound.experiments._design import Experiment, Results
 from pacbound.experiments._laws import IntervalLaw, Law, LinearLaw, MarginLaw
 from pacbound.experiments._plane_laws import BoxLaw
-from pacbound.experiments._rates import fast_rates, least_squares, toy
-from pacbound.experiments._runner import execute as _execute
-from pacbound.experiments._selection import improvement, selection, widths
-from pacbound.experiments._trials import Check, Trial
+from pacbound.experiments._running.runner import execute as _execute
+from pacbound.experiments._studies import claims, deviations, heavy_tails
+from pacbound.experiments._studies.classes import trees, vc_dimension
+from pacbound.experiments._studies.rates import fast_rates, least_squares, toy
+from pacbound.experiments._studies.selection import improvement, selection, widths
 
 __all__ = [
     "BoxLaw",
@@ -51,11 +51,11 @@ __all__ = [
 ]
 
 _TALKS: dict[str, Any] = {
-    "localization": _claims.localization,
-    "adaptation": _claims.adaptation,
-    "improvement-rate": _claims.improvement_rate,
-    "heavy-tails": _heavy_tails.heavy_tails,
-    "deviations": _deviations.deviations,
+    "localization": claims.localization,
+    "adaptation": claims.adaptation,
+    "improvement-rate": claims.improvement_rate,
+    "heavy-tails": heavy_tails.heavy_tails,
+    "deviations": deviations.deviations,
 }
 _NAMED: dict[str, Any] = {
     "toy": toy,

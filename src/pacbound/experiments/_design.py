@@ -10,12 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from pacbound._input import checks
-from pacbound._report.escaping import csv_text
-from pacbound._report.results import Result, printable
-from pacbound._system.extras import new_axes, optional
-from pacbound._system.files import replacing
-from pacbound._system.pickles import public
+from pacbound._base import checks
+from pacbound._base._stored import public
+from pacbound._base.escaping import csv_text
+from pacbound._base.extras import new_axes, optional
+from pacbound._base.files import replacing
+from pacbound._base.reports import Result, printable
 from pacbound.experiments._tables import Row, grouped
 
 

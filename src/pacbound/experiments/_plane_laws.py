@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from pacbound._input import checks
-from pacbound._system.pickles import public
+from pacbound._base import checks
+from pacbound._base._stored import public
 from pacbound.classes import HalfPlaneRule
-from pacbound.experiments._regions import boxes_of_ones
+from pacbound.experiments._laws import boxes_of_ones
 
 Box = tuple[tuple[float, float], tuple[float, float]]  # the ends on each feature
 SQUARE: Box = ((0.0, 1.0), (0.0, 1.0))

@@ -12,22 +12,22 @@ No result depends on ``workers``, the number of threads.
 For threads, Dask, data beyond memory and instruction sets, see docs/kernels.md.
 """
 
-from pacbound import _engine
-from pacbound._engine import BitMatrix, Gibbs
-from pacbound._system.memory import TooLargeError
-from pacbound.kernels._bits import pack
-from pacbound.kernels._chaining import (
+from pacbound import _core
+from pacbound._base.memory import TooLargeError
+from pacbound.kernels._chaining.paths import (
     NegativeCycleError,
     ShortestPaths,
     floyd_warshall,
     min_plus,
     shortest_paths,
 )
-from pacbound.kernels._distances import column_distances, pair_variance
-from pacbound.kernels._hamming import hamming_blocks, hamming_counts, joint_counts
-from pacbound.kernels._logsumexp import logsumexp
-from pacbound.kernels._neighbours import distinct_columns, greedy_cover, nearest
-from pacbound.kernels._partition import gibbs, gibbs_draws, gibbs_weights, log_partition
+from pacbound.kernels._distances.bit_matrix import BitMatrix, pack
+from pacbound.kernels._distances.columns import column_distances, pair_variance
+from pacbound.kernels._distances.hamming import hamming_blocks, hamming_counts, joint_counts
+from pacbound.kernels._distances.neighbours import distinct_columns, greedy_cover, nearest
+from pacbound.kernels._gibbs.energies import Gibbs
+from pacbound.kernels._gibbs.logsumexp import logsumexp
+from pacbound.kernels._gibbs.partition import gibbs, gibbs_draws, gibbs_weights, log_partition
 from pacbound.kernels._tails import gaffke_tail
 
 __all__ = [
@@ -76,7 +76,7 @@ def backend() -> str:
     >>> kernels.backend() in kernels.backends()
     True
     """
-    return _engine.backend()
+    return _core.backend()
 
 
 def backends() -> tuple[str, ...]:
@@ -99,4 +99,4 @@ def backends() -> tuple[str, ...]:
     >>> kernels.backends()[-1]
     'portable'
     """
-    return _engine.backends()
+    return _core.backends()

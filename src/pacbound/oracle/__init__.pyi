@@ -1,4 +1,4 @@
-# Single numbers give a float, and anything else an array. tests/inference/test_oracle.py holds each
+# Single numbers give a float, and anything else an array. tests/oracle/test_oracle.py holds each
 # overload to its function's signature.
 
 # To NumPy's types a single number is an ArrayLike too, so the two overloads overlap.
@@ -8,7 +8,7 @@ from typing import overload
 
 from numpy.typing import ArrayLike
 
-from pacbound._numerics.arrays import FloatArray, Scalar
+from pacbound._base.arrays import FloatArray, Scalar
 from pacbound.oracle._expectations import InformationSplit, information_split, zhang_risk
 from pacbound.oracle._rates import excess_squared_risk, margin_constant, parametric_dimension
 from pacbound.oracle._transductive import improvement_guarantee, localized_vc

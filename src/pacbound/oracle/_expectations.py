@@ -8,15 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pacbound import bounds, kernels
-from pacbound._inference.data import read_distribution
-from pacbound._input import checks, naming
-from pacbound._numerics.arrays import FloatArray
-from pacbound._numerics.formulas import NUMBER, SIGNED_UNIT, formula
-from pacbound._numerics.rounding import (
-    Numbers,
-)
-from pacbound._report.results import Result
-from pacbound._system.pickles import public
+from pacbound._base import checks, naming
+from pacbound._base._stored import public
+from pacbound._base.arrays import FloatArray
+from pacbound._base.reports import Result
+from pacbound._base.rounding import Numbers
+from pacbound._inference.data.loss_sample import read_distribution
+from pacbound.bounds._formula import NUMBER, SIGNED_UNIT, formula
 
 
 @public("pacbound.oracle")

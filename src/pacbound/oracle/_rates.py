@@ -6,12 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pacbound import kernels
-from pacbound._inference.data import read_log_prior
-from pacbound._input import checks, naming
-from pacbound._numerics.formulas import NON_NEGATIVE, POSITIVE, SIZE, Condition, formula
-from pacbound._numerics.rounding import (
-    Numbers,
-)
+from pacbound._base import checks, naming
+from pacbound._base.rounding import Numbers
+from pacbound._inference.data.loss_sample import read_log_prior
+from pacbound.bounds._formula import NON_NEGATIVE, POSITIVE, SIZE, Condition, formula
 from pacbound.oracle._expectations import as_population
 
 EXPONENT: Condition = (lambda x: (x >= 1) & (x < np.inf), "be at least 1")

@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pacbound import bounds
-from pacbound._inference.transduction import Pool, Split
-from pacbound._input import checks
-from pacbound._numerics.terms import width_price
+from pacbound._base import checks
+from pacbound._inference.transduce.pool import Pool
+from pacbound._inference.transduce.split import Split
+from pacbound.bounds._formula import width_price
 from pacbound.classes import HypothesisClass
 
 

@@ -8,7 +8,6 @@ Only `pac_bayes_truncated` comes with a bound. The rates of `least_squares` and 
 `pacbound.oracle`, and the other estimators' have no explicit constant.
 """
 
-from pacbound._inference.particles import Ball, Box
 from pacbound.regression._classical import (
     LinearFit,
     constrained_least_squares,
@@ -17,6 +16,7 @@ from pacbound.regression._classical import (
     ridge,
     truncated_least_squares,
 )
+from pacbound.regression._particles import Ball, Box
 from pacbound.regression._truncated import TruncatedFit, pac_bayes_truncated
 
 __all__ = [

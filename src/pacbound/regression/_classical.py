@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pacbound._inference.particles import Ball, Box, read_domain
-from pacbound._input import checks, naming
-from pacbound._report.results import Result
-from pacbound._system.pickles import public
+from pacbound._base import checks, naming
+from pacbound._base._stored import public
+from pacbound._base.reports import Result
+from pacbound.regression._particles import Ball, Box, read_domain
 
 
 @public("pacbound.regression")

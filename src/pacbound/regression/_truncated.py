@@ -8,22 +8,16 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pacbound._inference.copies import refuse_copies
-from pacbound._inference.core import (
-    Budget,
-    Claim,
-    Guarantee,
-    Seed,
-    Summary,
-    draws_for,
-    refutes_unit_mean,
-)
-from pacbound._inference.particles import Ball, Box, Cloud, read_domain, sample_posterior
-from pacbound._input import checks, naming
-from pacbound._input.row_codes import row_codes
-from pacbound._report.results import report, rounded_up
-from pacbound._system.pickles import public
+from pacbound._base import checks, naming
+from pacbound._base._stored import public
+from pacbound._base.arrays import row_codes
+from pacbound._base.reports import report, rounded_up
+from pacbound._inference.accounting.budget import Budget
+from pacbound._inference.accounting.claims import Claim, Guarantee
+from pacbound._inference.accounting.seeds import Seed, Summary, draws_for
+from pacbound._inference.data.refutations import refuse_copies, refutes_unit_mean
 from pacbound.regression._classical import LinearFit, as_sample
+from pacbound.regression._particles import Ball, Box, Cloud, read_domain, sample_posterior
 
 POOR_SHARE = 0.05
 ENOUGH_PARTICLES = 25  # effective ones, whatever share they are

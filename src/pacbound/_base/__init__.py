@@ -1,0 +1,1 @@
+"""What every subject needs: threads, memory, checks of arguments, rounding and reports."""

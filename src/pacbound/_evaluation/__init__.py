@@ -1,0 +1,1 @@
+"""Leaderboards, races, thresholds and metrics, and the reading of their files."""

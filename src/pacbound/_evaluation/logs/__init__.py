@@ -1,0 +1,1 @@
+"""From the logs of evaluation tools to results. docs/logs.md states the rules."""

@@ -1,0 +1,1 @@
+"""What every certificate is made with: its budget, units, draws and statement."""

@@ -1,0 +1,1 @@
+"""A bound on one risk."""

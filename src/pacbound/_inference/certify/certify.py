@@ -1,0 +1,498 @@
+"""`certify`: which hypothesis or posterior to take, and a bound on its true risk.
+
+`certify` on strata, and on metrics that are not means.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pacbound._base import checks
+from pacbound._inference.accounting.budget import Budget
+from pacbound._inference.accounting.grids import given_grid
+from pacbound._inference.accounting.seeds import Seed, Summary, draws_for
+from pacbound._inference.accounting.units import Units
+from pacbound._inference.certify.certificate import Certificate, Request
+from pacbound._inference.certify.holdouts import holdouts_on_ratios
+from pacbound._inference.certify.methods import METHODS, automatic
+from pacbound._inference.data.class_sample import ClassSample, read_input
+from pacbound._inference.data.groups import StrataOptions
+from pacbound._inference.data.loss_sample import LossSample
+from pacbound._inference.designs.choice import design_of, summary_of
+from pacbound._inference.designs.design import Design, StrataTable
+from pacbound._inference.designs.ratios import Ratios
+from pacbound._inference.families.class_family import ClassFamily
+from pacbound._inference.families.family import FORMS, Family
+from pacbound._inference.families.matrix_family import MatrixFamily
+
+UNUSED_DRAWS = np.random.default_rng(0)  # for a method that draws nothing
+ON_RATIOS = ("averaged_holdout", "shortlist")
+
+
+@dataclass(frozen=True)
+class Hypotheses:
+    """The checked input: one family for a matrix, or one for each class, which share delta."""
+
+    sample: LossSample | ClassSample
+    families: list[Family]
+    assumptions: tuple[str, ...] = ()
+
+    @classmethod
+    def read(
+        cls,
+        losses: Any,
+        units: Units,
+        *,
+        y: Any = None,
+        positive: object = None,
+        prior: Any = None,
+        workers: int | None = None,
+        **clusters: Any,
+    ) -> Hypotheses:
+        sample = read_input(losses, y, positive, prior, units, workers, **clusters)
+        if isinstance(sample, LossSample):
+            return cls.of_losses(sample)
+        if prior is not None:
+            raise ValueError("prior needs a loss matrix; a class has the uniform prior")
+        return cls.of_classes(sample)
+
+    @classmethod
+    def of_classes(cls, sample: ClassSample) -> Hypotheses:
+        return cls(sample, [ClassFamily.of(each, sample) for each in sample.classes.members])
+
+    @classmethod
+    def of_losses(cls, sample: LossSample) -> Hypotheses:
+        family = MatrixFamily(sample.losses, sample.log_prior, None, sample.workers, sample.sizes)
+        return cls(sample, [family])
+
+    def assuming(self, *assumptions: str) -> Hypotheses:
+        return replace(self, assumptions=assumptions)
+
+    @cached_property
+    def summary(self) -> Summary:
+        return summary_of(self.sample)
+
+    def obstacle(self, method: str) -> str | None:
+        return next(filter(None, map(METHODS[method].obstacle, self.families)), None)
+
+    def require(self, method: str) -> None:
+        if obstacle := self.obstacle(method):
+            raise ValueError(f"method {method!r} {obstacle}")
+
+    def certify(self, method: str, budget: Budget, rng: Seed = None, **options: Any) -> Certificate:
+        """The least bound among the families. `options` are those of a Request."""
+        names = [automatic(family) if method == "auto" else method for family in self.families]
+        chance = "the one set of shuffles" if METHODS[names[0]].shuffles else None
+        chance = "the one draw" if options.get("draw") else chance
+        generator, seed = draws_for(self.summary, rng, budget) if chance else (UNUSED_DRAWS, None)
+        parts = budget.split([f"{len(names)} classes" if len(names) > 1 else ""] * len(names))
+        outcomes = [
+            METHODS[name](family, Request(part, generator, **options))
+            for name, family, part in zip(names, self.families, parts, strict=True)
+        ]
+        best = min(range(len(outcomes)), key=lambda i: (outcomes[i].bound, outcomes[i].risk))
+        outcome, sample, index, rule = outcomes[best], self.sample, None, None
+        if outcome.pick is not None:
+            index, rule = outcome.pick.indices[0], outcome.pick.rules[0]
+        if rule is None and index is not None:
+            rule = self.families[best].rule(index)
+        claim = sample.claim(any_values=METHODS[names[best]].any_values, only_upper=True)
+        claim = claim.assuming(*self.assumptions)
+        claim = claim.over(chance).fixing(lam=options.get("lam"), beta=options.get("beta"))
+        risk, bound = sample.units.loss(outcome.risk), sample.units.upper(outcome.bound)
+        return Certificate(
+            **claim.on_risk(budget, outcome.kind, risk, bound, outcome.bound >= 1),
+            method=names[best],
+            reading=sample.reading,
+            index=index,
+            name=sample.name_of(index),
+            rule=rule,
+            model=best if sample.is_list else None,
+            posterior=outcome.posterior,
+            names=None if outcome.posterior is None else sample.names,
+            kl=outcome.kl,
+            parameters=outcome.parameters,
+            seed=seed,
+        )
+
+
+def certify(
+    losses: Any,
+    *,
+    y: ArrayLike | None = None,
+    delta: float = 0.05,
+    method: str = "auto",
+    prior: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
+    largest_group: int | None = None,
+    strata: ArrayLike | None = None,
+    stratum_weights: Any = "equal",
+    scores: bool | None = None,
+    loss_range: tuple[float, float] = (0, 1),
+    positive: object = None,
+    form: str = "uniform",
+    pick: str = "risk",
+    lam: ArrayLike | None = None,
+    beta: ArrayLike | None = None,
+    rng: Seed = None,
+    workers: int | None = None,
+) -> Certificate:
+    """Choose among models by their losses, and bound the true risk of the choice.
+
+    A model's empirical risk is its mean loss on the sample, and its true risk is its mean loss on
+    new examples from the same source. The best of many models owes part of its empirical risk to
+    luck, so an ordinary confidence limit is too hopeful for it. This bound allows for the choice,
+    although it was made on the same examples. A model is also called a hypothesis.
+
+    Parameters
+    ----------
+    losses : array_like of shape (n_examples, n_models), or hypothesis class, or list of classes
+        Each model's loss on each example, as an array, a DataFrame, a `Sample`, a
+        `pacbound.kernels.BitMatrix` or a Dask array. A vector is one model. Or a class of rules
+        from `pacbound.classes`, judged by its errors against `y`. The classes of a list share
+        `delta` equally, and the one with the least bound is taken. `prior`, `groups`, `strata`,
+        `scores` and `loss_range` do not go with a class.
+    y : array_like of shape (n_examples,), optional
+        The true labels, for a class and only for one. They are 0/1 or boolean, unless `positive`
+        is given. `pacbound.classes.Trees` also takes more than two labels.
+    delta : float, default 0.05
+        The probability of drawing a sample on which the bound is wrong, strictly between 0 and 1.
+        0.05 corresponds to 95% confidence. The bounds of two calls hold together at the sum of
+        their deltas.
+    method : str, default "auto"
+        Which bound to use; the Notes list them all. The default certifies the model of least
+        empirical risk. Choose before seeing the data, or use `compare`, which pays for the choice.
+    prior : array_like of shape (n_models,), or mapping, optional
+        Weights on the models that add up to 1, fixed before the data are seen; uniform by default.
+        A model with more weight gets a narrower margin, and one with none cannot be certified. A
+        poor prior makes the bound wider, and never wrong. A mapping or a Series is matched to
+        named models by name.
+    groups : array_like of shape (n_examples,), optional
+        A cluster label for each example, as with several samples for one question. The clusters
+        must then be i.i.d., and the examples within one may depend on each other in any way. Each
+        cluster counts as one example with a real loss, and the risk is the mean of the clusters'
+        means.
+    largest_group : int, optional
+        With `groups`, the most examples that a cluster can hold. It must be known in advance: the
+        largest size in the sample will not do. The risk is then the mean over examples, so that a
+        cluster counts by its size. Only ``"gaffke"`` takes it.
+    strata : array_like of shape (n_examples,), optional
+        A label for each example, such as its task, where the tasks and their sizes are fixed and
+        only the examples within each are i.i.d. The risk is then a weighted mean of the strata's.
+        Each cluster of `groups` must lie in one stratum. See docs/strata.md.
+    stratum_weights : {"equal", "size"} or mapping, default "equal"
+        ``"equal"`` gives the macro-average, and ``"size"`` the mean over all the examples. A
+        mapping gives each stratum a positive weight, fixed in advance; only the ratios count.
+    scores : bool, optional
+        Whether higher values are better. An array is losses unless this says otherwise. A `Sample`
+        needs it if its source stated no direction. A score s is read as the loss
+        ``low + high - s``, for the ends of `loss_range`. The statement, ``.score_bound`` and
+        ``.empirical_score`` then speak in scores; ``.bound`` and ``.empirical_risk`` stay losses.
+    loss_range : (float, float), default (0, 1)
+        The least and the greatest value possible, known in advance. It is never guessed, and a
+        value outside it is refused. A matrix that holds only these two values is taken to come
+        from a 0/1 loss; where the bound relies on that, ``.assumptions`` says so.
+    positive : object, optional
+        The label in `y` that a class's rules predict by 1. Errors then count in telling that label
+        from the rest.
+    form : {"uniform", "draw"}, default "uniform"
+        For a bound on a posterior: ``"uniform"`` bounds the models' true risks averaged by the
+        posterior's weights, and ``"draw"`` draws one model from it and bounds that model's.
+    pick : {"risk", "bound"}, default "risk"
+        For ``"occam"``: take the model of least empirical risk, or that of least bound. They
+        differ only under a prior that is not uniform.
+    lam : float or array_like of shape (n_values,), optional
+        For the three ``"catoni"`` methods and ``"localized"``: the positive parameter lambda,
+        which weighs the empirical risk, scaled to [0, 1], against the divergence from the prior.
+        It is a value or a grid, fixed in advance, whose values share `delta` equally. The default
+        grid depends on the number of examples alone; see docs/results.md.
+    beta : float or array_like of shape (n_values,), optional
+        For ``"localized"``: how strongly its prior favours low true risks. It is a value or a
+        grid, fixed in advance, positive and below the largest `lam`. By default it is 1/16, 1/4
+        and 1/2 of each `lam`.
+    rng : int or numpy.random.Generator, optional
+        Seeds a randomised method, ``form="draw"``, or the shuffle that strata and some metrics
+        need. Leave it out: the same input then gives the same answer, wherever that is valid. The
+        result records ``.seed``, and ``rng=seed`` repeats it. See docs/seeds.md.
+    workers : int, optional
+        Threads to use; by default, all that the process is allowed.
+
+    Returns
+    -------
+    Certificate
+        ``.bound`` is the upper bound on the true risk, and ``.statement`` says whose. The choice
+        is in ``.index``, ``.name`` and ``.rule``, or in ``.posterior``.
+
+    Raises
+    ------
+    ValueError
+        If the method does not apply to this input, or does not take `form`, `pick`, `lam` or
+        `beta` as given. ``"auto"`` takes none of the four.
+
+    See Also
+    --------
+    best_set : Which models can still be the best.
+    certify_unbounded : For losses without a known limit.
+    pacbound.vote.certify : For a majority vote of the models.
+    pacbound.bounds.binomial_tail : The exact bound for one model that was named in advance.
+
+    Notes
+    -----
+    The examples, or the clusters, must be i.i.d. The models must not have been trained or tuned on
+    them, and the number of examples and every option must be fixed before they are seen. The one
+    exception is the class that ``"compression"`` takes. docs/guide.md lists what voids a bound.
+
+    **What "auto" picks.** It certifies the model of least empirical risk, and is never
+    randomised. It goes by the kind of input, not by which bound comes out least, and takes the
+    first of these that applies. ``.method`` says which it was.
+
+    1. ``"compression"`` for a class that was built from the sample's own points.
+    2. ``"gaffke"`` with `largest_group`, and for real losses under the uniform prior. Clusters
+       count as real losses.
+    3. ``"occam"`` for a prior that is not uniform, for a single model, and for a class that is not
+       a `pacbound.classes.ListedClass`.
+    4. ``"localized_union"`` otherwise: for several models with 0/1 losses and the uniform prior.
+
+    With `strata`, or a sample from `metric` other than recall, it is ``"occam"`` on that sample's
+    own bound, which ``.parameters["form"]`` names and which may shuffle the examples. Precision and
+    F1 also take ``"shortlist"`` and ``"averaged_holdout"``. No other method applies to these.
+
+    **Bounds on one model.** These certify the model of least empirical risk, unless they say
+    otherwise. Take one of them if you will use a single model.
+
+    ``"occam"``
+        The union bound: each model gets its prior's share of `delta`. Take it when you have an
+        informative prior. It uses the exact binomial tail for 0/1 losses, and Chernoff's bound for
+        others.
+    ``"localized_union"``
+        The union bound over only those models that could have won. A tenth of `delta` pays for
+        counting them. It gains on ``"occam"`` when many models are plainly worse than the best,
+        and needs the uniform prior.
+    ``"gaffke"``
+        The same with Gaffke's bound for the winner, which is much narrower for real losses of
+        small variance. Under a prior that is not uniform, it shares `delta` as ``"occam"`` does.
+    ``"half_sample"``
+        Gives each model a share of `delta` near its chance of leading on half of the sample. It is
+        usually tighter than ``"localized_union"``, and a little wider when all the models tie. It
+        needs 0/1 losses and the uniform prior, and is randomised.
+    ``"win_share"``
+        The same, by the chance of leading outright on 40% of the sample. It is often tighter
+        still, but is slower, and loses more when the models tie. It has the same conditions, and is
+        randomised too. It shuffles the models as well, and that order decides among those that tie.
+    ``"averaged_holdout"``
+        For real losses: an average over many ways of choosing on some examples and judging on the
+        others. It needs the uniform prior, and is randomised.
+    ``"shortlist"``
+        The same for up to three models, drawn from those that lead on most of 70% of the examples.
+        It takes the one of least empirical risk among those, which need not be the least of all.
+        For real losses it is usually the tightest method, and tighter than a hold-out.
+    ``"compression"``
+        The only method for a class built from the sample's own points, and for no other input. It
+        describes the rule by a few of those points, and pays for every such description.
+
+    **Bounds on a posterior.** A posterior is a set of weights on the models, chosen after looking.
+    These PAC-Bayesian bounds are on the models' true risks averaged by those weights, which is the
+    risk of drawing a new model for each prediction. They say nothing of any one model, nor of a
+    vote. They charge for the Kullback-Leibler divergence from the prior, so take one when weight
+    can be spread over many good models. Each chooses its own posterior, with weights that fall
+    exponentially with the empirical risk or a variant of it, and takes any prior and real losses.
+    The function of the same name in `pacbound.bounds` has the formula, unless another is named.
+
+    ``"seeger"``
+        The standard bound, with no parameter to tune; the one to start with.
+    ``"maurer"``
+        ``"seeger"`` with the exact constant, and so slightly tighter.
+    ``"mcallester"``
+        The original square-root bound. It is loose at small risks, and is here for comparison.
+    ``"pinsker"``
+        A square-root relaxation of ``"seeger"``, whose margin ignores the size of the risk. Like
+        the next three it is never tighter than ``"seeger"``; take them for their closed forms.
+    ``"refined_pinsker"``
+        A relaxation whose margin shrinks with the empirical risk.
+    ``"bennett"``
+        A relaxation whose margin shrinks with the true risk.
+    ``"lambda"``
+        A relaxation that is linear in the risk and the divergence, at its best slope; see
+        `pacbound.bounds.pac_bayes_lambda`.
+    ``"catoni"``
+        The bound from the exact Laplace transform of a 0/1 loss, for any positive `lam`. It pays
+        for its grid of `lam`, and is often a little tighter than ``"seeger"``.
+    ``"catoni_2002"``
+        An earlier and looser form, for comparison. `lam` must be below 1.256431 times the number
+        of examples.
+    ``"catoni_2007"``
+        Transforms each loss before averaging, and so gains on real losses that seldom come near
+        the top of their range. `lam` must be below the number of examples.
+    ``"localized"``
+        ``"catoni_2007"`` with a prior that favours the models of low true risk, and is never
+        computed. It can gain when there are very many poor models. `lam` has the same limit; see
+        `pacbound.bounds.localized_risk`.
+
+    Those eleven take ``form="draw"``. These four do not:
+
+    ``"split_kl"``
+        Bounds the parts of the loss above and below the middle of its range separately. Take it
+        when many losses lie near the middle.
+    ``"unexpected_bernstein"``
+        Has a margin that grows with the mean squared loss. Take it when most losses lie near the
+        bottom of their range without being 0.
+    ``"split_prior"``
+        Learns a prior on a random half of the examples, and applies ``"seeger"`` to the other
+        half. Take it when the divergence from your prior would be large. It is randomised.
+    ``"recursive"``
+        Learns the prior in up to four steps, on random parts that double in size, and judges each
+        posterior against the last. It suits the same case on a large sample, and is randomised;
+        see `pacbound.bounds.recursive_excess`.
+
+    With a class, those four and the methods from ``"localized_union"`` to ``"shortlist"`` need it
+    to list its members' predictions. Trees with more than two labels take
+    only ``"occam"`` or ``"compression"``; see `pacbound.classes.Trees`.
+
+    References
+    ----------
+    The library is built on two talks, in the corrected forms of docs/results.md:
+
+    - Catoni (2007): Olivier Catoni, "Learning, information theory and thermodynamics". It gives
+      ``"catoni_2007"`` and ``"localized"``.
+    - Audibert (2009): Jean-Yves Audibert, "PAC-Bayesian bounds". It gives ``"catoni"``,
+      ``"catoni_2002"``, ``"pinsker"``, ``"refined_pinsker"`` and ``"bennett"``, and presents the
+      bounds of McAllester (1999) and Seeger (2002).
+
+    The other methods come from these:
+
+    - Clopper and Pearson (1934) and Langford (2005), the binomial and Occam bounds.
+    - Gaffke (2005), Learned-Miller and Thomas (2019) and Vlassis and Thomas (2026), Gaffke's bound.
+    - Littlestone and Warmuth (1986), sample compression.
+    - Maurer (2004), the exact constant; Thiemann et al. (2017), the lambda bound.
+    - Wu and Seldin (2022), split-kl; Mhammedi et al. (2019), the unexpected Bernstein bound.
+    - Ambroladze et al. (2006), the prior learnt on a split; Wu et al. (2024), the recursive bound.
+    - Derived for pacbound: ``"localized_union"`` (docs/results.md), ``"half_sample"`` and
+      ``"win_share"`` (docs/half-sample.md), and ``"averaged_holdout"`` and ``"shortlist"``
+      (docs/holdouts.md).
+
+    Examples
+    --------
+    Fifty models, whose true error rates run from 0.1 to 0.5, are tested on 1,000 examples.
+
+    >>> import numpy as np
+    >>> import pacbound as pb
+    >>> losses = np.random.default_rng(0).random((1000, 50)) < np.linspace(0.1, 0.5, 50)
+    >>> best = pb.certify(losses)
+    >>> print(f"model {best.index}: {best.empirical_risk:.3f}, at most {best.bound:.4f}")
+    model 2: 0.104, at most 0.1351
+    >>> best.method
+    'localized_union'
+
+    The same results as accuracies give a lower bound.
+
+    >>> print(f"{pb.certify(~losses, scores=True).score_bound:.4f}")
+    0.8649
+
+    A class of rules takes the labels in place of losses.
+
+    >>> x = np.random.default_rng(1).random(500)
+    >>> cut = pb.certify(pb.classes.Thresholds(x, grid=[0.25, 0.5, 0.75]), y=x > 0.45)
+    >>> print(f"{cut.rule}: at most {cut.bound:.4f}")
+    1 if x >= 0.5: at most 0.0688
+    """
+    budget = Budget(delta)
+    checks.check_choice(method, "method", ["auto", *METHODS])
+    checks.check_choice(form, "form", FORMS)
+    checks.check_choice(pick, "pick", ("risk", "bound"))
+    used = {
+        "form": form == "draw",
+        "pick": pick == "bound",
+        "lam": lam is not None,
+        "beta": beta is not None,
+    }
+    for option in (name for name, is_used in used.items() if is_used):
+        if method == "auto" or option not in METHODS[method].options:
+            takers = ", ".join(name for name, entry in METHODS.items() if option in entry.options)
+            raise ValueError(f"method {method!r} does not take {option}=; these do: {takers}")
+    units = Units.of(loss_range, scores)
+    hypotheses = Hypotheses.read(
+        losses,
+        units,
+        y=y,
+        positive=positive,
+        prior=prior,
+        workers=workers,
+        groups=groups,
+        largest_group=largest_group,
+        strata=StrataOptions(strata, stratum_weights),
+    )
+    if isinstance(sample := hypotheses.sample, LossSample):
+        sample.warn_of_few_clusters()
+        if not sample.is_plain:
+            if used["pick"]:
+                raise ValueError("pick='bound' does not go with strata, or with this metric")
+            design = design_of(sample, rng, budget, compares=False)
+            return certify_design(sample, design, method, budget, rng)
+    if method != "auto":
+        hypotheses.require(method)
+    grids = {
+        name: given_grid(grid, name) for name, grid in (("lam", lam), ("beta", beta)) if used[name]
+    }
+    return hypotheses.certify(
+        method, budget, rng, draw=used["form"], by_bound=used["pick"], **grids
+    )
+
+
+def _by_union(design: Design, log_prior: np.ndarray | None, budget: Budget) -> tuple[int, float]:
+    """The model of least estimate among those with any prior weight, and its bound."""
+    level = budget.spend("every model, by its prior weight")
+    if log_prior is None:
+        chosen, weight = design.leader, 1 / len(design.risks)
+    else:
+        chosen = int(np.lexsort((-log_prior, design.risks, np.isinf(log_prior)))[0])
+        weight = math.exp(min(log_prior[chosen], 0))
+    if not level * weight:
+        return chosen, 1.0
+    return chosen, float(design.limits(np.array([chosen]), 1, level * weight)[0])
+
+
+def _require_suited(method: str, design: Design, sample: LossSample) -> None:
+    suited = ["auto", "occam"]
+    if isinstance(design, Ratios):
+        suited += ON_RATIOS
+    if method not in suited:
+        subject = "strata" if sample.metric is None else sample.metric.title
+        raise ValueError(
+            f"method {method!r} needs a mean of i.i.d. losses; for {subject}, these apply: "
+            + ", ".join(suited)
+        )
+    if method in ON_RATIOS and sample.log_prior is not None:
+        raise ValueError(f"method {method!r} needs the uniform prior")
+
+
+def certify_design(
+    sample: LossSample, design: Design, method: str, budget: Budget, rng: Seed = None
+) -> Certificate:
+    _require_suited(method, design, sample)
+    claim = sample.claim(any_values=design.form != "binomial", only_upper=True)
+    if isinstance(design, Ratios) and method in ON_RATIOS:
+        generator, seed = draws_for(summary_of(sample), rng, budget)
+        request = Request(budget, generator)
+        chosen, bound = holdouts_on_ratios(design, request, method == "shortlist")
+        fields: dict[str, Any] = {"method": method, "seed": seed}
+        claim = claim.over("the one set of shuffles")
+    else:
+        chosen, bound = _by_union(design, sample.log_prior, budget)
+        fields = {"method": "occam", "seed": design.seed, "parameters": {"form": design.form}}
+        claim = design.in_claim(claim)
+    units = sample.units
+    risk = units.loss(design.risks[chosen])
+    return Certificate(
+        **claim.on_risk(budget, "hypothesis", risk, units.upper(bound), bound >= 1),
+        **fields,
+        reading=sample.reading,
+        index=chosen,
+        name=sample.name_of(chosen),
+        strata=StrataTable.of(sample, design),
+    )

@@ -1,0 +1,114 @@
+"""Union bounds for one hypothesis, by default the empirical minimiser."""
+
+from __future__ import annotations
+
+import bisect as sorted_search
+import math
+from fractions import Fraction
+
+import numpy as np
+from scipy import special
+
+from pacbound import bounds
+from pacbound._base.rounding import BINOMIAL_TAIL, KL_LIMIT, Numbers, bisect, up, up_to_one
+from pacbound._inference.accounting.budget import Budget
+from pacbound._inference.certify.certificate import Outcome, Request
+from pacbound._inference.families.class_family import ClassFamily
+from pacbound._inference.families.family import Family, Picks
+from pacbound._inference.families.matrix_family import MatrixFamily
+from pacbound.kernels._tails import gaffke_limit
+
+LOCALIZING_SHARE = Fraction(1, 10)
+
+
+def _upper(n: int, binary: bool, totals: Numbers, delta: float, log_weight: Numbers) -> Numbers:
+    """The test-set bound at the level delta * exp(log_weight)."""
+    if binary:
+        return bounds.binomial_tail(totals, n, delta, log_weight=log_weight)
+    limit = up((-math.log(delta) - log_weight) / n)
+    return bounds.kl_inverse(up_to_one(totals / n), limit)
+
+
+def _certified(
+    family: Family, pick: Picks, delta: float, log_weight: float, **parameters: int
+) -> Outcome:
+    bound = _upper(family.n, family.binary, pick.losses.sums[0], delta, log_weight)
+    return Outcome(bound, pick.losses.risks[0], pick, parameters=parameters)
+
+
+def occam(family: Family, request: Request) -> Outcome:
+    delta = request.budget.spend("every model, by its prior weight")
+    if family.log_prior is None:
+        return _certified(family, family.minimiser(), delta, -up(family.log_size))
+    log_prior, pick = np.minimum(family.log_prior, 0), family.minimiser()
+    if request.by_bound:
+        matrix = family.as_matrix()
+        each = _upper(family.n, family.binary, matrix.losses.sums, delta, log_prior)
+        pick = matrix.picks(np.lexsort((matrix.losses.sums, np.isinf(log_prior), each))[:1])
+    return _certified(family, pick, delta, log_prior[pick.indices[0]])
+
+
+def _largest_plausible_total(n: int, binary: bool, risk: float, level: float) -> float:
+    """The largest total loss whose lower confidence limit is at most `risk`, or a little more."""
+    if binary:
+
+        def implausible(count: int) -> bool:
+            return bool(special.betainc(count, n - count + 1, risk) < level * (1 - BINOMIAL_TAIL))
+
+        return sorted_search.bisect_left(range(1, n + 1), True, key=implausible)
+    limit = -math.log(level) / n * (1 + KL_LIMIT)
+
+    def plausible(mean: Numbers) -> Numbers:
+        return special.rel_entr(mean, risk) + special.rel_entr(1 - mean, 1 - risk) <= limit
+
+    return n * float(up_to_one(bisect(plausible, risk, 1.0)))
+
+
+def _among_contenders(family: MatrixFamily, binary: bool, budget: Budget) -> tuple[float, int]:
+    """The level for each of the hypotheses that could have won, and their number."""
+    n, totals = family.n, family.losses.sums
+    purpose = "limits on each model, to count the contenders"
+    level = budget.spend(purpose, share=LOCALIZING_SHARE, among=2 * len(totals))
+    best_risk = _upper(n, binary, totals.min(), level, 0.0)
+    winning_total = _largest_plausible_total(n, binary, best_risk, level)
+    worst_winner = _upper(n, binary, winning_total, level, 0.0)
+    rivals = int(
+        np.count_nonzero(totals <= _largest_plausible_total(n, binary, worst_winner, level))
+    )
+    return budget.spend("each contender", share=1 - LOCALIZING_SHARE, among=rivals), rivals
+
+
+def localized_union(family: MatrixFamily, request: Request) -> Outcome:
+    """Pays only for the hypotheses that could have won."""
+    delta, rivals = _among_contenders(family, family.binary, request.budget)
+    return _certified(family, family.minimiser(), delta, 0.0, contenders=rivals)
+
+
+def gaffke(family: MatrixFamily, request: Request) -> Outcome:
+    """The same with Gaffke's bound for the winner. With a prior, it pays by its weight."""
+    pick, parameters = family.minimiser(), {}
+    if family.log_prior is None and family.losses.m > 1:
+        level, parameters["contenders"] = _among_contenders(family, False, request.budget)
+    else:
+        level = request.budget.spend("every model, by its prior weight")
+        if family.log_prior is not None:
+            level *= math.exp(np.minimum(family.log_prior[pick.indices[0]], 0))
+    losses, weight = pick.losses.column(0), family.n if family.sizes is None else family.sizes.sum()
+    bound = gaffke_limit(losses, level, family.sizes) if level else 1.0
+    return Outcome(bound, pick.losses.sums[0] / weight, pick, parameters=parameters)
+
+
+def compression(family: ClassFamily, request: Request) -> Outcome:
+    """For a class built from the sample: a rule is described by a few of the sample's points."""
+    if (scheme := family.compression) is None:
+        raise ValueError(
+            f"{family.cls!r} is not fixed in advance and has no `compression` scheme, so no "
+            "inductive bound holds; use transduce, or a grid fixed without looking at the sample"
+        )
+    size, log_descriptions = scheme
+    pick = family.minimiser()
+    errors, others = int(pick.losses.sums[0]), family.n - size
+    bound, delta = 1.0, request.budget.spend("every description of a rule by sample points")
+    if errors < others:
+        bound = bounds.binomial_tail(errors, others, delta, log_weight=-up(log_descriptions))
+    return Outcome(bound, errors / family.n, pick, parameters={"describing_points": size})

@@ -1,0 +1,128 @@
+"""A family that answers from a loss matrix."""
+
+from __future__ import annotations
+
+import functools
+import math
+
+import numpy as np
+
+from pacbound import bounds, kernels
+from pacbound._base.rounding import GIBBS_MEAN
+from pacbound._base.threads import spans
+from pacbound._inference.data.losses import BinaryLosses, Losses
+from pacbound._inference.data.pairs import MomentPairs
+from pacbound._inference.data.profiles import Evidence, Profiles
+from pacbound._inference.families.family import Family, Picks, exact_log_ratio, relative_weights
+from pacbound.kernels._gibbs.energies import Spectrum
+from pacbound.kernels._gibbs.laws import gibbs_quantiles
+
+WEIGHTS_AT_ONCE = 1 << 20  # temperatures times columns
+
+
+class MatrixFamily(Family):
+    """A `penalty` adds to the risk in the Gibbs laws, as a prior that cools with them."""
+
+    scan_points = 96
+
+    def __init__(
+        self,
+        losses: Losses,
+        log_prior: np.ndarray | None = None,
+        penalty: np.ndarray | None = None,
+        workers: int | None = None,
+        sizes: np.ndarray | None = None,
+    ) -> None:
+        self.sizes = sizes
+        self.losses, self.log_prior, self.workers = losses, log_prior, workers
+        self.n, self.binary, self.log_size = losses.n, losses.binary, math.log(losses.m)
+        self._has_penalty = penalty is not None
+        self._totals = losses.sums if penalty is None else losses.sums + self.n * penalty
+
+    @functools.cached_property
+    def _spectrum(self) -> Spectrum:
+        return Spectrum.of(self._totals, self.log_prior, self.workers)
+
+    def log_partition(self, beta: np.ndarray) -> np.ndarray:
+        return self._spectrum.log_partition(beta / self.n, self.workers)
+
+    def _log_partition_and_mean(self, beta: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        law = self._spectrum.gibbs(beta / self.n, self.workers)
+        return law.log_partition, law.mean / self.n
+
+    def posterior(self, beta: float) -> np.ndarray:
+        return kernels.gibbs_weights(self._totals, beta / self.n, self.log_prior)
+
+    def log_posterior(self, beta: float) -> np.ndarray:
+        log_prior = -self.log_size if self.log_prior is None else self.log_prior
+        log_partition = self.log_partition(np.array([beta]))
+        return log_prior + exact_log_ratio(beta, self._totals / self.n, log_partition)
+
+    def as_matrix(self) -> MatrixFamily:
+        return self
+
+    def penalised(self, penalty: np.ndarray) -> MatrixFamily:
+        return MatrixFamily(self.losses, self.log_prior, penalty, self.workers)
+
+    def risk_of(self, posterior: np.ndarray) -> float:
+        return float(np.sum(posterior * self.losses.risks))
+
+    def risk(self, beta: float, energy: float) -> float:
+        return self.risk_of(self.posterior(beta)) if self._has_penalty else energy
+
+    def _transformed_energies(self, scale: float) -> np.ndarray:
+        means = self.losses.local().mean_of(lambda loss: bounds.phi(scale, loss))
+        return means / bounds.phi(scale, 1.0)
+
+    def transformed(self, scale: float) -> Family:
+        if self.binary:
+            return self
+        return self.penalised(self._transformed_energies(scale) - self.losses.risks)
+
+    def transformed_energy(self, beta: float, scale: float, risk: float) -> float:
+        if self.binary:
+            return risk
+        return float(np.sum(self.posterior(beta) * self._transformed_energies(scale))) + GIBBS_MEAN
+
+    def profiles(self, beta: np.ndarray) -> Profiles:
+        losses, spectrum = self.losses.local(), self._spectrum
+        by_count = self.log_prior is None and self._totals.dtype.kind == "i"
+        if isinstance(losses, BinaryLosses) and by_count and 16 * len(spectrum.energy) < losses.m:
+            excess = np.maximum(np.arange(spectrum.high + 1) - spectrum.low, 0)
+            weights = relative_weights(beta / self.n, excess)
+            weights /= np.sum(weights * np.bincount(self._totals), axis=1, keepdims=True)
+            return Profiles.of_errors(losses.mix_by_count(weights))
+        return Profiles.of(losses, [self.posterior(temperature) for temperature in beta])
+
+    def picks(self, columns: np.ndarray) -> Picks:
+        losses, energies = self.losses.take(columns).local(), self._totals[columns] / self.n
+        return Picks(losses, energies, columns.tolist(), [None] * len(columns))
+
+    def draws(self, beta: np.ndarray, rng: np.random.Generator) -> Picks:
+        low, levels = self._spectrum.low, rng.random(len(beta))
+        columns = gibbs_quantiles(self._totals, self.log_prior, beta / self.n, low, levels)
+        return self.picks(columns)
+
+    def minimiser(self) -> Picks:
+        """Among the hypotheses with any prior mass. Ties go to the most mass, then to the first."""
+        if self.log_prior is None:
+            return self.picks(self._totals.argmin(0, keepdims=True))
+        tied = np.flatnonzero(self._totals == self._totals[self.log_prior > -np.inf].min())
+        return self.picks(tied[[self.log_prior[tied].argmax()]])
+
+    def _tilted(
+        self, rows: Evidence, which: np.ndarray, beta: np.ndarray, scale: np.ndarray
+    ) -> np.ndarray:
+        pairs, energies = rows.against(self.losses), self._totals / self.n
+        log_scale = self.log_size if self.log_prior is None else 0
+        if isinstance(pairs, MomentPairs) and pairs.binary and pairs.totals.dtype == np.int32:
+            return pairs.tilted(which, beta, scale, energies, self.log_prior) - log_scale
+        logs = np.empty(len(beta))
+        for batch in spans(len(beta), WEIGHTS_AT_ONCE // self.losses.m):
+            exponents = pairs.take(which[batch]).variances(scale[batch])
+            exponents -= energies
+            exponents *= beta[batch, None]
+            if self.log_prior is not None:
+                exponents += self.log_prior
+            logs[batch] = kernels.logsumexp(exponents, axis=1, workers=self.workers)
+        return logs - log_scale

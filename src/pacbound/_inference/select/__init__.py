@@ -1,0 +1,1 @@
+"""Catoni's choice among families, from chained bounds on differences of risks."""

@@ -1,0 +1,182 @@
+"""The bounds between candidates, and the choice that follows from chaining them."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pacbound import kernels
+from pacbound._base import checks
+from pacbound._base._stored import public
+from pacbound._base.memory import allocate
+from pacbound._base.reports import Result
+from pacbound._base.rounding import MEAN_OF_TERMS
+from pacbound._base.threads import map_tiles, spans
+from pacbound._inference.accounting.grids import lambda_grid
+from pacbound._inference.data.pairs import MomentPairs
+from pacbound._inference.data.profiles import Evidence
+from pacbound.bounds._formula import upper_mean
+from pacbound.kernels._distances.pair_sums import comparison_grid, comparison_rows
+
+RULES = ("minimax", "catoni")
+
+PAIRS_IN_TILE, WORK_IN_TILE = 1 << 16, 1 << 25
+SCANNED_IN_TILE = 1 << 19
+
+
+def comparison_bounds(
+    evidence: Evidence, prices: np.ndarray, level: float, workers: int | None
+) -> np.ndarray:
+    """B[t, u] >= R(u) - R(t). `level` is for each alpha; the prices share it among the pairs."""
+    size, n, risks = len(prices), evidence.n, evidence.risks
+    matrix = allocate((size, size), np.float64, "compare fewer candidates")
+    pairs, grid = evidence.against_themselves(workers), lambda_grid(n)
+    slopes = comparison_grid(grid, n)
+
+    def from_moments(rows: slice) -> None:
+        block: Any = pairs.take(rows)
+        squares, candidates = np.ascontiguousarray(block.squares), (risks, prices)
+        comparison_rows(
+            squares, rows.start, candidates, slopes, n, level, block.binary, matrix[rows]
+        )
+
+    def from_losses(rows: slice) -> None:
+        gaps = risks - risks[rows, None] + MEAN_OF_TERMS
+        nats = prices + (prices[rows, None] - math.log(level))
+        block = pairs.take(rows)
+        matrix[rows] = np.inf
+        for alpha in grid:
+            bound = upper_mean(gaps + block.reversed_variances(alpha / n), nats, n, alpha)
+            np.minimum(matrix[rows], bound, out=matrix[rows])
+
+    entries = min(PAIRS_IN_TILE, WORK_IN_TILE // evidence.pair_cost)
+    fill = from_moments if isinstance(pairs, MomentPairs) else from_losses
+    map_tiles(fill, spans(size, max(entries // size, 4)), workers)
+    np.fill_diagonal(matrix, 0)
+    return matrix
+
+
+def _performance(chained: np.ndarray) -> np.ndarray:
+    """For each column, the first row above the diagonal with a positive bound; or its own.
+
+    Most columns have one in the first few rows.
+    """
+    performance, waiting = np.arange(len(chained)), np.arange(len(chained))
+    for rows in spans(len(chained), PAIRS_IN_TILE // len(chained)):
+        unproved = chained[rows, waiting] > 0
+        is_found = unproved.any(axis=0)
+        found = waiting[is_found]
+        performance[found] = np.minimum(rows.start + unproved.argmax(axis=0)[is_found], found)
+        waiting = waiting[~is_found & (waiting >= rows.stop)]
+        if not len(waiting):
+            break
+    return performance
+
+
+def _excesses(chained: np.ndarray, workers: int | None) -> np.ndarray:
+    """For each candidate, the most by which its true risk can exceed the best one's."""
+    tiles = spans(len(chained), SCANNED_IN_TILE // len(chained))
+    return np.max(map_tiles(lambda rows: chained[rows].max(axis=0), tiles, workers), axis=0)
+
+
+@public("pacbound")
+@dataclass(frozen=True, eq=False)
+class ChainedChoice(Result):
+    """The choice among candidates that `select_from_bounds` returns.
+
+    All positions refer to the matrix that was given, and R is a candidate's true risk.
+
+    Attributes
+    ----------
+    choice : int
+        The position of the chosen candidate.
+    excess_bound : float
+        The most by which its true risk can exceed that of the best candidate.
+    chained : ndarray of shape (n_candidates, n_candidates)
+        ``chained[t, u]`` is the least upper bound on ``R(u) - R(t)`` that comes from adding the
+        given bounds along a path from t to u.
+    performance : ndarray of int, shape (n_candidates,)
+        For each candidate, the position of the first that it is not proved to match or beat. It is
+        the candidate's own position if it matches or beats all before it.
+
+    Examples
+    --------
+    Nothing compares the first candidate with the last, but the path through the second does.
+
+    >>> import numpy as np
+    >>> import pacbound as pb
+    >>> found = pb.select_from_bounds([[0, -0.1, np.inf], [0.2, 0, 0.03], [np.inf, 0.05, 0]])
+    >>> print(f"{found.chained[0, 2]:.3f}", found.performance)
+    -0.070 [0 1 1]
+    """
+
+    choice: int
+    excess_bound: float
+    chained: np.ndarray
+    performance: np.ndarray
+
+
+def select_from_bounds(
+    b: ArrayLike, *, rule: str = "minimax", workers: int | None = None
+) -> ChainedChoice:
+    """Choose a candidate, given your own bounds on the differences of the candidates' risks.
+
+    This is the last step of `select`, and uses no data. Bounds add up along a path: if u is at
+    most 0.03 worse than s, and s at most 0.02 worse than t, then u is at most 0.05 worse than t.
+    Each bound is first *chained*, that is, replaced by the least such sum.
+
+    Parameters
+    ----------
+    b : array_like of shape (n_candidates, n_candidates)
+        ``b[t, u]`` is an upper bound on the true risk of candidate u minus that of candidate t, or
+        ``inf`` if there is none. The candidates are in order from the simplest to the most complex.
+    rule : {"minimax", "catoni"}, default "minimax"
+        ``"minimax"`` takes the first candidate whose excess bound is the least. ``"catoni"`` sets
+        each candidate against the simpler ones, from the first on, and counts them until it meets
+        one that the candidate is not proved to match or beat. It takes the simplest candidate with
+        the highest count.
+    workers : int, optional
+        Threads to use; by default, all that the process is allowed.
+
+    Returns
+    -------
+    ChainedChoice
+        The true risk of ``.choice`` exceeds the best candidate's by at most ``.excess_bound``.
+
+    Raises
+    ------
+    pacbound.kernels.NegativeCycleError
+        If the bounds around a cycle add up to less than 0, which proves that one of them is wrong.
+
+    Notes
+    -----
+    The result holds whenever all the entries of `b` hold, under either rule, and so with the
+    probability that they hold together.
+
+    References
+    ----------
+    Catoni (2007), the chained bounds and the selection rule. Floyd (1962), the shortest paths. The
+    minimax rule is derived for pacbound; see docs/results.md.
+
+    Examples
+    --------
+    The second and the third candidate both beat the first, and neither is proved to beat the other.
+
+    >>> import pacbound as pb
+    >>> b = [[0, -0.1, -0.1], [0.2, 0, 0.01], [0.2, 0.05, 0]]
+    >>> for rule in ("catoni", "minimax"):
+    ...     found = pb.select_from_bounds(b, rule=rule)
+    ...     print(rule, found.choice, f"{found.excess_bound:.3f}")
+    catoni 1 0.050
+    minimax 2 0.010
+    """
+    checks.check_choice(rule, "rule", RULES)
+    chained = kernels.floyd_warshall(b, workers=workers)
+    checks.require(chained.size > 0, "an empty matrix", "b", "compare at least one candidate")
+    performance = _performance(chained)
+    choice = int(performance.argmax() if rule == "catoni" else _excesses(chained, workers).argmin())
+    return ChainedChoice(choice, float(chained[:, choice].max()), chained, performance)

@@ -1,0 +1,1 @@
+"""Bounds on the error at given test points."""

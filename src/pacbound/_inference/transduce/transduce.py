@@ -1,0 +1,343 @@
+"""`transduce`: predictions for given test points, and a bound on their error."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pacbound._base import checks
+from pacbound._base._stored import public
+from pacbound._base.reports import report, rounded_down, rounded_up
+from pacbound._inference.accounting.budget import Budget
+from pacbound._inference.accounting.claims import Guarantee, describe_choice
+from pacbound._inference.transduce.improvement import Step
+from pacbound._inference.transduce.methods import METHODS, Labelling
+from pacbound._inference.transduce.pool import Pool
+from pacbound._inference.transduce.randomness import require_random_split
+from pacbound._inference.transduce.split import Split
+from pacbound.classes import Rule
+
+
+@public("pacbound")
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Transduction(Guarantee):
+    """Predictions for the test points and bounds on their error, as `transduce` returns them.
+
+    All the bounds hold together. They are about these test points, and no others.
+
+    Attributes
+    ----------
+    predictions : ndarray of shape (n_test,)
+        A label for each test point. They are those of one member of the class, except with
+        ``method="posterior"``, where they are a weighted vote. If ``positive`` stands against
+        several other labels, they are booleans.
+    test : ndarray of int, shape (n_test,)
+        The positions of the test points among all the points, in rising order.
+    bound : float
+        An upper bound on the share of the predictions that are wrong.
+    excess_bound : float
+        The most by which that share can exceed the least test error of any member.
+    empirical_risk : float
+        The chosen member's error rate on the labelled points; with ``method="posterior"``, the
+        posterior's mean error there.
+    vacuous : bool
+        Whether ``bound`` is 1, and so says nothing.
+    index : int or None
+        The chosen column of a matrix, or the rule's position in a class that numbers its members.
+        It is None for a vote.
+    name : object or None
+        That column's name, if it has one.
+    rule : pacbound.classes.Rule or None
+        The chosen member of a class. It is None for a matrix and for a vote.
+    model : int or None
+        For a list of classes, the position of the one that predicts.
+    labels : ndarray of shape (n_labels,)
+        The labels, in the order of the columns of ``probabilities``.
+    probabilities : ndarray of shape (n_test, n_labels) or None
+        With ``"improvement"`` or ``"posterior"``, the weight that the posterior gives each label
+        at each test point.
+    posterior_bound : float or None
+        With ``"posterior"``, an upper bound on the posterior's mean test error.
+    improvement : float or None
+        With ``"improvement"``, how far the last posterior's mean test error is proved to lie below
+        the prior's.
+    steps : tuple of Step, or None
+        With ``"improvement"``, the moves that were made. There may be none.
+    parameters : dict
+        What the method settled on: ``lam``, ``prior_temperature`` and ``xi`` for ``"localized"``,
+        and the Gibbs law's ``beta`` and its divergence ``kl`` for ``"posterior"``.
+    method : str
+        The method that was used.
+    kind : str
+        Always ``"test"``: the bounds are on given points, and not on a true risk.
+    delta : float
+        The probability that any of the bounds is wrong.
+    statement : str
+        The guarantee and its conditions, in one sentence.
+    reading : str
+        The size and direction of the input, as it was read.
+    assumptions : tuple of str
+        What else the guarantee rests on, which the library cannot check.
+    budget : Budget
+        What each share of `delta` paid for.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import pacbound as pb
+    >>> rng = np.random.default_rng(0)
+    >>> x, labelled = rng.random(2000), rng.permutation(2000)[:1000]
+    >>> y = (x > 0.6) ^ (rng.random(2000) < 0.1)
+    >>> found = pb.transduce(pb.classes.Thresholds(x), y, labelled=labelled, method="posterior")
+    >>> print(found.labels, found.probabilities.shape)
+    [False  True] (1000, 2)
+    >>> print(f"a draw: {found.posterior_bound:.3f}; the vote: {found.bound:.3f}")
+    a draw: 0.189; the vote: 0.378
+    """
+
+    predictions: np.ndarray
+    test: np.ndarray
+    bound: float
+    excess_bound: float
+    empirical_risk: float
+    method: str
+    delta: float
+    vacuous: bool
+    statement: str
+    reading: str
+    index: int | None
+    name: Any
+    rule: Rule | None
+    model: int | None
+    labels: np.ndarray
+    probabilities: np.ndarray | None
+    posterior_bound: float | None
+    improvement: float | None
+    steps: tuple[Step, ...] | None
+    parameters: dict[str, Any]
+    kind: str = "test"
+    assumptions: tuple[str, ...] = ()
+
+    def __repr__(self) -> str:
+        rows = {
+            "method": self.method,
+            "chosen": describe_choice(self.index, self.name, self.rule),
+            "class": self.model,
+            "steps": None if self.steps is None else len(self.steps),
+            "training error": self.empirical_risk,
+            "posterior bound": self.posterior_bound and rounded_up(self.posterior_bound),
+            "test error bound": rounded_up(self.bound) + (" (vacuous)" if self.vacuous else ""),
+            "excess bound": rounded_up(self.excess_bound),
+        }
+        return report(f"Read {self.reading}.", rows, self.statement)
+
+
+def _excess_over_all(pools: list[Pool], outcomes: list[Labelling], chosen: int) -> float:
+    """Another class's best test error is at least that of its rule minus that rule's excess.
+
+    The two rules' test errors differ by at most the share of test points on which they disagree,
+    which can be counted.
+    """
+    ours = outcomes[chosen].predictions(pools[chosen])
+    through_each = (
+        np.mean(ours != outcome.predictions(pool)) + outcome.excess
+        for pool, outcome in zip(pools, outcomes, strict=True)
+    )
+    return float(min(max(through_each), outcomes[chosen].bound))
+
+
+def _in_words(found: Labelling, excess: float) -> str:
+    claims = [
+        f"the predictions exceed the best member's test error by at most {rounded_up(excess)} and "
+        f"err on a share of the test points of at most {rounded_up(found.bound)}"
+    ]
+    if found.posterior_bound is not None:
+        claims.append(
+            f"the posterior's mean test error is at most {rounded_up(found.posterior_bound)}"
+        )
+    if found.improvement:
+        claims.append(
+            f"the last posterior beats the prior by at least {rounded_down(found.improvement)}"
+        )
+    return ", and ".join(claims)
+
+
+def _require_gibbs_laws(pools: list[Pool], method: str) -> None:
+    for pool in pools:
+        if not pool.cls._has_gibbs:
+            raise ValueError(
+                f"method {method!r} needs Gibbs laws, which {pool.cls!r} does not give; 'combined' "
+                "needs only the best member"
+            )
+
+
+def transduce(
+    cls: Any,
+    y: ArrayLike,
+    *,
+    labelled: ArrayLike,
+    delta: float = 0.05,
+    method: str = "combined",
+    prior: ArrayLike | None = None,
+    positive: object = None,
+    workers: int | None = None,
+) -> Transduction:
+    r"""Label the given test points, and bound the share of those labels that are wrong.
+
+    In *transduction* all the points are at hand from the start, and a random part of them has been
+    labelled. The rest are the test points. A member of a class of rules is chosen on the labelled
+    points, and the result bounds its error on the test points, and its *excess*: how far that error
+    can lie above the least that any member has there. The class may be built from the features of
+    all the points. The bounds on the excess follow Jean-Yves Audibert's talk "PAC-Bayesian bounds".
+
+    Parameters
+    ----------
+    cls : class, list of classes, or array_like or BitMatrix of shape (n_points, n_models)
+        A hypothesis class from `pacbound.classes` on all the points. Or a matrix of each model's
+        predicted label at each point, with any number of labels. Or a list of classes, which share
+        `delta`; the one with the least bound predicts, and the excess is over them all.
+    y : array_like of shape (n_labelled,) or (n_points,)
+        The labels of the labelled points, in the order of `labelled`. Or those of all the points,
+        of which the rest are ignored.
+    labelled : array_like of int, or of bool with shape (n_points,)
+        The positions of the labelled points, or a mask. **They must have been drawn at random**;
+        files are often sorted.
+    delta : float, default 0.05
+        The probability that any of the bounds is wrong.
+    method : {"combined", "vc", "localized", "improvement", "posterior"}, default "combined"
+        How the predictions are chosen and bounded; see Notes. docs/studies.md compares them.
+        ``"localized"`` and ``"improvement"`` need *equal halves*: as many test points as labelled.
+    prior : array_like of shape (n_models,) or (n_classes,), optional
+        Weights that add up to 1, fixed in advance, on the columns of a matrix or on a list's
+        classes; by default, equal. One without weight is left out.
+    positive : label, optional
+        The label that the class's 1 stands for. Errors then count in telling it from the rest.
+    workers : int, optional
+        Threads to use; by default, all that the process is allowed.
+
+    Returns
+    -------
+    Transduction
+        ``.predictions`` are for the points at ``.test``. ``.bound`` limits their error rate, and
+        ``.excess_bound`` their excess.
+
+    Raises
+    ------
+    ValueError
+        If the sample shows that the labelled points were not drawn at random.
+
+    See Also
+    --------
+    certify : A bound on the true risk, for points that are not yet at hand.
+
+    Notes
+    -----
+    The probability is over the random split, so the points need not be i.i.d. The class and the
+    prior may depend on the points' features, but not on their labels or on the split. The first
+    rows will do as the labelled part only if the rows are in a random order. A split is refused if
+    a member tells its two parts apart, or if the labelled rows lie together and their labels drift.
+    That befalls a random split about once in a million times, and misses some that are not random.
+
+    Every method but ``"posterior"`` predicts with one member, so that both bounds cover the
+    predictions. Half of `delta` goes to the test error, by a hypergeometric bound that holds for
+    all the members at once. The other half goes to the excess:
+
+    ``"vc"``
+        Takes the member with the fewest training errors. With equal halves it bounds the excess by
+        the VC bound below. Otherwise it uses a hypergeometric floor under every member's test
+        error, which on small samples is the tighter bound even for equal halves.
+    ``"combined"``
+        Takes the same member. With equal halves it pays 48% of `delta` for the floor and 2% for the
+        VC bound, and reports the lesser excess. Otherwise it is the same as ``"vc"``.
+    ``"localized"``
+        Takes the same member. Its bound on the excess charges for the members that do nearly as
+        well, in place of the log of the class's size.
+    ``"improvement"``
+        Moves from the prior through a series of *posteriors*, or weights on the members, each
+        proved no worse on the test points than the last; see `Step`. It takes the most probable
+        member of the last, or the member with the fewest training errors if no move can be proved.
+        The last posterior is in ``.probabilities``.
+
+    ``"posterior"`` takes any split, and spends all of `delta` on a bound for every posterior's mean
+    test error. Among the *Gibbs laws*, which weigh a member by its prior times
+    ``exp(-beta * training error)``, it finds the one with the least bound, and predicts by its
+    vote. The vote's bound is twice the posterior's, and serves as the excess bound too.
+
+    Only ``"vc"`` and ``"combined"`` take a class that gives no Gibbs laws, such as trees on more
+    than two labels.
+
+    The VC bound says that for all members j and k, with training errors r and test errors r',
+
+    .. math::
+
+        r'_k - r'_j \le r_k - r_j + \sqrt{8 D_{jk} (2 \log H + \log(1 / \epsilon)) / n}
+
+    where n is the number of labelled points, D the share of all the points on which the two
+    disagree, H the number of distinct ways in which the class labels the points, and epsilon the
+    bound's share of `delta`. With a `prior` on the columns, a member pays minus the log of its own
+    weight in place of log H, here and in the hypergeometric bounds.
+
+    References
+    ----------
+    Audibert (2009), the talk "PAC-Bayesian bounds" by Jean-Yves Audibert: the transductive VC
+    bound, the localized relative bound and successive improvement, with the corrections listed in
+    docs/results.md. Derbeko et al. (2004), the hypergeometric bound. Begin et al. (2014), the bound
+    for a posterior. Langford and Shawe-Taylor (2002), the factor of two for a vote.
+
+    Examples
+    --------
+    Half of 2,000 points are labelled, by a threshold with 10% of noise.
+
+    >>> import numpy as np
+    >>> import pacbound as pb
+    >>> rng = np.random.default_rng(0)
+    >>> x, labelled = rng.random(2000), rng.permutation(2000)[:1000]
+    >>> y = (x > 0.6) ^ (rng.random(2000) < 0.1)
+    >>> rules = pb.classes.Thresholds(x)
+    >>> found = pb.transduce(rules, y[labelled], labelled=labelled)
+    >>> print(f"{np.mean(found.predictions != y[found.test]):.3f} <= {found.bound:.3f}")
+    0.105 <= 0.170
+    """
+    budget = Budget(delta)
+    checks.check_choice(method, "method", METHODS)
+    split = Split.read(cls, y, labelled, positive, prior, workers)
+    pools = split.pools
+    n, n_test = pools[0].n, len(pools[0].test)
+    if method in ("localized", "improvement") and n != n_test:
+        raise ValueError(
+            f"method {method!r} needs equal halves, but there are {n} labelled and {n_test} test "
+            "points; the others take any split"
+        )
+    if method not in ("vc", "combined"):
+        _require_gibbs_laws(pools, method)
+    require_random_split(pools)
+    outcomes = list(map(METHODS[method], pools, split.budgets(budget)))
+    best = min(range(len(pools)), key=lambda i: (outcomes[i].bound, outcomes[i].risk))
+    pool, outcome, excess = pools[best], outcomes[best], _excess_over_all(pools, outcomes, best)
+    index, vacuous = getattr(outcome.rule, "index", None), bool(outcome.bound >= 1)
+    if index is not None and split.columns is not None:
+        index = int(split.columns[index])
+    return Transduction(
+        **split.claim.that(budget, _in_words(outcome, excess), vacuous=vacuous),
+        predictions=outcome.predictions(pool),
+        test=pool.test,
+        bound=float(outcome.bound),
+        excess_bound=excess,
+        empirical_risk=outcome.risk,
+        method=method,
+        vacuous=vacuous,
+        reading=split.reading,
+        index=index,
+        name=split.names[index] if split.names and index is not None else None,
+        rule=getattr(outcome.rule, "tree", outcome.rule) if split.columns is None else None,
+        model=None if split.places is None else split.places[best],
+        labels=pool.vocabulary,
+        probabilities=None if outcome.marginals is None else pool.probabilities(outcome.marginals),
+        posterior_bound=outcome.posterior_bound,
+        improvement=outcome.improvement,
+        steps=outcome.steps,
+        parameters=outcome.parameters,
+    )

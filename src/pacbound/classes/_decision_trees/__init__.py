@@ -1,0 +1,1 @@
+"""Decision trees: all those of one depth, and one that is grown to any depth."""

@@ -1,0 +1,1 @@
+"""Thresholds on one feature, and decision stumps on several."""

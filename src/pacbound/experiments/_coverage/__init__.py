@@ -1,0 +1,1 @@
+"""The coverage harness: a certificate must fail at most as often as it says."""

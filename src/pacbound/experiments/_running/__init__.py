@@ -1,0 +1,1 @@
+"""Carries out an experiment's replications, and keeps them in its folder."""

@@ -1,0 +1,1 @@
+"""The experiments that come ready to run."""

@@ -1,0 +1,1 @@
+"""Bit matrices, and the distances between all pairs of columns."""

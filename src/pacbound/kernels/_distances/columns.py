@@ -1,0 +1,305 @@
+"""Means over the examples, for all pairs of columns of labels or real losses.
+
+Means over the examples, for all pairs of columns of labels or real losses.
+
+The *operands* are [a] or [a, b], each a BitMatrix or a matrix. Their kind decides the loop.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from pacbound import _core
+from pacbound._base import checks, labelling, naming
+from pacbound._base.arrays import FloatArray, MatrixLike, as_unrounded
+from pacbound._base.memory import allocate
+from pacbound._base.threads import check_workers, spans
+from pacbound.kernels._distances.bit_matrix import BitMatrix, as_bits, one_hot, packed_if_sparse
+from pacbound.kernels._distances.hamming import (
+    Fill,
+    condensed_pairs,
+    difference_blocks,
+    is_condensed,
+)
+from pacbound.kernels._distances.packing import NotBinaryError
+from pacbound.kernels._distances.pair_sums import (
+    mean_distances,
+    pair_sums,
+    real_pair_variance,
+    two_point_variance,
+)
+from pacbound.kernels._layout import padded_columns
+
+BLOCKED = "pass a slice of the columns as b, or use hamming_blocks for 0/1 data"
+MANY_COLUMNS = 24  # from here on, the columns fill the lanes of a vector
+METRICS = {"disagreement": _core.UNEQUAL, "absolute": _core.ABSOLUTE, "squared": _core.SQUARED}
+SMALL_SIDE = 32  # rows and columns that one compiled call pads on its stack
+COUNTED_SIDE, VARIANCE_SIDE = 4096, 1024  # of the blocks of Hamming counts held at once
+
+
+def _operand(x: Any, name: str, read: Any, workers: int | None) -> Any:
+    x = packed_if_sparse(x, name, workers)
+    return x if isinstance(x, BitMatrix) else checks.as_columns(read(x, name), name)
+
+
+def _operands(a: Any, b: Any, read: Any, workers: int | None) -> list[Any]:
+    """[a] or [a, b], each a BitMatrix or a matrix."""
+    named = {"a": a} if b is None else {"a": a, "b": b}
+    operands = [_operand(x, name, read, workers) for name, x in named.items()]
+    naming.check_rows(a, "a", b, "b")
+    checks.check_same_rows(operands[0].shape[0], operands[-1].shape[0])
+    if not operands[0].shape[0]:
+        raise ValueError("a has no rows, so there is nothing to average over")
+    return operands
+
+
+def _overlaps(x: Any, out: Any) -> bool:
+    return isinstance(x, np.ndarray) and isinstance(out, np.ndarray) and np.may_share_memory(x, out)
+
+
+def column_distances(
+    a: BitMatrix | MatrixLike,
+    b: BitMatrix | MatrixLike | None = None,
+    metric: str = "disagreement",
+    *,
+    condensed: bool = False,
+    out: np.ndarray | None = None,
+    workers: int | None = None,
+) -> FloatArray:
+    """Measure the mean distance between every two columns of labels or numbers.
+
+    Parameters
+    ----------
+    a : BitMatrix or array_like of shape (n_examples, n_a)
+        Labels or numbers, such as each model's predictions or losses. A vector is one column.
+    b : BitMatrix or array_like of shape (n_examples, n_b), optional
+        Other columns on the same examples; by default, `a` itself.
+    metric : {"disagreement", "absolute", "squared"}, default "disagreement"
+        ``"disagreement"`` is the share of examples with different labels, which may be of any type
+        but not missing. The others are the mean absolute and the mean squared difference of finite
+        numbers.
+    condensed : bool, default False
+        Whether to return only the pairs above the diagonal, as in `hamming_counts`. The square
+        matrix is then never held, and `b` must be None.
+    out : ndarray, optional
+        Where to write the result: a C-contiguous array of its shape and dtype.
+    workers : int, optional
+        Threads to use; by default, all that the process is allowed.
+
+    Returns
+    -------
+    ndarray of float64, shape (n_a, n_b)
+        The distance between column j of `a` and column k of `b`. With `condensed`, a vector of
+        length ``n_a * (n_a - 1) // 2``.
+
+    Notes
+    -----
+    Each difference is formed before it is squared or summed, so the distance between two nearly
+    equal columns keeps its digits.
+
+    Examples
+    --------
+    >>> from pacbound import kernels
+    >>> labels = [["cat", "cat", "dog"], ["dog", "fox", "fox"]]
+    >>> print(kernels.column_distances(labels, condensed=True))
+    [0.5 1.  0.5]
+    >>> print(kernels.column_distances([0, 1], [[0, 1], [3, 2]], metric="squared"))
+    [[2. 1.]]
+    """
+    checks.check_choice(metric, "metric", METRICS)
+    condensed, workers = is_condensed(condensed, b), check_workers(workers)
+    if out is None and not condensed:
+        small = small_distances(a, a if b is None else b, metric)
+        if small is not None:
+            return small
+    read = labelling.as_labels if metric == "disagreement" else as_unrounded
+    operands = _operands(a, b, read, workers)
+    operands = [x.copy() if _overlaps(x, out) else x for x in operands]
+    shape = operands[0].shape[1], operands[-1].shape[1]
+    if condensed:
+        fill = distance_filler(operands, metric, workers)
+        return condensed_pairs(fill, shape[0], np.float64, BLOCKED, out)
+    out = allocate(shape, np.float64, BLOCKED, out)
+    if out.size:
+        distance_filler(operands, metric, workers)(slice(shape[0]), slice(shape[1]), out)
+    return out
+
+
+def pair_variance(
+    a: BitMatrix | MatrixLike,
+    b: BitMatrix | MatrixLike | None = None,
+    *,
+    scale: float,
+    out: np.ndarray | None = None,
+    workers: int | None = None,
+) -> FloatArray:
+    r"""Compute Catoni's variance term for every pair of columns of losses.
+
+    The term is what a bound on the difference of two risks pays for the spread of the two models'
+    differences in loss. It is 0 for equal columns and, for a small `scale`, about ``scale / 2``
+    times their mean squared difference.
+
+    Parameters
+    ----------
+    a : BitMatrix or array_like of shape (n_examples, n_a)
+        Each model's finite loss on each example. A vector is one column.
+    b : BitMatrix or array_like of shape (n_examples, n_b), optional
+        Other columns on the same examples; by default, `a` itself.
+    scale : float
+        The bound's parameter lambda divided by the number of examples. It must be positive, and
+        its product with every absolute difference of two losses on one example must be below 1.
+    out : ndarray, optional
+        Where to write the result: a C-contiguous array of its shape and dtype.
+    workers : int, optional
+        Threads to use; by default, all that the process is allowed.
+
+    Returns
+    -------
+    ndarray of float64, shape (n_a, n_b)
+        The term for column j of `a` less column k of `b`. It is not symmetric in the two.
+
+    Notes
+    -----
+    With n examples, s for `scale`, and ``x[i] = a[i, j] - b[i, k]``, entry (j, k) is
+
+    .. math:: \frac{1}{n} \sum_i \left( -\frac{\log(1 - s x_i)}{s} - x_i \right).
+
+    References
+    ----------
+    Catoni (2007), the variance term in the comparison of two models.
+
+    Examples
+    --------
+    Only the first model errs, on one example of four.
+
+    >>> from pacbound import kernels
+    >>> losses = [[1, 0], [0, 0], [0, 0], [0, 0]]
+    >>> print(kernels.pair_variance(losses, scale=0.5).round(4))
+    [[0.     0.0966]
+     [0.0473 0.    ]]
+    """
+    scale = checks.check_positive(scale, "scale")
+    operands = _operands(a, b, as_unrounded, workers)
+    out = allocate((operands[0].shape[1], operands[-1].shape[1]), np.float64, BLOCKED, out)
+    if out.size:
+        fill_pair_variance(operands, scale, out, workers)
+    return out
+
+
+def _packed(operands: list[Any], workers: int | None) -> list[BitMatrix] | None:
+    """The operands packed, if all of them are binary."""
+    if any(not isinstance(x, BitMatrix) and x.dtype.kind not in "biuf" for x in operands):
+        return None
+    try:
+        for x in operands:  # most real losses show in the first row
+            as_bits(x if isinstance(x, BitMatrix) else x[:1], "a", workers)
+        return [as_bits(x, "a", workers) for x in operands]
+    except NotBinaryError:
+        return None
+
+
+def _require_finite(operands: list[Any]) -> None:
+    for name, x in zip("ab", operands, strict=False):
+        checks.require(np.isfinite(np.asarray(x)), x, name, "be finite")
+
+
+def _finite_columns(operands: list[Any]) -> list[np.ndarray]:
+    _require_finite(operands)
+    return [padded_columns(np.asarray(x)) for x in operands]
+
+
+def _is_small(x: Any) -> bool:
+    if type(x) is not np.ndarray or x.dtype is not checks.FLOAT64 or x.ndim != 2:
+        return False
+    rows, columns = x.shape
+    return 0 < rows <= SMALL_SIDE and 0 < columns <= SMALL_SIDE and x.flags.aligned
+
+
+def small_distances(a: Any, b: Any, metric: str) -> np.ndarray | None:
+    """The whole answer in one compiled call, if these are small, finite float64 matrices."""
+    if metric == "disagreement" or not (_is_small(a) and _is_small(b)) or len(a) != len(b):
+        return None
+    out = np.empty((a.shape[1], b.shape[1]))
+    is_finite = _core.small_distances(METRICS[metric], a, b, out)
+    return out if is_finite else None
+
+
+def _between_bits(bits: list[BitMatrix], divisor: int, workers: int | None) -> Fill:
+    def fill(down: slice, across: slice, out: np.ndarray) -> None:
+        a = bits[0][:, down]
+        b = a if len(bits) == 1 and down == across else bits[-1][:, across]
+        for rows, columns, counts in difference_blocks(a, b, COUNTED_SIDE, False, workers):
+            np.divide(counts, divisor, out=out[rows, columns])
+
+    return fill
+
+
+def _between_many(term: int, operands: list[Any], workers: int | None) -> Fill:
+    values = [np.require(np.asarray(x), np.float64, "A") for x in operands]
+
+    def fill(down: slice, across: slice, out: np.ndarray) -> None:
+        a = values[0][:, down]
+        b = a if len(values) == 1 and down == across else values[-1][:, across]
+        mean_distances(term, a, b, out, workers)
+        if not out.max() < np.inf:  # which is cheaper to ask than of every input
+            _require_finite(operands)
+
+    return fill
+
+
+def _between_few(term: int, operands: list[Any], workers: int | None) -> Fill:
+    columns = _finite_columns(operands)
+
+    def fill(down: slice, across: slice, out: np.ndarray) -> None:
+        a = columns[0][down]
+        b = a if len(columns) == 1 and down == across else columns[-1][across]
+        np.divide(pair_sums(term, 0, a, b, out, workers), operands[0].shape[0], out=out)
+
+    return fill
+
+
+def distance_filler(operands: list[Any], metric: str, workers: int | None) -> Fill:
+    n = operands[0].shape[0]
+    if bits := _packed(operands, workers):
+        return _between_bits(bits, n, workers)
+    if metric == "disagreement":
+        operands, labels = labelling.label_codes(*map(np.asarray, operands))
+        if labels <= labelling.FEW_LABELS:
+            return _between_bits([one_hot(x, labels, workers) for x in operands], 2 * n, workers)
+    elif min(x.shape[1] for x in operands) >= MANY_COLUMNS:
+        return _between_many(METRICS[metric], operands, workers)
+    return _between_few(METRICS[metric], operands, workers)
+
+
+def _binary_variance(
+    bits: list[BitMatrix], scale: float, out: np.ndarray, workers: int | None
+) -> None:
+    a, b = bits[0], bits[-1]
+    a_ones, b_ones = a.column_counts(workers=workers), b.column_counts(workers=workers)
+    for rows, columns, counts in difference_blocks(a, b, VARIANCE_SIDE, False, workers):
+        gap = a_ones[rows, None] - b_ones[columns]
+        out[rows, columns] = two_point_variance(scale, counts, gap) / a.shape[0]
+
+
+def _real_variance(operands: list[Any], scale: float, out: np.ndarray, workers: int | None) -> None:
+    n, padded = operands[0].shape[0], _finite_columns(operands)
+    left, right = padded[0], padded[-1]
+    width = max((left.max(0) - right.min(0)).max(), (right.max(0) - left.min(0)).max())
+    if scale * width >= 1:
+        raise ValueError(f"scale * |a - b| must be below 1, but reaches {scale * width:g}")
+    center = right[0]  # taken out of the means, so that a common offset costs no precision
+    a_means, b_means = ((x - center).sum(axis=1) / n for x in (left, right))
+    for rows in spans(len(left), (1 << 22) // len(right)):
+        gaps = a_means[rows, None] - b_means
+        out[rows] = real_pair_variance(left[rows], right, gaps, n, scale, width, workers)
+
+
+def fill_pair_variance(
+    operands: list[Any], scale: float, out: np.ndarray, workers: int | None
+) -> None:
+    if scale < 1 and (bits := _packed(operands, workers)):
+        _binary_variance(bits, scale, out, workers)
+    else:
+        _real_variance(operands, scale, out, workers)

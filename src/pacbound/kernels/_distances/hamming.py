@@ -1,0 +1,373 @@
+"""Counts over all pairs of packed columns.
+
+The pairs above the diagonal as one vector, which is how SciPy's clustering takes them.
+"""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from pacbound import _core
+from pacbound._base import checks, naming
+from pacbound._base.arrays import IntArray, MatrixLike
+from pacbound._base.dask_arrays import (
+    block_tasks,
+    checked_blocks,
+    chunk_spans,
+    compute,
+    delayed,
+    merged,
+)
+from pacbound._base.machine import allowed_cpus
+from pacbound._base.memory import allocate
+from pacbound._base.threads import block_pairs, check_workers, map_tiles, spans
+from pacbound.kernels._distances.bit_matrix import BitMatrix, as_bits
+from pacbound.kernels._distances.packing import count_dtype, pack_words
+
+BLOCKED = "hamming_blocks yields the counts a block at a time"
+SIDE = 512
+TILES_PER_THREAD = 4  # with fewer, smaller tiles keep the threads evenly busy
+TILE_WORK = 1 << 27  # in pairs of words: about 10 ms with AVX2 and 150 ms without
+INLINE_WORK = 1 << 22
+SETUP_WORK = 32  # reading a word of a column costs about as much as this many pairs
+SHORT_WORDS = 8  # up to here, counting a pair twice is cheaper than mirroring it
+Fill = Callable[[slice, slice, np.ndarray], Any]  # writes the block between two spans of columns
+STRIP_ENTRIES = 1 << 22
+
+
+def packed_operands(
+    a: BitMatrix | MatrixLike, b: BitMatrix | MatrixLike | None, workers: int | None
+) -> tuple[BitMatrix, BitMatrix]:
+    left = as_bits(a, "a", workers)
+    right = left if b is None or b is a else as_bits(b, "b", workers)
+    naming.check_rows(a, "a", b, "b")
+    checks.check_same_rows(left.shape[0], right.shape[0])
+    return left, right
+
+
+def is_condensed(condensed: bool, b: Any) -> bool:
+    if checks.check_flag(condensed, "condensed") and b is not None:
+        raise ValueError("condensed=True is for the pairs within one matrix, so b must be None")
+    return bool(condensed)
+
+
+def _counts(
+    left: BitMatrix, right: BitMatrix, out: np.ndarray | None, workers: int | None
+) -> np.ndarray:
+    rows, columns = left.shape
+    out = allocate((columns, right.shape[1]), count_dtype(rows), BLOCKED, out)
+    return count_differences(left, right, workers, out)
+
+
+def _condensed_counts(a: Any, out: np.ndarray | None, workers: int | None) -> np.ndarray:
+    x: BitMatrix | np.ndarray
+    if checks.is_dask(a):
+        x = checks.as_columns(checked_blocks(checks.as_dask(a, "a"), "a"), "a")
+    else:
+        x = as_bits(a, "a", workers)
+
+    def fill(down: slice, across: slice, strip: np.ndarray) -> None:
+        hamming_counts(x[:, down], x[:, across], out=strip, workers=workers)
+
+    return condensed_pairs(fill, x.shape[1], count_dtype(x.shape[0]), BLOCKED, out)
+
+
+def hamming_counts(
+    a: BitMatrix | MatrixLike,
+    b: BitMatrix | MatrixLike | None = None,
+    *,
+    condensed: bool = False,
+    out: np.ndarray | None = None,
+    workers: int | None = None,
+) -> IntArray:
+    """Count, for every pair of 0/1 columns, the examples on which the two differ.
+
+    Parameters
+    ----------
+    a : BitMatrix, array_like or Dask array of shape (n_examples, n_a)
+        Zeros and ones. A vector is one column.
+    b : BitMatrix, array_like or Dask array of shape (n_examples, n_b), optional
+        Other columns on the same examples; by default, `a` itself.
+    condensed : bool, default False
+        Whether to return only the pairs above the diagonal, row by row, which is the vector that
+        ``scipy.cluster.hierarchy.linkage`` takes. The square matrix is then never held, and `b`
+        must be None.
+    out : ndarray, optional
+        Where to write the result: a C-contiguous array of its shape and dtype.
+    workers : int, optional
+        Threads to use; by default, all that the process is allowed.
+
+    Returns
+    -------
+    ndarray of shape (n_a, n_b)
+        The count for column j of `a` and column k of `b`, as int32, or int64 from ``2**31``
+        examples on. With `condensed`, a vector of length ``n_a * (n_a - 1) // 2``.
+
+    See Also
+    --------
+    hamming_blocks : The same counts a block at a time, where all would not fit in memory.
+    column_distances : For labels and real numbers.
+
+    Examples
+    --------
+    >>> from scipy.cluster.hierarchy import linkage
+    >>> from pacbound import kernels
+    >>> losses = [[0, 0, 1], [0, 0, 1], [1, 0, 0], [1, 1, 0]]
+    >>> print(kernels.hamming_counts(losses))
+    [[0 1 4]
+     [1 0 3]
+     [4 3 0]]
+    >>> pairs = kernels.hamming_counts(losses, condensed=True)
+    >>> print(pairs, linkage(pairs, "average")[:, 2])  # the heights at which clusters merge
+    [1 4 3] [1.  3.5]
+    """
+    workers = check_workers(workers)
+    if is_condensed(condensed, b):
+        return _condensed_counts(a, out, workers)
+    if checks.is_dask(a) or checks.is_dask(b):
+        return dask_differences(a, b, out)
+    left, right = packed_operands(a, b, workers)
+    return _counts(left, right, out, workers)
+
+
+def joint_counts(
+    a: BitMatrix | MatrixLike,
+    b: BitMatrix | MatrixLike | None = None,
+    *,
+    out: np.ndarray | None = None,
+    workers: int | None = None,
+) -> IntArray:
+    """Count, for every pair of 0/1 columns, the examples on which both are 1.
+
+    For 0/1 losses, those are the examples that both models get wrong.
+
+    Parameters
+    ----------
+    a : BitMatrix or array_like of shape (n_examples, n_a)
+        Zeros and ones. A vector is one column.
+    b : BitMatrix or array_like of shape (n_examples, n_b), optional
+        Other columns on the same examples; by default, `a` itself.
+    out : ndarray, optional
+        Where to write the result: a C-contiguous array of its shape and dtype.
+    workers : int, optional
+        Threads to use; by default, all that the process is allowed.
+
+    Returns
+    -------
+    ndarray of shape (n_a, n_b)
+        The count for column j of `a` and column k of `b`, as int32, or int64 from ``2**31``
+        examples on.
+
+    Examples
+    --------
+    The diagonal holds each model's own errors.
+
+    >>> from pacbound import kernels
+    >>> losses = [[0, 0, 1], [0, 0, 1], [1, 0, 0], [1, 1, 0]]
+    >>> print(kernels.joint_counts(losses))
+    [[2 1 0]
+     [1 1 0]
+     [0 0 2]]
+    """
+    left, right = packed_operands(a, b, workers)
+    out = _counts(left, right, out, check_workers(workers))
+    differences_to_joint(left, right, out, workers)
+    return out
+
+
+def hamming_blocks(
+    a: BitMatrix | MatrixLike,
+    b: BitMatrix | MatrixLike | None = None,
+    *,
+    block_size: int = 4096,
+    upper: bool = False,
+    workers: int | None = None,
+) -> Iterator[tuple[slice, slice, IntArray]]:
+    """Yield the matrix of `hamming_counts` a block at a time, without ever holding it whole.
+
+    Parameters
+    ----------
+    a : BitMatrix or array_like of shape (n_examples, n_a)
+        Zeros and ones. A vector is one column.
+    b : BitMatrix or array_like of shape (n_examples, n_b), optional
+        Other columns on the same examples; by default, `a` itself.
+    block_size : int, default 4096
+        The largest height and width of a block.
+    upper : bool, default False
+        Whether to leave out the blocks below the diagonal. Those on it still come whole.
+    workers : int, optional
+        Threads to use; by default, all that the process is allowed.
+
+    Yields
+    ------
+    rows : slice
+        The columns of `a` that the block covers.
+    columns : slice
+        The columns of `b` that the block covers.
+    counts : ndarray
+        The block, ``hamming_counts(a, b)[rows, columns]``.
+
+    Examples
+    --------
+    The greatest distance between any two of 300 columns:
+
+    >>> import numpy as np
+    >>> from pacbound import kernels
+    >>> bits = kernels.pack(np.tri(300))
+    >>> blocks = kernels.hamming_blocks(bits, block_size=100, upper=True)
+    >>> print(max(counts.max() for rows, columns, counts in blocks))
+    299
+    """
+    left, right = packed_operands(a, b, workers)
+    size = checks.check_count(block_size, "block_size")
+    return difference_blocks(left, right, size, upper, workers)
+
+
+def _tile_shape(a_columns: int, b_columns: int, words: int) -> tuple[int, int]:
+    if words <= SHORT_WORDS:  # bound by writing the output, which is fastest in long rows
+        return (SIDE if a_columns > 16 * SIDE else SIDE // 4), SIDE * 64
+    stretch = min(max(SIDE // min(a_columns, b_columns), 1), 8)
+    return SIDE * stretch, SIDE * stretch
+
+
+def _fill(a: np.ndarray, b: np.ndarray, out: np.ndarray, workers: int | None) -> None:
+    words, threads = a.shape[1], check_workers(workers) or allowed_cpus()
+    height, width = _tile_shape(len(a), len(b), words)
+    has_few_tiles = threads > 1 and len(a) * len(b) < TILES_PER_THREAD * SIDE**2 * threads
+    if height == width == SIDE and has_few_tiles:
+        height = width = SIDE // 2
+    symmetric = a is b and height == width
+    pairs = block_pairs(spans(len(a), height), spans(len(b), width), symmetric)
+    height, width = min(height, len(a)), min(width, len(b))
+    work = height * width + SETUP_WORK * (height + width)
+    is_shared_by_runs = threads > 1 and len(pairs) <= 3
+    longest = (TILE_WORK // 8 if is_shared_by_runs else TILE_WORK) // work
+    runs = spans(words, max(longest // 56, 1) * 56)  # whole cache lines, and whole kernel blocks
+    lock = threading.Lock()
+
+    def write(tile: tuple[slice, slice]) -> None:
+        down, across = tile
+        _core.hamming(a[down], b[across], out[down, across], symmetric and down == across)
+        if symmetric and down != across:
+            _core.mirror(out[down, across], out[across, down])
+
+    def add(tile: tuple[slice, slice, slice]) -> None:
+        down, across, run = tile
+        part = np.empty(out[down, across].shape, np.int32)
+        _core.hamming(a[down, run], b[across, run], part, symmetric and down == across)
+        with lock:
+            out[down, across] += part
+            if symmetric and down != across:
+                out[across, down] += part.T
+
+    if len(runs) == 1:
+        map_tiles(write, pairs, workers)
+    else:
+        out.fill(0)
+        map_tiles(add, [(*pair, run) for pair in pairs for run in runs], workers)
+
+
+def count_differences(
+    left: BitMatrix, right: BitMatrix, workers: int | None, out: np.ndarray | None = None
+) -> np.ndarray:
+    """The Hamming count of each column of `left` against each of `right`."""
+    a, b = left._words, right._words
+    words = a.shape[1]
+    if out is None:
+        out = allocate((len(a), len(b)), count_dtype(left._rows))
+    if not words * out.size:
+        out.fill(0)
+    elif (words + SHORT_WORDS) * (out.size + SETUP_WORK) <= INLINE_WORK:
+        _core.hamming(a, b, out, left is right)
+    else:
+        _fill(a, b, out, workers)
+    return out
+
+
+def differences_to_joint(
+    left: BitMatrix, right: BitMatrix, counts: np.ndarray, workers: int | None
+) -> None:
+    """Turns their Hamming counts, in place, into the numbers of rows where both columns are 1."""
+    a_ones = left.column_counts(workers=workers)
+    b_ones = a_ones if right is left else right.column_counts(workers=workers)
+
+    def convert(rows: slice) -> None:
+        counts[rows] = (a_ones[rows, None] + b_ones - counts[rows]) >> 1
+
+    map_tiles(convert, spans(len(counts), (1 << 18) // max(len(b_ones), 1)), workers)
+
+
+def difference_blocks(
+    left: BitMatrix, right: BitMatrix, size: int, upper: bool, workers: int | None
+) -> Iterator[tuple[slice, slice, np.ndarray]]:
+    """Each block's rows, columns and counts. With `upper`, none below the diagonal."""
+    for down in spans(left.shape[1], size):
+        strip = left[:, down]
+        for across in spans(right.shape[1], size):
+            if upper and across.start < down.start:
+                continue
+            other = strip if left is right and down == across else right[:, across]
+            yield down, across, count_differences(strip, other, workers)
+
+
+def condensed_pairs(
+    fill: Fill, columns: int, dtype: DTypeLike, advice: str, out: np.ndarray | None
+) -> np.ndarray:
+    """A strip of rows at a time, so that the square matrix is never held."""
+    out = allocate((columns * (columns - 1) // 2,), dtype, advice, out)
+    height = min(max(STRIP_ENTRIES // max(columns, 1) // 32, 1) * 32, 256)
+    space, at = np.empty(height * columns, dtype), 0
+    for down in spans(columns - 1, height):
+        rows, width = down.stop - down.start, columns - down.start
+        fill(down, slice(down.start, columns), strip := space[: rows * width].reshape(rows, width))
+        for after, row in enumerate(strip, 1):
+            out[at : at + width - after] = row[after:]
+            at += width - after
+    return out
+
+
+def _read(x: Any, name: str) -> Any:
+    return checked_blocks(checks.as_dask(x, name), name)
+
+
+def _packed_blocks(x: Any, name: str) -> list[list[Any]]:
+    def pack(block: Any, rows: slice, columns: slice) -> BitMatrix:
+        values = checks.as_numbers(block, name)
+        words = pack_words(values, name, 1, origin=(rows.start, columns.start))
+        return BitMatrix._wrap(words, len(values))
+
+    return block_tasks(pack, x)
+
+
+def dask_differences(a: Any, b: Any, out: np.ndarray | None) -> np.ndarray:
+    left: Any = checks.as_columns(_read(a, "a"), "a")
+    right: Any = left if b is None else checks.as_columns(_read(b, "b"), "b")
+    checks.check_same_rows(left.shape[0], right.shape[0])
+    dtype = count_dtype(left.shape[0])
+    out = allocate((left.shape[1], right.shape[1]), dtype, "pass a slice of the columns", out)
+    if checks.is_dask(a):
+        right = right.rechunk({0: left.chunks[0]})
+    else:
+        left = left.rechunk({0: right.chunks[0]})
+    a_blocks = _packed_blocks(left, "a")
+    b_blocks = a_blocks if b is None else _packed_blocks(right, "b")
+
+    def count(one: BitMatrix, other: BitMatrix) -> np.ndarray:
+        return count_differences(one, other, 1).astype(dtype, copy=False)
+
+    places, tasks = [], []
+    for down, ones in zip(chunk_spans(left.chunks[1]), a_blocks, strict=True):
+        for across, others in zip(chunk_spans(right.chunks[1]), b_blocks, strict=True):
+            if b is not None or across.start >= down.start:
+                places.append((down, across))
+                tasks.append(merged(np.add, list(map(delayed(count), ones, others))))
+    for (down, across), counts in zip(places, compute(tasks), strict=True):
+        out[down, across] = counts
+        if b is None:
+            out[across, down] = counts.T
+    return out

@@ -1,0 +1,1 @@
+"""Sums of exponentials: partition functions, and Gibbs laws."""

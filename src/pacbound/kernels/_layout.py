@@ -1,0 +1,56 @@
+"""Copies of a table's columns, laid out as the loops read them."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from pacbound import _core
+from pacbound._base.memory import allocate
+from pacbound._base.threads import map_tiles, spans
+
+COPIED_IN_TILE = 1 << 17
+TRANSPOSED_IN_TILE = 1 << 20
+CACHED_VALUES = 1 << 15
+SHORTEST_RUN = 256
+
+
+def padded_columns(x: np.ndarray, workers: int | None = 1) -> np.ndarray:
+    """One float64 row for each column of x, padded with zeros as the pair kernel needs."""
+    rows, columns = x.shape
+    padded = allocate((columns, rows + -rows % _core.PAIR_PADDING), np.float64)
+
+    def copy(block: slice) -> None:
+        padded[:, block] = x[block].T
+
+    map_tiles(copy, spans(rows, max(COPIED_IN_TILE // max(columns, 1), 64)), workers)
+    padded[:, rows:] = 0
+    return padded
+
+
+def take_padded(padded: np.ndarray, examples: np.ndarray, workers: int | None) -> np.ndarray:
+    """Padded columns of only these examples, whose positions need no check."""
+    places = np.append(examples, np.zeros(-len(examples) % _core.PAIR_PADDING, np.intp))
+    taken = allocate((len(padded), len(places)), np.float64)
+
+    def copy(block: slice) -> None:
+        np.take(padded[block], places, axis=1, out=taken[block], mode="wrap")  # "raise" buffers
+
+    map_tiles(copy, spans(len(padded), COPIED_IN_TILE // max(len(places), 1)), workers)
+    taken[:, len(examples) :] = 0
+    return taken
+
+
+def copy_transposed(points: np.ndarray, values: np.ndarray, workers: int | None) -> bool:
+    """Fills a row of `values` from each column of the points. Returns whether all are finite."""
+    is_plain = points.dtype == values.dtype and points.dtype.kind == "f" and points.flags.aligned
+
+    def copy(span: slice) -> bool:
+        if is_plain:
+            return _core.transpose(points[span], values[:, span])
+        for part in spans(span.stop - span.start, max(CACHED_VALUES // len(values), SHORTEST_RUN)):
+            with np.errstate(over="ignore"):  # a long double may be beyond every float
+                values[:, span][:, part] = points[span][part].T
+        return bool(np.isfinite(values[:, span]).all())
+
+    tiles = spans(len(points), max(TRANSPOSED_IN_TILE // len(values), SHORTEST_RUN))
+    return all(map_tiles(copy, tiles, workers))
