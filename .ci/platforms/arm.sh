@@ -38,7 +38,7 @@ install_wheel() {
     local minor platforms=(--platform manylinux2014_aarch64)
     for minor in {17..36}; do platforms+=(--platform "manylinux_2_${minor}_aarch64"); done
     "$tools/pip" install -q --upgrade --target "$site" --only-binary :all: \
-        --python-version "$version" "${platforms[@]}" "$1[test]" pytest-xdist
+        --python-version "$version" "${platforms[@]}" "$1[test]"
 }
 
 python_there() { "$arm/usr/bin/emulated" "$@"; }

@@ -37,7 +37,7 @@ build_wheel() { pip_there wheel --no-deps --no-cache-dir -w "$2" "$1"; }
 
 # Compiling every module of the dependencies would take Wine a long time.
 install_wheel() {
-    pip_there install --no-compile "$1[test]" pytest-xdist
+    pip_there install --no-compile "$1[test]"
     pip_there install --no-compile --no-deps --force-reinstall "$1"
 }
 

@@ -29,7 +29,7 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: ${{ matrix.python }}
-      - run: python -m pip install ".[test]" pytest-xdist
+      - run: python -m pip install ".[test]"
       - run: python examples/main_job.py
       - run: python -m pytest -q -rs -n auto --dist loadfile
 

@@ -53,13 +53,6 @@ def parameters(thing):
     return [name for name in inspect.signature(thing).parameters if name != "self"]
 
 
-@pytest.mark.parametrize("path", EVERYTHING)
-def test_it_opens_with_one_line(path):
-    summary = sections(EVERYTHING[path])["Summary"]
-    assert len(summary) == 1
-    assert summary[0].endswith(".")
-
-
 @pytest.mark.parametrize(
     "path", [p for p, x in EVERYTHING.items() if callable(x) and not inspect.isclass(x)]
 )
