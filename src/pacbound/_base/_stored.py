@@ -117,6 +117,11 @@ def class_state_of_today(stored: dict[str, Any]) -> dict[str, Any]:
     return state | {"_on_grid": stored["fixed_in_advance"]}
 
 
+def stored(name: str) -> Callable[[Class], Class]:
+    """For a private class that pickles hold."""
+    return lambda cls: cls
+
+
 def public(module: str) -> Callable[[Class], Class]:
     """Gives a class the module from which users import it."""
 
