@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from pacbound._base import checks
 from pacbound._base.reports import DIGITS, rounded_down, rounded_up
@@ -21,7 +22,8 @@ class Units:
     """A score s is the loss low + high - s, or -s where there are no limits.
 
     `is_directed` is False where the caller left `scores=None`. An array is then taken for losses,
-    but a Sample must bring its own direction.
+    but a Sample must bring its own direction. `is_range_stated` tells a range of (0, 1) that was
+    asked for from the default, which gives way to a range that the input carries.
     """
 
     low: float = 0.0
@@ -29,24 +31,33 @@ class Units:
     scores: bool = False
     noun: str | None = field(default=None, compare=False)  # for the mean, such as "F1"
     is_directed: bool = field(default=True, compare=False)
+    is_range_stated: bool = field(default=False, compare=False)
 
     @classmethod
-    def of(cls, loss_range: Any, scores: bool | None, name: str = "loss_range") -> Units:
+    def of(
+        cls, loss_range: ArrayLike | None, scores: bool | None, name: str = "loss_range"
+    ) -> Units:
+        if loss_range is None:
+            return cls(scores=checks.check_flag(scores, "scores"), is_directed=scores is not None)
         ends = checks.as_floats(loss_range, name)
         if ends.shape != (2,) or not 0 < float(ends[1]) - float(ends[0]) < math.inf:
             raise ValueError(
                 f"{name} must be finite (low, high) with low < high, not {loss_range!r}; "
                 "certify_unbounded takes losses without a limit"
             )
-        return cls._between(float(ends[0]), float(ends[1]), scores)
+        return cls.of(None, scores).between(float(ends[0]), float(ends[1]))
 
     @classmethod
     def unlimited(cls, scores: bool | None) -> Units:
-        return cls._between(-math.inf, math.inf, scores)
+        return cls.of(None, scores).between(-math.inf, math.inf)
 
-    @classmethod
-    def _between(cls, low: float, high: float, scores: bool | None) -> Units:
-        return cls(low, high, checks.check_flag(scores, "scores"), is_directed=scores is not None)
+    def between(self, low: float, high: float) -> Units:
+        """These units with a range that is settled, whatever the input carries."""
+        return replace(self, low=low, high=high, is_range_stated=True)
+
+    @property
+    def has_default_range(self) -> bool:
+        return self.is_unit and not self.is_range_stated
 
     @property
     def width(self) -> float:
@@ -98,7 +109,7 @@ class Units:
 
     def mirrored(self) -> Units:
         """The units of minus the values."""
-        return Units(-self.high, -self.low, self.scores, is_directed=self.is_directed)
+        return replace(self, noun=None).between(-self.high, -self.low)
 
     def upper(self, unit: float) -> float:
         """As `loss`, rounded up."""

@@ -134,7 +134,7 @@ def certify(
     strata: ArrayLike | None = None,
     stratum_weights: Any = "equal",
     scores: bool | None = None,
-    loss_range: tuple[float, float] = (0, 1),
+    loss_range: tuple[float, float] | None = None,
     positive: object = None,
     form: str = "uniform",
     pick: str = "risk",
@@ -194,10 +194,12 @@ def certify(
         needs it if its source stated no direction. A score s is read as the loss
         ``low + high - s``, for the ends of `loss_range`. The statement, ``.score_bound`` and
         ``.empirical_score`` then speak in scores; ``.bound`` and ``.empirical_risk`` stay losses.
-    loss_range : (float, float), default (0, 1)
-        The least and the greatest value possible, known in advance. It is never guessed, and a
-        value outside it is refused. A matrix that holds only these two values is taken to come
-        from a 0/1 loss; where the bound relies on that, ``.assumptions`` says so.
+    loss_range : (float, float), optional
+        The least and the greatest value possible, known in advance. By default it is the range that
+        the input carries, as one from `read` or `pacbound.estimators.loss_matrix` may, or else
+        (0, 1). It is never guessed, and a value outside it is refused. A matrix that holds only
+        these two values is taken to come from a 0/1 loss; where the bound relies on that,
+        ``.assumptions`` says so.
     positive : object, optional
         The label in `y` that a class's rules predict by 1. Errors then count in telling that label
         from the rest.

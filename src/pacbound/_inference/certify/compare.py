@@ -117,7 +117,7 @@ def compare(
     simultaneous: bool = True,
     prior: ArrayLike | None = None,
     scores: bool | None = None,
-    loss_range: tuple[float, float] = (0, 1),
+    loss_range: tuple[float, float] | None = None,
     positive: object = None,
     rng: Seed = None,
     workers: int | None = None,
@@ -147,8 +147,9 @@ def compare(
     scores : bool, optional
         Whether higher values are better. An array is losses unless this says otherwise. A `Sample`
         needs it if its source stated no direction.
-    loss_range : (float, float), default (0, 1)
-        The least and the greatest value possible, known in advance.
+    loss_range : (float, float), optional
+        The least and the greatest value possible, known in advance. By default it is the range that
+        the input carries, or else (0, 1).
     positive : object, optional
         The label in `y` that a class's rules predict by 1.
     rng : int or numpy.random.Generator, optional

@@ -92,7 +92,7 @@ def localized_divergence(
     form: str = "uniform",
     delta: float = 0.05,
     scores: bool | None = None,
-    loss_range: tuple[float, float] = (0, 1),
+    loss_range: tuple[float, float] | None = None,
     rng: Seed = None,
     workers: int | None = None,
 ) -> Divergence:
@@ -126,8 +126,9 @@ def localized_divergence(
     scores : bool, optional
         Whether higher values are better. An array is losses unless this says otherwise. A `Sample`
         needs it if its source stated no direction.
-    loss_range : (float, float), default (0, 1)
-        The least and the greatest value possible, known in advance.
+    loss_range : (float, float), optional
+        The least and the greatest value possible, known in advance. By default it is the range that
+        the input carries, or else (0, 1).
     rng : int or numpy.random.Generator, optional
         Seeds the draw, as in `certify`; see docs/seeds.md.
     workers : int, optional

@@ -101,7 +101,7 @@ def mean_interval(
     *,
     delta: float = 0.05,
     side: str = "both",
-    loss_range: tuple[float, float] = (0, 1),
+    loss_range: tuple[float, float] | None = None,
     moment: float | None = None,
     order: float = 2.0,
     method: str = "auto",
@@ -119,8 +119,9 @@ def mean_interval(
         The probability that the interval is wrong. With two ends, each gets half.
     side : {"both", "lower", "upper"}, default "both"
         Which ends to give.
-    loss_range : (float, float), default (0, 1)
-        The least and the greatest value possible, known in advance. It is not used with `moment`.
+    loss_range : (float, float), optional
+        The least and the greatest value possible, known in advance. By default it is the range that
+        the input carries, or else (0, 1). It is not used with `moment`.
     moment : float, optional
         For values without limits, your assertion that the true mean of ``abs(x) ** order`` is at
         most this. It must come from knowledge of the problem, and not from the sample.
@@ -187,7 +188,7 @@ def mean_interval(
         checks.warn_unused("with method='gaffke'", lam=lam is not None and method == "gaffke")
         units = Units.of(loss_range, False)
     else:
-        checks.warn_unused("with moment=", loss_range=not np.array_equal(loss_range, (0, 1)))
+        checks.warn_unused("with moment=", loss_range=loss_range is not None)
         units, tail = Units.unlimited(False), Tail.of(moment, order, method)
     column = Column.read(x, units, "x")
     sample = column.sample

@@ -307,7 +307,7 @@ def _units_of_pair(a: Any, b: Any, given: Units) -> Units:
     of_a, of_b = units_of(a, given), units_of(b, given)
     samples = [values for values in (a, b) if isinstance(values, Sample)]
     if not samples:  # each may carry the range of its costs
-        return replace(given, low=min(of_a.low, of_b.low), high=max(of_a.high, of_b.high))
+        return given.between(min(of_a.low, of_b.low), max(of_a.high, of_b.high))
     units = units_of(a, of_b)
     if any(units_of(sample, units) != units for sample in samples):
         raise ValueError("a and b were read with different ranges; give read one loss_range=")

@@ -224,7 +224,7 @@ def select(
     form: str = "draw",
     hedge: bool = True,
     scores: bool | None = None,
-    loss_range: tuple[float, float] = (0, 1),
+    loss_range: tuple[float, float] | None = None,
     positive: object = None,
     rng: Seed = None,
     workers: int | None = None,
@@ -291,8 +291,9 @@ def select(
     scores : bool, optional
         Whether higher values are better. An array is losses unless this says otherwise. A `Sample`
         needs it if its source stated no direction.
-    loss_range : (float, float), default (0, 1)
-        The least and the greatest value possible, known in advance.
+    loss_range : (float, float), optional
+        The least and the greatest value possible, known in advance. By default it is the range that
+        the input carries, or else (0, 1).
     positive : label, optional
         The label that a class's 1 stands for, unless `y` holds 0 and 1 or booleans.
     rng : int or numpy.random.Generator, optional
