@@ -14,7 +14,7 @@ from pacbound._base._stored import public
 from pacbound._base.naming import column_title
 from pacbound._base.reports import rounded_down, rounded_up, table
 from pacbound._evaluation.difference import Difference, on_interval, proved_better
-from pacbound._evaluation.paired import Contests, Paired, contests_of
+from pacbound._evaluation.paired import paired_tests
 from pacbound._inference.accounting.budget import Budget
 from pacbound._inference.accounting.claims import Guarantee, describe_regret
 from pacbound._inference.accounting.seeds import Seed
@@ -34,9 +34,9 @@ def _interval_level(budget: Budget, m: int) -> float:
 
 
 def _intervals(
-    paired: Contests, columns: np.ndarray, reference: int, level: float, units: Units
+    design: Design, columns: np.ndarray, reference: int, level: float, units: Units
 ) -> tuple[np.ndarray, np.ndarray]:
-    below, above = (units.gap(paired.limits(columns, reference, sign, level)) for sign in (-1, 1))
+    below, above = units.gap(design.gap_limits(columns, reference, [-1, 1], level))
     return 0.0 - below, above
 
 
@@ -145,17 +145,16 @@ class BestSet(Guarantee):
         Difference
             As from `pacbound.difference`, in the input's own units, with `j` as a and `k` as b.
         """
-        paired: Contests
         if self._design is not None:
-            paired = contests_of(self._design)
+            design = self._design
         elif self._losses is not None:
-            paired = Paired.of(self._losses, self._sizes)
+            design = Rows(self._losses, self._losses.risks, self._sizes)
         else:
             raise ValueError("differences must be paid for in advance: pass intervals=True")
         pair = [self._position(j), self._position(k)]
         level = self._level or _interval_level(Budget(self.delta), len(self.empirical_risks))
         scale = Units(0.0, self._width)  # the earliest stored results hold no other units
-        (least,), (most,) = _intervals(paired, np.array(pair[:1]), pair[1], level, scale)
+        (least,), (most,) = _intervals(design, np.array(pair[:1]), pair[1], level, scale)
         units, risks = self._units, self.empirical_risks[pair]
         lower, upper = units.directed_interval(float(least), float(most))
         among = f"Among those intervals, {on_interval(units, lower, upper)}."
@@ -300,15 +299,16 @@ def best_set(
     sample.warn_of_few_clusters()
     units, m = sample.units, sample.losses.m
     design = design_of(sample, rng, budget, compares=True)
-    paired, leader = contests_of(design), design.leader
+    leader = design.leader
     lower = upper = None
     if intervals:
         level = _interval_level(budget, m)
-        lower, upper = _intervals(paired, np.arange(m), leader, level, units)
+        lower, upper = _intervals(design, np.arange(m), leader, level, units)
         kept = np.flatnonzero(lower <= 0)
         regret = 0.0 - float(lower.min())
     else:
         level = min(budget.spend("each rival against the true best", among=max(m - 1, 1)), 0.5)
+        paired = paired_tests(design)
         kept = np.union1d(paired.survivors(level), [leader])
         regret = units.gap(paired.regret(leader, kept, level))
     holds = f"a best model is in this set and the leader {describe_regret(regret)}"

@@ -1,7 +1,4 @@
-"""`difference`: an interval for the gap between two models that were chosen in advance.
-
-How many examples a question will take.
-"""
+"""`difference`: the gap between two models chosen in advance; and `examples_needed` to show it."""
 
 from __future__ import annotations
 
@@ -262,7 +259,7 @@ def difference(
         level = budget.spend("each end", among=2)
     else:
         level = budget.spend("the one verdict that can be wrong")
-    above, below = units.gap(design.gap_limits(np.array([0, 1]), np.array([1, 0]), level)).tolist()
+    above, below = units.gap(design.gap_limits(np.array([0]), 1, [1, -1], level)[:, 0]).tolist()
     least, most = -below, above  # of a's risk minus b's
 
     verdict = needed = None

@@ -1,13 +1,9 @@
-"""Gaffke's bound on the difference of two columns: who beats whom, and by how much at most.
+"""The paired tests of a leaderboard: who beats whom, and how far the leader can be behind.
 
-Column k beats j at a level if the upper limit for R(k) - R(j) is at most 0. For 0/1 losses that is
-the exact sign test. docs/gaffke.md, under "The answers", proves what is built from these tests.
-
-The exact sign test, for many pairs of 0/1 columns at one level.
-
-Who beats whom among packed 0/1 columns, as bits; and the closure of that order.
-
-The paired tests of any design: through its rows where it has them, or else pair by pair.
+Column k beats j at a level if the design's upper limit for R(k) - R(j) is at most 0. Any design can
+be asked pair by pair. Independent rows have quicker ways to the same answers: the exact sign test
+for 0/1 losses, and a screen by two sums for others. docs/gaffke.md, under "The answers", proves
+what is built from these tests.
 """
 
 from __future__ import annotations
@@ -16,8 +12,6 @@ import functools
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, Protocol
 
 import numpy as np
 from scipy import special
@@ -26,13 +20,13 @@ from pacbound import _core, kernels
 from pacbound._base.memory import allocate
 from pacbound._base.rounding import MEAN_OF_TERMS
 from pacbound._base.threads import block_pairs, map_tiles, spans
-from pacbound._inference.data.losses import BinaryLosses, LocalLosses, RealLosses
-from pacbound._inference.designs.design import Design
+from pacbound._inference.data.losses import BinaryLosses, RealLosses
+from pacbound._inference.designs.design import Design, least_promising_score
 from pacbound._inference.designs.rows import Rows
 from pacbound.kernels._distances.bit_matrix import BitMatrix, pick_columns
 from pacbound.kernels._distances.hamming import count_differences
 from pacbound.kernels._distances.pair_sums import squared_differences
-from pacbound.kernels._tails import Points, beats, gaffke_limits
+from pacbound.kernels._tails import beats
 
 SMALLEST_SIDE, LARGEST_SIDE = 8, 512  # of a tile of pairs, in columns
 SCREENED_TILES = 64  # whose open pairs are held at once
@@ -40,7 +34,8 @@ TESTED_IN_TILE = 1 << 21  # pairs times rows
 UNSOLVED = 0  # no lead of 0 ever rejects
 NEIGHBOURS = 64
 PAIRS_PER_SOLUTION = 32  # with fewer, it is cheaper to pick out the counts that occur
-SIDE = 384  # whole words of bits, and whole tiles of the counting kernels
+WITHOUT_A_TABLE = "best_set needs no table of pairs"
+SIGN_TILE_SIDE = 384  # whole words of bits, and whole tiles of the counting kernels
 
 
 def _log_tail_ceiling(total: np.ndarray, square: np.ndarray, n: int) -> np.ndarray:
@@ -51,50 +46,66 @@ def _log_tail_ceiling(total: np.ndarray, square: np.ndarray, n: int) -> np.ndarr
     return spread * np.log1p(lead / spread) - lead
 
 
-class Paired(ABC):
-    """All the paired tests on one loss matrix.
+class PairedTests:
+    """All the paired tests of one design, made pair by pair.
 
     A *suspect* is a column that may be beaten, and a *rival* one that may beat it. `order` lists
-    the columns from the least total loss up. `sizes` are those of the clusters, where the rows
-    count by them.
+    the columns from the best down. A test is the limit itself, compared with 0, so the tests and
+    the regret fail on the same samples.
     """
+
+    def __init__(self, design: Design, means: np.ndarray) -> None:
+        self.design = design
+        self.order = np.argsort(means, kind="stable")
+
+    def victories(self, level: float) -> BitMatrix:
+        """[k, j] is whether the k-th of `order` beats the j-th. Only an earlier one can."""
+        order, risks = self.order, self.design.risks[self.order]
+        wins = allocate((len(order),) * 2, bool, WITHOUT_A_TABLE)
+        np.less.outer(risks, risks, out=wins)
+        winners, losers = np.nonzero(wins)
+        wins[winners, losers] = self.design.beats(order[winners], order[losers], level)
+        return kernels.pack(wins)
+
+    def survivors(self, level: float) -> np.ndarray:
+        """Each rival meets those behind it that are left, so most leave after the first."""
+        risks, is_kept = self.design.risks, np.ones(len(self.design.risks), bool)
+        for rival in self.order:
+            suspects = np.flatnonzero(is_kept & (risks > risks[rival]))
+            if not len(suspects):
+                break
+            is_kept[suspects] = ~self.design.beats(np.full(len(suspects), rival), suspects, level)
+        return np.flatnonzero(is_kept)
+
+    def _largest_lead(self, rivals: np.ndarray, leader: int, level: float) -> float:
+        return float(self.design.gap_limits(rivals, leader, [-1], level).max(initial=0.0))
+
+    def regret(self, leader: int, kept: np.ndarray, level: float) -> float:
+        """The largest limit for R(leader) - R(k) over the kept k, and at least 0."""
+        return self._largest_lead(kept, leader, level)
+
+
+class _RowTests(PairedTests, ABC):
+    """The tests of independent rows, made in tiles of pairs."""
 
     entries_in_tile: int  # pairs of columns, times rows
 
-    def __init__(self, losses: LocalLosses, sizes: np.ndarray | None) -> None:
-        self.losses = losses
-        self.sizes = sizes
-        self.sums = losses.sums
-        self.order = np.argsort(self.sums, kind="stable")
+    def __init__(self, design: Rows) -> None:
+        losses = design.losses
+        # The tests go by the rows' totals. Where rows are blocks, the risks may rank otherwise.
+        super().__init__(design, losses.sums)
+        self.losses, self.sizes, self.sums = losses, design.sizes, losses.sums
         fitting = math.isqrt(self.entries_in_tile // losses.n)
         fitting += -fitting % SMALLEST_SIDE  # whole vectors
         self.side = min(LARGEST_SIDE, max(fitting, SMALLEST_SIDE))
-
-    @staticmethod
-    def of(losses: Any, sizes: np.ndarray | None) -> Paired:
-        return (_BinaryPaired if losses.binary else _RealPaired)(losses, sizes)
 
     @abstractmethod
     def _squares(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """The sums of squared differences."""
 
     @abstractmethod
-    def _points(self, columns: np.ndarray, reference: int, sign: int) -> tuple[Points, int]:
-        """The differences sign * (column - reference), and how many values stand for each."""
-
-    @abstractmethod
-    def victories(self, level: float) -> kernels.BitMatrix:
-        """[k, j] is whether the k-th of `order` beats the j-th. Only an earlier one can."""
-
-    @abstractmethod
     def _unbeaten(self, suspects: np.ndarray, rivals: list[np.ndarray], level: float) -> np.ndarray:
         """The suspects that remain after meeting each block of rivals in turn."""
-
-    def limits(self, columns: np.ndarray, reference: int, sign: int, level: float) -> np.ndarray:
-        """Upper limits for sign * (R(column) - R(reference))."""
-        points, width = self._points(columns, reference, sign)
-        found = gaffke_limits(points, (len(columns), width), self.sizes, level, self.losses.workers)
-        return np.where(columns == reference, 0.0, found)
 
     def survivors(self, level: float) -> np.ndarray:
         """Columns meet their rivals from the best down, so that most leave after the first few."""
@@ -122,10 +133,9 @@ class Paired(ABC):
         return ceilings > math.log(level)
 
     def regret(self, leader: int, kept: np.ndarray, level: float) -> float:
-        """The largest limit for R(leader) - R(k) over the kept k, and at least 0.
+        """No kept column may be skipped on a guess, since the true best is among them.
 
-        No kept k may be skipped on a guess: the true best is among them. So the likeliest is
-        solved first, and then every other that the screen cannot prove lower.
+        So the likeliest is solved first, and then every other that the screen cannot prove lower.
         """
         rivals = kept[kept != leader]
         if not len(rivals):
@@ -133,34 +143,26 @@ class Paired(ABC):
         totals = self.sums[leader] - self.sums[rivals]
         squares = self._squares(np.array([leader]), rivals)[0]
         likeliest = np.argmax(totals - special.ndtri(level) * np.sqrt(squares))
-        largest = max(self.limits(rivals[[likeliest]], leader, -1, level)[0], 0.0)
+        largest = self._largest_lead(rivals[[likeliest]], leader, level)
         if self.sizes is None and largest < 1:
             rivals = rivals[self._may_lead_by_more(largest, totals, squares, level)]
-        return float(self.limits(rivals, leader, -1, level).max(initial=largest))
+        return max(largest, self._largest_lead(rivals, leader, level))
 
 
-class _BinaryPaired(Paired):
+class _BinaryTests(_RowTests):
     """Two 0/1 columns differ by 1, -1 or 0, so their Hamming count and totals say it all."""
 
     losses: BinaryLosses
     entries_in_tile = 1 << 32
 
-    def __init__(self, losses: LocalLosses, sizes: np.ndarray | None) -> None:
-        super().__init__(losses, sizes)
-        self._test = functools.cache(functools.partial(SignTest, losses.n))
+    def __init__(self, design: Rows) -> None:
+        super().__init__(design)
+        self._test = functools.cache(functools.partial(SignTest, self.losses.n))
 
     def _squares(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         return self.losses.take(columns).differences(self.losses.take(rows))
 
-    def _points(self, columns: np.ndarray, reference: int, sign: int) -> tuple[Points, int]:
-        differing = self._squares(np.array([reference]), columns)[0]
-        total = sign * (self.sums[columns] - self.sums[reference])
-        ones = (differing + total) / 2
-        counts = np.column_stack([ones, differing - ones, self.losses.n - differing])
-        values = np.tile([1.0, -1.0, 0.0], (len(columns), 1))
-        return lambda span: (values[span], counts[span]), 3
-
-    def victories(self, level: float) -> kernels.BitMatrix:
+    def victories(self, level: float) -> BitMatrix:
         test = self._test(level)
         if test.table.dtype != np.int32:  # too many rows for the compiled loop
             least = self._least_losses(self.order, self.order, level)
@@ -183,7 +185,7 @@ class _BinaryPaired(Paired):
         return suspects
 
 
-class _RealPaired(Paired):
+class _RealTests(_RowTests):
     """Two sums decide most pairs, and G the rest. Skipping a test is always safe."""
 
     losses: RealLosses
@@ -191,15 +193,6 @@ class _RealPaired(Paired):
 
     def _squares(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         return squared_differences(self.losses.padded, rows, columns)
-
-    def _between(self, first: np.ndarray, second: np.ndarray) -> Points:
-        entries = self.losses.padded[:, : self.losses.n]
-        return lambda span: (entries[first[span]] - entries[second[span]], None)
-
-    def _points(self, columns: np.ndarray, reference: int, sign: int) -> tuple[Points, int]:
-        references = np.full(len(columns), reference)
-        first, second = (columns, references) if sign > 0 else (references, columns)
-        return self._between(first, second), self.losses.n
 
     def _evidence(self, suspects: np.ndarray, rivals: np.ndarray) -> tuple[np.ndarray, ...]:
         """For each pair a z-score, and the sums of the differences and of their squares."""
@@ -214,15 +207,10 @@ class _RealPaired(Paired):
         sums = self.sums[losers] - self.sums[winners], squares
         return beats(self.losses.padded, self.losses.n, (winners, losers), sums, level)
 
-    @staticmethod
-    def _least_score(level: float) -> float:
-        """G is lightest for a run of straight losses, and even then needs a higher z-score."""
-        return -0.7 * special.ndtri(level) - 0.5
-
-    def victories(self, level: float) -> kernels.BitMatrix:
+    def victories(self, level: float) -> BitMatrix:
         """The open pairs crowd along the diagonal, so they are dealt out anew for their tests."""
         m, order, workers = self.losses.m, self.order, self.losses.workers
-        beaten = allocate((m, m), bool, "best_set needs no table of pairs")
+        beaten = allocate((m, m), bool, WITHOUT_A_TABLE)
         beaten.fill(False)
 
         def screen(tile: tuple[slice, slice]) -> tuple[np.ndarray, ...]:
@@ -231,7 +219,7 @@ class _RealPaired(Paired):
             scores, totals, squares = self._evidence(order[suspects], order[rivals])
             is_proved = _log_tail_ceiling(totals, squares, self.losses.n) <= math.log(level)
             beaten[suspects, rivals] = is_proved
-            j, k = np.nonzero(~is_proved & (totals > 0) & (scores > self._least_score(level)))
+            j, k = np.nonzero(~is_proved & (totals > 0) & (scores > least_promising_score(level)))
             return j + suspects.start, k + rivals.start, squares[j, k]
 
         def test(pairs: list[np.ndarray], span: slice) -> None:
@@ -248,7 +236,7 @@ class _RealPaired(Paired):
 
     def _unbeaten(self, suspects: np.ndarray, rivals: list[np.ndarray], level: float) -> np.ndarray:
         """G is computed once for each survivor of the screen, against its strongest rival."""
-        highest = np.full(len(suspects), self._least_score(level))
+        highest = np.full(len(suspects), least_promising_score(level))
         strongest = suspects  # a suspect stands for itself until a rival is worth a test
         spread = np.zeros(len(suspects))  # the sum of squares against that rival
         for block in rivals:
@@ -295,8 +283,9 @@ class SignTest:
         while len(too_few):
             lost[too_few] += 1
             too_few = too_few[~self._rejects(lost[too_few], differing[too_few])]
-        while len(at := maybe_too_many):
-            maybe_too_many = at[self._rejects(lost[at] - 1, differing[at])]
+        while len(maybe_too_many):
+            one_fewer = lost[maybe_too_many] - 1
+            maybe_too_many = maybe_too_many[self._rejects(one_fewer, differing[maybe_too_many])]
             lost[maybe_too_many] -= 1
         won = differing - lost
         self.table[differing] = lost - won
@@ -331,7 +320,7 @@ def sign_victories(
     0, until `solve` has been called with that count among others.
     """
     m = len(errors)
-    beaten = allocate((m, -(-m // 64)), np.uint64, "best_set needs no table of pairs")
+    beaten = allocate((m, -(-m // 64)), np.uint64, WITHOUT_A_TABLE)
     beaten.fill(0)
 
     def test(tile: tuple[slice, slice]) -> None:
@@ -350,74 +339,11 @@ def sign_victories(
             solve(counts)
             _core.mark_beaten(*given)
 
-    map_tiles(test, block_pairs(spans(m, SIDE), spans(m, SIDE), True), workers)
+    map_tiles(test, block_pairs(spans(m, SIGN_TILE_SIDE), spans(m, SIGN_TILE_SIDE), True), workers)
     return BitMatrix._wrap(beaten, m)
 
 
-def close_order(is_above: BitMatrix) -> BitMatrix:
-    """In place, the transitive closure of a relation in which [k, j] is set only for k before j."""
-    words = is_above._words
-    _core.close_order(words, np.empty(len(words) + 2 * words.shape[1], np.uint64))
-    return is_above
-
-
-class Contests(Protocol):
-    """What `best_set` and `rank` ask. `Paired` explains each of these."""
-
-    @property
-    def order(self) -> np.ndarray: ...
-
-    def limits(
-        self, columns: np.ndarray, reference: int, sign: int, level: float
-    ) -> np.ndarray: ...
-
-    def victories(self, level: float) -> kernels.BitMatrix: ...
-
-    def survivors(self, level: float) -> np.ndarray: ...
-
-    def regret(self, leader: int, kept: np.ndarray, level: float) -> float: ...
-
-
-@dataclass(frozen=True)
-class _PairByPair:
-    """A test is the limit itself, compared with 0, so tests and regret fail on the same samples."""
-
-    design: Design
-
-    @property
-    def order(self) -> np.ndarray:
-        return np.argsort(self.design.risks, kind="stable")
-
-    def limits(self, columns: np.ndarray, reference: int, sign: int, level: float) -> np.ndarray:
-        found, is_other = np.zeros(len(columns)), columns != reference
-        pairs = columns[is_other], np.full(is_other.sum(), reference)
-        first, second = pairs if sign > 0 else pairs[::-1]
-        found[is_other] = self.design.gap_limits(first, second, level)
-        return found
-
-    def victories(self, level: float) -> kernels.BitMatrix:
-        order, risks = self.order, self.design.risks[self.order]
-        beats = allocate((len(order),) * 2, bool, "best_set needs no table of pairs")
-        np.less.outer(risks, risks, out=beats)
-        winners, losers = np.nonzero(beats)
-        beats[winners, losers] = self.design.beats(order[winners], order[losers], level)
-        return kernels.pack(beats)
-
-    def survivors(self, level: float) -> np.ndarray:
-        """Each rival meets those behind it that are left, so most leave after the first."""
-        risks, is_kept = self.design.risks, np.ones(len(self.design.risks), bool)
-        for rival in self.order:
-            suspects = np.flatnonzero(is_kept & (risks > risks[rival]))
-            if not len(suspects):
-                break
-            is_kept[suspects] = ~self.design.beats(np.full(len(suspects), rival), suspects, level)
-        return np.flatnonzero(is_kept)
-
-    def regret(self, leader: int, kept: np.ndarray, level: float) -> float:
-        return float(self.limits(kept, leader, -1, level).max(initial=0.0))
-
-
-def contests_of(design: Design) -> Contests:
-    return (
-        Paired.of(design.losses, design.sizes) if isinstance(design, Rows) else _PairByPair(design)
-    )
+def paired_tests(design: Design) -> PairedTests:
+    if not isinstance(design, Rows):
+        return PairedTests(design, design.risks)
+    return _BinaryTests(design) if design.losses.binary else _RealTests(design)

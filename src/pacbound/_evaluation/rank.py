@@ -1,7 +1,4 @@
-"""`rank`: an interval for the true rank of every model, all at once.
-
-What `rank` returns, and its tables.
-"""
+"""`rank`: an interval for the true rank of every model, all at once, and its tables."""
 
 from __future__ import annotations
 
@@ -11,12 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from pacbound import _core
 from pacbound._base import checks, escaping
 from pacbound._base._stored import public
 from pacbound._base.extras import optional
 from pacbound._base.naming import column_title
 from pacbound._base.reports import interval_text, printable, table
-from pacbound._evaluation.paired import Contests, close_order, contests_of
+from pacbound._evaluation.paired import PairedTests, paired_tests
 from pacbound._inference.accounting.budget import Budget
 from pacbound._inference.accounting.claims import Guarantee, describe_regret
 from pacbound._inference.accounting.seeds import Seed
@@ -26,14 +24,22 @@ from pacbound._inference.data.groups import StrataOptions
 from pacbound._inference.data.loss_sample import LossSample
 from pacbound._inference.designs.choice import design_of
 from pacbound._inference.designs.design import Design, StrataTable, strata_lines
+from pacbound.kernels import BitMatrix
 
 PARTS = {"the ranks": 6, "the regret": 1, "the leader's own bound": 1}
 MOST_SHOWN = 30
 
 
-def _rank_limits(paired: Contests, level: float, workers: int | None) -> tuple[np.ndarray, ...]:
+def _close_order(is_above: BitMatrix) -> BitMatrix:
+    """In place, the transitive closure of a relation in which [k, j] is set only for k before j."""
+    words = is_above._words
+    _core.close_order(words, np.empty(len(words) + 2 * words.shape[1], np.uint64))
+    return is_above
+
+
+def _rank_limits(paired: PairedTests, level: float, workers: int | None) -> tuple[np.ndarray, ...]:
     m = len(paired.order)
-    victors = close_order(paired.victories(level))
+    victors = _close_order(paired.victories(level))
     places = np.argsort(paired.order)
     defeats = victors.column_counts(workers=workers)
     victories = victors.matvec(np.ones(m), workers=workers).astype(np.int64)
@@ -160,7 +166,7 @@ def rank(
     sample.warn_of_few_clusters()
     units, m = sample.units, sample.losses.m
     design = design_of(sample, rng, budget, compares=True)
-    paired, leader = contests_of(design), design.leader
+    paired, leader = paired_tests(design), design.leader
     for_order, lower, upper = budget, None, None
     if checks.check_flag(intervals, "intervals"):
         for_order, for_intervals = budget.split(["", ""])

@@ -1,7 +1,4 @@
-"""From a sample to its design.
-
-From a sample to the summary that seeds its draws.
-"""
+"""From a sample to its design, and to the summary of it that seeds a shuffle."""
 
 from __future__ import annotations
 

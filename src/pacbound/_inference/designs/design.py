@@ -1,9 +1,4 @@
-"""What the functions ask of a sample, whichever way it is built.
-
-What a result says of each stratum.
-
-The least value that a monotone test rejects.
-"""
+"""`Design`, the limits that a sample proves however it was drawn, and its table of strata."""
 
 from __future__ import annotations
 
@@ -13,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from scipy import special
 
 from pacbound._base.reports import Result, table
 from pacbound._inference.accounting.claims import Claim
@@ -41,17 +37,30 @@ class Design(ABC):
     def limits(self, columns: np.ndarray, sign: int, level: float) -> np.ndarray:
         """Upper limits on sign * R(column)."""
 
+    def gap_limits(
+        self, columns: np.ndarray, reference: int, signs: Sequence[int], level: float
+    ) -> np.ndarray:
+        """Upper limits on sign * (R(column) - R(reference)), with a row for each sign."""
+        limits = np.zeros((len(signs), len(columns)))
+        is_other = columns != reference
+        found = self._limits_against(columns[is_other], reference, signs, level)
+        limits[:, is_other] = found.reshape(len(signs), -1)
+        return limits
+
     @abstractmethod
-    def gap_limits(self, first: np.ndarray, second: np.ndarray, level: float) -> np.ndarray:
-        """Upper limits on R(first) - R(second), pair by pair."""
+    def _limits_against(
+        self, others: np.ndarray, reference: int, signs: Sequence[int], level: float
+    ) -> np.ndarray:
+        """As `gap_limits`, in one vector, for columns other than the reference."""
 
     @abstractmethod
     def gap_error(self, first: int, second: int) -> float:
-        """The estimated standard error of that difference. No bound rests on it."""
+        """The estimated standard error of R(first) - R(second). No bound rests on it."""
 
     def beats(self, winners: np.ndarray, losers: np.ndarray, level: float) -> np.ndarray:
         """True only where the limit on R(winner) - R(loser) is at most 0."""
-        return self.gap_limits(winners, losers, level) <= 0
+        pairs = zip(winners[:, None], losers, strict=True)
+        return np.array([self.gap_limits(*pair, [1], level).item() <= 0 for pair in pairs], bool)
 
     @property
     def leader(self) -> int:
@@ -59,6 +68,24 @@ class Design(ABC):
 
     def in_claim(self, claim: Claim) -> Claim:
         return claim if self.seed is None else claim.over("the one shuffle")
+
+
+def ordered_pairs(
+    others: np.ndarray, reference: int, signs: Sequence[int]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each sign * (other - reference) as first - second, sign by sign."""
+    references = np.full(len(others), reference)
+    first = np.concatenate([others if sign > 0 else references for sign in signs])
+    second = np.concatenate([references if sign > 0 else others for sign in signs])
+    return first, second
+
+
+def least_promising_score(level: float) -> float:
+    """The z-score up to which a pair is not worth its test. Skipping a test is always safe.
+
+    Gaffke's tail is lightest for a run of straight losses, and even then needs a higher one.
+    """
+    return -0.7 * special.ndtri(level) - 0.5
 
 
 @dataclass(frozen=True, eq=False)

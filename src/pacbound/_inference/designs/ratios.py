@@ -3,16 +3,21 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
 
 from pacbound import bounds, kernels
 from pacbound._base.rounding import SHORT_SUM, Numbers
 from pacbound._inference.data.losses import BinaryLosses
 from pacbound._inference.data.sample import Metric
-from pacbound._inference.designs.design import Design, least_rejected
+from pacbound._inference.designs.design import (
+    Design,
+    least_promising_score,
+    least_rejected,
+    ordered_pairs,
+)
 from pacbound.kernels._tails import gaffke_log_tails
 
 NUISANCE_SHARE = 1 / 20  # of the level, for each side of the second model's ratio
@@ -77,18 +82,18 @@ class Ratios(Design):
         counts = np.append(self._outcome_counts(first, second), 1.0)  # and the unseen worst case
         return _GapTest(terms, b1, counts, math.log((1 - 2 * NUISANCE_SHARE) * level))
 
-    def gap_limits(self, first: np.ndarray, second: np.ndarray, level: float) -> np.ndarray:
-        pairs = zip(first, second, strict=True)
+    def _limits_against(
+        self, others: np.ndarray, reference: int, signs: Sequence[int], level: float
+    ) -> np.ndarray:
+        pairs = zip(*ordered_pairs(others, reference, signs), strict=True)
         return np.array([self._gap_test(*pair, level).limit() for pair in pairs])
 
     def beats(self, winners: np.ndarray, losers: np.ndarray, level: float) -> np.ndarray:
-        """A pair whose z-score falls far short is not tested, which is always safe."""
-        least_score = -0.7 * special.ndtri(level) - 0.5
+        least_score = least_promising_score(level)
 
         def is_beaten(winner: int, loser: int) -> bool:
-            if self.risks[loser] - self.risks[winner] <= least_score * self.gap_error(
-                winner, loser
-            ):
+            lead = self.risks[loser] - self.risks[winner]
+            if lead <= least_score * self.gap_error(winner, loser):
                 return False
             return bool(self._gap_test(winner, loser, level).excesses(0.0).max() <= 0)
 

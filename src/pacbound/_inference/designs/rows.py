@@ -1,22 +1,26 @@
 """Independent rows with one mean, to which Gaffke's bound applies. They need not share a law.
 
-The AUC, from blocks that each hold one example of the rarer label. See docs/metrics.md.
+The AUC becomes such rows too, in blocks that each hold one example of the rarer label. See
+docs/metrics.md.
 """
 
 from __future__ import annotations
 
 import functools
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from pacbound import bounds
 from pacbound._base.rounding import SHORT_SUM
-from pacbound._inference.data.losses import LocalLosses, RealLosses
+from pacbound._inference.data.losses import BinaryLosses, LocalLosses, RealLosses
 from pacbound._inference.data.sample import Metric
-from pacbound._inference.designs.design import Design
+from pacbound._inference.designs.design import Design, ordered_pairs
 from pacbound.kernels._layout import padded_columns
-from pacbound.kernels._tails import gaffke_limits
+from pacbound.kernels._tails import Points, gaffke_limits
+
+BINARY_GAPS = (1.0, -1.0, 0.0)  # what one 0/1 loss minus another can be
 
 
 @dataclass(eq=False)
@@ -47,11 +51,34 @@ class Rows(Design):
         found = gaffke_limits(points, (len(columns), losses.n), self.sizes, level, losses.workers)
         return found if sign > 0 else np.minimum(found - 1 + SHORT_SUM, 0)
 
-    def gap_limits(self, first: np.ndarray, second: np.ndarray, level: float) -> np.ndarray:
-        def points(span: slice) -> tuple[np.ndarray, None]:
-            return self._entries(first[span]) - self._entries(second[span]), None
+    def _counted_gaps(self, others: np.ndarray, reference: int, signs: Sequence[int]) -> Points:
+        """Two 0/1 columns differ by 1, -1 or 0, and their Hamming count and sums say how often."""
+        losses = self.losses
+        baseline = losses.take(slice(reference, reference + 1))
+        assert isinstance(baseline, BinaryLosses)
+        differing = losses.take(others).differences(baseline)[0]
+        totals = np.multiply.outer(signs, losses.sums[others] - losses.sums[reference])
+        counts = np.empty((*totals.shape, len(BINARY_GAPS)))
+        counts[..., 0] = (differing + totals) / 2
+        counts[..., 1] = differing - counts[..., 0]
+        counts[..., 2] = losses.n - differing
+        counts = counts.reshape(-1, len(BINARY_GAPS))
+        values = np.full(counts.shape, BINARY_GAPS)
+        return lambda span: (values[span], counts[span])
 
-        shape = (len(first), self.losses.n)
+    def _listed_gaps(self, others: np.ndarray, reference: int, signs: Sequence[int]) -> Points:
+        first, second = ordered_pairs(others, reference, signs)
+        entries = self.losses.as_real().padded[:, : self.losses.n]
+        return lambda span: (entries[first[span]] - entries[second[span]], None)
+
+    def _limits_against(
+        self, others: np.ndarray, reference: int, signs: Sequence[int], level: float
+    ) -> np.ndarray:
+        if self.losses.binary:
+            points, width = self._counted_gaps(others, reference, signs), len(BINARY_GAPS)
+        else:
+            points, width = self._listed_gaps(others, reference, signs), self.losses.n
+        shape = (len(signs) * len(others), width)
         return gaffke_limits(points, shape, self.sizes, level, self.losses.workers)
 
     def gap_error(self, first: int, second: int) -> float:

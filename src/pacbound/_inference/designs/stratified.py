@@ -1,14 +1,10 @@
-"""A weighted mean of fixed strata. docs/strata.md has the four bounds and their proofs.
-
-Upper limits on a weighted mean of strata, by betting in rounds.
-"""
+"""A weighted mean of fixed strata. docs/strata.md has the four bounds and their proofs."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
@@ -18,7 +14,7 @@ from pacbound._base.rounding import MEAN_OF_TERMS, SHORT_SUM, up, up_to_one
 from pacbound._base.threads import map_tiles, spans
 from pacbound._inference.data.groups import Strata, totals_by_code
 from pacbound._inference.data.losses import LocalLosses, RealLosses
-from pacbound._inference.designs.design import Design
+from pacbound._inference.designs.design import Design, ordered_pairs
 from pacbound._inference.designs.rows import Rows
 from pacbound.kernels._layout import padded_columns
 
@@ -95,7 +91,7 @@ class Stratified(Design):
         return np.minimum(limit * (1 + SAME_SHARE) + SAME_SHARE, 1)
 
     def limits(self, columns: np.ndarray, sign: int, level: float) -> np.ndarray:
-        def mirrored(losses: Any, top: float = 1) -> Any:
+        def mirrored(losses: np.ndarray, top: float = 1) -> np.ndarray:
             return losses if sign > 0 else top - losses
 
         if self.form == "binomial":
@@ -115,8 +111,10 @@ class Stratified(Design):
 
         return self._upper(values, (1 + self.risks[first] - self.risks[second]) / 2, level, target)
 
-    def gap_limits(self, first: np.ndarray, second: np.ndarray, level: float) -> np.ndarray:
-        halved = self._halved_gap_limits(first, second, level, None)
+    def _limits_against(
+        self, others: np.ndarray, reference: int, signs: Sequence[int], level: float
+    ) -> np.ndarray:
+        halved = self._halved_gap_limits(*ordered_pairs(others, reference, signs), level, None)
         return np.minimum(2 * halved - 1 + SHORT_SUM, 1)
 
     def beats(self, winners: np.ndarray, losers: np.ndarray, level: float) -> np.ndarray:
@@ -164,7 +162,7 @@ def stratified(
 
 
 def rounds_limits(
-    values: Callable[[slice], np.ndarray],
+    values: Values,
     count: int,
     dealt: np.ndarray,
     weights: np.ndarray,
