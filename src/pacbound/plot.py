@@ -153,7 +153,7 @@ def temperature(
     delta: float = 0.05,
     prior: ArrayLike | None = None,
     scores: bool | None = None,
-    loss_range: tuple[float, float] = (0, 1),
+    loss_range: tuple[float, float] | None = None,
     positive: object = None,
     ax: Any = None,
 ) -> Any:
@@ -178,8 +178,9 @@ def temperature(
     scores : bool, optional
         Whether higher values are better. An array is losses unless this says otherwise. A `Sample`
         needs it if its source stated no direction.
-    loss_range : (float, float), default (0, 1)
-        The least and the greatest value possible, known in advance.
+    loss_range : (float, float), optional
+        The least and the greatest value possible, known in advance. By default it is the range that
+        the input carries, or else (0, 1).
     positive : object, optional
         The label that counts as 1, where binary labels are not 0/1 or booleans.
     ax : matplotlib.axes.Axes, optional

@@ -72,7 +72,7 @@ def rank(
     strata: ArrayLike | None = None,
     stratum_weights: Any = "equal",
     scores: bool | None = None,
-    loss_range: tuple[float, float] = (0, 1),
+    loss_range: tuple[float, float] | None = None,
     rng: Seed = None,
     workers: int | None = None,
 ) -> Ranking:
@@ -111,8 +111,9 @@ def rank(
     scores : bool, optional
         Whether higher values are better. An array is losses unless this says otherwise. A `Sample`
         needs it if its source stated no direction.
-    loss_range : (float, float), default (0, 1)
-        The least and the greatest value possible, known in advance.
+    loss_range : (float, float), optional
+        The least and the greatest value possible, known in advance. By default it is the range that
+        the input carries, or else (0, 1).
     rng : int or numpy.random.Generator, optional
         Seeds the one shuffle that strata and some metrics need, as in `certify`; see docs/seeds.md.
     workers : int, optional

@@ -281,7 +281,7 @@ def certify_threshold(
     level: float,
     delta: float = 0.05,
     positive: object = None,
-    loss_range: tuple[float, float] = (0, 1),
+    loss_range: tuple[float, float] | None = None,
 ) -> Threshold:
     r"""Find where to cut a scorer so that its precision or an error rate is guaranteed.
 
@@ -312,8 +312,9 @@ def certify_threshold(
         The probability that the true rate misses the target.
     positive : object, optional
         The label in `y` that counts as positive. All others count as negative.
-    loss_range : (float, float), default (0, 1)
-        For ``"risk"``, the least and the greatest loss possible, known in advance.
+    loss_range : (float, float), optional
+        For ``"risk"``, the least and the greatest loss possible, known in advance. By default it
+        is the range that `y` carries, or else (0, 1).
 
     Returns
     -------
