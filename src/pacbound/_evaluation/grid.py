@@ -17,7 +17,7 @@ from pacbound._base.memory import reserve
 from pacbound._base.reports import listing
 from pacbound._evaluation.limits import check_cells
 from pacbound._evaluation.options import GAP_CHOICES, Options, position
-from pacbound._evaluation.tables.cells import Words
+from pacbound._evaluation.tables.cells import Factor
 from pacbound._inference.accounting.units import Units
 from pacbound._inference.data.sample import NO_DIRECTION, Sample
 
@@ -34,12 +34,12 @@ class Results:
     """
 
     values: np.ndarray
-    examples: Words | None
+    examples: Factor | None
     place: Callable[[int, int], str]
-    models: Words | None = None
+    models: Factor | None = None
     names: list[Any] | None = None
-    groups: Words | None = None
-    strata: Words | None = None
+    groups: Factor | None = None
+    strata: Factor | None = None
     attempts: np.ndarray | None = None  # the order of repeats, where it is not that of the rows
     are_repeats_planned: bool = False  # the source shows that no result decided their numbers
     id_names: Sequence[Any] = ()  # the columns or fields that name the examples
@@ -49,15 +49,15 @@ class Results:
     assumptions: list[str] = field(default_factory=list)
 
 
-def _by_text(parts: list[Words]) -> Words:
+def _by_text(parts: list[Factor]) -> Factor:
     """The id 7 in one file is the id "7" in another."""
 
     def text(label: Any) -> Any:
         return tuple(map(str, label)) if isinstance(label, tuple) else str(label)
 
-    words = Words.joined(parts)
-    merged = words.renamed(list(map(text, words.labels)))
-    return merged if len(merged.labels) < len(words.labels) else words
+    joined = Factor.joined(parts)
+    merged = joined.renamed(list(map(text, joined.labels)))
+    return merged if len(merged.labels) < len(joined.labels) else joined
 
 
 def stacked(parts: list[Any]) -> Results:
@@ -75,7 +75,7 @@ def stacked(parts: list[Any]) -> Results:
         np.concatenate([part.values for part in parts]),
         _by_text([part.examples for part in parts]),
         place,
-        models=Words.joined([part.models for part in parts]),
+        models=Factor.joined([part.models for part in parts]),
         groups=parts[0].groups and _by_text([part.groups for part in parts]),
         strata=parts[0].strata and _by_text([part.strata for part in parts]),
         attempts=np.concatenate(attempts),
@@ -101,7 +101,7 @@ def _extremes(results: Results, options: Options) -> tuple[float, float]:
 
 
 def _of_examples(
-    results: Results, labels: Words | None, what: str, advice: str = ""
+    results: Results, labels: Factor | None, what: str, advice: str = ""
 ) -> list[Any] | None:
     """From a group or a stratum for each row, to one for each example."""
     examples = results.examples

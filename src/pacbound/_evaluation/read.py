@@ -18,7 +18,7 @@ from pacbound._evaluation.logs.results import log_results
 from pacbound._evaluation.logs.runs import Run
 from pacbound._evaluation.options import GAP_CHOICES, REPEAT_CHOICES, Options, several
 from pacbound._evaluation.tables import frames
-from pacbound._evaluation.tables.cells import Words
+from pacbound._evaluation.tables.cells import Factor
 from pacbound._evaluation.tables.doubts import refuse_summary_labels
 from pacbound._evaluation.tables.long import long_results
 from pacbound._evaluation.tables.wide import wide_results
@@ -78,7 +78,7 @@ def _results_by_path(paths: list[Path], options: Options) -> Results:
         for name, tables in sides.items():
             part: Any = long_results(tables, options)
             check_one_model(name, part.models.labels)
-            parts.append(replace(part, models=Words.repeating(name, len(part.values))))
+            parts.append(replace(part, models=Factor.repeating(name, len(part.values))))
         results = stacked(parts)
     results.notes += [note for _, notes in opened.values() for note in notes]
     return results

@@ -6,7 +6,7 @@ from typing import Any
 
 from pacbound._evaluation.logs.runs import Entry, Run, digest
 from pacbound._evaluation.options import Options
-from pacbound._evaluation.tables.cells import Words
+from pacbound._evaluation.tables.cells import Factor
 
 Key = tuple[str, ...]
 
@@ -69,7 +69,7 @@ def _first_keys(
     return {name: keys[entry.content] for name, (_, entry) in firsts.items()}
 
 
-def examples_of(runs: list[Run], tasks: dict[Run, str], options: Options) -> Words:
+def examples_of(runs: list[Run], tasks: dict[Run, str], options: Options) -> Factor:
     """The example of each entry, under the task and the id that it was first met with."""
     keys = _keys(runs)
     by_id = _first_keys(runs, tasks, keys, options)
@@ -80,12 +80,12 @@ def examples_of(runs: list[Run], tasks: dict[Run, str], options: Options) -> Wor
             name = tasks[run], str(entry.id)
             rows.append(keys[entry.content] if entry.content else by_id.get(name, name))
             labels.setdefault(rows[-1], (tasks[run], entry.id))
-    return Words(Words.of(rows).codes, list(labels.values()))
+    return Factor(Factor.of(rows).codes, list(labels.values()))
 
 
 def labels_of(
-    rows: list[tuple[Run, Entry]], examples: Words, option: str, options: Options
-) -> Words | None:
+    rows: list[tuple[Run, Entry]], examples: Factor, option: str, options: Options
+) -> Factor | None:
     """The "group" or the "stratum" of each entry, which a gap takes from its example."""
     codes, asked = examples.codes.tolist(), getattr(options, option)
     own = [_field(run, entry, asked or run.declared.get(option)) for run, entry in rows]
@@ -103,4 +103,4 @@ def labels_of(
             raise ValueError(f"{entry.place} is absent, so its {asked!r} is unknown; pass {advice}")
         else:  # no run holds the example, so it will be dropped or refused
             known[code] = next(iter(known.values()))
-    return Words.of([label or known[code] for label, code in zip(own, codes, strict=True)])
+    return Factor.of([label or known[code] for label, code in zip(own, codes, strict=True)])

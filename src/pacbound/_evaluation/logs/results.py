@@ -13,7 +13,7 @@ from pacbound._evaluation.logs import figures, models
 from pacbound._evaluation.logs import runs as _retries
 from pacbound._evaluation.logs.runs import Grade, Metric, Run, grouped
 from pacbound._evaluation.options import Options
-from pacbound._evaluation.tables.cells import Words
+from pacbound._evaluation.tables.cells import Factor
 from pacbound._evaluation.tables.roles import POOLED_TASKS
 
 REWORDED = "that the tasks which differ in an argument do not ask one question in other words"
@@ -76,14 +76,14 @@ def _note_coverage(results: Results, on_one_task: list[list[Run]]) -> None:
     results.assumptions = list(dict.fromkeys(results.assumptions))
 
 
-def _note_tasks(results: Results, examples: Words, tasks: Words, options: Options) -> None:
+def _note_tasks(results: Results, examples: Factor, tasks: Factor, options: Options) -> None:
     """`tasks` has the task of each row."""
     count = len(tasks.labels)
     tasks_of_each = np.bincount(np.unique(examples.codes * count + tasks.codes) // count)
     if shared := np.count_nonzero(tasks_of_each > 1):
         results.notes.append(f"{shared:,} example(s) are in several tasks, and count once each.")
     strata = results.strata
-    are_apart = strata and len(Words.zipped([strata, tasks]).labels) == len(strata.labels)
+    are_apart = strata and len(Factor.zipped([strata, tasks]).labels) == len(strata.labels)
     if tasks_of_each.min() < count and options.group != "task" and not are_apart:
         results.assumptions.append(POOLED_TASKS.format(count))
         apart = options.spell(stratum="task")
@@ -110,13 +110,13 @@ def _joined(names: dict[Run, str], tasks: dict[Run, str], options: Options) -> R
         of_models = grouped(runs, names.__getitem__)
         runs = [run for own in of_models for run in sorted(own, key=lambda run: run.started)]
     rows = [(run, entry) for run in runs for entry in run.entries]
-    row_tasks = Words.of([tasks[run] for run, _ in rows])
+    row_tasks = Factor.of([tasks[run] for run, _ in rows])
     examples = _examples.examples_of(runs, tasks, options)
     results = Results(
         np.array([[entry.value] for _, entry in rows]),
         examples,
         lambda row, _: f"the result in {rows[row][1].place}",
-        models=Words.of([names[run] for run, _ in rows]),
+        models=Factor.of([names[run] for run, _ in rows]),
         groups=_examples.labels_of(rows, examples, "group", options),
         id_names=options.example or [runs[0].id_field],
         notes=list(dict.fromkeys(note for run in runs for note in run.notes)),

@@ -111,7 +111,7 @@ def tidy(cell: str) -> str:
 
 
 def label_key(cell: str, decimal: str = "") -> str:
-    """One spelling for 1, 1.0, True and yes. Words such as NA are labels like any other."""
+    """One spelling for 1, 1.0, True and yes. Factor such as NA are labels like any other."""
     value = number(cell, decimal)
     if value is None or not abs(value) < 1e15:
         return tidy(cell)
@@ -119,14 +119,14 @@ def label_key(cell: str, decimal: str = "") -> str:
 
 
 @dataclass(frozen=True)
-class Words:
+class Factor:
     """A column as its distinct labels, in order of appearance, and each row's place among them."""
 
     codes: np.ndarray
     labels: list[Any]
 
     @classmethod
-    def of(cls, cells: Sequence[Any] | np.ndarray) -> Words:
+    def of(cls, cells: Sequence[Any] | np.ndarray) -> Factor:
         if isinstance(cells, np.ndarray):
             codes, labels = optional("pandas").factorize(cells, use_na_sentinel=False)
             return cls(codes, labels.tolist())
@@ -135,16 +135,16 @@ class Words:
         return cls(np.fromiter(map(places.__getitem__, cells), np.intp, len(cells)), list(places))
 
     @classmethod
-    def repeating(cls, label: Any, rows: int) -> Words:
+    def repeating(cls, label: Any, rows: int) -> Factor:
         return cls(np.zeros(rows, np.intp), [label])
 
     @classmethod
-    def counting(cls, rows: int) -> Words:
+    def counting(cls, rows: int) -> Factor:
         """Each row is its own label. A list of them would cost more than the table."""
         return cls(np.arange(rows), cast(list[int], range(rows)))
 
     @classmethod
-    def joined(cls, parts: Sequence[Words]) -> Words:
+    def joined(cls, parts: Sequence[Factor]) -> Factor:
         """One below the other."""
         if len(parts) == 1:
             return parts[0]
@@ -154,7 +154,7 @@ class Words:
         return cls(np.concatenate(codes), merged.labels)
 
     @classmethod
-    def zipped(cls, parts: Sequence[Words]) -> Words:
+    def zipped(cls, parts: Sequence[Factor]) -> Factor:
         """Side by side, with tuples for labels."""
         if len(parts) == 1:
             return parts[0]
@@ -163,20 +163,20 @@ class Words:
         columns = ([part.labels[code] for code in part.codes[firsts]] for part in parts)
         return cls(codes, list(zip(*columns, strict=True)))
 
-    def renamed(self, labels: Sequence[Any]) -> Words:
+    def renamed(self, labels: Sequence[Any]) -> Factor:
         """With new labels, of which some may be equal."""
         if labels == self.labels:
             return self
-        merged = Words.of(labels)
-        return Words(merged.codes[self.codes], merged.labels)
+        merged = Factor.of(labels)
+        return Factor(merged.codes[self.codes], merged.labels)
 
-    def tidied(self) -> Words:
+    def tidied(self) -> Factor:
         return self.renamed(list(map(tidy, self.labels)))
 
-    def head(self, rows: int) -> Words:
+    def head(self, rows: int) -> Factor:
         if rows == len(self.codes):
             return self
-        return Words(self.codes[:rows], self.labels[: self.codes[:rows].max() + 1])
+        return Factor(self.codes[:rows], self.labels[: self.codes[:rows].max() + 1])
 
     def __getitem__(self, row: int) -> Any:
         return self.labels[self.codes[row]]
@@ -197,17 +197,20 @@ class Words:
         return len(self.labels) == 1
 
 
-def joint_codes(parts: Sequence[Words]) -> np.ndarray:
+def joint_codes(parts: Sequence[Factor]) -> np.ndarray:
     """A number for each row, which two rows share if they agree in all the parts."""
     codes = parts[0].codes
     for part in parts[1:]:
         if codes.max() >= 1 << 31:  # so that the product fits
-            codes = Words.of(codes).codes
+            codes = Factor.of(codes).codes
         codes = codes * len(part.labels) + part.codes
     return codes
 
 
-def determines(keys: Sequence[Words], column: Words) -> bool:
+def determines(keys: Sequence[Factor], column: Factor) -> bool:
     """Whether all the rows that agree in their keys agree in the column."""
     sizes = (len(optional("pandas").unique(joint_codes(x))) for x in (keys, [*keys, column]))
     return len(set(sizes)) == 1
+
+
+Words = Factor

@@ -14,7 +14,7 @@ import numpy as np
 from pacbound._base.reports import listing
 from pacbound._evaluation.options import Options
 from pacbound._evaluation.tables import names
-from pacbound._evaluation.tables.cells import Words, determines, joint_codes
+from pacbound._evaluation.tables.cells import Factor, determines, joint_codes
 from pacbound._evaluation.tables.roles import Roles
 from pacbound._evaluation.tables.table import Table
 from pacbound._inference.data.sample import Sample
@@ -25,22 +25,22 @@ MOST_SUMMARIES = 3  # as in a sum, a mean and a standard deviation below a table
 MOST_DECIMALS = 10  # of a summary that was rounded
 
 
-def _pairs(parts: Sequence[Words]) -> tuple[float, int]:
+def _pairs(parts: Sequence[Factor]) -> tuple[float, int]:
     """How many pairs of rows agree in all the parts, and the most rows that do."""
     counts = np.unique(joint_codes(parts), return_counts=True)[1]
     return float(counts @ (counts - 1.0)) / 2, int(counts.max())
 
 
-def is_binary(column: Words) -> bool:
+def is_binary(column: Factor) -> bool:
     return set(column.labels) <= {0, 1}
 
 
-def has_repeats(keys: Sequence[Words]) -> bool:
+def has_repeats(keys: Sequence[Factor]) -> bool:
     codes = np.sort(joint_codes(keys))
     return bool(np.any(codes[1:] == codes[:-1]))
 
 
-def tells_apart(column: Words, keys: Sequence[Words], may_be_results: bool = False) -> bool:
+def tells_apart(column: Factor, keys: Sequence[Factor], may_be_results: bool = False) -> bool:
     """Whether a column of a few recurring values separates the rows that share their `keys`.
 
     It does if it makes them unique. It also does if they agree in it less often than any two rows
@@ -56,17 +56,17 @@ def tells_apart(column: Words, keys: Sequence[Words], may_be_results: bool = Fal
     return is_rare or (agreeing == 0 and not may_be_results)
 
 
-def _stacked_column(parts: list[Roles], name: Any) -> Words:
+def _stacked_column(parts: list[Roles], name: Any) -> Factor:
     """Blank in the tables that lack it."""
     columns = []
     for roles in parts:
         table, at = roles.table, roles.spare.get(name)
-        columns.append(Words.repeating("", table.n_rows) if at is None else table.levels(at))
-    return Words.joined(columns)
+        columns.append(Factor.repeating("", table.n_rows) if at is None else table.levels(at))
+    return Factor.joined(columns)
 
 
 def refuse_told_apart(
-    parts: list[Roles], keys: list[Words], results: Collection[Any], options: Options
+    parts: list[Roles], keys: list[Factor], results: Collection[Any], options: Options
 ) -> None:
     """Rows that share their `keys` are repeats only if no setting separates them.
 
@@ -120,7 +120,7 @@ def refuse_mixed_columns(table: Table, columns: list[int], options: Options) -> 
         )
 
 
-def refuse_setting(only_numbers: list[tuple[Roles, int, Words]], options: Options) -> None:
+def refuse_setting(only_numbers: list[tuple[Roles, int, Factor]], options: Options) -> None:
     """For each table's only column of numbers, with the model of each row.
 
     Unless its name says so, it is not taken for the results if it is constant for each model, or

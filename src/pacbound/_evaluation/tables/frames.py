@@ -14,7 +14,7 @@ from pacbound._base.extras import optional
 from pacbound._base.reports import listing
 from pacbound._evaluation.limits import check_cells
 from pacbound._evaluation.options import Options
-from pacbound._evaluation.tables.cells import Notation, Words
+from pacbound._evaluation.tables.cells import Factor, Notation
 from pacbound._evaluation.tables.table import Column, Table
 
 NUMBER_KINDS = "biuf"
@@ -46,7 +46,7 @@ def _series_cells(column: Any, notation: Notation) -> Column:
     codes, labels = column.factorize(use_na_sentinel=False)
     cells = zip(labels, labels.isna(), strict=True)
     spelled = ["" if is_blank else notation.spell(label) for label, is_blank in cells]
-    return Words(codes, []).renamed(spelled).tidied()
+    return Factor(codes, []).renamed(spelled).tidied()
 
 
 def arrow_stream(content: bytes | memoryview) -> Any:
@@ -57,13 +57,13 @@ def arrow_stream(content: bytes | memoryview) -> Any:
     return optional("pyarrow").BufferReader(stream.getvalue())
 
 
-def arrow_words(column: Any) -> Words:
+def arrow_factor(column: Any) -> Factor:
     """Of a column of strings."""
     if column.null_count or column.nbytes > LONGEST_STRINGS:
         column = column.cast("large_string").fill_null("")
     encoded = column.dictionary_encode().combine_chunks()
     codes = encoded.indices.to_numpy().astype(np.intp)
-    return Words(codes, encoded.dictionary.to_pylist()).tidied()
+    return Factor(codes, encoded.dictionary.to_pylist()).tidied()
 
 
 def arrow_cells(column: Any, notation: Notation) -> Column:
@@ -71,9 +71,9 @@ def arrow_cells(column: Any, notation: Notation) -> Column:
     if types.is_floating(column.type) or (types.is_boolean(column.type) and not column.null_count):
         return column.to_numpy()
     if types.is_string(column.type):
-        return arrow_words(column)
+        return arrow_factor(column)
     if types.is_nested(column.type):
-        return Words.of(list(map(notation.spell, column.to_pylist())))
+        return Factor.of(list(map(notation.spell, column.to_pylist())))
     return _series_cells(column.to_pandas(), notation)
 
 

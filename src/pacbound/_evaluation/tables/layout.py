@@ -12,7 +12,7 @@ from pacbound._evaluation.options import Options
 from pacbound._evaluation.tables.cells import (
     VERDICT_PAIRS,
     VERDICTS,
-    Words,
+    Factor,
     decimal_mark,
     is_number,
     tidy,
@@ -188,7 +188,7 @@ class Layout:
                 kept.append(cells)
                 lines.append(line)
 
-        def fetch(j: int) -> Words:
-            return Words.of([cells[self.margin + j] for cells in kept]).tidied()
+        def fetch(j: int) -> Factor:
+            return Factor.of([cells[self.margin + j] for cells in kept]).tidied()
 
         return self.table(len(kept), fetch, line=lines.__getitem__, empty_rows=empty)

@@ -9,7 +9,7 @@ from pacbound._base.reports import listing
 from pacbound._evaluation.grid import Results, stacked
 from pacbound._evaluation.options import Options
 from pacbound._evaluation.tables import doubts
-from pacbound._evaluation.tables.cells import Words, determines
+from pacbound._evaluation.tables.cells import Factor, determines
 from pacbound._evaluation.tables.names import MODEL, RESULT
 from pacbound._evaluation.tables.roles import Roles
 from pacbound._evaluation.tables.table import Table
@@ -69,13 +69,13 @@ class _Part:
             f"{options.name('false_values')}"
         )
 
-    def models(self, name: str) -> Words:
+    def models(self, name: str) -> Factor:
         """The first column gives the name, and any others its settings."""
         if not self.roles.models:
-            return Words.repeating(name, self.table.n_rows)
+            return Factor.repeating(name, self.table.n_rows)
         models = self.table.filled_keys(self.roles.models[0], as_spelled=True)
         for j in self.roles.models[1:]:
-            both = Words.zipped([models, self.table.spelled(j)])
+            both = Factor.zipped([models, self.table.spelled(j)])
             models = both.renamed([f"{a} ({self.table.name(j)}={b})" for a, b in both.labels])
         return models
 
@@ -93,12 +93,12 @@ class _Part:
         return results
 
 
-def _assumed_of_files(parts: list[_Part], keys: list[Words]) -> list[str]:
+def _assumed_of_files(parts: list[_Part], keys: list[Factor]) -> list[str]:
     """Unless a column says that it names the models, the files' names might."""
     first = parts[0]
     if len(parts) == 1 or first.table.named(MODEL, first.roles.models):
         return []
-    files = Words.joined([Words.repeating(part.file_name, part.table.n_rows) for part in parts])
+    files = Factor.joined([Factor.repeating(part.file_name, part.table.n_rows) for part in parts])
     return [] if determines(keys, files) else [FILES_ARE_REPEATS]
 
 
@@ -121,7 +121,7 @@ def _one_column_each(parts: list[_Part], options: Options) -> Results:
     if not options.value:
         doubts.refuse_setting([(p.roles, p.columns[0], p.models("")) for p in parts], options)
     results = stacked([part.results(part.columns[0], part.file_name) for part in parts])
-    keys = [words for words in (results.models, results.examples) if words]
+    keys = [key for key in (results.models, results.examples) if key]
     if doubts.has_repeats(keys):
         names = {part.table.handle(part.columns[0]) for part in parts}
         doubts.refuse_told_apart([part.roles for part in parts], keys, names, options)

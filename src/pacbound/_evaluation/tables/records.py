@@ -12,7 +12,7 @@ from pacbound._base.extras import optional
 from pacbound._base.reports import progress
 from pacbound._evaluation.limits import SPARSEST, json_lines
 from pacbound._evaluation.options import Options
-from pacbound._evaluation.tables.cells import Words, tidy
+from pacbound._evaluation.tables.cells import Factor, tidy
 from pacbound._evaluation.tables.frames import arrow_cells, arrow_stream
 from pacbound._evaluation.tables.table import Table
 
@@ -40,8 +40,10 @@ def records_table(
             by_key[key][row] = value
     columns, names, notation = list(by_key.values()), list(map(tidy, by_key)), options.notation
 
-    def fetch(j: int) -> Words:
-        return Words.of([notation.spell(columns[j].get(row)) for row in range(len(lines))]).tidied()
+    def fetch(j: int) -> Factor:
+        return Factor.of(
+            [notation.spell(columns[j].get(row)) for row in range(len(lines))]
+        ).tidied()
 
     table = Table(str(path), names, len(names), len(lines), fetch, (), notation, lines.__getitem__)
     table.rare = {j for j, column in enumerate(columns) if SPARSEST * len(column) < len(lines)}

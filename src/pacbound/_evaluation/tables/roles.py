@@ -12,7 +12,7 @@ import numpy as np
 
 from pacbound._evaluation.options import Options
 from pacbound._evaluation.tables import names
-from pacbound._evaluation.tables.cells import Words, determines
+from pacbound._evaluation.tables.cells import Factor, determines
 from pacbound._evaluation.tables.names import ID_NAME, MODEL, PROMPT, ROW_COUNTER, SCOPE, SURE_ID
 from pacbound._evaluation.tables.table import Table
 
@@ -94,9 +94,9 @@ class Roles:
         table = self.table
         for j in self.counters:
             if not names.SEED.fullmatch(table.name(j)):
-                words = table.keys(j)
-                numbers = [float(re.findall(r"\d+", f"0 {label}")[-1]) for label in words.labels]
-                return np.array(numbers)[words.codes]
+                factor = table.keys(j)
+                numbers = [float(re.findall(r"\d+", f"0 {label}")[-1]) for label in factor.labels]
+                return np.array(numbers)[factor.codes]
         return None
 
     def _is_id(self, column: int, may_count: bool) -> bool:
@@ -138,10 +138,10 @@ class Roles:
             raise ValueError(f"{table.source} has no columns of data; see {see}")
 
     def describe_repeat(self, column: int) -> str:
-        table, words = self.table, self.table.keys(column)
-        again = int(np.argmax(words.codes != np.arange(table.n_rows)))
-        first = int(words.codes[again])
-        shown = words[first][:60] if isinstance(words[first], str) else words[first]
+        table, factor = self.table, self.table.keys(column)
+        again = int(np.argmax(factor.codes != np.arange(table.n_rows)))
+        first = int(factor.codes[again])
+        shown = factor[first][:60] if isinstance(factor[first], str) else factor[first]
         rows = f"rows {table.line(first)} and {table.line(again)}"
         return f"{rows} repeat {shown!r} in {table.title(column)}"
 
@@ -168,8 +168,8 @@ class Roles:
             f"{self._options.spell(example=table.handle((sure or ids)[0]))}"
         )
 
-    def examples(self, keys: list[int]) -> Words:
-        return Words.zipped(list(map(self.table.filled_keys, keys)))
+    def examples(self, keys: list[int]) -> Factor:
+        return Factor.zipped(list(map(self.table.filled_keys, keys)))
 
     def names_examples(self, column: int, n_examples: int) -> bool:
         """Whether it holds ids or prompts: surely by its name, or by its many values."""
@@ -183,23 +183,23 @@ class Roles:
             return False
         return math.sqrt(n_examples) < len(table.keys(column).labels) <= n_examples / 2
 
-    def _is_shared(self, column: int, examples: Words) -> bool:
+    def _is_shared(self, column: int, examples: Factor) -> bool:
         """Whether some of a model's examples, and not all, have one value of the column."""
-        table, words = self.table, self.table.keys(column)
-        if not words.repeats or words.is_constant:
+        table, factor = self.table, self.table.keys(column)
+        if not factor.repeats or factor.is_constant:
             return False
         # Each blank cell gets a code of its own, as it says nothing.
-        codes = np.where(words.is_blank, -1 - examples.codes, words.codes)
-        cells, models = Words.of(codes), list(map(table.keys, self.models))
-        if models and determines(models, words):
+        codes = np.where(factor.is_blank, -1 - examples.codes, factor.codes)
+        cells, models = Factor.of(codes), list(map(table.keys, self.models))
+        if models and determines(models, factor):
             return False
         clusters = table.keys(self.group[0]) if self.group else examples
         return not determines([*models, cells], clusters)
 
-    def refuse_shared(self, examples: Words | None) -> None:
+    def refuse_shared(self, examples: Factor | None) -> None:
         """Rows that share an id or a prompt are different examples only if the caller says so."""
         table, options = self.table, self._options
-        examples = examples or Words.counting(table.n_rows)
+        examples = examples or Factor.counting(table.n_rows)
         results = {*self.data} & {*table.numeric}
         for name, j in self.spare.items():
             if j in results:
@@ -212,10 +212,10 @@ class Roles:
                     f"{options.ignoring(name)} if they are independent all the same"
                 )
 
-    def assumptions(self, examples: Words | None) -> list[str]:
+    def assumptions(self, examples: Factor | None) -> list[str]:
         """For ids that repeat and are ignored, and for tasks whose examples are pooled."""
         table, found = self.table, []
-        examples = examples or Words.counting(table.n_rows)
+        examples = examples or Factor.counting(table.n_rows)
         scopes = table.named(SCOPE, [*self._chosen, *self._ignored, *self.free])
         for j in self._ignored:
             name = table.name(j)

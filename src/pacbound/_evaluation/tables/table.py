@@ -15,7 +15,7 @@ import numpy as np
 from pacbound._base.memory import reserve
 from pacbound._base.threads import map_tiles, spans
 from pacbound._evaluation.options import Options, position, several
-from pacbound._evaluation.tables.cells import DECIMALS_OR_THOUSANDS, Notation, Words
+from pacbound._evaluation.tables.cells import DECIMALS_OR_THOUSANDS, Factor, Notation
 
 UNSAVED_FORMULA = "a formula that was saved without its value"
 CELLS_AT_ONCE = 1 << 20  # for one thread
@@ -24,7 +24,7 @@ DATE = r"\d\d?\.\d\d?\.\d\d|\d{4}\.\d\d?\.\d"
 # Text that is meant as a number, and so gets an error where other text would be a label.
 DRESSED_NUMBER = re.compile(rf"(?!{DATE})[-+($€£ ]*\d[\d.,'\s]*[%$€£)]?|{UNSAVED_FORMULA}")
 
-Column = np.ndarray | Words  # numbers, or text
+Column = np.ndarray | Factor  # numbers, or text
 
 
 @dataclass
@@ -39,7 +39,7 @@ class Table:
     numeric: Collection[int]  # the columns that are known to hold numbers
     notation: Notation
     line: Callable[[int], int] = lambda row: row + 1  # a row's number in the file
-    as_written: Callable[[int], Words] | None = None  # the text behind a column of numbers
+    as_written: Callable[[int], Factor] | None = None  # the text behind a column of numbers
     index: Sequence[int] = ()  # the columns that were a DataFrame's index
     rare: Collection[int] = ()  # those that hardly any row has
     stored: float = math.inf  # how many cells the file holds, if it leaves some out
@@ -47,8 +47,8 @@ class Table:
     array: np.ndarray | None = None  # all the cells, if they are one matrix already
     notes: list[str] = field(default_factory=list)
     assumptions: list[str] = field(default_factory=list)
-    _texts: dict[int, Words] = field(default_factory=dict)
-    _keys: dict[int, Words] = field(default_factory=dict)
+    _texts: dict[int, Factor] = field(default_factory=dict)
+    _keys: dict[int, Factor] = field(default_factory=dict)
 
     @property
     def decimal(self) -> str:
@@ -91,20 +91,20 @@ class Table:
             self._texts[column] = cells.head(self.n_rows)
         return self._texts[column]
 
-    def spelled(self, column: int) -> Words:
+    def spelled(self, column: int) -> Factor:
         """The cells as they were written."""
-        if isinstance(cells := self._cells(column), Words):
+        if isinstance(cells := self._cells(column), Factor):
             return cells
         if self.as_written:
             return self.as_written(column).head(self.n_rows)
-        return Words.of(np.where(cells == cells, cells.astype(str), "").tolist())
+        return Factor.of(np.where(cells == cells, cells.astype(str), "").tolist())
 
     def column(self, column: int) -> np.ndarray:
         """NaN where a cell is blank, and infinite where it is text."""
         cells = self._cells(column)
         if self.notation.words and isinstance(cells, np.ndarray) and np.isinf(cells).any():
             cells = self.spelled(column)  # the caller may have named "inf"
-        if isinstance(cells, Words):
+        if isinstance(cells, Factor):
             cells = self.notation.values(cells.labels)[cells.codes]
         return self.notation.decoded(np.asarray(cells, float))
 
@@ -157,9 +157,9 @@ class Table:
 
     def sampled(self, column: int) -> list[str]:
         """A spread of a column's cells, unless its source holds them as numbers."""
-        if not isinstance(words := self._cells(column), Words):
+        if not isinstance(factor := self._cells(column), Factor):
             return []
-        return [words[row] for row in range(0, self.n_rows, max(self.n_rows // SAMPLED_ROWS, 1))]
+        return [factor[row] for row in range(0, self.n_rows, max(self.n_rows // SAMPLED_ROWS, 1))]
 
     def is_text(self, column: int) -> bool:
         """Mostly words, going by a spread of its rows."""
@@ -171,30 +171,30 @@ class Table:
         filled = [cell for cell in cells if values[cell] == values[cell]]
         return 2 * sum(cell in text for cell in filled) > len(filled)
 
-    def keys(self, column: int) -> Words:
+    def keys(self, column: int) -> Factor:
         """A column as ids: integers if all its cells are whole numbers, and otherwise text."""
         if column not in self._keys:
             self._keys[column] = self._as_integers(column) or self.spelled(column)
         return self._keys[column]
 
-    def levels(self, column: int) -> Words:
+    def levels(self, column: int) -> Factor:
         """As `keys`, where the spelling of a number does not matter, which saves reading it."""
-        if column not in self.numeric or isinstance(cells := self._cells(column), Words):
+        if column not in self.numeric or isinstance(cells := self._cells(column), Factor):
             return self.keys(column)
-        return self._as_integers(column) or Words.of(np.asarray(cells, float))
+        return self._as_integers(column) or Factor.of(np.asarray(cells, float))
 
-    def _as_integers(self, column: int) -> Words | None:
+    def _as_integers(self, column: int) -> Factor | None:
         if self.is_text(column):
             return None
-        if isinstance(values := self._cells(column), Words):  # without the caller's words
+        if isinstance(values := self._cells(column), Factor):  # without the caller's words
             values = Notation(self.decimal).values(values.labels)[values.codes]
         values = np.asarray(values, float)
         are_whole = np.all((np.abs(values) < 2**53) & (values == np.floor(values)))
-        return Words.of(values.astype(np.int64)) if are_whole else None
+        return Factor.of(values.astype(np.int64)) if are_whole else None
 
-    def filled_keys(self, column: int, as_spelled: bool = False) -> Words:
-        words = self.spelled(column) if as_spelled else self.keys(column)
-        if "" in words.labels:
-            place = self.place(int(words.is_blank.argmax()), column)
+    def filled_keys(self, column: int, as_spelled: bool = False) -> Factor:
+        factor = self.spelled(column) if as_spelled else self.keys(column)
+        if "" in factor.labels:
+            place = self.place(int(factor.is_blank.argmax()), column)
             raise ValueError(f"{place} is empty, and every row needs it")
-        return words
+        return factor

@@ -22,8 +22,8 @@ import numpy as np
 from pacbound._base.extras import optional
 from pacbound._base.reports import progress
 from pacbound._evaluation.options import Options
-from pacbound._evaluation.tables.cells import BLANKS, FRACTION, Words, is_number, number
-from pacbound._evaluation.tables.frames import arrow_cells, arrow_stream, arrow_words
+from pacbound._evaluation.tables.cells import BLANKS, FRACTION, Factor, is_number, number
+from pacbound._evaluation.tables.frames import arrow_cells, arrow_factor, arrow_stream
 from pacbound._evaluation.tables.layout import WIDEST, Layout, Row, head_of, usual_width
 from pacbound._evaluation.tables.table import Table
 
@@ -208,7 +208,7 @@ def _has_blank_row(table: Table) -> bool:
     are_blank = np.ones(table.n_rows, bool)
     for j in sorted(range(table.width), key=lambda j: j not in table.numeric):
         cells = table.fetch(j)
-        are_blank &= cells.is_blank if isinstance(cells, Words) else np.isnan(cells)
+        are_blank &= cells.is_blank if isinstance(cells, Factor) else np.isnan(cells)
         if not are_blank.any():
             return False
     return True
@@ -239,7 +239,7 @@ def _regular_table(text: Text, layout: Layout, options: Options) -> Table | None
         n_rows,
         lambda j: arrow_cells(columns[j], layout.notation),
         line=lambda row: lines()[row],
-        as_written=functools.cache(lambda j: arrow_words(as_text()[j])),
+        as_written=functools.cache(lambda j: arrow_factor(as_text()[j])),
         empty_rows=[n_rows] * len(text.content[text.end :].split()),
     )
     return None if _has_blank_row(table) else table

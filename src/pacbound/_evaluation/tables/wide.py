@@ -10,7 +10,7 @@ from pacbound._evaluation.grid import Results
 from pacbound._evaluation.limits import check_cells
 from pacbound._evaluation.options import Options
 from pacbound._evaluation.tables import doubts
-from pacbound._evaluation.tables.cells import Words
+from pacbound._evaluation.tables.cells import Factor
 from pacbound._evaluation.tables.names import MODEL, NUMBERED_THING, RESULT, SCOPE
 from pacbound._evaluation.tables.roles import Roles
 from pacbound._evaluation.tables.table import Table
@@ -129,14 +129,14 @@ def _transposed(roles: Roles, columns: list[int], values: np.ndarray, options: O
     doubts.refuse_summaries(table, naming, columns, values, options)
     return Results(
         values.T,
-        Words.of([table.names[j] for j in columns]) if table.names else None,
+        Factor.of([table.names[j] for j in columns]) if table.names else None,
         lambda at, row: table.place(row, columns[at]),
         names=table.spelled(naming[0]).tolist() if naming else None,
         notes=table.notes,
     )
 
 
-def _examples(roles: Roles, options: Options) -> Words | None:
+def _examples(roles: Roles, options: Options) -> Factor | None:
     """One row may lack its id. Several might be repeats, as under a spreadsheet's merged cell."""
     table, keys = roles.table, roles.key_columns()
     if not keys:
@@ -152,7 +152,7 @@ def _examples(roles: Roles, options: Options) -> Words | None:
 
 
 def results_in(
-    roles: Roles, columns: list[int], values: np.ndarray, examples: Words | None, **fields: Any
+    roles: Roles, columns: list[int], values: np.ndarray, examples: Factor | None, **fields: Any
 ) -> Results:
     """The `values` of some columns, with what the other columns say about each row."""
     table = roles.table
@@ -182,7 +182,7 @@ def wide_results(table: Table, options: Options) -> Results:
     _refuse_models_in_rows(roles, columns, options)
     doubts.refuse_summaries(table, keys, columns, values, options)
     if len(columns) == 1 and not options.value and len(roles.ids) > 1:
-        doubts.refuse_setting([(roles, columns[0], Words.repeating("", table.n_rows))], options)
+        doubts.refuse_setting([(roles, columns[0], Factor.repeating("", table.n_rows))], options)
     examples = _examples(roles, options)
     roles.refuse_shared(examples)
     doubts.refuse_mixed_columns(table, columns, options)

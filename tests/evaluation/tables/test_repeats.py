@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from reading.advice import follow
+from evaluation.tables.advice import follow
 
 import pacbound as pb
 

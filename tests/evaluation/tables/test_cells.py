@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
+from evaluation.tables.advice import follow
 from pyarrow import parquet
-from reading.advice import follow
 
 import pacbound as pb
 from pacbound._evaluation.tables import records

@@ -1,7 +1,7 @@
 """Writes the logs that test_real_logs.py reads, with the real tools. It needs no network.
 
     pip install inspect-ai lm-eval
-    python tests/evaluation/reading/tools/write_logs.py [SEED [ARCHIVE]]
+    python tests/evaluation/logs/tools/write_logs.py [SEED [ARCHIVE]]
 
 The test reads another archive if PACBOUND_TEST_LOGS names one.
 """

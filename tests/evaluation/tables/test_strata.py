@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 import pytest
-from reading.test_logs import lm_eval
+from evaluation.logs.test_logs import lm_eval
 
 import pacbound as pb
 

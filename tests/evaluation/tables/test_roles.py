@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from reading.advice import follow, offers
+from evaluation.tables.advice import follow, offers
 
 import pacbound as pb
 
