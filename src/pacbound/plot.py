@@ -10,14 +10,14 @@ from __future__ import annotations
 import math
 import textwrap
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from pacbound._base import checks
 from pacbound._base.extras import new_axes, optional
-from pacbound._base.naming import column_title
+from pacbound._base.naming import Names, column_title
 from pacbound._base.reports import printable, rounded_down, rounded_up
 from pacbound._evaluation.best_set import BestSet
 from pacbound._evaluation.difference import Difference
@@ -33,6 +33,10 @@ from pacbound._inference.select.chaining import ChainedChoice
 from pacbound._inference.select.select import Selection
 from pacbound._inference.transduce.transduce import Transduction
 from pacbound.bounds import seeger
+from pacbound.classes import HypothesisClass
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 __all__ = [
     "bounds",
@@ -51,13 +55,13 @@ __all__ = [
 BOUND, RISK, MUTED = "tab:blue", "tab:orange", "0.65"
 
 
-def _label_rows(ax: Any, labels: list[str]) -> None:
+def _label_rows(ax: Axes, labels: list[str]) -> None:
     shown = [printable(label)[:60] for label in labels]
     ax.set_yticks(range(len(labels)), shown, parse_math=False)  # names stay text, $ and all
     ax.set_ylim(len(labels) - 0.4, -0.6)
 
 
-def _draw_bounds(ax: Any, rows: Sequence[Certificate], labels: list[str]) -> None:
+def _draw_bounds(ax: Axes, rows: Sequence[Certificate], labels: list[str]) -> None:
     units, places = rows[0]._units, range(len(rows))
     observed = [units.directed(row.empirical_risk) for row in rows]
     limits = [units.directed(row.bound) for row in rows]
@@ -74,10 +78,10 @@ def _draw_bounds(ax: Any, rows: Sequence[Certificate], labels: list[str]) -> Non
     ax.legend(loc="upper left" if units.scores else "upper right", fontsize=8)
 
 
-def certificate(result: Certificate, *, ax: Any = None) -> Any:
+def certificate(result: Certificate, *, ax: Axes | None = None) -> Axes:
     """Draw one certificate's bound beside its empirical risk.
 
-    The title holds the certificate's statement, and what was chosen if that is one hypothesis.
+    The title holds the certificate's statement, and what was chosen if that is one model.
 
     Parameters
     ----------
@@ -111,7 +115,7 @@ def certificate(result: Certificate, *, ax: Any = None) -> Any:
     return ax
 
 
-def bounds(comparison: Comparison, *, ax: Any = None) -> Any:
+def bounds(comparison: Comparison, *, ax: Axes | None = None) -> Axes:
     """Draw the bounds of several methods, each beside its empirical risk.
 
     There is a row for each method. The title says whether the bounds share delta, and so hold
@@ -147,7 +151,7 @@ def bounds(comparison: Comparison, *, ax: Any = None) -> Any:
 
 
 def temperature(
-    losses: Any,
+    losses: ArrayLike | HypothesisClass,
     *,
     y: ArrayLike | None = None,
     delta: float = 0.05,
@@ -155,8 +159,8 @@ def temperature(
     scores: bool | None = None,
     loss_range: tuple[float, float] | None = None,
     positive: object = None,
-    ax: Any = None,
-) -> Any:
+    ax: Axes | None = None,
+) -> Axes:
     """Draw how the Gibbs posterior trades empirical risk against divergence from the prior.
 
     The Gibbs posterior weighs each hypothesis by its prior times ``exp(-beta * empirical_risk)``.
@@ -212,14 +216,15 @@ def temperature(
     """
     delta, units = checks.check_delta(delta), Units.of(loss_range, scores)
     hypotheses = Hypotheses.read(losses, units, y=y, positive=positive, prior=prior)
-    if obstacle := hypotheses.obstacle("seeger") or (
-        hypotheses.sample.is_list and "takes one class"
-    ):
+    if obstacle := hypotheses.obstacle("seeger"):
         raise ValueError(f"this figure {obstacle}")
+    if hypotheses.sample.is_list:
+        raise ValueError("this figure takes one class")
     family, units = hypotheses.families[0], hypotheses.sample.units
     beta = np.geomspace(0.5, 16 * family.n, 120)
     risk, kl = family.gibbs(beta)
-    best = (limit := seeger(risk, kl, family.n, delta)).argmin()
+    limit = seeger(risk, kl, family.n, delta)
+    best = limit.argmin()
     observed, limits = (units.directed(units.losses(x)) for x in (risk, limit))
     ax = new_axes(ax, 7, 4.2)
     lines = ax.plot(beta, limits, color=BOUND, label="Seeger's bound")
@@ -235,7 +240,7 @@ def temperature(
     return ax
 
 
-def leaderboard(result: BestSet, *, top: int = 40, ax: Any = None) -> Any:
+def leaderboard(result: BestSet, *, top: int = 40, ax: Axes | None = None) -> Axes:
     """Draw the models by empirical risk, and mark those that can still be the best.
 
     A cross marks a model that is ruled out. If the result has intervals, each model also gets a
@@ -267,11 +272,9 @@ def leaderboard(result: BestSet, *, top: int = 40, ax: Any = None) -> Any:
     """
     ranked, units = _best_first(result.empirical_risks, top), result._units
     ax = new_axes(ax, 9, 1.6 + 0.2 * len(ranked))
-    places, risks, kept = (
-        np.arange(len(ranked)),
-        result.empirical_risks[ranked],
-        np.isin(ranked, result.indices),
-    )
+    places = np.arange(len(ranked))
+    risks = result.empirical_risks[ranked]
+    kept = np.isin(ranked, result.indices)
     if result.lower is not None and result.upper is not None:
         ends = (risks[0] + result.lower[ranked], risks[0] + result.upper[ranked])
         ax.hlines(
@@ -301,11 +304,12 @@ def _best_first(risks: np.ndarray, top: int) -> np.ndarray:
 
 
 def _model_rows(
-    ax: Any, names: Any, columns: np.ndarray, values: list[str], is_count: bool = True
+    ax: Axes, names: Names, columns: np.ndarray, values: list[str], is_count: bool = True
 ) -> None:
     """Names on the left, and a value for each on the right."""
     _label_rows(ax, [column_title(names, j) for j in columns])
-    (right := ax.secondary_yaxis("right")).set_yticks(range(len(columns)), values)
+    right = ax.secondary_yaxis("right")
+    right.set_yticks(range(len(columns)), values)
     for side in (ax, right):
         side.tick_params(axis="y", labelsize=7, length=0)
     if is_count:
@@ -314,14 +318,14 @@ def _model_rows(
     ax.set_axisbelow(True)
 
 
-def _head(ax: Any, heading: str, delta: float, shown: int, total: int) -> None:
+def _title_and_legend(ax: Axes, heading: str, delta: float, shown: int, total: int) -> None:
     """A title, with the legend in a row below it."""
     some = f" (the first {shown} of {total:,})" if shown < total else ""
     ax.set_title(f"{heading} at delta = {delta:g}{some}", fontsize=10, pad=22)
     ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, fontsize=8, frameon=False)
 
 
-def _error_bars(result: Ranking, ends: np.ndarray, ranked: np.ndarray, ax: Any) -> None:
+def _error_bars(result: Ranking, ends: np.ndarray, ranked: np.ndarray, ax: Axes) -> None:
     places, means = np.arange(len(ranked)), result.means[ranked]
     best, worst = result.best_rank[ranked], result.worst_rank[ranked]
     reach = np.abs(ends[:, ranked] - means)
@@ -335,12 +339,12 @@ def _error_bars(result: Ranking, ends: np.ndarray, ranked: np.ndarray, ax: Any) 
     texts = [f"{a} to {b}" if a < b else str(a) for a, b in zip(best, worst, strict=True)]
     _model_rows(ax, result.names, ranked, texts, is_count=False)
     ax.set_xlabel(f"{result._units.measure}; on the right, the true rank")
-    _head(
+    _title_and_legend(
         ax, "Intervals and ranks that hold together", result.delta, len(ranked), len(result.means)
     )
 
 
-def ranks(result: Ranking, *, top: int = 40, ax: Any = None) -> Any:
+def ranks(result: Ranking, *, top: int = 40, ax: Axes | None = None) -> Axes:
     """Draw the interval for each model's true rank.
 
     A bar covers the ranks that the model can have, and is blue if it can be the best. A dot marks
@@ -373,7 +377,8 @@ def ranks(result: Ranking, *, top: int = 40, ax: Any = None) -> Any:
     Ranks that hold together at delta = 0.05 (the first 5 of 8)
     """
     ranked, units = _best_first(result.empirical_risks, top), result._units
-    ax, places = new_axes(ax, 9, 1.8 + 0.2 * len(ranked)), np.arange(len(ranked))
+    ax = new_axes(ax, 9, 1.8 + 0.2 * len(ranked))
+    places = np.arange(len(ranked))
     if result.lower is not None:
         _error_bars(result, np.array([result.lower, result.upper]), ranked, ax)
         return ax
@@ -385,11 +390,11 @@ def ranks(result: Ranking, *, top: int = 40, ax: Any = None) -> Any:
     ax.plot(places + 1, places, "o", color=RISK, markersize=4, label="rank in the sample")
     _model_rows(ax, result.names, ranked, units.column_texts(result.empirical_risks[ranked]))
     ax.set(xlabel=f"true rank; on the right, the empirical {units.measure}", xlim=(0.2, None))
-    _head(ax, "Ranks that hold together", result.delta, len(ranked), len(result.means))
+    _title_and_legend(ax, "Ranks that hold together", result.delta, len(ranked), len(result.means))
     return ax
 
 
-def race(result: Race, *, top: int = 40, ax: Any = None) -> Any:
+def race(result: Race, *, top: int = 40, ax: Axes | None = None) -> Axes:
     """Draw how many examples each model of a race has lasted.
 
     A bar is blue if its model is still active, and the model's mean on the examples that it saw
@@ -420,11 +425,13 @@ def race(result: Race, *, top: int = 40, ax: Any = None) -> Any:
     >>> print(pb.plot.race(race).get_title())
     2 remain, and 48% of the evaluations were saved, at delta = 0.05
     """
-    if (risks := result.empirical_risks) is None:
+    risks = result.empirical_risks
+    if risks is None:
         raise ValueError("the race has had no examples yet")
     seen, is_active = result.examples_seen, np.isin(np.arange(len(risks)), result.active)
     ranked = np.lexsort((risks, -seen, ~is_active))[: checks.check_count(top, "top")]
-    ax, places = new_axes(ax, 9, 1.8 + 0.2 * len(ranked)), np.arange(len(ranked))
+    ax = new_axes(ax, 9, 1.8 + 0.2 * len(ranked))
+    places = np.arange(len(ranked))
     for rows, colour, label in ((is_active, BOUND, "active"), (~is_active, MUTED, "dropped")):
         if rows[ranked].any():
             ax.barh(
@@ -435,11 +442,11 @@ def race(result: Race, *, top: int = 40, ax: Any = None) -> Any:
     ax.set_xlabel(f"examples evaluated; on the right, the empirical {units.measure} on those")
     saved = 1 - result.evaluations / (len(risks) * result.n_examples)
     heading = f"{is_active.sum():,} remain, and {saved:.0%} of the evaluations were saved,"
-    _head(ax, heading, result.delta, len(ranked), len(risks))
+    _title_and_legend(ax, heading, result.delta, len(ranked), len(risks))
     return ax
 
 
-def difference(result: Difference, *, ax: Any = None) -> Any:
+def difference(result: Difference, *, ax: Axes | None = None) -> Axes:
     """Draw the interval for one model's true mean minus another's.
 
     A dot marks the difference in the sample, and a line marks zero. An interval that misses the
@@ -465,7 +472,8 @@ def difference(result: Difference, *, ax: Any = None) -> Any:
     a - b
     [0.1123, 0.2919] at delta = 0.05
     """
-    ax, (a, b) = new_axes(ax, 7, 2.2), result.names or "ab"
+    ax = new_axes(ax, 7, 2.2)
+    a, b = result.names or "ab"
     ax.hlines(0, result.lower, result.upper, color=BOUND, linewidth=3)
     ax.plot(result.estimate, 0, "o", color=RISK)
     ax.axvline(0, color=MUTED, linewidth=0.8)
@@ -480,7 +488,7 @@ def difference(result: Difference, *, ax: Any = None) -> Any:
     return ax
 
 
-def threshold(result: Threshold, *, ax: Any = None) -> Any:
+def threshold(result: Threshold, *, ax: Axes | None = None) -> Axes:
     """Draw the controlled rate and its price at each threshold, and mark the one chosen.
 
     The price is the false-positive rate when the miss rate is controlled, the share flagged when
@@ -511,7 +519,8 @@ def threshold(result: Threshold, *, ax: Any = None) -> Any:
     false positive rate, on the sample
     """
     prices = {"miss_rate": "false_positive_rate", "risk": "flagged"}
-    ax, curves, control = new_axes(ax, 7, 4.2), result._curves, result.control
+    ax = new_axes(ax, 7, 4.2)
+    curves, control = result._curves, result.control
     for name, colour in ((control, BOUND), (prices.get(control, "recall"), RISK)):
         label = f"{name.replace('_', ' ')}, on the sample"
         ax.step(curves["threshold"], curves[name], where="post", color=colour, label=label)
@@ -527,7 +536,7 @@ def threshold(result: Threshold, *, ax: Any = None) -> Any:
     return ax
 
 
-def chaining(selection: Selection | ChainedChoice, *, ax: Any = None) -> Any:
+def chaining(selection: Selection | ChainedChoice, *, ax: Axes | None = None) -> Axes:
     """Draw a selection's bounds between every two candidates, before and after chaining.
 
     A cell bounds its column's true risk minus its row's, so a blue cell, which is negative, proves
@@ -581,7 +590,7 @@ def chaining(selection: Selection | ChainedChoice, *, ax: Any = None) -> Any:
     return ax
 
 
-def spectrum(counts: ArrayLike, *, ax: Any = None) -> Any:
+def spectrum(counts: ArrayLike, *, ax: Axes | None = None) -> Axes:
     """Draw how many members of a class make each number of errors.
 
     A second line counts those with at most so many, which is the size of the Rashomon set.
@@ -610,7 +619,8 @@ def spectrum(counts: ArrayLike, *, ax: Any = None) -> Any:
     checks.require(counts >= 0, counts, "counts", "be at least 0")
     checks.require(counts.any(), "none", "counts", "hold a member")
     present, totals = np.flatnonzero(counts), np.cumsum(counts)
-    errors, ax = np.arange(present[0], present[-1] + 1), new_axes(ax, 7, 4.2)
+    errors = np.arange(present[0], present[-1] + 1)
+    ax = new_axes(ax, 7, 4.2)
     ax.step(errors, totals[errors], where="post", color=RISK, label="with at most so many errors")
     ax.plot(present, counts[present], ".", color=BOUND, label="with exactly so many")
     ax.xaxis.set_major_locator(optional("matplotlib.ticker").MaxNLocator(integer=True))
@@ -621,7 +631,7 @@ def spectrum(counts: ArrayLike, *, ax: Any = None) -> Any:
     return ax
 
 
-def transduction(result: Transduction, *, ax: Any = None) -> Any:
+def transduction(result: Transduction, *, ax: Axes | None = None) -> Axes:
     """Draw a transduction's training error beside its bounds on the test error and the excess.
 
     The excess is the rule's test error minus the least in the class. With ``method="improvement"``,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numbers
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -27,6 +28,10 @@ from pacbound._inference.designs.design import Design, StrataTable, strata_lines
 from pacbound._inference.designs.rows import Rows
 
 MOST_SHOWN = 30
+
+
+def _names_at(names: list[Any] | None, columns: Iterable[int]) -> list[Any] | None:
+    return None if names is None else [names[column] for column in columns]
 
 
 def _interval_level(budget: Budget, m: int) -> float:
@@ -122,14 +127,15 @@ class BestSet(Guarantee):
     def __len__(self) -> int:
         return len(self.indices)
 
-    def _position(self, column: Any) -> int:
+    def _position(self, column: Hashable) -> int:
         if isinstance(column, numbers.Integral):
             return int(checks.as_indices([int(column)], "(j, k)", len(self.empirical_risks))[0])
-        if (count := (self.column_names or []).count(column)) != 1:
-            raise ValueError(f"{count or 'no'} columns are named {column!r}")
-        return (self.column_names or []).index(column)
+        names = self.column_names or []
+        if names.count(column) != 1:
+            raise ValueError(f"{names.count(column) or 'no'} columns are named {column!r}")
+        return names.index(column)
 
-    def difference(self, j: Any, k: Any) -> Difference:
+    def difference(self, j: Hashable, k: Hashable) -> Difference:
         """Give an interval for the true mean of one model minus that of another.
 
         It needs ``intervals=True`` in `best_set`. All the intervals then hold together, so the
@@ -158,15 +164,18 @@ class BestSet(Guarantee):
         units, risks = self._units, self.empirical_risks[pair]
         lower, upper = units.directed_interval(float(least), float(most))
         among = f"Among those intervals, {on_interval(units, lower, upper)}."
+        strata = self.strata
+        if strata is not None:
+            strata = replace(strata, means=strata.means[:, pair])
         return Difference(
             estimate=units.directed_gap(float(risks[0] - risks[1])),
             lower=lower,
             upper=upper,
             better=proved_better(least, most),
-            names=self.column_names and [self.column_names[column] for column in pair],
+            names=_names_at(self.column_names, pair),
             means=units.directed(risks),
             n_examples=self._n_examples,
-            strata=self.strata and replace(self.strata, means=self.strata.means[:, pair]),
+            strata=strata,
             seed=self.seed,
             delta=self.delta,
             budget=self.budget,
@@ -197,7 +206,7 @@ class BestSet(Guarantee):
 
 
 def best_set(
-    losses: Any,
+    losses: ArrayLike,
     *,
     delta: float = 0.05,
     intervals: bool = False,
@@ -321,7 +330,7 @@ def best_set(
     return BestSet(
         **claim.that(budget, holds),
         indices=kept,
-        names=names and [names[j] for j in kept],
+        names=_names_at(names, kept),
         leader=leader,
         regret_bound=regret,
         empirical_risks=risks,

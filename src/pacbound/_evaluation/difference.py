@@ -6,7 +6,7 @@ import bisect
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -23,6 +23,9 @@ from pacbound._inference.data.groups import StrataOptions
 from pacbound._inference.data.loss_sample import read_pair
 from pacbound._inference.designs.choice import design_of
 from pacbound._inference.designs.design import StrataTable, strata_lines
+
+Side = Literal["a", "b"]
+Verdict = Literal["pass", "fail", "undecided"]
 
 CONCLUSIONS = {"pass": "no worse than a by more than", "fail": "worse than a by more than"}
 USUAL_POWER = 0.8
@@ -85,14 +88,14 @@ class Difference(Guarantee):
     estimate: float
     lower: float
     upper: float
-    better: str | None
+    better: Side | None
     names: list[Any] | None
     delta: float
     statement: str
     reading: str
     assumptions: tuple[str, ...]
     margin: float | None = None
-    verdict: str | None = None
+    verdict: Verdict | None = None
     examples_needed: int | None = None
     means: np.ndarray | None = None
     n_examples: int | None = None
@@ -125,7 +128,7 @@ class Difference(Guarantee):
         return report(f"Read {self.reading}.", rows, *by_stratum, self.statement)
 
 
-def proved_better(lower: float, upper: float) -> str | None:
+def proved_better(lower: float, upper: float) -> Side | None:
     """From an interval for a's risk minus b's."""
     if upper < 0:
         return "a"
@@ -139,14 +142,14 @@ def on_interval(units: Units, lower: float, upper: float) -> str:
     return f"a's true {units.measure} minus b's is {limits}"
 
 
-def _verdict(lower: float, upper: float, margin: float) -> str:
+def _verdict(lower: float, upper: float, margin: float) -> Verdict:
     """From limits on a's risk minus b's."""
     if lower >= -margin:
         return "pass"
     return "fail" if upper < -margin else "undecided"
 
 
-def _checked_margin(margin: Any) -> float:
+def _checked_margin(margin: float) -> float:
     number = checks.check_number(margin, "margin")
     checks.require(0 <= number < math.inf, number, "margin", "be finite and at least 0")
     return number
@@ -155,6 +158,19 @@ def _checked_margin(margin: Any) -> float:
 def _rounded_size(examples: float) -> int | None:
     """Up, to the two digits that such an estimate deserves."""
     return int(float(rounded_up(math.ceil(examples), 2))) if examples < math.inf else None
+
+
+def _growth_to_settle(distance: float, width: float, error: float, level: float) -> float:
+    """The factor by which a sample must grow, for a limit to pass a line with the usual power.
+
+    The estimate is `distance` from the line and `width` from the limit. The part of the width that
+    the standard `error` explains shrinks with the root of the factor, and the rest with the factor.
+    """
+    if not distance:
+        return math.inf
+    normal = min(-special.ndtri(level) * error, width)
+    slow, fast = max(normal + special.ndtri(USUAL_POWER) * error, 0), width - normal
+    return float((slow + math.sqrt(slow**2 + 4 * distance * fast)) / (2 * distance)) ** 2
 
 
 def difference(
@@ -248,8 +264,8 @@ def difference(
     """
     budget = Budget(delta)
     margin = None if margin is None else _checked_margin(margin)
-    options = groups, largest_group, StrataOptions(strata, stratum_weights)
-    pair = read_pair(a, b, Units.of(loss_range, scores), *options)
+    by_stratum = StrataOptions(strata, stratum_weights)
+    pair = read_pair(a, b, Units.of(loss_range, scores), groups, largest_group, by_stratum)
     pair.warn_of_few_clusters()
     units = pair.units
     design = design_of(pair, rng, budget, compares=True, is_pair=True)
@@ -269,7 +285,7 @@ def difference(
         if verdict == "undecided":
             width = gap - least if gap > -margin else most - gap
             error = units.gap(design.gap_error(0, 1))
-            growth = growth_to_settle(abs(gap + margin), width, error, level)
+            growth = _growth_to_settle(abs(gap + margin), width, error, level)
             needed = _rounded_size(growth * pair.n_examples)
         least, most = min(least, 0.0 - margin), max(most, 0.0 - margin)
 
@@ -295,20 +311,7 @@ def difference(
     )
 
 
-def growth_to_settle(distance: float, width: float, error: float, level: float) -> float:
-    """The factor by which a sample must grow, for a limit to pass a line with the usual power.
-
-    The estimate is `distance` from the line and `width` from the limit. The part of the width that
-    the standard `error` explains shrinks with the root of the factor, and the rest with the factor.
-    """
-    if not distance:
-        return math.inf
-    normal = min(-special.ndtri(level) * error, width)
-    slow, fast = max(normal + special.ndtri(USUAL_POWER) * error, 0), width - normal
-    return float((slow + math.sqrt(slow**2 + 4 * distance * fast)) / (2 * distance)) ** 2
-
-
-def _least(is_enough: Callable[[int], bool], start: int) -> int:
+def _least_enough(is_enough: Callable[[int], bool], start: int) -> int:
     """A number from `start` on that is enough, where one fewer is not."""
     high = max(start, 1)
     while not is_enough(high):
@@ -326,9 +329,9 @@ def _for_a_bound(bound: float, risk: float, level: float, power: float) -> int:
     """The power peaks at each size that first allows one more error, so only those are tried."""
 
     def size_allowing(errors: int) -> int:
-        return _least(lambda n: _at_most(errors, n, bound) <= level, errors + 1)
+        return _least_enough(lambda n: _at_most(errors, n, bound) <= level, errors + 1)
 
-    return size_allowing(_least(lambda k: _at_most(k, size_allowing(k), risk) >= power, 0))
+    return size_allowing(_least_enough(lambda k: _at_most(k, size_allowing(k), risk) >= power, 0))
 
 
 def _sign_test_power(n: int, gap: float, disagreement: float, level: float) -> float:
@@ -400,21 +403,21 @@ def examples_needed(
     >>> pb.examples_needed(bound=0.05, risk=0.03, models=20)
     1336
     """
-    models, delta = checks.check_count(models, "models"), checks.check_delta(delta)
+    models = checks.check_count(models, "models")
+    delta = checks.check_delta(delta)
     power = checks.check_number(power, "power")
     checks.require(0 < power < 1, power, "power", "lie strictly between 0 and 1")
     given = [value is not None for value in (gap, disagreement, bound, risk)]
     if given == [False, False, True, True]:
-        ceiling, expected = checks.check_number(bound, "bound"), checks.check_number(risk, "risk")
+        ceiling = checks.check_number(bound, "bound")
+        expected = checks.check_number(risk, "risk")
         checks.require(0 < ceiling < 1, ceiling, "bound", "lie strictly between 0 and 1")
         checks.require(0 <= expected < ceiling, expected, "risk", "be at least 0 and below bound")
         return _for_a_bound(ceiling, expected, delta / models, power)
     if given != [True, True, False, False]:
         raise TypeError("give either gap= and disagreement=, or bound= and risk=")
-    lead, rate = (
-        checks.check_positive(gap, "gap"),
-        checks.check_number(disagreement, "disagreement"),
-    )
+    lead = checks.check_positive(gap, "gap")
+    rate = checks.check_number(disagreement, "disagreement")
     checks.require(lead <= rate <= 1, rate, "disagreement", "lie between gap and 1")
     level = delta / max(models * (models - 1), 2)
-    return _least(lambda n: _sign_test_power(n, lead, rate, level) >= power, 1)
+    return _least_enough(lambda n: _sign_test_power(n, lead, rate, level) >= power, 1)

@@ -1,12 +1,12 @@
 """`metric`: from predictions and labels to a sample of a metric that need not be a mean.
 
-Predictions and labels from which `metric` would compute a number, but not the one meant.
+It first refuses input from which it would compute a number, but not the one meant.
 """
 
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,9 +15,103 @@ from pacbound._base import checks, labelling, naming
 from pacbound._base.reports import listing
 from pacbound._inference.data.sample import TITLES, Metric, Sample
 
+MetricName = Literal["precision", "recall", "f1", "balanced_accuracy", "roc_auc"]
+
 SHARE_FOR_ROUNDING = 0.02  # probabilities that were saved with two decimals miss a sum of 1 by less
 FEWEST_ROWS = 10  # in fewer, two models' outputs may complement each other by chance
 FIRST_ROWS = 100  # nearly always enough to show that they do not
+
+
+def _sum_to(columns: np.ndarray, total: int) -> bool:
+    """Whether every row has this sum, up to errors far below the spread of a column."""
+    head = columns[:FIRST_ROWS].astype(np.float64)
+    scale = max(total, np.abs(head).max())
+    if not np.abs(head.sum(axis=1) - total).max() <= SHARE_FOR_ROUNDING * scale:
+        return False
+    floats = columns.astype(np.float64, copy=False)
+    error = np.abs(floats.sum(axis=1) - total).max()
+    return bool(error < SHARE_FOR_ROUNDING * np.ptp(floats, axis=0).max())
+
+
+def _are_complementary(outputs: np.ndarray) -> bool:
+    """Probabilities, as shares, percentages or logarithms; or a margin beside its negative."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        if _sum_to(outputs, 1) or _sum_to(outputs, 100):
+            return bool(outputs.min() >= 0)
+        if outputs.shape[1] == 2 and _sum_to(outputs, 0):
+            return True
+        may_be_logarithms = outputs.dtype.kind == "f" and outputs[0].max() <= 0
+        return bool(may_be_logarithms and _sum_to(np.exp(outputs), 1))
+
+
+def _refuse_columns_of_labels(outputs: np.ndarray) -> None:
+    """One model's columns for the labels would pass for a model and its opposite."""
+    rows, columns = outputs.shape
+    if columns < 2 or rows < FEWEST_ROWS or outputs.dtype.kind not in "biuf":
+        return
+    if _are_complementary(outputs):
+        raise ValueError(
+            f"the {columns} columns of predictions complement each other in every row, as one "
+            "model's columns for the labels do, but each column is taken for a model. Pass only "
+            "the positive label's, as in predict_proba(X)[:, 1], or the predicted labels"
+        )
+
+
+def _refuse_ties_by_rounding(given: np.ndarray, scorings: np.ndarray) -> None:
+    """The AUC depends on the order alone, so rounding is harmless unless it ties two values."""
+    if given.dtype == scorings.dtype or checks.is_held_by(scorings, given).all():
+        return
+    for column, (own, rounded) in enumerate(zip(given.T, scorings.T, strict=True)):
+        if len(np.unique(rounded)) < len(np.unique(own)):
+            raise ValueError(
+                f"column {column} of predictions has values that float64 cannot tell apart; "
+                "subtract an offset from them"
+            )
+
+
+def refuse_other_spelling(matrix: np.ndarray, labels: np.ndarray, flags: np.ndarray) -> None:
+    """A model that seems to flag nothing may spell its labels otherwise than y does."""
+    silent = np.flatnonzero(~flags.any(axis=0))
+    known = set(labels.tolist()) if len(silent) else set()
+    for column in silent:
+        predicted = set(matrix[:, column].tolist())
+        are_codes = predicted == {0, 1} and 0 not in known
+        if are_codes or (len(predicted) > 1 and predicted.isdisjoint(known)):
+            ours, theirs = (listing(sorted(each, key=str)) for each in (predicted, known))
+            raise ValueError(
+                f"column {column} of predictions holds {ours}, and y holds {theirs}; spell both "
+                "alike, or pass booleans that say where the positive label is predicted"
+            )
+
+
+def _refuse_absent(known: list[Any], seen: list[Any], source: str, way_on: str) -> None:
+    """A rare label weighs as much as any other, and nothing limits the errors on an absent one."""
+    present = set(seen)
+    if absent := [label for label in dict.fromkeys(known) if label not in present]:
+        raise ValueError(
+            f"y has no example of {listing(absent)}, which {source}, and balanced accuracy needs "
+            f"some of every label. Add such examples; or if there can be none, {way_on}"
+        )
+
+
+def _check_given_labels(seen: list[Any], given: ArrayLike) -> None:
+    """`labels=` must be exactly the labels that were `seen` in y."""
+    labels = labelling.as_labels(given, "labels")
+    checks.check_length(labels, "labels", None, "")
+    known = set(labels.tolist())
+    if unknown := [label for label in seen if label not in known]:
+        raise ValueError(f"labels must hold every label of y, but lacks {listing(unknown)}")
+    _refuse_absent(labels.tolist(), seen, "labels= holds", "leave it out of labels=")
+
+
+def _refuse_known_but_absent(seen: list[Any], y: ArrayLike, mistakes: np.ndarray) -> None:
+    """Without `labels=`, y's categories and the wrong predictions tell which labels exist."""
+    way_on = "list those that can occur in labels="
+    categories = getattr(getattr(y, "dtype", None), "categories", None)
+    if categories is not None:
+        _refuse_absent(np.asarray(categories).tolist(), seen, "its categories hold", way_on)
+    predicted = mistakes if mistakes.dtype == object else np.unique(mistakes)
+    _refuse_absent(predicted.tolist(), seen, "a model predicts", way_on)
 
 
 def _require_label(is_there: np.ndarray, which: str, name: str) -> None:
@@ -36,27 +130,27 @@ def _placements(scorings: np.ndarray, ones: np.ndarray) -> np.ndarray:
     return np.where(ones[:, None], shares, 1 - shares)
 
 
-def _auc_fields(predictions: Any, ones: np.ndarray) -> dict[str, Any]:
+def _auc_fields(predictions: ArrayLike, ones: np.ndarray) -> dict[str, Any]:
     given = checks.as_columns(checks.as_exact_array(predictions, "predictions"), "predictions")
     scorings = checks.as_floats(given, "predictions")
     checks.check_not_empty(scorings.shape, "predictions")
     checks.require(~np.isnan(scorings), scorings, "predictions", "not be NaN")
     checks.check_length(ones, "y", len(scorings), "row of predictions")
-    refuse_ties_by_rounding(given, scorings)
-    refuse_columns_of_labels(scorings)
+    _refuse_ties_by_rounding(given, scorings)
+    _refuse_columns_of_labels(scorings)
     _require_label(ones, "positive", "roc_auc")
     _require_label(~ones, "negative", "roc_auc")
     carried = Metric("roc_auc", ones, scorings.copy())
     return {"values": _placements(scorings, ones), "_metric": carried}
 
 
-def _predicted_labels(predictions: Any, labels: np.ndarray) -> np.ndarray:
+def _predicted_labels(predictions: ArrayLike, labels: np.ndarray) -> np.ndarray:
     matrix = labelling.as_predictions(predictions)
     if matrix.dtype == object and all(isinstance(x, bool | np.bool_) for x in matrix.flat):
         matrix = matrix.astype(bool)  # such as pandas' nullable booleans
     checks.check_length(labels, "y", len(matrix), "row of predictions")
     labelling.refuse_probabilities(matrix, labels)
-    refuse_columns_of_labels(matrix)
+    _refuse_columns_of_labels(matrix)
     return matrix
 
 
@@ -90,7 +184,7 @@ def _balanced_fields(
 
 
 def _on_every_label(
-    matrix: np.ndarray, y: Any, truth: np.ndarray, labels: ArrayLike | None
+    matrix: np.ndarray, y: ArrayLike, truth: np.ndarray, labels: ArrayLike | None
 ) -> dict[str, Any]:
     """Balanced accuracy, where no label is singled out as positive."""
     labelling.check_comparable(matrix, truth)
@@ -99,9 +193,9 @@ def _on_every_label(
     fields = _balanced_fields(is_right, truth, distinct, codes)
     if labels is None:
         labelling.refuse_regression_target(distinct, len(truth))
-        refuse_known_but_absent(distinct.tolist(), y, matrix[~is_right])
+        _refuse_known_but_absent(distinct.tolist(), y, matrix[~is_right])
     else:
-        check_given_labels(distinct.tolist(), labels)
+        _check_given_labels(distinct.tolist(), labels)
     return fields
 
 
@@ -127,9 +221,9 @@ def _with_rows(carried: Metric, rows: Any) -> Metric:
 
 
 def metric(
-    predictions: Any,
+    predictions: ArrayLike,
     y: ArrayLike,
-    name: str,
+    name: MetricName,
     *,
     positive: object = None,
     labels: ArrayLike | None = None,
@@ -208,94 +302,3 @@ def metric(
     fields["_metric"] = _with_rows(fields["_metric"], rows)
     names = naming.model_names(predictions)
     return Sample(**fields, names=names, scores=True, loss_range=(0.0, 1.0))
-
-
-def _sum_to(columns: np.ndarray, total: int) -> bool:
-    """Whether every row has this sum, up to errors far below the spread of a column."""
-    head = columns[:FIRST_ROWS].astype(np.float64)
-    scale = max(total, np.abs(head).max())
-    if not np.abs(head.sum(axis=1) - total).max() <= SHARE_FOR_ROUNDING * scale:
-        return False
-    floats = columns.astype(np.float64, copy=False)
-    error = np.abs(floats.sum(axis=1) - total).max()
-    return bool(error < SHARE_FOR_ROUNDING * np.ptp(floats, axis=0).max())
-
-
-def _are_complementary(outputs: np.ndarray) -> bool:
-    """Probabilities, as shares, percentages or logarithms; or a margin beside its negative."""
-    with np.errstate(invalid="ignore", over="ignore"):
-        if _sum_to(outputs, 1) or _sum_to(outputs, 100):
-            return bool(outputs.min() >= 0)
-        if outputs.shape[1] == 2 and _sum_to(outputs, 0):
-            return True
-        may_be_logarithms = outputs.dtype.kind == "f" and outputs[0].max() <= 0
-        return bool(may_be_logarithms and _sum_to(np.exp(outputs), 1))
-
-
-def refuse_columns_of_labels(outputs: np.ndarray) -> None:
-    """One model's columns for the labels would pass for a model and its opposite."""
-    rows, columns = outputs.shape
-    if columns < 2 or rows < FEWEST_ROWS or outputs.dtype.kind not in "biuf":
-        return
-    if _are_complementary(outputs):
-        raise ValueError(
-            f"the {columns} columns of predictions complement each other in every row, as one "
-            "model's columns for the labels do, but each column is taken for a model. Pass only "
-            "the positive label's, as in predict_proba(X)[:, 1], or the predicted labels"
-        )
-
-
-def refuse_ties_by_rounding(given: np.ndarray, scorings: np.ndarray) -> None:
-    """The AUC depends on the order alone, so rounding is harmless unless it ties two values."""
-    if given.dtype == scorings.dtype or checks.is_held_by(scorings, given).all():
-        return
-    for column, (own, rounded) in enumerate(zip(given.T, scorings.T, strict=True)):
-        if len(np.unique(rounded)) < len(np.unique(own)):
-            raise ValueError(
-                f"column {column} of predictions has values that float64 cannot tell apart; "
-                "subtract an offset from them"
-            )
-
-
-def refuse_other_spelling(matrix: np.ndarray, labels: np.ndarray, flags: np.ndarray) -> None:
-    """A model that seems to flag nothing may spell its labels otherwise than y does."""
-    silent = np.flatnonzero(~flags.any(axis=0))
-    known = set(labels.tolist()) if len(silent) else set()
-    for column in silent:
-        predicted = set(matrix[:, column].tolist())
-        are_codes = predicted == {0, 1} and 0 not in known
-        if are_codes or (len(predicted) > 1 and predicted.isdisjoint(known)):
-            ours, theirs = (listing(sorted(each, key=str)) for each in (predicted, known))
-            raise ValueError(
-                f"column {column} of predictions holds {ours}, and y holds {theirs}; spell both "
-                "alike, or pass booleans that say where the positive label is predicted"
-            )
-
-
-def _refuse_absent(known: list[Any], seen: list[Any], source: str, way_on: str) -> None:
-    """A rare label weighs as much as any other, and nothing limits the errors on an absent one."""
-    present = set(seen)
-    if absent := [label for label in dict.fromkeys(known) if label not in present]:
-        raise ValueError(
-            f"y has no example of {listing(absent)}, which {source}, and balanced accuracy needs "
-            f"some of every label. Add such examples; or if there can be none, {way_on}"
-        )
-
-
-def check_given_labels(seen: list[Any], given: ArrayLike) -> None:
-    """`labels=` must be exactly the labels that were `seen` in y."""
-    labels = labelling.as_labels(given, "labels")
-    checks.check_length(labels, "labels", None, "")
-    known = set(labels.tolist())
-    if unknown := [label for label in seen if label not in known]:
-        raise ValueError(f"labels must hold every label of y, but lacks {listing(unknown)}")
-    _refuse_absent(labels.tolist(), seen, "labels= holds", "leave it out of labels=")
-
-
-def refuse_known_but_absent(seen: list[Any], y: Any, mistakes: np.ndarray) -> None:
-    """Without `labels=`, y's categories and the wrong predictions tell which labels exist."""
-    way_on = "list those that can occur in labels="
-    if (categories := getattr(getattr(y, "dtype", None), "categories", None)) is not None:
-        _refuse_absent(np.asarray(categories).tolist(), seen, "its categories hold", way_on)
-    predicted = mistakes if mistakes.dtype == object else np.unique(mistakes)
-    _refuse_absent(predicted.tolist(), seen, "a model predicts", way_on)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -25,6 +25,9 @@ from pacbound._inference.data.loss_sample import LossSample
 from pacbound._inference.designs.choice import design_of
 from pacbound._inference.designs.design import Design, StrataTable, strata_lines
 from pacbound.kernels import BitMatrix
+
+if TYPE_CHECKING:
+    import pandas
 
 PARTS = {"the ranks": 6, "the regret": 1, "the leader's own bound": 1}
 MOST_SHOWN = 30
@@ -62,7 +65,7 @@ def _certified_leader(sample: LossSample, design: Design, budget: Budget) -> tup
 
 
 def rank(
-    losses: Any,
+    losses: ArrayLike,
     *,
     delta: float = 0.05,
     certify_leader: bool = False,
@@ -185,9 +188,10 @@ def rank(
         own_level = for_regret.spend("each rival against the true best", among=max(m - 1, 1))
         level = max(level, own_level)
     regret = units.gap(paired.regret(leader, np.flatnonzero(best == 1), level))
-    subject = f"rank and true {units.measure} lie in their intervals"
-    holds = f"every model's true {subject if intervals else 'rank lies in its interval'}, "
-    holds += f"and the leader {on_leader(units, bound, regret)}"
+    of_each = "rank lies in its interval"
+    if intervals:
+        of_each = f"rank and true {units.measure} lie in their intervals"
+    holds = f"every model's true {of_each}, and the leader {_on_leader(units, bound, regret)}"
     claim = design.in_claim(sample.claim(any_values=not sample.is_plain))
     risks = units.losses(design.risks)
     return Ranking(
@@ -210,7 +214,7 @@ def rank(
     )
 
 
-def on_leader(units: Units, bound: float | None, regret: float) -> str:
+def _on_leader(units: Units, bound: float | None, regret: float) -> str:
     within = describe_regret(regret)
     if bound is None:
         return within
@@ -306,7 +310,7 @@ class Ranking(Guarantee):
             "can_be_best": (self.best_rank[order] == 1).tolist(),
         }
 
-    def to_pandas(self) -> Any:
+    def to_pandas(self) -> pandas.DataFrame:
         """Give the table as a DataFrame, with a row for each model, from the leader down.
 
         Returns
@@ -351,7 +355,7 @@ class Ranking(Guarantee):
 
     def _summary(self) -> str:
         leader = printable(column_title(self.names, self.leader))
-        return f"The leader, {leader}, {on_leader(self._units, self.bound, self.regret_bound)}."
+        return f"The leader, {leader}, {_on_leader(self._units, self.bound, self.regret_bound)}."
 
     def to_markdown(self) -> str:
         """Give the table and what it guarantees as Markdown, to paste into a page.

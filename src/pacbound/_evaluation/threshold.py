@@ -1,14 +1,11 @@
-"""`certify_threshold`: where to cut a scorer so that one of its rates is guaranteed.
-
-A scorer's values, each with a label or a loss: the input of a threshold.
-"""
+"""`certify_threshold`: where to cut a scorer so that one of its rates is guaranteed."""
 
 from __future__ import annotations
 
 import bisect
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -23,6 +20,8 @@ from pacbound._inference.accounting.units import Units
 from pacbound._inference.data.loss_sample import FILLED_GAPS, LossSample, as_vector, refuse_designs
 from pacbound._inference.data.sample import Sample
 from pacbound.kernels._tails import gaffke_limit
+
+Control = Literal["false_positive_rate", "miss_rate", "precision", "risk"]
 
 RANKS = 64
 CURVE_POINTS = 400
@@ -88,7 +87,7 @@ class Threshold(Guarantee):
     """
 
     threshold: float
-    control: str
+    control: Control
     level: float
     vacuous: bool
     flagged: float
@@ -129,6 +128,61 @@ class Threshold(Guarantee):
         rows = {"threshold": repr(self.threshold)}
         rows |= {f"{name.replace('_', ' ')}, on the sample": getattr(self, name) for name in rates}
         return report(f"Read {self.reading}.", rows, self.statement)
+
+
+def _assumed(given: ArrayLike, name: str, *, only_upper: bool = False) -> tuple[str, ...]:
+    if not isinstance(given, Sample):
+        return ()
+    refuse_designs(given, name)
+    if given.groups is not None:
+        raise ValueError(f"{name} has groups, but a threshold needs independent examples")
+    if given._has_filled_gaps and not only_upper:
+        return (*given.assumptions, FILLED_GAPS)
+    return given.assumptions
+
+
+def _read_values(values: ArrayLike, y: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    """A threshold is a float64, so values that only a wider type tells apart are refused."""
+    array = checks.as_array(as_vector(values, "values"), "values")
+    given = checks.as_numbers(array, "values")
+    floats = checks.as_vector(given, "values")
+    advice = "be exact in float64 (subtract an offset, or convert them and all later values)"
+    checks.require(checks.is_held_by(floats, array), array, "values", advice)
+    checks.check_not_empty((len(floats), 1), "values")
+    checks.check_length(checks.as_array(as_vector(y, "y"), "y"), "y", len(floats), "value")
+    naming.check_examples({"values": values, "y": y})
+    return given, floats
+
+
+@dataclass(frozen=True)
+class _ScoredExamples:
+    """`given` are the values in their own dtype, and `values` the same numbers in float64.
+
+    `outcomes` are booleans for labels, and losses in [0, 1] otherwise.
+    """
+
+    given: np.ndarray
+    values: np.ndarray
+    outcomes: np.ndarray
+    units: Units
+    assumptions: tuple[str, ...]
+
+    @classmethod
+    def with_labels(cls, values: ArrayLike, y: ArrayLike, positive: object) -> _ScoredExamples:
+        given, floats = _read_values(values, y)
+        ones = labelling.as_binary_labels(as_vector(y, "y"), positive)
+        assumed = _assumed(values, "values") + _assumed(y, "y")
+        return cls(given, floats, ones, Units(), tuple(dict.fromkeys(assumed)))
+
+    @classmethod
+    def with_losses(cls, values: ArrayLike, y: ArrayLike, units: Units) -> _ScoredExamples:
+        given, floats = _read_values(values, y)
+        assumed = _assumed(values, "values") + _assumed(y, "y", only_upper=True)
+        if isinstance(y, Sample) and y.scores:
+            raise ValueError("y was read as scores, but control='risk' takes losses")
+        sample = LossSample.read(y, units, name="y")
+        losses = sample.losses.local().column(0)
+        return cls(given, floats, losses, sample.units, tuple(dict.fromkeys(assumed)))
 
 
 def _order_statistic(values: np.ndarray, level: float, delta: float) -> float:
@@ -193,13 +247,14 @@ def _apart_when_rounded(score: float, values: np.ndarray) -> float:
 
 
 def _lowest_safe(
-    scored: Scored, losses: np.ndarray, level: float, delta: float, binary: bool
+    scored: _ScoredExamples, losses: np.ndarray, level: float, delta: float, *, binary: bool
 ) -> float:
     """The lowest threshold, on a grid of ranks, above which the mean loss is at most `level`."""
     values = scored.values
     level = min(level, BELOW_ONE)  # 1 - 1e-17 is rounded to 1
     last = len(values) - 1
-    if level == 0 or (fewest := math.log(delta) / math.log1p(-level)) > last:
+    fewest = math.log(delta) / math.log1p(-level) if level else math.inf
+    if fewest > last:
         return math.inf  # even a run of `last` examples without a loss would not pass
     first = math.ceil(fewest)
     order = np.argsort(-values, kind="stable")
@@ -221,7 +276,7 @@ def _share(events: np.ndarray) -> float | None:
     return float(events.mean()) if len(events) else None
 
 
-def _curves(values: np.ndarray, y: np.ndarray, on_labels: bool) -> dict[str, np.ndarray]:
+def _curves(values: np.ndarray, y: np.ndarray, *, on_labels: bool) -> dict[str, np.ndarray]:
     """The sample's rates at a few hundred thresholds, for the figure."""
     order = np.argsort(values)
     cuts = np.unique(values[order[np.linspace(0, len(values) - 1, CURVE_POINTS).astype(int)]])
@@ -241,12 +296,12 @@ def _curves(values: np.ndarray, y: np.ndarray, on_labels: bool) -> dict[str, np.
 
 
 def _on_labels(
-    scored: Scored, control: str, level: float, budget: Budget
+    scored: _ScoredExamples, control: Control, level: float, budget: Budget
 ) -> tuple[float, dict[str, Any]]:
     values, ones = scored.values, scored.outcomes
     if control == "precision":
         delta = budget.spend("each rank of the grid", among=RANKS)
-        threshold = _lowest_safe(scored, 1.0 - ones, 1 - level, delta, True)
+        threshold = _lowest_safe(scored, 1.0 - ones, 1 - level, delta, binary=True)
     elif control == "false_positive_rate":
         delta = budget.spend("one rank of the negatives")
         of_a_negative = _order_statistic(values[~ones], level, delta)
@@ -256,7 +311,7 @@ def _on_labels(
         threshold = _cut_below(-mirrored, scored.given)
     flags = values > threshold
     return threshold, {
-        "_curves": _curves(values, ones, True),
+        "_curves": _curves(values, ones, on_labels=True),
         "recall": _share(flags[ones]),
         "miss_rate": _share(~flags[ones]),
         "precision": _share(ones[flags]),
@@ -264,12 +319,14 @@ def _on_labels(
     }
 
 
-def _on_losses(scored: Scored, level: float, budget: Budget) -> tuple[float, dict[str, Any]]:
+def _on_losses(
+    scored: _ScoredExamples, level: float, budget: Budget
+) -> tuple[float, dict[str, Any]]:
     values, losses, units = scored.values, scored.outcomes, scored.units
     delta = budget.spend("each rank of the grid", among=RANKS)
-    threshold = _lowest_safe(scored, losses, units.to_unit(level), delta, False)
+    threshold = _lowest_safe(scored, losses, units.to_unit(level), delta, binary=False)
     risk = _share(losses[values > threshold])
-    curves = _curves(values, units.losses(losses), False)
+    curves = _curves(values, units.losses(losses), on_labels=False)
     return threshold, {"risk": None if risk is None else units.loss(risk), "_curves": curves}
 
 
@@ -277,7 +334,7 @@ def certify_threshold(
     values: ArrayLike,
     y: ArrayLike,
     *,
-    control: str,
+    control: Control,
     level: float,
     delta: float = 0.05,
     positive: object = None,
@@ -377,10 +434,10 @@ def certify_threshold(
     level = checks.check_number(level, "level")
     if control == "risk":
         checks.warn_unused("with control='risk'", positive=positive is not None)
-        scored = Scored.with_losses(values, y, units)
+        scored = _ScoredExamples.with_losses(values, y, units)
     else:
         checks.warn_unused("on labels", loss_range=not units.is_unit)
-        scored = Scored.with_labels(values, y, positive)
+        scored = _ScoredExamples.with_labels(values, y, positive)
     scored.units.require_inside(level, "level")
     claim = Claim(scored.units).fixing(scorer=True, level=level).assuming(*scored.assumptions)
     if control == "risk":
@@ -390,7 +447,8 @@ def certify_threshold(
     else:
         read = f"{np.count_nonzero(scored.outcomes):,} positive"
         threshold, rates = _on_labels(scored, control, level, budget)
-    guarantee, vacuous = f"{GUARANTEES[control]} {level:.15g}", math.isinf(threshold)
+    guarantee = f"{GUARANTEES[control]} {level:.15g}"
+    vacuous = math.isinf(threshold)
     fields = claim.that(budget, f"flagging the values above {threshold!r} has {guarantee}")
     if vacuous:
         fields["statement"] = (
@@ -407,58 +465,3 @@ def certify_threshold(
         flagged=float(np.mean(scored.values > threshold)),
         reading=f"{len(scored.values):,} examples, {read}; higher values are flagged",
     )
-
-
-def _assumed(given: Any, name: str, *, only_upper: bool = False) -> tuple[str, ...]:
-    if not isinstance(given, Sample):
-        return ()
-    refuse_designs(given, name)
-    if given.groups is not None:
-        raise ValueError(f"{name} has groups, but a threshold needs independent examples")
-    if given._has_filled_gaps and not only_upper:
-        return (*given.assumptions, FILLED_GAPS)
-    return given.assumptions
-
-
-@dataclass(frozen=True)
-class Scored:
-    """`given` are the values in their own dtype, and `values` the same numbers in float64.
-
-    `outcomes` are booleans for labels, and losses in [0, 1] otherwise.
-    """
-
-    given: np.ndarray
-    values: np.ndarray
-    outcomes: np.ndarray
-    units: Units
-    assumptions: tuple[str, ...]
-
-    @classmethod
-    def with_labels(cls, values: Any, y: Any, positive: object) -> Scored:
-        given, floats = _read_values(values, y)
-        ones = labelling.as_binary_labels(as_vector(y, "y"), positive)
-        assumed = _assumed(values, "values") + _assumed(y, "y")
-        return cls(given, floats, ones, Units(), tuple(dict.fromkeys(assumed)))
-
-    @classmethod
-    def with_losses(cls, values: Any, y: Any, units: Units) -> Scored:
-        given, floats = _read_values(values, y)
-        assumed = _assumed(values, "values") + _assumed(y, "y", only_upper=True)
-        if isinstance(y, Sample) and y.scores:
-            raise ValueError("y was read as scores, but control='risk' takes losses")
-        sample = LossSample.read(y, units, name="y")
-        losses = sample.losses.local().column(0)
-        return cls(given, floats, losses, sample.units, tuple(dict.fromkeys(assumed)))
-
-
-def _read_values(values: Any, y: Any) -> tuple[np.ndarray, np.ndarray]:
-    """A threshold is a float64, so values that only a wider type tells apart are refused."""
-    array = checks.as_array(as_vector(values, "values"), "values")
-    given = checks.as_numbers(array, "values")
-    floats = checks.as_vector(given, "values")
-    advice = "be exact in float64 (subtract an offset, or convert them and all later values)"
-    checks.require(checks.is_held_by(floats, array), array, "values", advice)
-    checks.check_not_empty((len(floats), 1), "values")
-    checks.check_length(checks.as_array(as_vector(y, "y"), "y"), "y", len(floats), "value")
-    naming.check_examples({"values": values, "y": y})
-    return given, floats

@@ -223,8 +223,9 @@ def certify_ensemble(
         losses = Hypotheses.read(loss_matrix([forest], X, y), Units(), workers=workers)
         refuse_copies(X, _label_positions(forest, y))
         return losses.assuming(HELD_OUT).certify("auto", budget)
-    ballots, prior = _held_out_ballots(forest, X, y, method, workers), None
+    ballots = _held_out_ballots(forest, X, y, method, workers)
     refuse_copies(X, ballots.labels)
+    prior = None
     if isinstance(forest, ensemble.AdaBoostClassifier):
         prior = forest.estimator_weights_[: len(forest.estimators_)]
         prior = prior / prior.sum()

@@ -1,7 +1,4 @@
-"""From fitted models and held-out data to a loss matrix.
-
-The candidates of a parameter search, as fitted models.
-"""
+"""`loss_matrix`: the losses of fitted models, or of a search's candidates, on held-out data."""
 
 from __future__ import annotations
 
@@ -83,7 +80,8 @@ def _costs(costs: Any, classes: np.ndarray) -> np.ndarray:
 def _chances(model: Any, X: Any, labels: np.ndarray) -> np.ndarray:
     if not hasattr(model, "predict_proba"):
         raise ValueError(f"this loss needs predict_proba, which {type(model).__name__} lacks")
-    checks.check_length(labels, "y", len(chances := model.predict_proba(X)), "row of X")
+    chances = model.predict_proba(X)
+    checks.check_length(labels, "y", len(chances), "row of X")
     return np.asarray(chances, float)
 
 
@@ -132,7 +130,8 @@ def _losses(
     if not isinstance(loss, str):
         return _by_costs(model, X, labels, loss, probabilities)
     if loss in LOSSES:
-        _check_suits(loss, model, predicted := _predicted(model, X, labels), labels)
+        predicted = _predicted(model, X, labels)
+        _check_suits(loss, model, predicted, labels)
         return LOSSES[loss](labels, predicted[:, 0])
     chances, truth = _chances(model, X, labels), _indicators(model, labels)
     return _brier(truth, chances) if loss == "brier" else _clipped_log(truth, chances, clip)
@@ -176,9 +175,8 @@ def _range_of(loss: Any, loss_range: ranges.Range | None) -> ranges.Range:
     if _has_no_range(loss):
         if loss_range is None:
             return ranges.UNIT if callable(loss) else ranges.UNLIMITED
-        Units.of(loss_range, False)  # which refuses what is no range
-        low, high = map(float, loss_range)
-        return low, high
+        units = Units.of(loss_range, False)
+        return units.low, units.high
     checks.warn_unused("on a loss whose range is known", loss_range=loss_range is not None)
     if isinstance(loss, str):
         return ranges.UNIT
@@ -234,6 +232,72 @@ def _row_labels(X: Any, y: Any, has_names: bool) -> Any:
             "with groups=. If the rows are different examples, pass .reset_index(drop=True)"
         )
     return rows
+
+
+def _candidates(search: Any) -> list[dict[str, Any]]:
+    """Those that a fitted search tried, or those that it would try."""
+    if hasattr(search, "cv_results_"):
+        return list(search.cv_results_["params"])
+    if hasattr(search, "param_grid"):
+        return list(ParameterGrid(search.param_grid))
+    if not hasattr(search, "n_iter"):
+        raise ValueError(f"fit the {type(search).__name__} first, so that it draws its candidates")
+    options = {"n_iter": search.n_iter, "random_state": search.random_state}
+    return list(ParameterSampler(search.param_distributions, **options))
+
+
+def _names(candidates: list[dict[str, Any]]) -> Iterator[str]:
+    seen = Counter[str]()
+    for candidate in candidates:
+        name = ", ".join(f"{key}={value}" for key, value in sorted(candidate.items()))
+        name = " ".join(name.split()) or "defaults"
+        seen[name] += 1
+        yield name if seen[name] == 1 else f"{name} ({seen[name]})"
+
+
+def _is_search(models: Any) -> bool:
+    return hasattr(models, "param_grid") or hasattr(models, "param_distributions")
+
+
+def _default_loss(models: Any) -> str:
+    """The 0/1 loss, unless the models are a search's, which asks for something else."""
+    scoring = getattr(models, "scoring", None) if _is_search(models) else None
+    if scoring is None or (isinstance(scoring, str) and scoring == "accuracy"):
+        return "zero_one"
+    loss = LOSS_OF_SCORING.get(scoring) if isinstance(scoring, str) else None
+    remedy = f"loss={loss!r} to follow it" if loss else "the loss= that you want bounded"
+    raise ValueError(
+        f"the search has scoring={scoring!r}, and the default 0/1 losses may prefer another "
+        f"candidate. Pass {remedy}, or loss='zero_one' to go by the error rate"
+    )
+
+
+def _named_models(
+    models: Any, train: Any, X: Any, y: Any
+) -> tuple[list[Any] | None, Iterable[Any]]:
+    """A search's candidates are fitted one at a time, as they are asked for."""
+    is_search = _is_search(models)
+    are_scores = isinstance(models, Mapping) and {"mean_test_score", "test_score"} & {*models}
+    if are_scores or (is_search and train is None):
+        raise ValueError(NOT_CROSS_VALIDATION)
+    if not is_search:
+        if train is not None:
+            raise TypeError("train= goes with a GridSearchCV or RandomizedSearchCV")
+        return (list(models), models.values()) if isinstance(models, Mapping) else (None, models)
+    if not isinstance(train, tuple | list) or len(train) != 2:
+        raise TypeError("train must be the pair (X_train, y_train)")
+    naming.check_rows(train[0], "X_train", train[1], "y_train")
+    if overlaps(train[0], train[1], X, y):
+        raise ValueError(
+            "train and X hold some of the same rows, and a model cannot be judged on those. Split "
+            "the examples so that none, and no copy of one, is on both sides"
+        )
+    candidates = _candidates(models)
+    fitted = (
+        clone(models.estimator).set_params(**clone(candidate, safe=False)).fit(*train)
+        for candidate in passing_bar("fitting", candidates)
+    )
+    return list(_names(candidates)), fitted
 
 
 def loss_matrix(
@@ -339,13 +403,15 @@ def loss_matrix(
     >>> print(f"{best.name} errs at {best.empirical_risk:.4f}, and at most {best.bound:.3f}")
     n_neighbors=5 errs at 0.0925, and at most 0.129
     """
-    loss = default_loss(models) if loss is None else loss
+    loss = _default_loss(models) if loss is None else loss
     probabilities = checks.check_flag(probabilities, "probabilities")
-    _check_loss(loss, probabilities, clip := checks.check_number(clip, "clip"))
+    clip = checks.check_number(clip, "clip")
+    _check_loss(loss, probabilities, clip)
     limits = _range_of(loss, loss_range)
     refuse_masks(X, y)
-    checks.check_length(labels := labelling.as_labels(y, "y"), "y", None, "")
-    names, fitted = named_models(models, train, X, labels)
+    labels = labelling.as_labels(y, "y")
+    checks.check_length(labels, "y", None, "")
+    names, fitted = _named_models(models, train, X, labels)
     name = loss if isinstance(loss, str) else ""
     rows = _row_labels(X, y, names is not None or name in TITLES)
     checks.warn_unused(
@@ -368,66 +434,3 @@ def loss_matrix(
         is_inside = (matrix >= limits[0]) & (matrix <= limits[1])
         checks.require(is_inside, matrix, "each loss", f"lie in loss_range, {list(limits)}")
     return _as_table(matrix, limits, names, rows)
-
-
-def _candidates(search: Any) -> list[dict[str, Any]]:
-    """Those that a fitted search tried, or those that it would try."""
-    if hasattr(search, "cv_results_"):
-        return list(search.cv_results_["params"])
-    if hasattr(search, "param_grid"):
-        return list(ParameterGrid(search.param_grid))
-    if not hasattr(search, "n_iter"):
-        raise ValueError(f"fit the {type(search).__name__} first, so that it draws its candidates")
-    options = {"n_iter": search.n_iter, "random_state": search.random_state}
-    return list(ParameterSampler(search.param_distributions, **options))
-
-
-def _names(candidates: list[dict[str, Any]]) -> Iterator[str]:
-    seen = Counter[str]()
-    for candidate in candidates:
-        name = ", ".join(f"{key}={value}" for key, value in sorted(candidate.items()))
-        seen[name := " ".join(name.split()) or "defaults"] += 1
-        yield name if seen[name] == 1 else f"{name} ({seen[name]})"
-
-
-def _is_search(models: Any) -> bool:
-    return hasattr(models, "param_grid") or hasattr(models, "param_distributions")
-
-
-def default_loss(models: Any) -> str:
-    """The 0/1 loss, unless the models are a search's, which asks for something else."""
-    scoring = getattr(models, "scoring", None) if _is_search(models) else None
-    if scoring is None or (isinstance(scoring, str) and scoring == "accuracy"):
-        return "zero_one"
-    loss = LOSS_OF_SCORING.get(scoring) if isinstance(scoring, str) else None
-    remedy = f"loss={loss!r} to follow it" if loss else "the loss= that you want bounded"
-    raise ValueError(
-        f"the search has scoring={scoring!r}, and the default 0/1 losses may prefer another "
-        f"candidate. Pass {remedy}, or loss='zero_one' to go by the error rate"
-    )
-
-
-def named_models(models: Any, train: Any, X: Any, y: Any) -> tuple[list[Any] | None, Iterable[Any]]:
-    """A search's candidates are fitted one at a time, as they are asked for."""
-    is_search = _is_search(models)
-    are_scores = isinstance(models, Mapping) and {"mean_test_score", "test_score"} & {*models}
-    if are_scores or (is_search and train is None):
-        raise ValueError(NOT_CROSS_VALIDATION)
-    if not is_search:
-        if train is not None:
-            raise TypeError("train= goes with a GridSearchCV or RandomizedSearchCV")
-        return (list(models), models.values()) if isinstance(models, Mapping) else (None, models)
-    if not isinstance(train, tuple | list) or len(train) != 2:
-        raise TypeError("train must be the pair (X_train, y_train)")
-    naming.check_rows(train[0], "X_train", train[1], "y_train")
-    if overlaps(train[0], train[1], X, y):
-        raise ValueError(
-            "train and X hold some of the same rows, and a model cannot be judged on those. Split "
-            "the examples so that none, and no copy of one, is on both sides"
-        )
-    candidates = _candidates(models)
-    fitted = (
-        clone(models.estimator).set_params(**clone(candidate, safe=False)).fit(*train)
-        for candidate in passing_bar("fitting", candidates)
-    )
-    return list(_names(candidates)), fitted

@@ -54,10 +54,8 @@ def member_votes(model: Any, X: Any) -> np.ndarray:
 def sees_left_out_rows(member: Any) -> bool:
     if not has_fit_parameter(member, "sample_weight"):
         return False
-    return type(member) not in BLIND_TO_WEIGHT_ZERO or getattr(member, "solver", "") in (
-        "sag",
-        "saga",
-    )
+    visits_at_random = getattr(member, "solver", "") in ("sag", "saga")
+    return type(member) not in BLIND_TO_WEIGHT_ZERO or visits_at_random
 
 
 def _is_weighted(model: Any, bags: list[np.ndarray]) -> bool:
@@ -88,7 +86,8 @@ def out_of_bag_obstacle(model: Any) -> str | None:
         return "it has its own way of drawing the bags, which may depend on the labels"
     if isinstance(model, FORESTS) and not model.bootstrap:
         return "with bootstrap=False every tree saw every example"
-    if len(bags := model.estimators_samples_) != len(model.estimators_):
+    bags = model.estimators_samples_
+    if len(bags) != len(model.estimators_):
         return "after a warm start it knows the bags of its last members only"
     if _is_weighted(model, bags):
         return "class or sample weights let the left-out labels shape the members"
@@ -130,7 +129,8 @@ def _fits_again(member: Any, features: Any, positions: np.ndarray, bag: np.ndarr
 
 def was_fitted_on(model: Any, X: Any, positions: np.ndarray) -> bool:
     """Whether every member is what its bag of these rows, in this order, gives."""
-    if not are_drawn_from(bags := model.estimators_samples_, len(positions)):
+    bags = model.estimators_samples_
+    if not are_drawn_from(bags, len(positions)):
         return False
     return all(
         (_leaves_count if has_plain_leaves(member) else _fits_again)(member, view, positions, bag)

@@ -15,11 +15,14 @@ from pacbound.estimators._examples import RandomState, as_seed, check_examples, 
 from pacbound.regression import Ball, TruncatedFit, least_squares, pac_bayes_truncated
 from pacbound.regression._particles import Cloud, sample_posterior
 
+REWEIGHTINGS = 15
+DEVIATION_PER_MEDIAN = 1.4826  # a normal law's standard deviation over its median absolute one
+
 
 def _least_deviations(design: np.ndarray, y: np.ndarray) -> np.ndarray:
     """Near enough for a scale that outliers have not inflated, by reweighted least squares."""
     roots = np.ones(len(y))
-    for _ in range(15):
+    for _ in range(REWEIGHTINGS):
         coefficients = least_squares(design * roots[:, None], y * roots).coefficients
         deviations = np.abs(y - design @ coefficients)
         roots = np.maximum(deviations, np.median(deviations) or 1) ** -0.5
@@ -33,7 +36,7 @@ class TruncatedRegressor(RegressorMixin, BaseEstimator):
     The coefficients are the mean of the posterior of `pacbound.regression.pac_bayes_truncated`,
     which damps the influence of very large residuals. If you assert `radius`, `sigma` and
     `feature_norm`, the fit comes with a bound on its excess risk: its true mean squared error
-    less the least within that radius. With none of the three, the scale is taken from the data,
+    minus the least within that radius. With none of the three, the scale is taken from the data,
     and the fit is no certificate.
 
     Parameters
@@ -125,7 +128,8 @@ class TruncatedRegressor(RegressorMixin, BaseEstimator):
 
     def _uncertified(self, design: np.ndarray, y: np.ndarray, seed: int) -> Cloud:
         """Samples in orthonormal coordinates around a robust fit, at the residuals' scale."""
-        size, rng = checks.check_count(self.particles, "particles", 2), np.random.default_rng(seed)
+        size = checks.check_count(self.particles, "particles", 2)
+        rng = np.random.default_rng(seed)
         left, singular, right = np.linalg.svd(design, full_matrices=False)
         kept = singular >= max(singular[0] * 1e-10, 1e-300)
         start = _least_deviations(design, y)
@@ -133,7 +137,7 @@ class TruncatedRegressor(RegressorMixin, BaseEstimator):
         if not kept.any() or not residuals.any():
             return Cloud(np.tile(start, (size, 1)), np.full(size, 1 / size), size)
         largest, root_n = np.abs(residuals).max(), math.sqrt(len(y))
-        scale = max(1.4826 * np.median(np.abs(residuals)), 1e-6 * largest)
+        scale = max(DEVIATION_PER_MEDIAN * np.median(np.abs(residuals)), 1e-6 * largest)
         domain = Ball(10 * largest * math.sqrt(kept.sum()))
         cloud = sample_posterior(
             root_n * left[:, kept], residuals, domain, (2 * scale) ** 2, size, rng, None

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
+from pacbound._base._stored import stored
 from pacbound._base.reports import Result, table
 from pacbound._inference.accounting.claims import Claim
 from pacbound._inference.accounting.units import Units
@@ -88,6 +89,7 @@ def least_promising_score(level: float) -> float:
     return -0.7 * special.ndtri(level) - 0.5
 
 
+@stored("StrataTable")
 @dataclass(frozen=True, eq=False)
 class StrataTable(Result):
     """`means` has a row for each stratum and a column for each model, in the caller's units."""
@@ -108,14 +110,14 @@ class StrataTable(Result):
 
 
 def strata_lines(
-    strata: StrataTable | None, columns: Sequence[int], titles: Sequence[Any]
+    strata: StrataTable | None, columns: Sequence[int], titles: Sequence[str]
 ) -> list[str]:
     """Each stratum's size and weight, and its means for some of the models."""
     if strata is None:
         return []
     means = strata.means[:MOST_SHOWN, list(columns)]
     form = strata._units.column_format(means)
-    rows = [["size", "weight", *map(str, titles), "stratum"]]
+    rows = [["size", "weight", *titles, "stratum"]]
     for label, size, weight, own in zip(
         strata.labels, strata.sizes, strata.weights, means, strict=False
     ):

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pacbound import bounds, kernels
+from pacbound._base._stored import stored
 from pacbound._base.rounding import SHORT_SUM, Numbers
 from pacbound._inference.data.losses import BinaryLosses
 from pacbound._inference.data.sample import Metric
@@ -31,6 +32,7 @@ def _faults_and_hits(name: str, errs: Numbers, is_positive: Numbers) -> tuple[Nu
     return (errs if name == "f1" else errs & ~is_positive), ~errs & is_positive
 
 
+@stored("Ratios")
 @dataclass(eq=False)
 class Ratios(Design):
     """The loss is faults / (faults + hit_weight * hits), and so rises with the share of faults."""

@@ -13,6 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pacbound import bounds
+from pacbound._base._stored import stored
 from pacbound._base.rounding import SHORT_SUM
 from pacbound._inference.data.losses import BinaryLosses, LocalLosses, RealLosses
 from pacbound._inference.data.sample import Metric
@@ -23,6 +24,7 @@ from pacbound.kernels._tails import Points, gaffke_limits
 BINARY_GAPS = (1.0, -1.0, 0.0)  # what one 0/1 loss minus another can be
 
 
+@stored("Rows")
 @dataclass(eq=False)
 class Rows(Design):
     """`sizes` are those of the clusters, where the rows count by them."""

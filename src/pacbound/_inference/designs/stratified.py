@@ -10,6 +10,7 @@ import numpy as np
 
 from pacbound import _core, bounds
 from pacbound._base import checks
+from pacbound._base._stored import stored
 from pacbound._base.rounding import MEAN_OF_TERMS, SHORT_SUM, up, up_to_one
 from pacbound._base.threads import map_tiles, spans
 from pacbound._inference.data.groups import Strata, totals_by_code
@@ -58,6 +59,7 @@ def _warn_of_tiny_strata(strata: Strata) -> None:
     )
 
 
+@stored("Stratified")
 @dataclass(eq=False)
 class Stratified(Design):
     """The forms other than blocks. With `dealt`, the rows of `losses` are in its rounds."""
