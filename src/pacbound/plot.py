@@ -334,7 +334,7 @@ def _error_bars(result: Ranking, ends: np.ndarray, ranked: np.ndarray, ax: Axes)
         (best > 1, "0.45", "cannot"),
     ):
         if rows.any():
-            style = {"color": colour, "markersize": 4, "capsize": 2, "label": label}
+            style: dict[str, Any] = {"color": colour, "markersize": 4, "capsize": 2, "label": label}
             ax.errorbar(means[rows], places[rows], xerr=reach[:, rows], fmt="o", **style)
     texts = [f"{a} to {b}" if a < b else str(a) for a, b in zip(best, worst, strict=True)]
     _model_rows(ax, result.names, ranked, texts, is_count=False)

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.dummy import DummyClassifier, DummyRegressor
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.model_selection import GridSearchCV
 
 import pacbound as pb
@@ -144,3 +145,32 @@ def test_text_is_never_compared_with_numbers(loss):
         certify_ensemble(NEVER, X, y, held_out=True)
     with pytest.raises(TypeError, match="never equal"):
         pb.vote.certify(np.zeros((200, 3), int), y)
+
+
+def test_one_ensemble_is_not_taken_for_a_list_of_its_members():
+    # The trees of a forest predict the positions 0 and 1, and not the labels 1 and 2.
+    features = np.random.default_rng(0).integers(2, size=(200, 1))
+    labels = 1 + features[:, 0]
+    forest = RandomForestClassifier(3, random_state=0).fit(features[:100], labels[:100])
+    with pytest.raises(TypeError, match=r"one RandomForestClassifier.*pass \[model\]"):
+        loss_matrix(forest, features[100:], labels[100:])
+    assert not loss_matrix([forest], features[100:], labels[100:]).any()
+
+
+def test_a_regressors_search_is_not_judged_by_its_error_rate():
+    search = GridSearchCV(DummyRegressor(strategy="constant"), {"constant": [0.0, 0.5]})
+    targets = np.full(100, 0.25)
+    given = {"X": X[100:], "y": targets, "train": (X[:100], targets)}
+    with pytest.raises(ValueError, match=r"scoring='r2'.*loss='squared'"):
+        loss_matrix(search, **given)
+    assert np.all(loss_matrix(search, **given, loss="squared") == 0.25**2)
+
+
+@pytest.mark.parametrize("as_column", [pd.DataFrame, lambda y: y[:, None]])
+def test_the_labels_may_be_a_table_of_one_column(as_column):
+    labels = np.arange(200) % 3 // 2
+    assert np.array_equal(loss_matrix([NEVER], X, as_column(labels))[:, 0], labels)
+    bounds = [
+        certify_ensemble(NEVER, X, y, held_out=True).bound for y in (labels, as_column(labels))
+    ]
+    assert bounds[0] == bounds[1]

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.ensemble import BaggingClassifier, RandomForestClassifier
@@ -25,7 +26,7 @@ from pacbound._inference.certify.certify import Hypotheses
 from pacbound._inference.data.class_sample import Classes, ClassSample
 from pacbound._inference.data.refutations import refuse_copies
 from pacbound.bounds import binomial_tail
-from pacbound.classes import Stumps, TreeRule, Trees, quantile_grid
+from pacbound.classes import StumpRule, Stumps, TreeRule, Trees, quantile_grid
 from pacbound.estimators._ensembles import NO_EARLIER_LEARNING, out_of_bag_ballots
 from pacbound.estimators._examples import (
     SKLEARN_SEEDS,
@@ -144,7 +145,7 @@ class CertifiedThresholdClassifier(ClassifierMixin, BaseEstimator):
         tags.classifier_tags.multi_class = False
         return tags
 
-    def fit(self, X: Any, y: Any) -> CertifiedThresholdClassifier:
+    def fit(self, X: ArrayLike, y: ArrayLike) -> CertifiedThresholdClassifier:
         """Find the best stump, and bound its true error rate.
 
         Parameters
@@ -164,8 +165,8 @@ class CertifiedThresholdClassifier(ClassifierMixin, BaseEstimator):
         ValueError
             If rows were copied, as docs/copies.md defines that, or a pandas index repeats.
         """
-        features, y = _validated(self, X, y)
-        self.classes_, positions = np.unique(y, return_inverse=True)
+        features, labels = _validated(self, X, y)
+        self.classes_, positions = np.unique(labels, return_inverse=True)
         if len(self.classes_) > 2:
             raise ValueError(
                 f"Only binary classification is supported. y has {len(self.classes_)} classes."
@@ -174,11 +175,11 @@ class CertifiedThresholdClassifier(ClassifierMixin, BaseEstimator):
         stumps = Hypotheses.read(Stumps(table, grid=self.grid), Units(), y=positions)
         stumps = stumps.assuming(TWO_CLASSES, NO_EARLIER_LEARNING)
         self.certificate_ = stumps.certify("auto", Budget(self.delta))
-        self.rule_: Any = self.certificate_.rule
+        self.rule_ = cast(StumpRule, self.certificate_.rule)
         self.bound_ = self.certificate_.bound
         return self
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: ArrayLike) -> np.ndarray:
         """Label each example by the stump.
 
         Parameters
@@ -299,7 +300,7 @@ class CertifiedTreeClassifier(ClassifierMixin, BaseEstimator):
         self.random_state = random_state
         self.workers = workers
 
-    def fit(self, X: Any, y: Any) -> CertifiedTreeClassifier:
+    def fit(self, X: ArrayLike, y: ArrayLike) -> CertifiedTreeClassifier:
         """Find the tree, and bound its true error rate.
 
         Parameters
@@ -322,14 +323,14 @@ class CertifiedTreeClassifier(ClassifierMixin, BaseEstimator):
             If the search for a small tree would take too long. Lower `max_depth` or `bins`, or use
             fewer features.
         """
-        features, y = _validated(self, X, y, ensure_min_samples=2)
-        self.classes_ = np.unique(y)
+        features, labels = _validated(self, X, y, ensure_min_samples=2)
+        self.classes_ = np.unique(labels)
         bins = checks.check_count(self.bins, "bins", 2)
         table = X if hasattr(self, "feature_names_in_") else _unrounded(X, features)
         budget = Budget(self.delta)
-        generator, seed = draws_on(features, y, self.random_state, budget)
+        generator, seed = draws_on(features, labels, self.random_state, budget)
         fit_tree = self._fit_deep if self.max_depth is None else self._fit_small
-        fit_tree(table, y, generator.permutation(len(y)), bins, budget, seed)
+        fit_tree(table, labels, generator.permutation(len(labels)), bins, budget, seed)
         return self
 
     def _fit_deep(
@@ -362,7 +363,7 @@ class CertifiedTreeClassifier(ClassifierMixin, BaseEstimator):
         self.certificate_ = replace(found, rule=self.rule_, seed=seed)
         self.depth_, self.bound_ = found.model + 1, found.bound
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: ArrayLike) -> np.ndarray:
         """Label each example by the tree.
 
         Parameters
@@ -456,7 +457,7 @@ class BoundWeightedVote(ClassifierMixin, BaseEstimator):
         self.delta = delta
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any) -> BoundWeightedVote:
+    def fit(self, X: ArrayLike, y: ArrayLike) -> BoundWeightedVote:
         """Fit the ensemble, weight its members, and bound the true error rate of their vote.
 
         Parameters
@@ -477,21 +478,22 @@ class BoundWeightedVote(ClassifierMixin, BaseEstimator):
             If the ensemble has no valid out-of-bag sample, rows were copied, as docs/copies.md
             defines that, or a pandas index repeats.
         """
-        X, y = _validated(self, X, y, ensure_min_samples=2)
+        features, labels = _validated(self, X, y, ensure_min_samples=2)
         model = RandomForestClassifier() if self.estimator is None else clone(self.estimator)
-        budget, random_state = Budget(self.delta), self.random_state
+        budget = Budget(self.delta)
+        random_state = self.random_state
         if random_state is None:
             random_state = getattr(model, "random_state", None)
-        generator, seed = draws_on(X, y, random_state, budget)
+        generator, seed = draws_on(features, labels, random_state, budget)
         if hasattr(model, "random_state"):
             model.set_params(random_state=int(generator.integers(SKLEARN_SEEDS)))
         member = model.estimator if isinstance(model, BaggingClassifier) else None
         if member is not None and sees_left_out_rows(member):
             model.set_params(estimator=make_pipeline(member))  # which takes rows, and not weights
         with config_context(enable_metadata_routing=False):
-            self.estimator_ = model.fit(X, y)
+            self.estimator_ = model.fit(features, labels)
         self.classes_ = self.estimator_.classes_
-        ballots = out_of_bag_ballots(self.estimator_, X, y, self.method, None)
+        ballots = out_of_bag_ballots(self.estimator_, features, labels, self.method, None)
         self.certificate_ = certify_ballots(
             ballots, self.method, "optimal", None, budget, [NO_EARLIER_LEARNING], seed
         )
@@ -499,7 +501,7 @@ class BoundWeightedVote(ClassifierMixin, BaseEstimator):
         self.bound_ = self.certificate_.bound
         return self
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: ArrayLike) -> np.ndarray:
         """Give each example the label that has the most weight among the members.
 
         Parameters

@@ -16,7 +16,7 @@ from pacbound._inference.accounting.units import Units
 from pacbound._inference.certify.certificate import Certificate
 from pacbound._inference.certify.certify import Hypotheses
 from pacbound._inference.data.refutations import refuse_copies
-from pacbound.estimators._examples import check_examples
+from pacbound.estimators._examples import check_examples, read_targets
 from pacbound.estimators._losses import loss_matrix, refuse_training_rows
 from pacbound.estimators._members import (
     BAGGED,
@@ -43,8 +43,7 @@ NOT_THE_DATA = (
 
 def _label_positions(model: Any, y: ArrayLike) -> np.ndarray:
     """A label that the model never saw gets the position after the last."""
-    labels = labelling.as_labels(y, "y")
-    checks.check_length(labels, "y", None, "")
+    labels = read_targets(y)
     labelling.check_comparable(model.classes_, labels)
     known = {label: position for position, label in enumerate(model.classes_.tolist())}
     positions = np.array([known.get(label, len(known)) for label in labels.tolist()])

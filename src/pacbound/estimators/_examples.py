@@ -6,9 +6,10 @@ import numbers
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 
-from pacbound._base import checks, naming
+from pacbound._base import checks, labelling, naming
 from pacbound._base.arrays import row_codes
 from pacbound._inference.accounting.budget import Budget
 from pacbound._inference.accounting.seeds import Summary, draws_for
@@ -23,6 +24,15 @@ def refuse_masks(X: Any, y: Any = None) -> None:
     for name, values in (("X", X), ("y", y)):
         if isinstance(values, np.ma.MaskedArray):
             checks.as_array(values, name)
+
+
+def read_targets(y: ArrayLike) -> np.ndarray:
+    """A vector, which may come as a table of one column, as scikit-learn allows."""
+    labels = labelling.as_labels(y, "y")
+    if labels.shape[1:] == (1,):
+        labels = labels[:, 0]
+    checks.check_length(labels, "y", None, "")
+    return labels
 
 
 def check_examples(X: Any, y: Any) -> None:

@@ -4,22 +4,33 @@ from __future__ import annotations
 
 import dataclasses
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, Literal, Protocol, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone, is_regressor
 from sklearn.model_selection import ParameterGrid, ParameterSampler
 
 from pacbound._base import checks, labelling, naming, ranges
 from pacbound._base.extras import optional
 from pacbound._base.reports import listing, passing_bar
-from pacbound._evaluation.metrics import metric
+from pacbound._evaluation.metrics import MetricName, metric
 from pacbound._inference.accounting.units import Units
 from pacbound._inference.data.sample import TITLES, Sample
-from pacbound.estimators._examples import refuse_masks
+from pacbound.estimators._examples import read_targets, refuse_masks
 from pacbound.estimators._seen_rows import has_seen, overlaps
+
+
+class HasArray(Protocol):
+    """Such as an array or a DataFrame."""
+
+    def __array__(self) -> np.ndarray: ...
+
+
+LossName = Literal["zero_one", "absolute", "squared", "brier", "log"] | MetricName
+# The costs are not ArrayLike, which would let any misspelt name through.
+Loss = LossName | Sequence[Sequence[float]] | HasArray | Callable[[Any, Any], ArrayLike]
 
 CLIP = 0.001
 LOSSES: dict[str, Callable[[Any, Any], Any]] = {
@@ -120,7 +131,7 @@ def _predicted(model: Any, X: Any, labels: np.ndarray) -> np.ndarray:
 
 
 def _losses(
-    model: Any, X: Any, labels: np.ndarray, loss: Any, probabilities: bool, clip: float
+    model: Any, X: Any, labels: np.ndarray, loss: Loss, probabilities: bool, clip: float
 ) -> np.ndarray:
     if callable(loss):
         given = _chances(model, X, labels) if probabilities else _predicted(model, X, labels)[:, 0]
@@ -156,7 +167,7 @@ def _outputs(model: Any, X: Any, labels: np.ndarray, name: str, positive: object
     return _predicted(model, X, labels)[:, 0]
 
 
-def _check_loss(loss: Any, probabilities: bool, clip: float) -> None:
+def _check_loss(loss: Loss, probabilities: bool, clip: float) -> None:
     checks.require(0 < clip < 1, clip, "clip", "lie strictly between 0 and 1")
     name = loss if isinstance(loss, str) else None
     checks.warn_unused("unless loss='log'", clip=clip != CLIP and name != "log")
@@ -166,11 +177,11 @@ def _check_loss(loss: Any, probabilities: bool, clip: float) -> None:
         checks.warn_unused(f"with loss={name!r}", probabilities=is_unused)
 
 
-def _has_no_range(loss: Any) -> bool:
+def _has_no_range(loss: Loss) -> bool:
     return callable(loss) or (isinstance(loss, str) and loss in ("absolute", "squared"))
 
 
-def _range_of(loss: Any, loss_range: ranges.Range | None) -> ranges.Range:
+def _range_of(loss: Loss, loss_range: ranges.Range | None) -> ranges.Range:
     """What the loss can be on any example, and not only on these."""
     if _has_no_range(loss):
         if loss_range is None:
@@ -200,7 +211,12 @@ def _refuse_absent_labels(model: Any, labels: np.ndarray) -> None:
 
 
 def _as_metric(
-    outputs: np.ndarray, y: Any, name: str, positive: object, names: list[Any] | None, rows: Any
+    outputs: np.ndarray,
+    y: np.ndarray,
+    name: MetricName,
+    positive: object,
+    names: list[Any] | None,
+    rows: Any,
 ) -> Sample:
     if rows is not None:
         outputs = optional("pandas").DataFrame(outputs, index=rows)
@@ -259,15 +275,20 @@ def _is_search(models: Any) -> bool:
     return hasattr(models, "param_grid") or hasattr(models, "param_distributions")
 
 
-def _default_loss(models: Any) -> str:
+def _default_loss(models: Any) -> LossName:
     """The 0/1 loss, unless the models are a search's, which asks for something else."""
-    scoring = getattr(models, "scoring", None) if _is_search(models) else None
-    if scoring is None or (isinstance(scoring, str) and scoring == "accuracy"):
+    if not _is_search(models):
+        return "zero_one"
+    scoring = getattr(models, "scoring", None)
+    if scoring is None:  # the search then goes by the estimator's own `score`
+        is_by_r2 = isinstance(models.estimator, BaseEstimator) and is_regressor(models.estimator)
+        scoring = "r2" if is_by_r2 else "accuracy"
+    if isinstance(scoring, str) and scoring == "accuracy":
         return "zero_one"
     loss = LOSS_OF_SCORING.get(scoring) if isinstance(scoring, str) else None
     remedy = f"loss={loss!r} to follow it" if loss else "the loss= that you want bounded"
     raise ValueError(
-        f"the search has scoring={scoring!r}, and the default 0/1 losses may prefer another "
+        f"the search goes by scoring={scoring!r}, and the default 0/1 losses may prefer another "
         f"candidate. Pass {remedy}, or loss='zero_one' to go by the error rate"
     )
 
@@ -283,6 +304,11 @@ def _named_models(
     if not is_search:
         if train is not None:
             raise TypeError("train= goes with a GridSearchCV or RandomizedSearchCV")
+        if isinstance(models, BaseEstimator):  # a forest would pass for a list of its trees
+            raise TypeError(
+                f"models is one {type(models).__name__}, and must be a list or a dictionary of "
+                "fitted models; pass [model]"
+            )
         return (list(models), models.values()) if isinstance(models, Mapping) else (None, models)
     if not isinstance(train, tuple | list) or len(train) != 2:
         raise TypeError("train must be the pair (X_train, y_train)")
@@ -305,7 +331,7 @@ def loss_matrix(
     X: Any,
     y: ArrayLike,
     *,
-    loss: str | ArrayLike | Callable[[Any, Any], ArrayLike] | None = None,
+    loss: Loss | None = None,
     loss_range: tuple[float, float] | None = None,
     probabilities: bool = False,
     clip: float = CLIP,
@@ -327,8 +353,8 @@ def loss_matrix(
     y : array_like of shape (n_examples,)
         Their true labels or targets.
     loss : str, array_like of shape (n_labels, n_labels) or callable, optional
-        How a prediction is judged. The default is ``"zero_one"``, but a search whose ``scoring``
-        is not accuracy has none: name the loss.
+        How a prediction is judged. The default is ``"zero_one"``, but a search that goes by
+        another score than accuracy, as a regressor's does, has none: name the loss.
 
         - ``"zero_one"``: 1 if the predicted label is wrong, and 0 if not.
         - ``"absolute"``, ``"squared"``: the error of a regressor's prediction, which needs a
@@ -409,8 +435,7 @@ def loss_matrix(
     _check_loss(loss, probabilities, clip)
     limits = _range_of(loss, loss_range)
     refuse_masks(X, y)
-    labels = labelling.as_labels(y, "y")
-    checks.check_length(labels, "y", None, "")
+    labels = read_targets(y)
     names, fitted = _named_models(models, train, X, labels)
     name = loss if isinstance(loss, str) else ""
     rows = _row_labels(X, y, names is not None or name in TITLES)
@@ -429,7 +454,7 @@ def loss_matrix(
     checks.require(len(columns) > 0, "none", "models", "hold a model")
     matrix = np.column_stack(columns)
     if name in TITLES:
-        return _as_metric(matrix, labels, name, positive, names, rows)
+        return _as_metric(matrix, labels, cast(MetricName, name), positive, names, rows)
     if loss_range is not None and _has_no_range(loss):
         is_inside = (matrix >= limits[0]) & (matrix <= limits[1])
         checks.require(is_inside, matrix, "each loss", f"lie in loss_range, {list(limits)}")

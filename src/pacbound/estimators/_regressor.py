@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import math
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -145,7 +145,7 @@ class TruncatedRegressor(RegressorMixin, BaseEstimator):
         particles = start + root_n * cloud.particles / singular[kept] @ right[kept]
         return Cloud(particles, cloud.weights, cloud.inner_size)
 
-    def fit(self, X: Any, y: Any) -> TruncatedRegressor:
+    def fit(self, X: ArrayLike, y: ArrayLike) -> TruncatedRegressor:
         """Sample the posterior, and keep its mean.
 
         Parameters
@@ -170,20 +170,22 @@ class TruncatedRegressor(RegressorMixin, BaseEstimator):
         naming.check_rows(X, "X", y, "y")
         if self.sigma is not None:
             check_examples(X, y)
-        X, y = validate_data(self, X, y, dtype=np.float64, y_numeric=True)
-        design = np.column_stack([X, np.ones(len(X))]) if self.fit_intercept else X
+        features, targets = validate_data(self, X, y, dtype=np.float64, y_numeric=True)
+        design = (
+            np.column_stack([features, np.ones(len(features))]) if self.fit_intercept else features
+        )
         seed = as_seed(self.random_state)
         self.excess_bound_: float | None = None
         self.certificate_: TruncatedFit | None = None
         if self.radius is None and self.sigma is None and self.feature_norm is None:
             checks.warn_unused("without radius, sigma and feature_norm", delta=self.delta != 0.05)
-            cloud = self._uncertified(design, y.astype(float), seed or 0)
+            cloud = self._uncertified(design, targets.astype(float), seed or 0)
         elif self.radius is None or self.sigma is None or self.feature_norm is None:
             raise ValueError("give all of radius, sigma and feature_norm, or none of them")
         else:
             fit = pac_bayes_truncated(
                 design,
-                y,
+                targets,
                 domain=Ball(self.radius),
                 sigma=self.sigma,
                 feature_norm=math.hypot(self.feature_norm, bool(self.fit_intercept)),
@@ -194,13 +196,13 @@ class TruncatedRegressor(RegressorMixin, BaseEstimator):
             cloud = Cloud(fit.particles, fit.weights, fit.inner_sample_size)
             self.excess_bound_, self.certificate_ = fit.excess_bound, fit
         mean = cloud.weights @ cloud.particles
-        self.coef_ = mean[: X.shape[1]]
+        self.coef_ = mean[: features.shape[1]]
         self.intercept_ = float(mean[-1]) if self.fit_intercept else 0.0
         self.effective_sample_size_ = cloud.effective_size
         self.inner_sample_size_ = cloud.inner_size
         return self
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: ArrayLike) -> np.ndarray:
         """Predict each example's target.
 
         Parameters
