@@ -174,3 +174,11 @@ def set_aside(budget: Budget, purpose: str, share: Fraction) -> None:
         raise RuntimeError(f"delta is overspent: {purpose} comes after other payments")
     budget._payments.append((purpose, budget._open * share, 1))
     budget._open *= 1 - share
+
+
+def split_among_classes(
+    budget: Budget, count: int, weights: Sequence[float] | None = None
+) -> list[Budget]:
+    """A part for each class of a list. A class on its own gets no label in the account."""
+    label = f"{count} classes" if count > 1 else ""
+    return budget.split([label] * count, weights)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 
@@ -24,6 +24,15 @@ class Request:
     lam: np.ndarray | None = None
     beta: np.ndarray | None = None
     by_bound: bool = False
+
+
+class Options(TypedDict, total=False):
+    """The fields of a Request that come from the caller."""
+
+    draw: bool
+    lam: np.ndarray | None
+    beta: np.ndarray | None
+    by_bound: bool
 
 
 @dataclass(frozen=True)

@@ -1,26 +1,24 @@
-"""`certify`: which hypothesis or posterior to take, and a bound on its true risk.
-
-`certify` on strata, and on metrics that are not means.
-"""
+"""`certify`: which model or posterior to take, and a bound on its true risk."""
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from pacbound._base import checks
-from pacbound._inference.accounting.budget import Budget
+from pacbound._inference.accounting.budget import Budget, split_among_classes
+from pacbound._inference.accounting.claims import Claim
 from pacbound._inference.accounting.grids import given_grid
 from pacbound._inference.accounting.seeds import Seed, Summary, draws_for
 from pacbound._inference.accounting.units import Units
-from pacbound._inference.certify.certificate import Certificate, Request
+from pacbound._inference.certify.certificate import Certificate, Options, Outcome, Request
 from pacbound._inference.certify.holdouts import holdouts_on_ratios
 from pacbound._inference.certify.methods import METHODS, automatic
+from pacbound._inference.certify.union import occam_with
 from pacbound._inference.data.class_sample import ClassSample, read_input
 from pacbound._inference.data.groups import StrataOptions
 from pacbound._inference.data.loss_sample import LossSample
@@ -28,11 +26,65 @@ from pacbound._inference.designs.choice import design_of, summary_of
 from pacbound._inference.designs.design import Design, StrataTable
 from pacbound._inference.designs.ratios import Ratios
 from pacbound._inference.families.class_family import ClassFamily
-from pacbound._inference.families.family import FORMS, Family
+from pacbound._inference.families.family import FORMS, Family, least_with_prior_mass
 from pacbound._inference.families.matrix_family import MatrixFamily
+from pacbound.classes import Rule
 
 UNUSED_DRAWS = np.random.default_rng(0)  # for a method that draws nothing
+SHUFFLES = "the one set of shuffles"
 ON_RATIOS = ("averaged_holdout", "shortlist")
+
+
+@dataclass(frozen=True)
+class _Finding:
+    """A method's outcome, what it rests on, and which model it is about."""
+
+    method: str
+    outcome: Outcome
+    claim: Claim
+    seed: int | None
+    index: int | None
+    rule: Rule | None = None
+    family: int | None = None  # its position
+    strata: StrataTable | None = None
+
+
+def _require_suited(method: str, design: Design, sample: LossSample) -> None:
+    suited = ["auto", "occam"]
+    if isinstance(design, Ratios):
+        suited += ON_RATIOS
+    if method not in suited:
+        subject = "strata" if sample.metric is None else sample.metric.title
+        raise ValueError(
+            f"method {method!r} needs a mean of i.i.d. losses; for {subject}, these apply: "
+            + ", ".join(suited)
+        )
+    if method in ON_RATIOS and sample.log_prior is not None:
+        raise ValueError(f"method {method!r} needs the uniform prior")
+
+
+def _on_design(
+    sample: LossSample, design: Design, method: str, budget: Budget, rng: Seed
+) -> _Finding:
+    """For strata, and for a metric that is no mean."""
+    _require_suited(method, design, sample)
+    claim = sample.claim(any_values=design.form != "binomial", only_upper=True)
+    strata = StrataTable.of(sample, design)
+    if isinstance(design, Ratios) and method in ON_RATIOS:
+        generator, seed = draws_for(summary_of(sample), rng, budget)
+        request = Request(budget, generator)
+        chosen, bound = holdouts_on_ratios(design, request, method == "shortlist")
+        outcome = Outcome(bound, design.risks[chosen])
+        return _Finding(method, outcome, claim.over(SHUFFLES), seed, chosen, strata=strata)
+
+    chosen = least_with_prior_mass(design.risks, sample.log_prior)
+
+    def limit(level: float) -> float:
+        return float(design.limits(np.array([chosen]), 1, level)[0])
+
+    bound = occam_with(limit, chosen, len(design.risks), sample.log_prior, budget)
+    outcome = Outcome(bound, design.risks[chosen], parameters={"form": design.form})
+    return _Finding("occam", outcome, design.in_claim(claim), design.seed, chosen, strata=strata)
 
 
 @dataclass(frozen=True)
@@ -85,40 +137,64 @@ class Hypotheses:
         if obstacle := self.obstacle(method):
             raise ValueError(f"method {method!r} {obstacle}")
 
-    def certify(self, method: str, budget: Budget, rng: Seed = None, **options: Any) -> Certificate:
-        """The least bound among the families. `options` are those of a Request."""
+    @property
+    def needs_design(self) -> bool:
+        return isinstance(self.sample, LossSample) and not self.sample.is_plain
+
+    def _on_families(self, method: str, budget: Budget, rng: Seed, options: Options) -> _Finding:
+        """The least bound among the families."""
         names = [automatic(family) if method == "auto" else method for family in self.families]
-        chance = "the one set of shuffles" if METHODS[names[0]].shuffles else None
-        chance = "the one draw" if options.get("draw") else chance
-        generator, seed = draws_for(self.summary, rng, budget) if chance else (UNUSED_DRAWS, None)
-        parts = budget.split([f"{len(names)} classes" if len(names) > 1 else ""] * len(names))
+        generator, seed, chance = UNUSED_DRAWS, None, None
+        if options.get("draw") or METHODS[names[0]].shuffles:
+            generator, seed = draws_for(self.summary, rng, budget)
+            chance = "the one draw" if options.get("draw") else SHUFFLES
+        parts = split_among_classes(budget, len(names))
         outcomes = [
             METHODS[name](family, Request(part, generator, **options))
             for name, family, part in zip(names, self.families, parts, strict=True)
         ]
         best = min(range(len(outcomes)), key=lambda i: (outcomes[i].bound, outcomes[i].risk))
-        outcome, sample, index, rule = outcomes[best], self.sample, None, None
+        outcome, index, rule = outcomes[best], None, None
         if outcome.pick is not None:
             index, rule = outcome.pick.indices[0], outcome.pick.rules[0]
         if rule is None and index is not None:
             rule = self.families[best].rule(index)
-        claim = sample.claim(any_values=METHODS[names[best]].any_values, only_upper=True)
-        claim = claim.assuming(*self.assumptions)
+        claim = self.sample.claim(any_values=METHODS[names[best]].any_values, only_upper=True)
         claim = claim.over(chance).fixing(lam=options.get("lam"), beta=options.get("beta"))
+        return _Finding(names[best], outcome, claim, seed, index, rule, best)
+
+    def certify(
+        self,
+        method: str,
+        budget: Budget,
+        rng: Seed = None,
+        *,
+        design: Design | None = None,
+        **options: Unpack[Options],
+    ) -> Certificate:
+        """A caller that has made the sample's `design` passes it, so as to shuffle only once."""
+        sample = self.sample
+        if isinstance(sample, LossSample) and self.needs_design:
+            design = design or design_of(sample, rng, budget, compares=False)
+            found = _on_design(sample, design, method, budget, rng)
+        else:
+            found = self._on_families(method, budget, rng, options)
+        outcome, claim = found.outcome, found.claim.assuming(*self.assumptions)
         risk, bound = sample.units.loss(outcome.risk), sample.units.upper(outcome.bound)
         return Certificate(
             **claim.on_risk(budget, outcome.kind, risk, bound, outcome.bound >= 1),
-            method=names[best],
+            method=found.method,
             reading=sample.reading,
-            index=index,
-            name=sample.name_of(index),
-            rule=rule,
-            model=best if sample.is_list else None,
+            index=found.index,
+            name=sample.name_of(found.index),
+            rule=found.rule,
+            model=found.family if sample.is_list else None,
             posterior=outcome.posterior,
             names=None if outcome.posterior is None else sample.names,
             kl=outcome.kl,
             parameters=outcome.parameters,
-            seed=seed,
+            seed=found.seed,
+            strata=found.strata,
         )
 
 
@@ -429,72 +505,25 @@ def certify(
         largest_group=largest_group,
         strata=StrataOptions(strata, stratum_weights),
     )
-    if isinstance(sample := hypotheses.sample, LossSample):
-        sample.warn_of_few_clusters()
-        if not sample.is_plain:
-            if used["pick"]:
-                raise ValueError("pick='bound' does not go with strata, or with this metric")
-            design = design_of(sample, rng, budget, compares=False)
-            return certify_design(sample, design, method, budget, rng)
-    if method != "auto":
+    if isinstance(hypotheses.sample, LossSample):
+        hypotheses.sample.warn_of_few_clusters()
+    if hypotheses.needs_design:
+        if used["pick"]:
+            raise ValueError("pick='bound' does not go with strata, or with this metric")
+    elif method != "auto":
         hypotheses.require(method)
-    grids = {
-        name: given_grid(grid, name) for name, grid in (("lam", lam), ("beta", beta)) if used[name]
-    }
     return hypotheses.certify(
-        method, budget, rng, draw=used["form"], by_bound=used["pick"], **grids
+        method,
+        budget,
+        rng,
+        draw=used["form"],
+        by_bound=used["pick"],
+        lam=None if lam is None else given_grid(lam, "lam"),
+        beta=None if beta is None else given_grid(beta, "beta"),
     )
-
-
-def _by_union(design: Design, log_prior: np.ndarray | None, budget: Budget) -> tuple[int, float]:
-    """The model of least estimate among those with any prior weight, and its bound."""
-    level = budget.spend("every model, by its prior weight")
-    if log_prior is None:
-        chosen, weight = design.leader, 1 / len(design.risks)
-    else:
-        chosen = int(np.lexsort((-log_prior, design.risks, np.isinf(log_prior)))[0])
-        weight = math.exp(min(log_prior[chosen], 0))
-    if not level * weight:
-        return chosen, 1.0
-    return chosen, float(design.limits(np.array([chosen]), 1, level * weight)[0])
-
-
-def _require_suited(method: str, design: Design, sample: LossSample) -> None:
-    suited = ["auto", "occam"]
-    if isinstance(design, Ratios):
-        suited += ON_RATIOS
-    if method not in suited:
-        subject = "strata" if sample.metric is None else sample.metric.title
-        raise ValueError(
-            f"method {method!r} needs a mean of i.i.d. losses; for {subject}, these apply: "
-            + ", ".join(suited)
-        )
-    if method in ON_RATIOS and sample.log_prior is not None:
-        raise ValueError(f"method {method!r} needs the uniform prior")
 
 
 def certify_design(
     sample: LossSample, design: Design, method: str, budget: Budget, rng: Seed = None
 ) -> Certificate:
-    _require_suited(method, design, sample)
-    claim = sample.claim(any_values=design.form != "binomial", only_upper=True)
-    if isinstance(design, Ratios) and method in ON_RATIOS:
-        generator, seed = draws_for(summary_of(sample), rng, budget)
-        request = Request(budget, generator)
-        chosen, bound = holdouts_on_ratios(design, request, method == "shortlist")
-        fields: dict[str, Any] = {"method": method, "seed": seed}
-        claim = claim.over("the one set of shuffles")
-    else:
-        chosen, bound = _by_union(design, sample.log_prior, budget)
-        fields = {"method": "occam", "seed": design.seed, "parameters": {"form": design.form}}
-        claim = design.in_claim(claim)
-    units = sample.units
-    risk = units.loss(design.risks[chosen])
-    return Certificate(
-        **claim.on_risk(budget, "hypothesis", risk, units.upper(bound), bound >= 1),
-        **fields,
-        reading=sample.reading,
-        index=chosen,
-        name=sample.name_of(chosen),
-        strata=StrataTable.of(sample, design),
-    )
+    return Hypotheses.of_losses(sample).certify(method, budget, rng, design=design)

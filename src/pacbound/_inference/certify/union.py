@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import bisect as sorted_search
 import math
+from collections.abc import Callable
 from fractions import Fraction
 
 import numpy as np
@@ -19,6 +20,7 @@ from pacbound._inference.families.matrix_family import MatrixFamily
 from pacbound.kernels._tails import gaffke_limit
 
 LOCALIZING_SHARE = Fraction(1, 10)
+BY_PRIOR_WEIGHT = "every model, by its prior weight"
 
 
 def _upper(n: int, binary: bool, totals: Numbers, delta: float, log_weight: Numbers) -> Numbers:
@@ -37,7 +39,8 @@ def _certified(
 
 
 def occam(family: Family, request: Request) -> Outcome:
-    delta = request.budget.spend("every model, by its prior weight")
+    """The weights stay in logarithms, since those of a class's members may be below any float."""
+    delta = request.budget.spend(BY_PRIOR_WEIGHT)
     if family.log_prior is None:
         return _certified(family, family.minimiser(), delta, -up(family.log_size))
     log_prior, pick = np.minimum(family.log_prior, 0), family.minimiser()
@@ -46,6 +49,19 @@ def occam(family: Family, request: Request) -> Outcome:
         each = _upper(family.n, family.binary, matrix.losses.sums, delta, log_prior)
         pick = matrix.picks(np.lexsort((matrix.losses.sums, np.isinf(log_prior), each))[:1])
     return _certified(family, pick, delta, log_prior[pick.indices[0]])
+
+
+def occam_with(
+    limit: Callable[[float], float],
+    chosen: int | None,
+    n_models: int,
+    log_prior: np.ndarray | None,
+    budget: Budget,
+) -> float:
+    """The same union, for any `limit` on the chosen model's risk as a function of its level."""
+    weight = 1 / n_models if log_prior is None else math.exp(np.minimum(log_prior[chosen], 0))
+    level = budget.spend(BY_PRIOR_WEIGHT) * weight
+    return limit(level) if level else 1.0
 
 
 def _largest_plausible_total(n: int, binary: bool, risk: float, level: float) -> float:
@@ -87,14 +103,18 @@ def localized_union(family: MatrixFamily, request: Request) -> Outcome:
 def gaffke(family: MatrixFamily, request: Request) -> Outcome:
     """The same with Gaffke's bound for the winner. With a prior, it pays by its weight."""
     pick, parameters = family.minimiser(), {}
+
+    def limit(level: float) -> float:
+        return gaffke_limit(pick.losses.column(0), level, family.sizes)
+
     if family.log_prior is None and family.losses.m > 1:
         level, parameters["contenders"] = _among_contenders(family, False, request.budget)
+        bound = limit(level) if level else 1.0
     else:
-        level = request.budget.spend("every model, by its prior weight")
-        if family.log_prior is not None:
-            level *= math.exp(np.minimum(family.log_prior[pick.indices[0]], 0))
-    losses, weight = pick.losses.column(0), family.n if family.sizes is None else family.sizes.sum()
-    bound = gaffke_limit(losses, level, family.sizes) if level else 1.0
+        bound = occam_with(
+            limit, pick.indices[0], family.losses.m, family.log_prior, request.budget
+        )
+    weight = family.n if family.sizes is None else family.sizes.sum()
     return Outcome(bound, pick.losses.sums[0] / weight, pick, parameters=parameters)
 
 

@@ -47,6 +47,27 @@ class Classes:
         return repr(self.members[0]) if len(self.members) == 1 else f"{len(self.members)} classes"
 
 
+class ManyLabelTrees:
+    """Trees whose leaves hold any of more than two labels. They give no Gibbs laws.
+
+    `certify` and `transduce` both pay for the leaves' labels by these counts.
+    """
+
+    def __init__(self, trees: classes.Trees, n_labels: int) -> None:
+        self.trees, self.n_labels = trees, n_labels
+        self.log_size = trees.log_size_for(n_labels)
+
+    @property
+    def compression(self) -> tuple[int, float] | None:
+        if self.trees.compression is None:
+            return None
+        size, log_descriptions = self.trees.compression
+        return size, log_descriptions + self.log_size - self.trees.log_size
+
+    def __repr__(self) -> str:
+        return f"{self.trees!r} on {self.n_labels} labels"
+
+
 def read_classes(given: Any) -> Classes | None:
     """None for anything but a class or a list of them. A caller's own class is checked."""
     is_list = isinstance(given, list | tuple)
@@ -85,6 +106,20 @@ class ClassSample:
     n_labels: int = 2  # with more, `y` is not boolean
     units = Units()
     names = None
+
+    @classmethod
+    def of_codes(
+        cls,
+        found: Classes,
+        codes: np.ndarray,
+        n_labels: int,
+        prior: Any = None,
+        workers: int | None = None,
+    ) -> ClassSample:
+        """For labels that are checked already; two are coded 0 and 1. Some may be absent."""
+        if n_labels <= 2:
+            return cls(found, codes == 1, None, prior, workers)
+        return cls(found.assuming_only(n_labels), codes, None, prior, workers, n_labels)
 
     @property
     def n(self) -> int:
@@ -140,7 +175,6 @@ def read_input(
     naming.refuse_repeats(found.rows, "the points")
     naming.refuse_repeats(naming.row_labels(y), "y")
     if (vocabulary := found.many_labels(labels, positive)) is not None:
-        found = found.assuming_only(len(vocabulary))
-        return ClassSample(found, labels, None, prior, check_workers(workers), len(vocabulary))
+        return ClassSample.of_codes(found, labels, len(vocabulary), prior, check_workers(workers))
     ones = labelling.as_binary_labels(labels, positive)
     return ClassSample(found, ones, positive, prior, check_workers(workers))

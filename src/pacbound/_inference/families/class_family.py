@@ -7,7 +7,7 @@ import functools
 import numpy as np
 
 from pacbound import kernels
-from pacbound._inference.data.class_sample import ClassSample
+from pacbound._inference.data.class_sample import ClassSample, ManyLabelTrees
 from pacbound._inference.data.losses import BinaryLosses, LocalLosses, Losses
 from pacbound._inference.data.profiles import Evidence, Profiles
 from pacbound._inference.families.family import ClassPosterior, Family, Picks
@@ -36,7 +36,7 @@ class ClassFamily(Family):
     @staticmethod
     def of(cls: BaseClass, sample: ClassSample) -> ClassFamily:
         if sample.n_labels > 2 and isinstance(cls, Trees):
-            return _ManyLabels(cls, sample.y, sample.n_labels)
+            return _ManyLabelFamily(ManyLabelTrees(cls, sample.n_labels), sample.y)
         return ClassFamily(cls, sample.y, sample.workers)
 
     @functools.cached_property
@@ -99,24 +99,17 @@ class ClassFamily(Family):
         return MatrixFamily(_ClassLosses(self, self._workers), workers=self._workers)
 
 
-class _ManyLabels(ClassFamily):
-    """Trees whose leaves hold any of more than two labels."""
-
-    cls: Trees
-
-    def __init__(self, trees: Trees, y: np.ndarray, labels: int) -> None:
-        super().__init__(trees, y, None)
-        self.log_size, self.has_gibbs = trees.log_size_for(labels), False
+class _ManyLabelFamily(ClassFamily):
+    def __init__(self, members: ManyLabelTrees, y: np.ndarray) -> None:
+        super().__init__(members.trees, y, None)
+        self._members, self.log_size, self.has_gibbs = members, members.log_size, False
 
     @property
     def compression(self) -> tuple[int, float] | None:
-        if self.cls.compression is None:
-            return None
-        size, log_descriptions = self.cls.compression
-        return size, log_descriptions + self.log_size - self.cls.log_size
+        return self._members.compression
 
     def minimiser(self) -> Picks:
-        rule = self.cls.best_tree(self.y)
+        rule = self._members.trees.best_tree(self.y)
         losses = BinaryLosses(kernels.pack((rule.labels != self.y)[:, None]))
         return Picks(losses, losses.risks, [None], [rule])
 

@@ -42,6 +42,19 @@ def rebased(kl: Numbers, beta: Numbers, energy: Numbers, log_partition: Numbers)
     return np.maximum(exact + log_partition_error(beta, kl), 0)
 
 
+def rounded_log_moment(log_moment: Numbers, beta: Numbers, log_partition: Numbers) -> np.ndarray:
+    """A difference of two log-partitions that cannot be negative, rounded up."""
+    return np.maximum(log_moment, 0) + log_partition_error(beta, log_partition)
+
+
+def least_with_prior_mass(risks: np.ndarray, log_prior: np.ndarray | None) -> int:
+    """The model of least risk that has any prior mass. Ties go to the most, then to the first."""
+    if log_prior is None:
+        return int(risks.argmin())
+    tied = np.flatnonzero(risks == risks[log_prior > -np.inf].min())
+    return int(tied[log_prior[tied].argmax()])
+
+
 def relative_weights(beta: np.ndarray, energies: np.ndarray) -> np.ndarray:
     """For each temperature, a row of weights under the uniform prior, of which the largest is 1."""
     exponents = np.outer(-beta, energies)
@@ -232,4 +245,4 @@ class Family(GibbsLaws):
         distinct, inverse = np.unique(beta, return_inverse=True)
         plain = self.log_partition(distinct)[inverse]
         tilted = self._tilted(rows, which, beta, scale)
-        return np.maximum(tilted - plain, 0) + log_partition_error(beta, plain)
+        return rounded_log_moment(tilted - plain, beta, plain)

@@ -13,7 +13,13 @@ from pacbound._base.threads import spans
 from pacbound._inference.data.losses import BinaryLosses, Losses
 from pacbound._inference.data.pairs import MomentPairs
 from pacbound._inference.data.profiles import Evidence, Profiles
-from pacbound._inference.families.family import Family, Picks, exact_log_ratio, relative_weights
+from pacbound._inference.families.family import (
+    Family,
+    Picks,
+    exact_log_ratio,
+    least_with_prior_mass,
+    relative_weights,
+)
 from pacbound.kernels._gibbs.energies import Spectrum
 from pacbound.kernels._gibbs.laws import gibbs_quantiles
 
@@ -104,11 +110,7 @@ class MatrixFamily(Family):
         return self.picks(columns)
 
     def minimiser(self) -> Picks:
-        """Among the hypotheses with any prior mass. Ties go to the most mass, then to the first."""
-        if self.log_prior is None:
-            return self.picks(self._totals.argmin(0, keepdims=True))
-        tied = np.flatnonzero(self._totals == self._totals[self.log_prior > -np.inf].min())
-        return self.picks(tied[[self.log_prior[tied].argmax()]])
+        return self.picks(np.array([least_with_prior_mass(self._totals, self.log_prior)]))
 
     def _tilted(
         self, rows: Evidence, which: np.ndarray, beta: np.ndarray, scale: np.ndarray

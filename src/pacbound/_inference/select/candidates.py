@@ -1,6 +1,6 @@
-"""The candidates of Catoni's selection, and their complexities.
+"""The candidates of Catoni's selection: what each family puts forward, and at what price.
 
-What Catoni's selection chooses among: families of labelled columns, or classes.
+A family is a class, or the columns that share a label.
 """
 
 from __future__ import annotations
@@ -8,14 +8,15 @@ from __future__ import annotations
 import itertools
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from pacbound import bounds, kernels
 from pacbound._base import checks, labelling
-from pacbound._base.rounding import log_partition_error, up
+from pacbound._base.rounding import Numbers, up
 from pacbound._base.threads import map_tiles
 from pacbound._inference.accounting.grids import lambda_grid
 from pacbound._inference.data.class_sample import ClassSample
@@ -23,8 +24,16 @@ from pacbound._inference.data.loss_sample import LossSample, read_distribution
 from pacbound._inference.data.losses import BinaryLosses, Losses
 from pacbound._inference.data.profiles import Evidence, Profiles
 from pacbound._inference.families.class_family import ClassFamily
-from pacbound._inference.families.family import ClassPosterior, Family, Picks, log_ratio, rebased
+from pacbound._inference.families.family import (
+    ClassPosterior,
+    Family,
+    Picks,
+    log_ratio,
+    rebased,
+    rounded_log_moment,
+)
 from pacbound._inference.families.matrix_family import MatrixFamily
+from pacbound.classes import Rule
 
 MOST_CANDIDATES = 8192
 MOST_IN_ONE_CALL = 1 << 30  # entries in a family, which take about 50 ms
@@ -32,12 +41,18 @@ WORK_PER_COLUMN = 4096  # its exponentials cost as much as so many entries
 SIDE_BY_SIDE_FROM = 1 << 26  # entries in a family; with fewer, threads mostly wait for the GIL
 
 
+class Costs(NamedTuple):
+    """A price bounds the log-ratio to a prior that is free of the data, less the log weight."""
+
+    complexities: np.ndarray
+    prices: np.ndarray
+
+
 @dataclass(frozen=True)
 class Candidates:
     """An entry for each candidate: a Gibbs law, a draw from one, or an empirical minimiser.
 
-    A price bounds the log-ratio to a prior that is free of the data, less the candidate's log
-    weight. `evidence` is in the target loss. `columns` and `rules` hold None where there is none.
+    `evidence` is in the target loss. `columns` and `rules` hold None where there is none.
     """
 
     evidence: Evidence
@@ -46,8 +61,32 @@ class Candidates:
     beta: np.ndarray
     complexities: np.ndarray
     prices: np.ndarray
-    columns: list[Any]
-    rules: list[Any]
+    columns: list[int | None]
+    rules: list[Rule | None]
+
+    @classmethod
+    def of_laws(
+        cls,
+        positions: Sequence[int],
+        labels: Sequence[Any],
+        beta: np.ndarray,
+        costs: Costs,
+        evidence: Evidence,
+        columns: Sequence[int | None] | None = None,
+        rules: Sequence[Rule | None] | None = None,
+    ) -> Candidates:
+        """One for each of some families at each temperature, family by family."""
+        absent = [None] * (len(positions) * len(beta))
+        return cls(
+            evidence=evidence,
+            families=[position for position in positions for _ in range(len(beta))],
+            labels=[label for label in labels for _ in range(len(beta))],
+            beta=np.tile(beta, len(positions)),
+            complexities=costs.complexities.ravel(),
+            prices=costs.prices.ravel(),
+            columns=list(columns or absent),
+            rules=list(rules or absent),
+        )
 
     @classmethod
     def joined(cls, parts: list[Candidates]) -> Candidates:
@@ -102,28 +141,49 @@ class Plan:
         """The candidates of one family."""
         return 1 if is_single else len(self.beta) + self.minimisers
 
+    def log_weight_of_each(self, family_log_weight: float) -> float:
+        """The candidates of a family with several members share its weight equally."""
+        return family_log_weight - math.log(self.count(False))
+
+    def costs(
+        self, complexities: np.ndarray, log_weight: float, to_prior: Callable[[], Numbers]
+    ) -> Costs:
+        """`to_prior` gives the log-ratios to the family's prior, which only the hedge needs."""
+        log_ratios = complexities
+        if self.hedge:
+            log_ratios = np.minimum(complexities, to_prior()) + math.log(2)
+        return Costs(complexities, log_ratios - log_weight)
+
 
 @dataclass(frozen=True)
-class Steps:
+class LambdaSteps:
     """Each pair of a temperature and a larger lambda. `which` is the temperature's position."""
 
     which: np.ndarray
     heat: np.ndarray
     lam: np.ndarray
+    n_temperatures: int
 
     @classmethod
-    def of(cls, beta: np.ndarray, n: int) -> Steps:
+    def of(cls, beta: np.ndarray, n: int) -> LambdaSteps:
         grid = lambda_grid(n)
         which, places = np.nonzero(beta[:, None] < grid)
-        return cls(which, beta[which], grid[places])
+        return cls(which, beta[which], grid[places], len(beta))
 
     def complexities(
-        self, moments: np.ndarray, log_weight: float, level: float, to_gibbs: np.ndarray
+        self,
+        moments: np.ndarray,
+        log_weight: float,
+        level: float,
+        to_gibbs: np.ndarray | None = None,
     ) -> np.ndarray:
         """Bounds on the log-ratios to the Gibbs laws of the true risk, each at its best lambda.
 
-        The last axis of `moments` has the steps, and that of `to_gibbs` the temperatures.
+        The last axis of `moments` has the steps. `to_gibbs` has a log-ratio to the sample's Gibbs
+        law for each temperature; it is 0 for that law itself, and for a draw from it.
         """
+        if to_gibbs is None:
+            to_gibbs = np.zeros((*moments.shape[:-1], self.n_temperatures))
         weighted = moments - self.heat / self.lam * log_weight
         each = bounds.localized_divergence(
             to_gibbs[..., self.which], weighted, level, beta=self.heat, lam=self.lam
@@ -131,41 +191,6 @@ class Steps:
         complexities = np.full(to_gibbs.shape, np.inf)
         np.minimum.at(complexities, (..., self.which), each)  # type: ignore[arg-type]
         return complexities
-
-
-def _hedged(complexities: np.ndarray, plain: np.ndarray) -> np.ndarray:
-    return np.minimum(complexities, plain) + math.log(2)
-
-
-def drawn_together(
-    losses: BinaryLosses,
-    families: list[np.ndarray],
-    labels: list[Any],
-    plan: Plan,
-    streams: list[np.random.Generator],
-) -> Candidates:
-    """What `WeightedFamily.candidates` gives one by one, for equal priors and no minimisers."""
-    beta, count = plan.beta, len(families)
-    steps = Steps.of(beta, losses.n)
-    levels = np.array([stream.random(len(beta)) for stream in streams])
-    draws = losses.draw_from_families(families, beta, levels, (steps.which, steps.lam / losses.n))
-    error = log_partition_error(steps.heat, draws.log_partitions[:, steps.which])
-    moments = np.maximum(draws.log_moments, 0) + error
-    log_weight = -math.log(count) - math.log(len(beta))
-    complexities = log_ratios = steps.complexities(moments, log_weight, plan.level, 0 * levels)
-    if plan.hedge:
-        log_ratios = _hedged(complexities, log_ratio(beta, draws.risks, draws.log_partitions))
-    positions = np.repeat(np.arange(count), len(beta)).tolist()
-    return Candidates(
-        evidence=losses.take(draws.columns.ravel()),
-        families=positions,
-        labels=[labels[position] for position in positions],
-        beta=np.tile(beta, count),
-        complexities=complexities.ravel(),
-        prices=log_ratios.ravel() - log_weight,
-        columns=draws.columns.ravel().tolist(),
-        rules=[None] * len(positions),
-    )
 
 
 @dataclass(frozen=True)
@@ -185,10 +210,10 @@ class WeightedFamily:
         beta: np.ndarray,
         log_weight: float,
         level: float,
-        to_gibbs: np.ndarray,
+        to_gibbs: np.ndarray | None = None,
     ) -> np.ndarray:
         n = self.family.n
-        steps = Steps.of(beta, n)
+        steps = LambdaSteps.of(beta, n)
         moments = self.family.log_moments(training, steps.which, steps.heat, steps.lam / n)
         return steps.complexities(moments, log_weight, level, to_gibbs)
 
@@ -202,67 +227,61 @@ class WeightedFamily:
         posteriors: list[Any] = [self.family.posterior(temperature) for temperature in beta]
         return Profiles.of(self.target, posteriors)
 
-    def _gibbs(
-        self, plan: Plan, beta: np.ndarray, log_weight: float, rng: np.random.Generator | None
-    ) -> Candidates:
-        family, size, level, hedge = self.family, len(beta), plan.level, plan.hedge
-        picks = None if rng is None else family.draws(beta, rng)
-        training = family.profiles(beta) if picks is None else picks.losses
-        complexities = log_ratios = np.zeros(1)
-        if family.log_size > 0:
-            complexities = log_ratios = self._complexities(
-                training, beta, log_weight, level, np.zeros(size)
-            )
-        if family.log_size > 0 and hedge:
-            plain = (
-                family.gibbs(beta)[1] if picks is None else family.log_ratio(beta, picks.energies)
-            )
-            log_ratios = _hedged(complexities, plain)
-        columns: Any = [None] * size if picks is None else picks.indices
-        if picks is not None and self.columns is not None:
-            columns = self.columns[columns].tolist()
-        return Candidates(
-            evidence=self._in_target_loss(training, beta, picks),
-            families=[self.position] * size,
-            labels=[self.label] * size,
-            beta=beta,
-            complexities=complexities,
-            prices=log_ratios - log_weight,
-            columns=columns,
-            rules=[None] * size if picks is None else picks.rules,
-        )
+    def _costs(
+        self, plan: Plan, training: Evidence, picks: Picks | None, log_weight: float
+    ) -> Costs:
+        family, beta = self.family, plan.beta
 
-    def _minimiser(self, plan: Plan, log_weight: float, as_posterior: bool) -> Candidates:
+        def to_prior() -> np.ndarray:
+            if picks is None:
+                return family.gibbs(beta)[1]
+            return family.log_ratio(beta, picks.energies)
+
+        complexities = self._complexities(training, beta, log_weight, plan.level)
+        return plan.costs(complexities, log_weight, to_prior)
+
+    def _as_candidates(
+        self, beta: np.ndarray, costs: Costs, evidence: Evidence, picks: Picks | None
+    ) -> Candidates:
+        own = [self.position], [self.label]
+        if picks is None:
+            return Candidates.of_laws(*own, beta, costs, evidence)
+        columns = picks.indices
+        if self.columns is not None:
+            columns = self.columns[np.array(columns)].tolist()
+        return Candidates.of_laws(*own, beta, costs, evidence, columns, picks.rules)
+
+    def _gibbs(self, plan: Plan, rng: np.random.Generator | None) -> Candidates:
+        is_single = self.family.log_size == 0
+        beta = np.zeros(1) if is_single else plan.beta
+        picks = None if rng is None else self.family.draws(beta, rng)
+        training = self.family.profiles(beta) if picks is None else picks.losses
+        if is_single:
+            costs = Costs(np.zeros(1), np.zeros(1) - self.log_weight)
+        else:
+            costs = self._costs(plan, training, picks, plan.log_weight_of_each(self.log_weight))
+        return self._as_candidates(beta, costs, self._in_target_loss(training, beta, picks), picks)
+
+    def _minimiser(self, plan: Plan, as_posterior: bool) -> Candidates:
         """A point mass is a draw too. Its prior mixes the Gibbs laws of all the temperatures."""
         family, beta, pick = self.family, plan.beta, self.family.minimiser()
         (index,), mixing = pick.indices, math.log(len(beta))
+        log_weight = plan.log_weight_of_each(self.log_weight)
         plain = up(family.log_size if family.log_prior is None else -family.log_prior[index])
         to_gibbs = rebased(plain, beta, pick.energies[0], family.log_partition(beta))
         copies = pick.losses.take(np.zeros(len(beta), int))
         each = self._complexities(copies, beta, log_weight - mixing, plan.level, to_gibbs)
-        complexity = each.min() + mixing
-        price = min(complexity, plain) + math.log(2) if plan.hedge else complexity
+        costs = plan.costs(np.array([each.min() + mixing]), log_weight, lambda: plain)
         losses = pick.losses if self.target is None else self.target.take(np.array([index]))
-        return Candidates(
-            evidence=Profiles.of(losses, [np.ones(1)]) if as_posterior else losses.local(),
-            families=[self.position],
-            labels=[self.label],
-            beta=np.array([np.inf]),
-            complexities=np.array([complexity]),
-            prices=np.array([price - log_weight]),
-            columns=[index if self.columns is None else int(self.columns[index])],
-            rules=pick.rules,
-        )
+        evidence = Profiles.of(losses, [np.ones(1)]) if as_posterior else losses.local()
+        return self._as_candidates(np.array([np.inf]), costs, evidence, pick)
 
     def candidates(self, plan: Plan, rng: np.random.Generator | None) -> Candidates:
-        """They share the family's weight equally. Without `rng`, nothing is drawn."""
-        if self.family.log_size == 0:
-            return self._gibbs(plan, np.zeros(1), self.log_weight, rng)
-        log_weight = self.log_weight - math.log(plan.count(False))
-        found = self._gibbs(plan, plan.beta, log_weight, rng)
-        if not plan.minimisers:
+        """Without `rng`, nothing is drawn."""
+        found = self._gibbs(plan, rng)
+        if self.family.log_size == 0 or not plan.minimisers:
             return found
-        return Candidates.joined([found, self._minimiser(plan, log_weight, rng is None)])
+        return Candidates.joined([found, self._minimiser(plan, rng is None)])
 
 
 def check_size(size: int) -> None:
@@ -289,15 +308,22 @@ class Families(ABC):
     def posterior(self, position: int, beta: float) -> np.ndarray | ClassPosterior:
         return self[position].family.posterior(beta)
 
-    def candidates(self, plan: Plan, rng: np.random.Generator | None) -> Candidates:
-        count = len(self.is_single)
-        check_size(sum(map(plan.count, self.is_single)))
-        streams: list[Any] = [None] * count if rng is None else rng.spawn(count)
-
+    def _one_by_one(self, plan: Plan, streams: Sequence[np.random.Generator | None]) -> Candidates:
         def of_one(position: int) -> Candidates:
             return self[position].candidates(plan, streams[position])
 
-        return Candidates.joined(map_tiles(of_one, range(count), self.threads))
+        return Candidates.joined(map_tiles(of_one, range(len(streams)), self.threads))
+
+    def _drawn(self, plan: Plan, streams: list[np.random.Generator]) -> Candidates:
+        return self._one_by_one(plan, streams)
+
+    def candidates(self, plan: Plan, rng: np.random.Generator | None) -> Candidates:
+        """Each family draws from a stream of its own, so that threads change nothing."""
+        count = len(self.is_single)
+        check_size(sum(map(plan.count, self.is_single)))
+        if rng is None:
+            return self._one_by_one(plan, [None] * count)
+        return self._drawn(plan, rng.spawn(count))
 
 
 class ClassFamilies(Families):
@@ -370,6 +396,7 @@ class ColumnFamilies(Families):
         members, ends = columns[order], np.flatnonzero(np.diff(codes[order])) + 1
         edges = itertools.pairwise([0, *ends.tolist(), len(members)])
         self._columns = [members[start:stop] for start, stop in edges]
+        self._equal_log_weight = -math.log(len(self._columns))
         self.is_single = [len(members) == 1 for members in self._columns]
         # Only packed families are small and quick enough; the others use threads within each.
         is_large = sample.n * m > SIDE_BY_SIDE_FROM * len(self._columns)
@@ -381,7 +408,7 @@ class ColumnFamilies(Families):
         columns = self._columns[position]
         first, last = int(columns[0]), int(columns[-1])
         span = slice(first, last + 1) if last - first + 1 == len(columns) else columns
-        log_weight, log_prior, penalty = -math.log(len(self._columns)), None, None
+        log_weight, log_prior, penalty = self._equal_log_weight, None, None
         if self._log_prior is not None:
             log_weight = min(kernels.logsumexp(self._log_prior[span]), 0)
             log_prior = self._log_prior[span] - log_weight
@@ -400,13 +427,28 @@ class ColumnFamilies(Families):
         largest = max(map(len, self._columns)) * (self._target.n + WORK_PER_COLUMN)
         return is_plain and is_packed and not any(self.is_single) and largest <= MOST_IN_ONE_CALL
 
-    def candidates(self, plan: Plan, rng: np.random.Generator | None) -> Candidates:
-        if rng is None or not self._can_draw_together(plan):
-            return super().candidates(plan, rng)
-        count, losses = len(self._columns), cast(BinaryLosses, self._target)
-        check_size(count * plan.count(False))
+    def _drawn(self, plan: Plan, streams: list[np.random.Generator]) -> Candidates:
+        """Where it can, one compiled call makes the draws and the moments of all the families."""
+        if not self._can_draw_together(plan):
+            return self._one_by_one(plan, streams)
+        losses, beta = cast(BinaryLosses, self._target), plan.beta
+        steps = LambdaSteps.of(beta, losses.n)
+        levels = np.array([stream.random(len(beta)) for stream in streams])
+        draws = losses.draw_from_families(
+            self._columns, beta, levels, (steps.which, steps.lam / losses.n)
+        )
+        log_partitions = draws.log_partitions
+        moments = rounded_log_moment(draws.log_moments, steps.heat, log_partitions[:, steps.which])
+        log_weight = plan.log_weight_of_each(self._equal_log_weight)
+        complexities = steps.complexities(moments, log_weight, plan.level)
+        costs = plan.costs(
+            complexities, log_weight, lambda: log_ratio(beta, draws.risks, log_partitions)
+        )
         labels = [self._labels.item(columns[0]) for columns in self._columns]
-        return drawn_together(losses, self._columns, labels, plan, rng.spawn(count))
+        drawn = draws.columns.ravel()
+        return Candidates.of_laws(
+            range(len(labels)), labels, beta, costs, losses.take(drawn), drawn.tolist()
+        )
 
     def plain_candidates(self) -> Candidates | None:
         if not all(self.is_single):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -196,7 +196,7 @@ def _choose(
         model=candidates.labels[at],
         choice=at,
         candidates=columns,
-        rules=None if None in candidates.rules else candidates.rules,
+        rules=None if None in candidates.rules else cast(list[Rule], candidates.rules),
         models=candidates.labels,
         temperatures=candidates.beta,
         empirical_risks=units.losses(risks),

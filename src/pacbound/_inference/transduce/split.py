@@ -13,9 +13,9 @@ import numpy as np
 from pacbound import kernels
 from pacbound._base import checks, labelling, naming
 from pacbound._base.threads import check_workers
-from pacbound._inference.accounting.budget import Budget
+from pacbound._inference.accounting.budget import Budget, split_among_classes
 from pacbound._inference.accounting.claims import Claim
-from pacbound._inference.data.class_sample import Classes, read_classes
+from pacbound._inference.data.class_sample import Classes, ManyLabelTrees, read_classes
 from pacbound._inference.data.loss_sample import read_distribution, read_log_prior
 from pacbound._inference.transduce.pool import Pool, WeightedColumns
 from pacbound.classes import Finite, TreeRule, Trees, as_class
@@ -171,7 +171,7 @@ class Split:
             classes, claim = classes.assuming_only(len(vocabulary)), CLAIM
             members = [OneHotTrees(trees, vocabulary) for trees in members]
             slots = np.broadcast_to(np.arange(len(vocabulary)), (classes.n_points, len(vocabulary)))
-            ones = (labels == vocabulary[:, None]).ravel()
+            ones = _one_hot_blocks(labels, vocabulary)
         return cls(
             [Pool(as_class(each), points, test, ones, vocabulary, slots) for each in members],
             claim.assuming(*classes.assumptions).fixing(prior=prior),
@@ -181,8 +181,7 @@ class Split:
         )
 
     def budgets(self, budget: Budget) -> list[Budget]:
-        count = len(self.pools)
-        return budget.split([f"{count} classes" if count > 1 else ""] * count, self.weights)
+        return split_among_classes(budget, len(self.pools), self.weights)
 
     @property
     def reading(self) -> str:
@@ -196,19 +195,18 @@ class OneHotRule:
     tree: TreeRule
 
 
-class OneHotTrees:
-    """It has no Gibbs laws."""
+class OneHotTrees(ManyLabelTrees):
+    """The trees as a binary class, with a block of points for each label."""
 
     def __init__(self, trees: Trees, vocabulary: np.ndarray) -> None:
-        self._trees, self._vocabulary = trees, vocabulary
-        self.n_points = trees.n_points * len(vocabulary)
-        self.log_size = trees.log_size_for(len(vocabulary))
-
-    def __repr__(self) -> str:
-        return f"{self._trees!r} on {len(self._vocabulary)} labels"
+        super().__init__(trees, len(vocabulary))
+        self._vocabulary = vocabulary
+        self.n_points = trees.n_points * self.n_labels
 
     def argmin(self, cost: np.ndarray) -> OneHotRule:
-        tree = self._trees.cheapest_tree(
-            cost.reshape(len(self._vocabulary), -1).T, self._vocabulary
-        )
-        return OneHotRule((tree.labels == self._vocabulary[:, None]).ravel(), tree)
+        tree = self.trees.cheapest_tree(cost.reshape(self.n_labels, -1).T, self._vocabulary)
+        return OneHotRule(_one_hot_blocks(tree.labels, self._vocabulary), tree)
+
+
+def _one_hot_blocks(labels: np.ndarray, vocabulary: np.ndarray) -> np.ndarray:
+    return (labels == vocabulary[:, None]).ravel()
