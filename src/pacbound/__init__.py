@@ -10,7 +10,7 @@ docs/ideas.md explains the terms, and docs/guide.md says which function answers 
 
 import lazy_loader as _lazy_loader
 
-from pacbound._base._stored import register_moves as _register_moves
+from pacbound._base._stored import install as _install_stored_names
 
 __version__ = "0.2.0"
 
@@ -21,4 +21,4 @@ __getattr__, __dir__, _names = _lazy_loader.attach_stub(__name__, __file__)
 _ON_REQUEST = {"estimators", "experiments", "jit", "oracle", "plot", "regression", "vote"}
 __all__ = [name for name in _names if name not in _ON_REQUEST]
 
-_register_moves()
+_install_stored_names()

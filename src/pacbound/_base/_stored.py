@@ -1,149 +1,317 @@
-"""A pickle names a class by its module, and must still load after the class has moved.
+"""All that exists for the sake of pickles, which must load whole in every later release.
 
-A public class goes by its public module, which never changes. For a private class that moves, and
-for the names that earlier releases stored, `MOVES` keeps the old module alive.
+A pickle names a class by its module, and modules move. So each class whose objects are pickled is
+marked `public` or `stored`, and its objects go by a name that lasts, wherever it is defined.
+
+The rest serves what earlier releases wrote: `OLD_MODULES` keeps the names in their pickles alive,
+and `CONVERSIONS` brings old attributes up to date as an object loads.
 """
 
 from __future__ import annotations
 
+import copyreg
+import functools
 import importlib
+import importlib.machinery
 import sys
 import types
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 Class = TypeVar("Class", bound=type)
+Code = TypeVar("Code", bound=Callable[..., Any])
+State = dict[str, Any]
 
-# For each old module, its classes and the module that has each now.
-MOVES = {
-    "_engine._half_planes": {"Turns": "classes._half_planes"},
-    "_engine._tree_cuts": {
-        "Cuts": "classes._decision_trees.cuts",
-        "Subset": "classes._decision_trees.cuts",
-    },
-    "_inference._best_set": {"BestSet": "_evaluation.best_set"},
-    "_inference._certificate": {"Certificate": "_inference.certify.certificate"},
-    "_inference._compare": {"Comparison": "_inference.certify.compare"},
-    "_inference._family": {"ClassPosterior": "_inference.families.family"},
-    "_inference._improvement": {"Step": "_inference.transduce.improvement"},
-    "_inference._localized": {"Divergence": "_inference.certify.divergence"},
-    "_inference._losses": {
-        "BinaryLosses": "_inference.data.losses",
-        "RealLosses": "_inference.data.losses",
-    },
-    "_inference._means": {"MeanInterval": "_inference.certify.means"},
-    "_inference._select": {
-        "ChainedChoice": "_inference.select.chaining",
-        "Selection": "_inference.select.select",
-    },
-    "_inference._transduce": {"Transduction": "_inference.transduce.transduce"},
-    "_inference.certificates._certificate": {"Certificate": "_inference.certify.certificate"},
-    "_inference.certificates._compare": {"Comparison": "_inference.certify.compare"},
-    "_inference.certificates._divergence": {"Divergence": "_inference.certify.divergence"},
-    "_inference.certificates._means": {"MeanInterval": "_inference.certify.means"},
-    "_inference.certificates._threshold": {"Threshold": "_evaluation.threshold"},
-    "_inference.core._budget": {
-        "Share": "_inference.accounting.budget",
-        "Budget": "_inference.accounting.budget",
-    },
-    "_inference.core._units": {"Units": "_inference.accounting.units"},
-    "_inference.data._batches": {"Entrants": "_evaluation.race_batches"},
-    "_inference.data._losses": {
-        "BinaryLosses": "_inference.data.losses",
-        "RealLosses": "_inference.data.losses",
-    },
-    "_inference.data._metric_data": {"Metric": "_inference.data.sample"},
-    "_inference.data._sample": {"Sample": "_inference.data.sample"},
-    "_inference.data._strata": {"Strata": "_inference.data.groups"},
-    "_inference.designs._ratios": {"Ratios": "_inference.designs.ratios"},
-    "_inference.designs._stratified": {"Stratified": "_inference.designs.stratified"},
-    "_inference.designs._table": {"StrataTable": "_inference.designs.design"},
-    "_inference.families._family": {"ClassPosterior": "_inference.families.family"},
-    "_inference.selection._best_set": {"BestSet": "_evaluation.best_set"},
-    "_inference.selection._chaining": {"ChainedChoice": "_inference.select.chaining"},
-    "_inference.selection._difference": {"Difference": "_evaluation.difference"},
-    "_inference.selection._race": {"Race": "_evaluation.race"},
-    "_inference.selection._rank": {"Ranking": "_evaluation.rank"},
-    "_inference.selection._select": {"Selection": "_inference.select.select"},
-    "_inference.selection._standings": {"Standings": "_evaluation.race"},
-    "_inference.transduction._improvement": {"Step": "_inference.transduce.improvement"},
-    "_inference.transduction._transduce": {"Transduction": "_inference.transduce.transduce"},
-    "_memory": {"TooLargeError": "kernels"},
-    "_report.results": {"Lines": "_base.reports"},
-    "_results": {"Lines": "_base.reports"},
-    "classes._cuts": {
-        "Stumps": "classes._stumps.stumps",
-        "Thresholds": "classes._stumps.stumps",
-        "StumpRule": "classes._stumps.stumps",
-    },
-    "classes._tree_cuts": {
-        "Cuts": "classes._decision_trees.cuts",
-        "Subset": "classes._decision_trees.cuts",
-    },
-    "classes._tree_rule": {
-        "Node": "classes._decision_trees.rule",
-        "TreeRule": "classes._decision_trees.rule",
-    },
-    "classes._trees": {"Trees": "classes._decision_trees.trees"},
-    "kernels._bitmatrix": {"BitMatrix": "kernels"},
-    "kernels._partition": {"Gibbs": "kernels"},
-    "regression._domains": {"Ball": "regression", "Box": "regression"},
-}
+# The module that pickles name. It has no file: its members are those of `_marked`.
+LASTING_MODULE = "pacbound.stored"
+# With the top package's functions, these define all that is marked. The slow ones come last.
+PACKAGES = ("kernels", "classes", "regression", "vote", "oracle", "experiments", "estimators")
 
-
-# Releases up to 0.1.0 also pickled what a class had computed. These have no use.
-OUTDATED_ATTRIBUTES = {
-    "_order",
-    "_cuts",
-    "_starts",
-    "_blocks",
-    "_integers",
-    "_floats",
-    "_has_floats",
-}
-
-
-class Discarded:
-    """Stands for an object that an earlier pickle holds, and that is computed afresh."""
-
-
-def class_state_of_today(stored: dict[str, Any]) -> dict[str, Any]:
-    """The attributes of one of the library's hypothesis classes, from those of any release."""
-    if "_on_grid" in stored:
-        return stored
-    state = {name: value for name, value in stored.items() if name not in OUTDATED_ATTRIBUTES}
-    if "_turns" in stored:  # half-planes; the `_bits` of a Finite are its matrix
-        del state["_bits"]
-    return state | {"_on_grid": stored["fixed_in_advance"]}
-
-
-def stored(name: str) -> Callable[[Class], Class]:
-    """For a private class that pickles hold."""
-    return lambda cls: cls
+_marked: dict[str, Any] = {}
 
 
 def public(module: str) -> Callable[[Class], Class]:
-    """Gives a class the module from which users import it."""
+    """Marks a class that users import from `module`."""
 
-    def rename(cls: Class) -> Class:
-        cls.__module__ = module
+    def mark(cls: Class) -> Class:
+        _mark_class(cls, cls.__name__, module)
         return cls
 
-    return rename
+    return mark
 
 
-class _OldModule(types.ModuleType):
-    def __init__(self, old: str, homes: dict[str, str]) -> None:
-        super().__init__(f"pacbound.{old}")
-        self._homes = homes
+def stored(name: str) -> Callable[[Code], Code]:
+    """Marks a private class or function that pickles hold. `name` must never change."""
 
-    def __getattr__(self, name: str) -> Any:
-        if name not in self._homes:
-            raise AttributeError(name)
-        return getattr(importlib.import_module(f"pacbound.{self._homes[name]}"), name)
+    def mark(code: Code) -> Code:
+        if isinstance(code, type):
+            _mark_class(code, name, "pacbound")
+        else:
+            _mark(code, name)
+            code.__module__, code.__qualname__ = LASTING_MODULE, name
+        return code
+
+    return mark
 
 
-def register_moves() -> None:
-    for old, homes in MOVES.items():
-        module = _OldModule(old, homes)
-        sys.modules[module.__name__] = module
+def _mark(code: Any, name: str) -> None:
+    _marked[name] = code
+    # A module of an earlier release may live on, perhaps as a package, without some of its names.
+    for home in (code.__module__, code.__module__.rpartition(".")[0]):
+        if home.removeprefix("pacbound.") in OLD_MODULES:
+            vars(sys.modules[home])["__getattr__"] = functools.partial(_old_member, home)
+
+
+def _mark_class(cls: type, name: str, module: str) -> None:
+    def reduce(instance: Any) -> tuple[Any, ...]:
+        maker, arguments, *state = instance.__reduce_ex__(2)
+        if maker is not cls:  # an exception is made by its class, and all else by copyreg
+            arguments = arguments[1:]
+        return (_blank, (module, name, *arguments), *state)
+
+    _mark(cls, name)
+    copyreg.pickle(cls, reduce)  # which leaves a user's subclasses alone
+    if name in CONVERSIONS:
+        _convert_on_loading(cls, CONVERSIONS[name])
+
+
+def _convert_on_loading(cls: Any, convert: Callable[[State], State]) -> None:
+    own = getattr(cls, "__setstate__", lambda self, state: vars(self).update(state))
+    cls.__setstate__ = lambda self, state: own(self, convert(state))
+
+
+def _load_in_turn(module: str, name: str) -> Iterator[object]:
+    """Imports more of the library at each step, beginning with the likeliest part."""
+    yield getattr(importlib.import_module(module), name, None)
+    top = sys.modules["pacbound"]
+    for member in (*top.__all__, *PACKAGES):
+        yield getattr(top, member)
+
+
+def _find(name: str, module: str = "pacbound") -> Any:
+    if name not in _marked and not any(name in _marked for _ in _load_in_turn(module, name)):
+        raise AttributeError(f"this release of pacbound has no {name}; a later one may")
+    return _marked[name]
+
+
+def _blank(module: str, name: str, *arguments: Any) -> Any:
+    """The object to which a pickle then gives its attributes."""
+    cls = _find(name, module)
+    return cls.__new__(cls, *arguments)
+
+
+def _lasting_member(name: str) -> Any:
+    """Tools ask every module for names of their own, which must not start an import."""
+    if name not in _marked:
+        raise AttributeError(name)
+    return _marked[name]
+
+
+# What the pickles of releases up to 0.1.0 name. The list is closed: no later pickle adds to it.
+OLD_MODULES = {
+    "_engine._bitmatrix": "BitMatrix",
+    "_engine._half_planes": "Turns",
+    "_engine._packing": "NotBinaryError",
+    "_engine._spectrum": "Gibbs",
+    "_engine._tree_cuts": "Cuts Subset",
+    "_inference._best_set": "BestSet",
+    "_inference._certificate": "Certificate",
+    "_inference._compare": "Comparison",
+    "_inference._family": "ClassPosterior",
+    "_inference._improvement": "Step",
+    "_inference._localized": "Divergence",
+    "_inference._losses": "BinaryLosses RealLosses",
+    "_inference._means": "MeanInterval",
+    "_inference._select": "ChainedChoice Selection",
+    "_inference._transduce": "Transduction",
+    "_inference.certificates._certificate": "Certificate",
+    "_inference.certificates._compare": "Comparison",
+    "_inference.certificates._divergence": "Divergence",
+    "_inference.certificates._means": "MeanInterval",
+    "_inference.certificates._threshold": "Threshold",
+    "_inference.core._budget": "Budget Share",
+    "_inference.core._units": "Units",
+    "_inference.data._losses": "BinaryLosses RealLosses",
+    "_inference.data._metric_data": "Metric",
+    "_inference.data._sample": "Sample",
+    "_inference.data._strata": "Strata",
+    "_inference.designs._ratios": "Ratios",
+    "_inference.designs._rows": "Rows",
+    "_inference.designs._stratified": "Stratified",
+    "_inference.designs._table": "StrataTable",
+    "_inference.families._family": "ClassPosterior",
+    "_inference.particles._domains": "Ball Box",
+    "_inference.selection._best_set": "BestSet",
+    "_inference.selection._chaining": "ChainedChoice",
+    "_inference.selection._difference": "Difference",
+    "_inference.selection._race": "Race",
+    "_inference.selection._rank": "Ranking",
+    "_inference.selection._select": "Selection",
+    "_inference.transduction._improvement": "Step",
+    "_inference.transduction._transduce": "Transduction",
+    "_inference.votes._statistics": "PairStatistics",
+    "_memory": "TooLargeError",
+    "_report.results": "Lines",
+    "_results": "Lines",
+    "classes._conjunctions": "ConjunctionRule Conjunctions",
+    "classes._cuts": "StumpRule Stumps Thresholds",
+    "classes._finite": "ColumnRule Finite",
+    "classes._half_planes": "HalfPlaneRule HalfPlanes _Turn",
+    "classes._intervals": "IntervalRule Intervals",
+    "classes._listed": "ListedClass",
+    "classes._protocol": "Rule",
+    "classes._rectangles": "RectangleRule Rectangles",
+    "classes._tree_cuts": "Cuts Subset",
+    "classes._tree_rule": "Node TreeRule",
+    "classes._trees": "Trees",
+    "estimators._classifiers": (
+        "BoundWeightedVote CertifiedThresholdClassifier CertifiedTreeClassifier"
+    ),
+    "estimators._regressor": "TruncatedRegressor",
+    "experiments._claims": "_adaptation _draw_localization _improvement_rate _localization",
+    "experiments._classes": "_draw_vc_dimension _summarise_vc_dimension _trees _vc_dimension",
+    "experiments._coverage": "_batch _draw_coverage _verdicts",
+    "experiments._design": "Experiment Results SizedFigure draw_lines",
+    "experiments._deviations": "_deviations _draw",
+    "experiments._heavy_tails": "_draw _quantiles _trials",
+    "experiments._laws": "IntervalLaw LinearLaw MarginLaw",
+    "experiments._plane_laws": "BoxLaw",
+    "experiments._rates": "_draw_slopes _draw_toy _fast_rate _least_squares _toy _with_slopes",
+    "experiments._selection": (
+        "_draw_improvement _draw_widths _improvement _selection _summarise_improvement _widths "
+        "intervals_on_grid spread_risks"
+    ),
+    "experiments._slopes": "draw_rates with_slopes",
+    "experiments._trials": "Check Trial",
+    "kernels._bitmatrix": "BitMatrix",
+    "kernels._chaining": "NegativeCycleError ShortestPaths",
+    "kernels._packing": "NotBinaryError",
+    "kernels._partition": "Gibbs",
+    "oracle._expectations": "InformationSplit",
+    "regression._classical": "LinearFit",
+    "regression._domains": "Ball Box",
+    "regression._truncated": "TruncatedFit",
+    "vote._statistics": "PairStatistics",
+}
+# Two of those modules had one name for different functions.
+RENAMED = {
+    "pacbound.experiments._deviations._draw": "_draw_deviations",
+    "pacbound.experiments._heavy_tails._draw": "_draw_heavy_tails",
+}
+# What a hypothesis class had computed, which is computed afresh.
+CACHE_CLASSES = {"Cuts", "Subset", "Turns", "_Turn"}
+CACHE_ATTRIBUTES = set(["_blocks", "_cuts", "_floats", "_has_floats", "_integers", "_order", "_starts", "_turns"])
+
+
+class Discarded:
+    """Stands for an object of one of `CACHE_CLASSES` until its holder drops it."""
+
+
+def _old_member(module: str, name: str) -> Any:
+    if name not in OLD_MODULES.get(module.removeprefix("pacbound."), "").split():
+        raise AttributeError(f"module {module!r} has no attribute {name!r}")
+    if name in CACHE_CLASSES:
+        return Discarded
+    return _find(RENAMED.get(f"{module}.{name}", name))
+
+
+class _OldModules:
+    """Python's last resort for an import, so it supplies only the old modules that are gone."""
+
+    def find_spec(self, module: str, *_: object) -> importlib.machinery.ModuleSpec | None:
+        if not any(f"pacbound.{old}.".startswith(f"{module}.") for old in OLD_MODULES):
+            return None
+        return importlib.machinery.ModuleSpec(module, self, is_package=True)  # type: ignore[arg-type]
+
+    def create_module(self, spec: importlib.machinery.ModuleSpec) -> None:
+        """An ordinary one."""
+
+    def exec_module(self, module: types.ModuleType) -> None:
+        vars(module)["__getattr__"] = functools.partial(_old_member, module.__name__)
+
+
+def install() -> None:
+    """Makes the modules that pickles name importable."""
+    lasting = types.ModuleType(LASTING_MODULE)
+    vars(lasting).update(__getattr__=_lasting_member, _blank=_blank)
+    _blank.__module__ = LASTING_MODULE
+    sys.modules[LASTING_MODULE] = lasting
+    sys.meta_path.append(_OldModules())  # type: ignore[arg-type]
+
+
+def class_state_of_today(state: State) -> State:
+    """The attributes of one of the library's hypothesis classes, from those of any release."""
+    if "_on_grid" in state:
+        return state
+    kept = {name: value for name, value in state.items() if name not in CACHE_ATTRIBUTES}
+    if "_turns" in state:  # half-planes; the `_bits` of a Finite are its matrix
+        del kept["_bits"]
+    return kept | {"_on_grid": state["fixed_in_advance"]}
+
+
+def _with_defaults(**defaults: Any) -> Callable[[State], State]:
+    return lambda state: defaults | state
+
+
+def _best_set(state: State) -> State:
+    """Old ones kept the rows for their differences in three fields, and not the level paid."""
+    if "_width" not in state:
+        return state
+    state = dict.fromkeys(["regret_bound", "empirical_scores", "strata", "seed"]) | state
+    state = {"assumptions": (), "_design": None, "_n_examples": None} | state
+    losses, sizes, width = state.pop("_losses"), state.pop("_sizes", None), state.pop("_width")
+    if state["_design"] is None and losses is not None:
+        risks = losses.risks if sizes is None else losses.sums / sizes.sum()
+        state["_design"] = _find("Rows")(losses, risks, sizes)
+    paid = state["delta"]
+    if "_units" not in state:  # the first release, which spent the other half on the set
+        paid /= 2
+        state["_units"] = _find("Units")(0.0, width)
+    m = len(state["empirical_risks"])
+    return {"_level": min(paid / max(m * (m - 1), 1), 0.5)} | state
+
+
+def _race(state: State) -> State:
+    """Format 1 kept the attributes as they were named, and the bets of dropped models too."""
+    if state["version"] != 1:
+        return state
+    old = {name.removeprefix("_"): value for name, value in state["state"].items()}
+    standings = {name: old[name] for name in ("level", "pooled", "active", "totals", "seen")}
+    standings |= {"wealth": old["wealth"][:, old["active"]], "variance": old["variance"]}
+    progress = {"standings": standings, "names": old["names"]}
+    progress["assumptions"] = tuple(old["assumptions"])
+    settings = {name: old[name] for name in ("budget", "units", "workers")}
+    return {"version": 2, "state": progress, **settings}
+
+
+def _sample(state: State) -> State:
+    """An old one may hold scores=False beside a flag that nobody stated it."""
+    state = dict(state)
+    is_stated = state.pop("_is_directed", True)
+    if not is_stated and not state["scores"]:
+        guess = "that lower is better, although a column's name suggests scores"
+        state["scores"] = None
+        state["assumptions"] = tuple(each for each in state["assumptions"] if each != guess)
+    return state
+
+
+def _results(state: State) -> State:
+    """The first release kept the whole experiment, for its figure."""
+    state = dict(state)
+    if (experiment := state.pop("_experiment", None)) is not None:
+        state["_draw"] = experiment.draw
+    return state
+
+
+# Each is given the attributes of today's objects too, and must leave those as they are.
+CONVERSIONS: dict[str, Callable[[State], State]] = {
+    "BestSet": _best_set,
+    "CertifiedTreeClassifier": _with_defaults(holdout=0.3),
+    "Difference": _with_defaults(
+        **dict.fromkeys(["margin", "verdict", "examples_needed", "means", "n_examples", "strata", "seed"])
+    ),
+    "Race": _race,
+    "Ranking": _with_defaults(lower=None, upper=None, strata=None, seed=None),
+    "Results": _results,
+    "Sample": _sample,
+}

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pacbound._base import checks, naming
+from pacbound._base.reports import listing
 
 FEW_LABELS = 48  # up to here, a bit or a counter for each label beats comparing the labels
 LONGEST_PADDED = 256  # characters; NumPy pads every label of an array to the longest
@@ -200,3 +201,18 @@ def row_slots(codes: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     np.put_along_axis(slots, order, ranks, 1)
     np.put_along_axis(table, ranks, ordered, 1)
     return slots, table
+
+
+def refuse_other_spelling(matrix: np.ndarray, labels: np.ndarray, flags: np.ndarray) -> None:
+    """A model that seems to flag nothing may spell its labels otherwise than y does."""
+    silent = np.flatnonzero(~flags.any(axis=0))
+    known = set(labels.tolist()) if len(silent) else set()
+    for column in silent:
+        predicted = set(matrix[:, column].tolist())
+        are_codes = predicted == {0, 1} and 0 not in known
+        if are_codes or (len(predicted) > 1 and predicted.isdisjoint(known)):
+            ours, theirs = (listing(sorted(each, key=str)) for each in (predicted, known))
+            raise ValueError(
+                f"column {column} of predictions holds {ours}, and y holds {theirs}; spell both "
+                "alike, or pass booleans that say where the positive label is predicted"
+            )

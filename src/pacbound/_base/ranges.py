@@ -66,13 +66,15 @@ def carried_range(values: Any) -> Range | None:
     return _widest([values.attrs.get(KEY), *map(_of_dtype, dtypes)])
 
 
-def range_for(values: Any, given: Range) -> Range:
-    """The range in which to read `values`: the caller's, unless that is the default."""
-    if given != UNIT or (carried := carried_range(values)) is None:
-        return given
-    if carried == UNLIMITED:
+def limited_range(values: Any) -> Range | None:
+    """As `carried_range`, for a bound that needs both limits."""
+    if (carried := carried_range(values)) == UNLIMITED:
         raise ValueError(
             "squared and absolute errors have no upper limit, and a sample cannot show one. Give "
             "loss_matrix the loss_range= that you know they keep to, or use certify_unbounded"
         )
     return carried
+
+
+def range_for(values: Any, given: Range) -> Range:
+    return limited_range(values) or given

@@ -16,6 +16,8 @@ from typing import Any
 
 import numpy as np
 
+from pacbound._base._stored import stored
+
 DIGITS = 4
 
 
@@ -61,6 +63,7 @@ def interval_text(lower: float, upper: float, form: str) -> str:
     return f"[{text(lower, ROUND_FLOOR)}, {text(upper, ROUND_CEILING)}]"
 
 
+@stored("Lines")
 class Lines(str):
     """Text whose line breaks are its own layout, such as a tree."""
 

@@ -1,6 +1,6 @@
 """`Race`: drops models as examples arrive, and is valid whenever one stops.
 
-The bets of a race. docs/race-and-thresholds.md has the proof.
+docs/race-and-thresholds.md has the proof.
 """
 
 from __future__ import annotations
@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from pacbound import kernels
+from pacbound import _core, kernels
 from pacbound._base import checks, naming
 from pacbound._base._stored import public
 from pacbound._base.memory import allocate
@@ -28,7 +28,7 @@ from pacbound._inference.accounting.claims import Claim, describe_choice, descri
 from pacbound._inference.accounting.units import Units
 from pacbound._inference.data.groups import EQUAL_CLUSTERS
 from pacbound._inference.data.losses import RealLosses
-from pacbound.kernels._distances.pair_sums import log_wealths
+from pacbound.kernels._distances.pair_sums import pair_sums
 from pacbound.kernels._layout import padded_columns
 
 FORMAT_VERSION = 2  # of a pickled race
@@ -96,16 +96,6 @@ class _State:
         )
 
 
-def _from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
-    """That format kept the attributes as they were named, and the bets of dropped models too."""
-    old = {name.removeprefix("_"): value for name, value in stored["state"].items()}
-    standings = {name: old[name] for name in ("level", "pooled", "active", "totals", "seen")}
-    standings |= {"wealth": old["wealth"][:, old["active"]], "variance": old["variance"]}
-    state = {"standings": standings, "names": old["names"]}
-    state["assumptions"] = tuple(old["assumptions"])
-    return {name: old[name] for name in ("budget", "units", "workers")} | {"state": state}
-
-
 @public("pacbound")
 class Race(Result):
     """Find the best of several models with fewer evaluations, by dropping losers on the way.
@@ -129,8 +119,8 @@ class Race(Result):
     scores : bool, optional
         Whether higher values are better. Without it, arrays and DataFrames are losses, and a
         `Sample` must have been read as losses.
-    loss_range : (float, float), default (0, 1)
-        The least and the greatest value possible, known in advance.
+    loss_range : (float, float), optional
+        The least and the greatest value possible, known in advance. By default (0, 1).
     workers : int, optional
         Threads to use; by default, all that the process is allowed.
 
@@ -182,7 +172,7 @@ class Race(Result):
         delta: float = 0.05,
         pooled: bool = False,
         scores: bool | None = None,
-        loss_range: tuple[float, float] = (0, 1),
+        loss_range: tuple[float, float] | None = None,
         workers: int | None = None,
     ) -> None:
         if isinstance(models, str | float):
@@ -216,8 +206,6 @@ class Race(Result):
                 f"this race has format version {stored['version']}; this pacbound reads up to "
                 f"{FORMAT_VERSION}"
             )
-        if stored["version"] == 1:
-            stored = _from_format_1(stored)
         self._budget = stored["budget"]
         self._units = stored["units"]
         self._workers = stored["workers"]
@@ -297,10 +285,10 @@ class Race(Result):
             The losses or scores, with the columns in the order of `active`. A vector is one
             example, or the examples of the only model that is left. A table or a mapping is matched
             by name, and its dropped models are ignored. A race without names takes those of the
-            first batch that names all active models. A batch is refused if its index, or a `Sample`'s
-            ids, hold an example or a cluster that came before; an index that only numbers the
-            batch's rows from 0 may start again. Of a sample with groups, the clusters' means are
-            raced.
+            first batch that names all active models. A batch is refused if its index, or a
+            `Sample`'s ids, hold an example or a cluster that came before; an index that only
+            numbers the batch's rows from 0 may start again. Of a sample with groups, the clusters'
+            means are raced.
 
         Returns
         -------
@@ -347,6 +335,14 @@ class Race(Result):
         rounds = "clusters" if state.is_clustered else "examples"
         title = f"A race after {now.n_examples:,} {rounds}; {units.direction}."
         return report(title, rows, now.statement)
+
+
+def _log_wealths(a: np.ndarray, b: np.ndarray, workers: int | None) -> np.ndarray:
+    """The sum of log(1 + bet (a[j] - b[k])) for every bet, j and k, from padded columns."""
+    logs = allocate((len(BETS), len(a), len(b)), np.float64)
+    for bet, out in zip(BETS, logs, strict=True):
+        pair_sums(_core.LOG_LINEAR, -bet, a, b, out, workers)
+    return logs
 
 
 @dataclass(frozen=True)
@@ -412,7 +408,7 @@ class Standings:
 
     def _with_bets_settled(self, losses: RealLosses, workers: int | None) -> Standings:
         rivals, variance = self._pooled_rival(losses) if self.pooled else (losses.padded, 0.0)
-        gains = log_wealths(BETS, losses.padded, rivals, workers)
+        gains = _log_wealths(losses.padded, rivals, workers)
         if gains.shape == self.wealth.shape:
             wealth = np.add(gains, self.wealth, out=gains)
         else:  # the bets against dropped models are frozen

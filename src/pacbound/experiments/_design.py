@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from pacbound._base import checks
-from pacbound._base._stored import public
+from pacbound._base._stored import public, stored
 from pacbound._base.escaping import csv_text
 from pacbound._base.extras import new_axes, optional
 from pacbound._base.files import replacing
@@ -88,6 +88,7 @@ class Experiment:
         return [checks.check_count(count, "replications") for count in counts]
 
 
+@stored("SizedFigure")
 @dataclass(frozen=True)
 class SizedFigure:
     """A `draw` that needs another size than the usual, in inches, for a figure of its own."""
@@ -223,6 +224,7 @@ class Results(Result):
         return ax
 
 
+@stored("draw_lines")
 def draw_lines(
     table: list[Row],
     ax: Any,

@@ -1,7 +1,4 @@
-"""`Sample`: values that carry what their source said about them.
-
-What a Sample from `metric` carries beside its values.
-"""
+"""`Sample`: values that carry what their source, `read` or `metric`, said about them."""
 
 from __future__ import annotations
 
@@ -12,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from pacbound._base import checks, naming, ranges
-from pacbound._base._stored import public
+from pacbound._base._stored import public, stored
 from pacbound._base.reports import Result, listing
 from pacbound._inference.accounting.units import Units
 
@@ -20,8 +17,6 @@ NO_DIRECTION = (
     "nothing says whether higher or lower is better: pass scores=True (--scores) if higher is, as "
     "where 1 means correct, or scores=False (--no-scores) if lower is, as where 1 means an error"
 )
-# Among the assumptions of stored samples whose direction nobody had stated.
-_STORED_GUESS = "that lower is better, although a column's name suggests scores"
 TITLES = {
     "precision": "precision",
     "recall": "recall",
@@ -87,14 +82,6 @@ class Sample(Result):
     _extremes: tuple[float, float] | None = None  # of the values before they were averaged
     _metric: Metric | None = None
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        """A stored sample may hold scores=False beside a flag that nobody stated it."""
-        is_stated = state.pop("_is_directed", True)
-        if not is_stated and not state["scores"]:
-            state["scores"] = None
-            state["assumptions"] = tuple(x for x in state["assumptions"] if x != _STORED_GUESS)
-        vars(self).update(state)
-
     @property
     def shape(self) -> tuple[int, int]:
         """The number of examples and the number of models."""
@@ -158,12 +145,13 @@ def _direction(sample: Sample, given: Units) -> bool:
 def units_of(values: Any, given: Units) -> Units:
     """The caller's units, completed by those that a Sample or an array of costs carries."""
     if not isinstance(values, Sample):
-        low, high = ranges.range_for(values, (given.low, given.high))
-        return replace(given, low=low, high=high)
+        if given.has_default_range and (limits := ranges.limited_range(values)):
+            return given.between(*limits)
+        return given
     units = replace(given, scores=_direction(values, given), is_directed=True)
     if values.loss_range is not None and given.is_limited:
         carried = Units.of(values.loss_range, units.scores)
-        if not given.is_unit and carried != units:
+        if not given.has_default_range and carried != units:
             raise ValueError(
                 f"loss_range is {given.range_text}, but the sample was read with "
                 f"{carried.range_text}; give it to read instead"
@@ -175,6 +163,7 @@ def units_of(values: Any, given: Units) -> Units:
     return units
 
 
+@stored("Metric")
 @dataclass(frozen=True, eq=False)
 class Metric:
     """`labels` are the true ones: booleans, or codes for balanced accuracy.

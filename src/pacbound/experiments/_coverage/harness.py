@@ -13,6 +13,7 @@ import numpy as np
 from scipy import special
 
 from pacbound._base import checks
+from pacbound._base._stored import stored
 from pacbound._base.reports import printable
 from pacbound.experiments._coverage.design_trials import design_checks, seeded_design_checks
 from pacbound.experiments._coverage.overfitting import overfitting_checks
@@ -42,6 +43,7 @@ def _extra_checks() -> Iterator[Check]:
     )
 
 
+@stored("_batch")
 def _batch(
     setting: Row,
     rng: np.random.Generator,
@@ -63,6 +65,7 @@ def _batch(
     return [row]
 
 
+@stored("_verdicts")
 def _verdicts(rows: list[Row], delta: float) -> list[Row]:
     groups, table = grouped(rows, "bound", "problem"), []
     for (bound, problem), batches in groups.items():
@@ -84,6 +87,7 @@ def _verdicts(rows: list[Row], delta: float) -> list[Row]:
     return table
 
 
+@stored("_draw_coverage")
 def _draw_coverage(table: list[Row], ax: Any, delta: float) -> None:
     """A row for each bound, from the one that fails most, and a mark for each of its problems."""
     worst = {

@@ -66,7 +66,7 @@ def _on_copies(job: Job) -> Job:
             if type(value) in (int, float, str, tuple, list, dict):
                 return None
             is_code = inspect.isfunction(value) or inspect.isclass(value) or inspect.ismodule(value)
-            is_ours = type(value).__module__ == "pacbound.classes"
+            is_ours = type(value).__module__.startswith("pacbound.classes.")
             if is_code or is_ours or hasattr(value, "__array__"):
                 shared.append(value)
                 return len(shared) - 1

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from pacbound import oracle
+from pacbound._base._stored import stored
 from pacbound._inference.certify.certify import certify
 from pacbound._inference.select.select import select
 from pacbound._inference.transduce.transduce import transduce
@@ -56,6 +57,7 @@ def _design(
     )
 
 
+@stored("_localization")
 def _localization(setting: Row, rng: np.random.Generator) -> list[Row]:
     n = setting["n"]
     x, y = IntervalLaw().sample(n, rng)
@@ -66,6 +68,7 @@ def _localization(setting: Row, rng: np.random.Generator) -> list[Row]:
     ]
 
 
+@stored("_draw_localization")
 def _draw_localization(table: list[Row], ax: Any) -> None:
     for colour, ((method,), rows) in enumerate(grouped(table, "method").items()):
         sizes, values = (np.array([row[name] for row in rows]) for name in ("n", "n_times_bound"))
@@ -94,6 +97,7 @@ def localization(
     )
 
 
+@stored("_adaptation")
 def _adaptation(setting: Row, rng: np.random.Generator) -> list[Row]:
     n, law = setting["n"], MarginLaw(setting["kappa"])
     x, y = law.sample(n, rng)
@@ -121,6 +125,7 @@ def adaptation(
     return _design("adaptation", _adaptation, settings, counts, SizedFigure(draw, 9.5, 4))
 
 
+@stored("_improvement_rate")
 def _improvement_rate(setting: Row, rng: np.random.Generator) -> list[Row]:
     n, law = setting["n"], MarginLaw(setting["kappa"])
     x, y = law.sample(2 * n, rng)

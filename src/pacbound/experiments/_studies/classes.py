@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from pacbound._base import checks
+from pacbound._base._stored import stored
 from pacbound._inference.certify.certify import certify
 from pacbound._inference.select.select import select
 from pacbound.classes import HalfPlanes, Intervals, Rectangles, Thresholds, Trees
@@ -34,6 +35,7 @@ STAIRS = BoxLaw(
 )
 
 
+@stored("_vc_dimension")
 def _vc_dimension(setting: Row, rng: np.random.Generator, delta: float) -> Row:
     make_class, law = CLASSES[setting["class"]]
     x, y = law.sample(setting["n"], rng)
@@ -47,6 +49,7 @@ def _vc_dimension(setting: Row, rng: np.random.Generator, delta: float) -> Row:
     }
 
 
+@stored("_summarise_vc_dimension")
 def _summarise_vc_dimension(rows: list[Row]) -> list[Row]:
     """The default table, with a standard error for each of the other two measures too."""
     table = means(rows, ["class", "n"])
@@ -56,6 +59,7 @@ def _summarise_vc_dimension(rows: list[Row]) -> list[Row]:
     return table
 
 
+@stored("_draw_vc_dimension")
 def _draw_vc_dimension(table: list[Row], ax: Any) -> None:
     titles = {
         "log10_dichotomies": "log10 of the dichotomies\n(for trees, an upper bound)",
@@ -141,6 +145,7 @@ def vc_dimension(
     )
 
 
+@stored("_trees")
 def _trees(setting: Row, rng: np.random.Generator, law: Law, depth: int, delta: float) -> list[Row]:
     X, y = law.sample(setting["n"], rng)
     classes = [Trees(X, level + 1, grid=np.arange(1, 8) / 8) for level in range(depth)]

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from pacbound import classes
+from pacbound._base._stored import stored
 from pacbound.experiments._design import Experiment, SizedFigure, panels, shared_legend
 from pacbound.experiments._plane_laws import BoxLaw
 from pacbound.experiments._studies.rates import checked_sizes
@@ -47,6 +48,7 @@ def largest_deviation(
     return float(chances.mean() - y.mean() - least)
 
 
+@stored("_deviations")
 def _deviations(setting: Row, rng: np.random.Generator) -> list[Row]:
     n, make_class = setting["n"], CLASSES[setting["class"]]
     X, y = LAW.sample(n, rng)
@@ -62,6 +64,7 @@ def _deviations(setting: Row, rng: np.random.Generator) -> list[Row]:
     return [{"line": line, "value": value} for line, value in lines.items()]
 
 
+@stored("_draw_deviations")
 def _draw(table: list[Row], ax: Any) -> None:
     by_class = grouped(table, "class")
     axes = panels(ax, 2, math.ceil(len(by_class) / 2), legend_height=0.07)

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from pacbound import regression
+from pacbound._base._stored import stored
 from pacbound.experiments._design import Experiment, SizedFigure, panels, shared_legend
 from pacbound.experiments._studies.rates import checked_sizes, fitted_slope
 from pacbound.experiments._tables import Row, grouped
@@ -53,6 +54,7 @@ class HardLaw:
         return float(variances @ (coefficients - COEFFICIENTS) ** 2)
 
 
+@stored("_trials")
 def _trials(setting: Row, rng: np.random.Generator) -> list[Row]:
     law, rows = HardLaw(setting["n"], LAWS[setting["law"]]), []
     for _ in range(TRIALS):
@@ -76,6 +78,7 @@ def _trials(setting: Row, rng: np.random.Generator) -> list[Row]:
     return rows
 
 
+@stored("_quantiles")
 def _quantiles(rows: list[Row]) -> list[Row]:
     """`low` and `high` are the order statistics a standard error to either side of the quantile."""
     table = []
@@ -106,6 +109,7 @@ def _quantiles(rows: list[Row]) -> list[Row]:
     return table
 
 
+@stored("_draw_heavy_tails")
 def _draw(table: list[Row], ax: Any) -> None:
     by_law = grouped(table, "law")
     axes = panels(ax, 1, len(by_law), legend_height=0.06)

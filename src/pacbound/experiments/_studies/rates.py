@@ -13,6 +13,7 @@ import numpy as np
 
 from pacbound import bounds, regression
 from pacbound._base import checks
+from pacbound._base._stored import stored
 from pacbound._inference.transduce.transduce import transduce
 from pacbound.classes import Thresholds
 from pacbound.experiments._design import Experiment, draw_lines, panels
@@ -31,6 +32,7 @@ def fewer_when_large(settings: list[Row], most: int, points: float) -> list[int]
     return [int(np.clip(points // setting["n"], 4, most)) for setting in settings]
 
 
+@stored("_toy")
 def _toy(setting: Row, rng: np.random.Generator, law: Law, make_class: Any, delta: float) -> Row:
     n = setting["n"]
     x, y = law.sample(2 * n, rng)
@@ -44,6 +46,7 @@ def _toy(setting: Row, rng: np.random.Generator, law: Law, make_class: Any, delt
     return row
 
 
+@stored("_draw_toy")
 def _draw_toy(table: list[Row], ax: Any) -> None:
     labels = {
         "vc_bound": "the talk's VC bound",
@@ -130,6 +133,7 @@ def toy(
     )
 
 
+@stored("_with_slopes")
 def _with_slopes(rows: list[Row], by: tuple[str, ...]) -> list[Row]:
     """The means, each with the slope of its line against n on logarithmic axes."""
     table = means(rows, ["n", "law", "theory_slope"])
@@ -150,6 +154,7 @@ def _law_settings(laws: Sequence[Any], sizes: Sequence[int]) -> list[Row]:
     return [{"law": at, "n": n} for at in range(len(laws)) for n in checked_sizes(sizes)]
 
 
+@stored("_fast_rate")
 def _fast_rate(setting: Row, rng: np.random.Generator, laws: Sequence[Any], make_class: Any) -> Row:
     law = laws[setting["law"]]
     x, y = law.sample(setting["n"], rng)
@@ -161,6 +166,7 @@ def _fast_rate(setting: Row, rng: np.random.Generator, laws: Sequence[Any], make
     }
 
 
+@stored("_draw_slopes")
 def _draw_slopes(table: list[Row], ax: Any, name: str, title: str) -> None:
     def label(row: Row) -> str:
         slopes = {"slope": row["fitted_slope"], "theory": row["theory_slope"]}
@@ -229,6 +235,7 @@ def fast_rates(
     )
 
 
+@stored("_least_squares")
 def _least_squares(
     setting: Row, rng: np.random.Generator, laws: Sequence[Any], delta: float
 ) -> list[Row]:
@@ -327,6 +334,7 @@ def fitted_slope(rows: list[Row], value: str) -> Row:
     return {"fitted_slope": float(slope), "slope_error": float(error)}
 
 
+@stored("with_slopes")
 def with_slopes(rows: list[Row]) -> list[Row]:
     table = means(rows, ["kappa", "n", "theory_slope"])
     for line in grouped(table, "kappa", "line").values():
@@ -336,6 +344,7 @@ def with_slopes(rows: list[Row]) -> list[Row]:
     return table
 
 
+@stored("draw_rates")
 def draw_rates(table: list[Row], ax: Any, *, title: str, label: str) -> None:
     """A panel for each exponent. The theory gives only a slope, so its lines end on the data."""
     by_kappa = grouped(table, "kappa")

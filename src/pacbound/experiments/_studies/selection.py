@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from pacbound._base import checks
+from pacbound._base._stored import stored
 from pacbound._base.reports import printable
 from pacbound._inference.certify.certify import certify
 from pacbound._inference.certify.compare import compare
@@ -26,11 +27,13 @@ from pacbound.experiments._tables import Row, grouped, means
 THREE_INTERVALS = IntervalLaw(((0.113, 0.307), (0.452, 0.548), (0.761, 0.894)), noise=0.2)
 
 
+@stored("intervals_on_grid")
 def intervals_on_grid(x: np.ndarray) -> list[Intervals]:
     """Stored configurations know this function by its name."""
     return [Intervals(x, k, grid=np.arange(1, 200) / 200) for k in range(1, 11)]
 
 
+@stored("_selection")
 def _selection(
     setting: Row, rng: np.random.Generator, law: Law, make_classes: Any, delta: float
 ) -> list[Row]:
@@ -134,6 +137,7 @@ def selection(
     )
 
 
+@stored("_improvement")
 def _improvement(
     setting: Row, rng: np.random.Generator, law: Law, make_class: Any, delta: float
 ) -> list[Row]:
@@ -160,12 +164,14 @@ def _improvement(
     return rows
 
 
+@stored("_summarise_improvement")
 def _summarise_improvement(rows: list[Row]) -> list[Row]:
     """The excess leads also where a run lacks it, so that the standard error is its own."""
     leading = dict.fromkeys(("n", "estimator", "excess_test_error"))
     return means([leading | row for row in rows], ["n"])
 
 
+@stored("_draw_improvement")
 def _draw_improvement(table: list[Row], ax: Any) -> None:
     idle = [row for row in table if row["estimator"] != "empirical minimiser" and not row["steps"]]
     title, label = "Successive improvement", "test error above the best member's"
@@ -241,12 +247,14 @@ def improvement(
     )
 
 
+@stored("spread_risks")
 def spread_risks(n: int, m: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """Independent 0/1 losses with risks from 0.2 to 0.4. Stored configurations know it by name."""
     risks = np.linspace(0.2, 0.4, m)
     return rng.random((n, m), np.float32) < risks, risks
 
 
+@stored("_widths")
 def _widths(
     setting: Row,
     rng: np.random.Generator,
@@ -271,6 +279,7 @@ def _widths(
     ]
 
 
+@stored("_draw_widths")
 def _draw_widths(table: list[Row], ax: Any) -> None:
     """A row for each bound, and a mark for each (N, M); sqrt(N) is taken out of the widths."""
     methods = {name: rows for (name,), rows in grouped(table, "method").items()}
