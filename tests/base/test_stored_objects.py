@@ -1,14 +1,26 @@
-"""Objects pickled by the release that wrote races in format 1, before classes moved to rooms."""
+"""What any release pickled loads and works, and today's pickles name no private module."""
 
+import dataclasses
+import importlib
+import inspect
+import io
+import json
+import lzma
 import pickle
+import runpy
+import subprocess
+import sys
 import zlib
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
 
 import pacbound as pb
+from pacbound._base._stored import OLD_MODULES, PACKAGES
 
+RELEASES = ["c57b402", "e0077ea", "875f106"]
 STORED = Path(__file__).parents[1] / "stored"
 X = (np.arange(60)[:, None] * [7, 11] % 20) / 20
 Y = (X[:, 0] > 0.3) ^ (X[:, 1] > 0.6)
@@ -66,3 +78,129 @@ def test_classes_that_were_stored_with_their_orders():
         np.testing.assert_array_equal(stored.errors(Y), fresh[name].errors(Y))
         np.testing.assert_allclose(stored.marginals(cost), fresh[name].marginals(cost), atol=1e-14)
         assert stored.sample(cost, rng=0).index == fresh[name].sample(cost, rng=0).index
+
+
+def specimens(release):
+    with lzma.open(STORED / f"specimens-{release}.xz", "rt") as file:
+        return json.load(file)
+
+
+class Loader(pickle.Unpickler):
+    """Notes the private modules of the library that a pickle names."""
+
+    def __init__(self, pickled):
+        super().__init__(io.BytesIO(pickled))
+        self.private = set()
+
+    def find_class(self, module, name):
+        if module.startswith("pacbound") and "._" in module:
+            self.private.add(f"{module}.{name}")
+        return super().find_class(module, name)
+
+
+def pickled_again(thing, protocol=None):
+    loader = Loader(pickle.dumps(thing, protocol))
+    twin = loader.load()
+    assert not loader.private
+    assert type(twin) is type(thing)
+    return twin
+
+
+def holds(fields, old):
+    """Whether they have all that the old ones had."""
+    if isinstance(old, dict):
+        return all(name in fields and holds(fields[name], value) for name, value in old.items())
+    if isinstance(old, list):
+        return len(fields) == len(old) and all(map(holds, fields, old))
+    return fields == old or (fields != fields and old != old)
+
+
+@pytest.fixture(scope="module")
+def made():
+    return runpy.run_path(str(STORED / "specimens.py"))
+
+
+@pytest.mark.parametrize("release", RELEASES)
+def test_all_that_a_release_could_pickle_loads_whole_and_works(release, made):
+    for name, specimen in specimens(release).items():
+        print(name)  # shown if it fails
+        thing = pickled_again(pickle.loads(bytes.fromhex(specimen["pickle"])))
+        assert repr(thing)
+        if fields := specimen["fields"]:
+            if isinstance(thing, pb.Race):  # which words its statement when asked
+                del fields["statement"]
+            assert holds(json.loads(json.dumps(thing.to_dict())), fields)
+        answers = made["answers"](thing)
+        if isinstance(thing, pb.BestSet) and release == RELEASES[0]:  # its intervals were wider
+            low, high = specimen["answers"]
+            assert low <= answers[0] < answers[1] <= high
+        else:
+            assert list(answers) == pytest.approx(specimen["answers"], abs=1e-9)
+
+
+@pytest.mark.parametrize("release", RELEASES)
+def test_the_stored_results_of_studies_keep_their_figures(release):
+    axes = mock.MagicMock()
+    axes.get_legend_handles_labels.return_value = [], []
+    axes.inset_axes.return_value = axes
+    for name, specimen in specimens(release).items():
+        if "results" in name:
+            axes.reset_mock()
+            pickle.loads(bytes.fromhex(specimen["pickle"])).plot(ax=axes)
+            assert axes.mock_calls
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_no_pickle_of_today_names_a_private_module(made):
+    kinds = set()
+    for name, make in made["recipes"]().items():
+        if "results" not in name:  # they hold what their studies do, and are slow to make
+            print(name)
+            kinds.add(type(pickled_again(make())))
+    only_within_others = {pb.Step, pb.ClassPosterior, pb.experiments.Results}
+    abstract = {pb.classes.Rule, pb.classes.ListedClass, pb.classes.HypothesisClass}
+    assert set(public_classes()) - kinds == only_within_others | abstract | {pb.experiments.Law}
+    pickled_again(pb.Step(*range(len(dataclasses.fields(pb.Step)))))
+
+
+def public_classes():
+    for package in (pb, *(getattr(pb, name) for name in PACKAGES)):
+        yield from filter(inspect.isclass, (getattr(package, name) for name in package.__all__))
+
+
+def test_the_source_of_each_public_class_is_found():
+    for cls in public_classes():
+        assert f"class {cls.__name__}" in inspect.getsource(cls)
+
+
+def test_each_name_in_earlier_pickles_is_found():
+    for module, names in OLD_MODULES.items():
+        for name in names.split():
+            assert callable(pickle.loads(f"cpacbound.{module}\n{name}\n.".encode()))
+    with pytest.raises(ModuleNotFoundError):
+        importlib.import_module("pacbound._engine._never_there")
+
+
+@pytest.mark.parametrize("protocol", range(pickle.HIGHEST_PROTOCOL + 1))
+def test_every_protocol_serves(protocol, made):
+    for name in ("bits", "trial", "negative cycle", "best set of strata", "race"):
+        thing = made["recipes"]()[name]()
+        assert repr(pickled_again(thing, protocol)) == repr(thing)
+
+
+class OwnStumps(pb.classes.Stumps):
+    pass
+
+
+def test_a_subclass_stays_what_it_is():
+    assert pickled_again(OwnStumps(X)).n_members == pb.classes.Stumps(X).n_members
+
+
+def test_a_new_process_finds_what_it_has_not_imported(tmp_path):
+    things = [pb.certify(LOSSES)._units, pb.experiments.toy().draw, pb.regression.Ball(1.0)]
+    pickles = [pickle.dumps(thing) for thing in things]
+    pickles.append(bytes.fromhex(specimens(RELEASES[1])["half-planes"]["pickle"]))
+    program = f"import pickle; print(*(type(pickle.loads(p)).__name__ for p in {pickles!r}))"
+    (tmp_path / "load.py").write_text(program)
+    printed = subprocess.check_output([sys.executable, tmp_path / "load.py"], text=True)
+    assert printed.split() == [*(type(thing).__name__ for thing in things), "HalfPlanes"]

@@ -28,7 +28,21 @@ BINARY = ROWS[:, None] * [1, 3, 7] % 11 < [8, 3, 4]
 REAL = (ROWS[:, None] * [1, 3, 7] % 11) / [11, 22, 20]
 FRAME = pd.DataFrame(1 * BINARY, columns=list("abc"), index=[f"q{i}" for i in ROWS])
 GRID, STRATA, GROUPS = [0.3, 0.6], ROWS % 3, ROWS // 2
-STUDIES = ["toy", "fast-rates", "selection", "improvement", "widths", "least-squares", "vc-dimension", "trees", "localization", "adaptation", "improvement-rate", "heavy-tails", "deviations"]
+STUDIES = [
+    "toy",
+    "fast-rates",
+    "selection",
+    "improvement",
+    "widths",
+    "least-squares",
+    "vc-dimension",
+    "trees",
+    "localization",
+    "adaptation",
+    "improvement-rate",
+    "heavy-tails",
+    "deviations",
+]
 CLASSES = {
     "thresholds": lambda: classes.Thresholds(X[:, 0]),
     "thresholds on a grid": lambda: classes.Thresholds(X[:, 0], grid=GRID),
@@ -106,7 +120,9 @@ def forest():
 
 
 def truncated(domain):
-    return regression.pac_bayes_truncated(X, TARGET, domain=domain, sigma=1, feature_norm=2, particles=64, rng=0)
+    return regression.pac_bayes_truncated(
+        X, TARGET, domain=domain, sigma=1, feature_norm=2, particles=64, rng=0
+    )
 
 
 def recipes():
@@ -141,11 +157,15 @@ def recipes():
         "rademacher": lambda: classes.rademacher(classes.Stumps(X), draws=4, rng=0),
         "deep tree": lambda: classes.Trees(X, 6, grid=GRID).argmin(COST),
         "tree of many labels": lambda: pb.certify(classes.Trees(X, 2, grid=GRID), y=LABELS),
-        "transduced labels": lambda: pb.transduce(classes.Trees(X, 1), LABELS[::2], labelled=ROWS % 2 == 0),
+        "transduced labels": lambda: pb.transduce(
+            classes.Trees(X, 1), LABELS[::2], labelled=ROWS % 2 == 0
+        ),
         "ball": lambda: regression.Ball(2.0),
         "box": lambda: regression.Box([-1, -1], [1, 1]),
         "linear fit": lambda: regression.ridge(X, TARGET, penalty=0.1),
-        "constrained": lambda: regression.constrained_least_squares(X, TARGET, domain=regression.Ball(1)),
+        "constrained": lambda: regression.constrained_least_squares(
+            X, TARGET, domain=regression.Ball(1)
+        ),
         "fit in a ball": lambda: truncated(regression.Ball(2.0)),
         "fit in a box": lambda: truncated(regression.Box([-1, -1], [1, 1])),
         "pairs": lambda: vote.pair_statistics(1 * BINARY, 1 * Y),

@@ -22,8 +22,6 @@ Class = TypeVar("Class", bound=type)
 Code = TypeVar("Code", bound=Callable[..., Any])
 State = dict[str, Any]
 
-# The module that pickles name. It has no file: its members are those of `_marked`.
-LASTING_MODULE = "pacbound.stored"
 # With the top package's functions, these define all that is marked. The slow ones come last.
 PACKAGES = ("kernels", "classes", "regression", "vote", "oracle", "experiments", "estimators")
 
@@ -41,14 +39,19 @@ def public(module: str) -> Callable[[Class], Class]:
 
 
 def stored(name: str) -> Callable[[Code], Code]:
-    """Marks a private class or function that pickles hold. `name` must never change."""
+    """Marks a private class that pickles hold, or a function of a shipped experiment.
+
+    `name` must never change.
+    """
 
     def mark(code: Code) -> Code:
         if isinstance(code, type):
             _mark_class(code, name, "pacbound")
         else:
             _mark(code, name)
-            code.__module__, code.__qualname__ = LASTING_MODULE, name
+            # Pickle looks a function up by these two, and its source is found without them.
+            code.__module__, code.__qualname__ = "pacbound.experiments", name
+            vars(sys.modules[code.__module__])["__getattr__"] = _marked_function
         return code
 
     return mark
@@ -67,7 +70,7 @@ def _mark_class(cls: type, name: str, module: str) -> None:
         maker, arguments, *state = instance.__reduce_ex__(2)
         if maker is not cls:  # an exception is made by its class, and all else by copyreg
             arguments = arguments[1:]
-        return (_blank, (module, name, *arguments), *state)
+        return (_restore, (module, name, *arguments), *state)
 
     _mark(cls, name)
     copyreg.pickle(cls, reduce)  # which leaves a user's subclasses alone
@@ -94,16 +97,15 @@ def _find(name: str, module: str = "pacbound") -> Any:
     return _marked[name]
 
 
-def _blank(module: str, name: str, *arguments: Any) -> Any:
+def _restore(module: str, name: str, *arguments: Any) -> Any:
     """The object to which a pickle then gives its attributes."""
     cls = _find(name, module)
     return cls.__new__(cls, *arguments)
 
 
-def _lasting_member(name: str) -> Any:
-    """Tools ask every module for names of their own, which must not start an import."""
-    if name not in _marked:
-        raise AttributeError(name)
+def _marked_function(name: str) -> Any:
+    if not isinstance(_marked.get(name), types.FunctionType):
+        raise AttributeError(f"module 'pacbound.experiments' has no attribute {name!r}")
     return _marked[name]
 
 
@@ -200,7 +202,16 @@ RENAMED = {
 }
 # What a hypothesis class had computed, which is computed afresh.
 CACHE_CLASSES = {"Cuts", "Subset", "Turns", "_Turn"}
-CACHE_ATTRIBUTES = set(["_blocks", "_cuts", "_floats", "_has_floats", "_integers", "_order", "_starts", "_turns"])
+CACHE_ATTRIBUTES = {
+    "_blocks",
+    "_cuts",
+    "_floats",
+    "_has_floats",
+    "_integers",
+    "_order",
+    "_starts",
+    "_turns",
+}
 
 
 class Discarded:
@@ -231,11 +242,9 @@ class _OldModules:
 
 
 def install() -> None:
-    """Makes the modules that pickles name importable."""
-    lasting = types.ModuleType(LASTING_MODULE)
-    vars(lasting).update(__getattr__=_lasting_member, _blank=_blank)
-    _blank.__module__ = LASTING_MODULE
-    sys.modules[LASTING_MODULE] = lasting
+    """Puts in place the names that pickles look for."""
+    _restore.__module__ = "pacbound"
+    vars(sys.modules["pacbound"])["_restore"] = _restore
     sys.meta_path.append(_OldModules())  # type: ignore[arg-type]
 
 
@@ -308,7 +317,9 @@ CONVERSIONS: dict[str, Callable[[State], State]] = {
     "BestSet": _best_set,
     "CertifiedTreeClassifier": _with_defaults(holdout=0.3),
     "Difference": _with_defaults(
-        **dict.fromkeys(["margin", "verdict", "examples_needed", "means", "n_examples", "strata", "seed"])
+        **dict.fromkeys(
+            ["margin", "verdict", "examples_needed", "means", "n_examples", "strata", "seed"]
+        )
     ),
     "Race": _race,
     "Ranking": _with_defaults(lower=None, upper=None, strata=None, seed=None),

@@ -15,7 +15,7 @@ import numpy as np
 from pacbound._base.extras import optional
 from pacbound._base.labelling import LONGEST_PADDED
 from pacbound._evaluation.files import read_table
-from pacbound._evaluation.tables.cells import TRUTHS, Words, label_key
+from pacbound._evaluation.tables.cells import TRUTHS, Factor, label_key
 from pacbound._evaluation.tables.roles import Roles
 from pacbound._evaluation.tables.table import Table
 from pacbound.cli import _inputs
@@ -109,7 +109,7 @@ def _name(table: Table, column: int) -> str:
 
 def _indicators(table: Table, column: int, ignore_case: bool | None) -> Named:
     """A 0/1 feature for each value, or for the commonest where there are very many."""
-    words: Words = table.filled_keys(column, as_spelled=True)
+    words: Factor = table.filled_keys(column, as_spelled=True)
     if ignore_case:
         words = words.renamed([label.casefold() for label in words.labels])
     most = max(MOST_INDICATOR_CELLS // table.n_rows, FEWEST_INDICATORS)
@@ -140,7 +140,7 @@ def _note_empty_rows(table: Table) -> None:
 def _refuse_repeats_and_gaps(table: Table, roles: Roles) -> None:
     """A threshold is certified on i.i.d. examples, of which each has one whole row."""
     keys = roles.key_columns()
-    if keys and Words.zipped(list(map(table.keys, keys))).repeats:
+    if keys and Factor.zipped(list(map(table.keys, keys))).repeats:
         raise ValueError(
             f"{table.source}: {roles.describe_repeat(keys[-1])}, and a repeat is no new example; "
             "keep one row for each, or name the true ids with --example"

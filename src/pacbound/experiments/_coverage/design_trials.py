@@ -8,13 +8,13 @@ from __future__ import annotations
 import functools
 import warnings
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 from scipy import special
 
 import pacbound
-from pacbound._inference.data.sample import TITLES
+from pacbound._evaluation.metrics import MetricName
 from pacbound.experiments._coverage.trials import SEEDS, Check, Generator, Trial, against
 
 MODELS = 4
@@ -156,7 +156,7 @@ def design_checks() -> Iterator[Check]:
             yield check(
                 f"{function}:strata", problem, function, functools.partial(_stratified, problem)
             )
-    for name in TITLES:
+    for name in get_args(MetricName):
         winners = ("shortlist", "averaged_holdout") if name in ("precision", "f1") else ()
         for problem in POPULATIONS:
             for function in (*functions, *winners):

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
 import pacbound
+from pacbound._evaluation.threshold import Control
 from pacbound.experiments._coverage.trials import (
     PROBLEMS,
     Check,
@@ -121,7 +122,7 @@ def _clustered(function: str, by_size: bool, rng: Generator, delta: float) -> Tr
     )
 
 
-def _thresholded(control: str, problem: str, rng: Generator, delta: float) -> Trial:
+def _thresholded(control: Control, problem: str, rng: Generator, delta: float) -> Trial:
     """A value x is uniform on a lattice, and positive with probability x or, if flat, 0.7999."""
     n, steps = {"tied values": (500, 20), "40 examples": (40, 10_000)}.get(problem, (1000, 10_000))
     lattice = (np.arange(steps) + 0.5) / steps
@@ -160,7 +161,7 @@ def paired_checks(delta: float) -> Iterator[Check]:
             yield Check(
                 f"{function}:groups", name, functools.partial(_clustered, function, by_size), 0.35
             )
-    for control in ("false_positive_rate", "miss_rate", "precision", "risk"):
+    for control in get_args(Control):
         for name in ("calibrated", "tied values", "flat", "40 examples"):
             trial = functools.partial(_thresholded, control, name)
             yield Check(
