@@ -15,7 +15,8 @@ import numpy as np
 
 from pacbound._base import checks
 from pacbound._base._stored import public
-from pacbound.classes import ConjunctionRule, IntervalRule, Node, RectangleRule, StumpRule, TreeRule
+from pacbound.classes import ConjunctionRule, IntervalRule, RectangleRule, StumpRule, TreeRule
+from pacbound.classes._decision_trees.rule import Node
 
 QUADRATURE_POINTS = 1 << 20
 

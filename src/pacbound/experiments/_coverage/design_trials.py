@@ -66,7 +66,7 @@ def _true_metric(name: str, share: float, shift: float) -> float:
 
 
 def _by_metric(
-    name: str, problem: str, rng: Generator
+    name: MetricName, problem: str, rng: Generator
 ) -> tuple[pacbound.Sample, float, dict[str, Any]]:
     n, share, shift = POPULATIONS[problem]
     y = rng.random(n) < share
