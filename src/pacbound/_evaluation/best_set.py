@@ -22,10 +22,8 @@ from pacbound._inference.accounting.seeds import Seed
 from pacbound._inference.accounting.units import Units
 from pacbound._inference.data.groups import StrataOptions
 from pacbound._inference.data.loss_sample import LossSample
-from pacbound._inference.data.losses import LocalLosses
 from pacbound._inference.designs.choice import design_of
 from pacbound._inference.designs.design import Design, StrataTable, strata_lines
-from pacbound._inference.designs.rows import Rows
 
 MOST_SHOWN = 30
 
@@ -34,13 +32,10 @@ def _names_at(names: list[Any] | None, columns: Iterable[int]) -> list[Any] | No
     return None if names is None else [names[column] for column in columns]
 
 
-def _interval_level(budget: Budget, m: int) -> float:
-    return min(budget.spend("each end of each difference", among=max(m * (m - 1), 1)), 0.5)
-
-
 def _intervals(
     design: Design, columns: np.ndarray, reference: int, level: float, units: Units
 ) -> tuple[np.ndarray, np.ndarray]:
+    """The least and the most that each column's risk minus the reference's can be."""
     below, above = units.gap(design.gap_limits(columns, reference, [-1, 1], level))
     return 0.0 - below, above
 
@@ -112,17 +107,14 @@ class BestSet(Guarantee):
     delta: float
     statement: str
     reading: str
-    regret_bound: float | None = None
-    assumptions: tuple[str, ...] = ()
-    empirical_scores: np.ndarray | None = None
-    strata: StrataTable | None = None
-    seed: int | None = None
-    _design: Design | None = None  # for the differences, if these are not of rows
-    _losses: LocalLosses | None = None
-    _sizes: np.ndarray | None = None
-    _width: float = 1.0
-    _level: float | None = None  # of each end of a difference
-    _n_examples: int | None = None
+    regret_bound: float
+    assumptions: tuple[str, ...]
+    empirical_scores: np.ndarray | None
+    strata: StrataTable | None
+    seed: int | None
+    _design: Design | None  # kept for `difference`, if the intervals were paid for
+    _level: float  # what was paid for each end of a difference
+    _n_examples: int
 
     def __len__(self) -> int:
         return len(self.indices)
@@ -151,17 +143,12 @@ class BestSet(Guarantee):
         Difference
             As from `pacbound.difference`, in the input's own units, with `j` as a and `k` as b.
         """
-        if self._design is not None:
-            design = self._design
-        elif self._losses is not None:
-            design = Rows(self._losses, self._losses.risks, self._sizes)
-        else:
+        if self._design is None:
             raise ValueError("differences must be paid for in advance: pass intervals=True")
         pair = [self._position(j), self._position(k)]
-        level = self._level or _interval_level(Budget(self.delta), len(self.empirical_risks))
-        scale = Units(0.0, self._width)  # the earliest stored results hold no other units
-        (least,), (most,) = _intervals(design, np.array(pair[:1]), pair[1], level, scale)
         units, risks = self._units, self.empirical_risks[pair]
+        column, reference = np.array(pair[:1]), pair[1]
+        (least,), (most,) = _intervals(self._design, column, reference, self._level, units)
         lower, upper = units.directed_interval(float(least), float(most))
         among = f"Among those intervals, {on_interval(units, lower, upper)}."
         strata = self.strata
@@ -173,6 +160,9 @@ class BestSet(Guarantee):
             upper=upper,
             better=proved_better(least, most),
             names=_names_at(self.column_names, pair),
+            margin=None,
+            verdict=None,
+            examples_needed=None,
             means=units.directed(risks),
             n_examples=self._n_examples,
             strata=strata,
@@ -312,7 +302,7 @@ def best_set(
     leader = design.leader
     lower = upper = None
     if intervals:
-        level = _interval_level(budget, m)
+        level = min(budget.spend("each end of each difference", among=max(m * (m - 1), 1)), 0.5)
         lower, upper = _intervals(design, np.arange(m), leader, level, units)
         kept = np.flatnonzero(lower <= 0)
         regret = 0.0 - float(lower.min())
@@ -326,7 +316,6 @@ def best_set(
         holds = f"every interval holds, {holds}"
     risks, names = units.losses(design.risks), sample.names
     claim = design.in_claim(sample.claim(any_values=not sample.is_plain))
-    rows = design if intervals and isinstance(design, Rows) else None
     return BestSet(
         **claim.that(budget, holds),
         indices=kept,
@@ -342,10 +331,7 @@ def best_set(
         reading=sample.reading,
         strata=StrataTable.of(sample, design),
         seed=design.seed,
-        _design=design if intervals and rows is None else None,
-        _losses=None if rows is None else rows.losses,
-        _sizes=sample.sizes,
-        _width=units.gap(1.0),
+        _design=design if intervals else None,
         _level=level,
         _n_examples=sample.n_examples,
     )

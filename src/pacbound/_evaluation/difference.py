@@ -94,13 +94,13 @@ class Difference(Guarantee):
     statement: str
     reading: str
     assumptions: tuple[str, ...]
-    margin: float | None = None
-    verdict: Verdict | None = None
-    examples_needed: int | None = None
-    means: np.ndarray | None = None
-    n_examples: int | None = None
-    strata: StrataTable | None = None
-    seed: int | None = None
+    margin: float | None
+    verdict: Verdict | None
+    examples_needed: int | None
+    means: np.ndarray
+    n_examples: int
+    strata: StrataTable | None
+    seed: int | None
 
     def _outlook(self) -> str | None:
         if self.verdict != "undecided":
@@ -122,7 +122,7 @@ class Difference(Guarantee):
         }
         if self.verdict is None:
             rows["proved better"] = {"a": a, "b": b, None: "neither"}[self.better]
-        if self.strata is not None and self.means is not None:
+        if self.strata is not None:
             rows = {"mean of a": self.means[0], "mean of b": self.means[1]} | rows
         by_stratum = strata_lines(self.strata, [0, 1], "ab")
         return report(f"Read {self.reading}.", rows, *by_stratum, self.statement)

@@ -292,10 +292,10 @@ class Ranking(Guarantee):
     statement: str
     reading: str
     assumptions: tuple[str, ...]
-    lower: np.ndarray | None = None
-    upper: np.ndarray | None = None
-    strata: StrataTable | None = None
-    seed: int | None = None
+    lower: np.ndarray | None
+    upper: np.ndarray | None
+    strata: StrataTable | None
+    seed: int | None
 
     def _table(self) -> dict[str, list[Any]]:
         order = np.argsort(self.empirical_risks, kind="stable")

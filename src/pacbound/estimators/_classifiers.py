@@ -281,8 +281,6 @@ class CertifiedTreeClassifier(ClassifierMixin, BaseEstimator):
     depth 2, error rate at most 0.0128
     """
 
-    holdout = DEFAULT_HOLDOUT  # for pickles that were made without it
-
     def __init__(
         self,
         max_depth: int | None = None,
