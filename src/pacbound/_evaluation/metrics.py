@@ -69,21 +69,6 @@ def _refuse_ties_by_rounding(given: np.ndarray, scorings: np.ndarray) -> None:
             )
 
 
-def refuse_other_spelling(matrix: np.ndarray, labels: np.ndarray, flags: np.ndarray) -> None:
-    """A model that seems to flag nothing may spell its labels otherwise than y does."""
-    silent = np.flatnonzero(~flags.any(axis=0))
-    known = set(labels.tolist()) if len(silent) else set()
-    for column in silent:
-        predicted = set(matrix[:, column].tolist())
-        are_codes = predicted == {0, 1} and 0 not in known
-        if are_codes or (len(predicted) > 1 and predicted.isdisjoint(known)):
-            ours, theirs = (listing(sorted(each, key=str)) for each in (predicted, known))
-            raise ValueError(
-                f"column {column} of predictions holds {ours}, and y holds {theirs}; spell both "
-                "alike, or pass booleans that say where the positive label is predicted"
-            )
-
-
 def _refuse_absent(known: list[Any], seen: list[Any], source: str, way_on: str) -> None:
     """A rare label weighs as much as any other, and nothing limits the errors on an absent one."""
     present = set(seen)
@@ -165,7 +150,7 @@ def _flags(matrix: np.ndarray, labels: np.ndarray, positive: object) -> np.ndarr
         checks.require(is_bit, matrix, "predictions", "be 0/1 or boolean unless positive= is given")
         return np.asarray(matrix == 1, bool)
     flags = np.asarray(matrix == positive, bool)
-    refuse_other_spelling(matrix, labels, flags)
+    labelling.refuse_other_spelling(matrix, labels, flags)
     return flags
 
 
