@@ -1,6 +1,6 @@
-"""Bounded convex sets of coefficients.
+"""Importance sampling of the truncated estimator's posterior.
 
-Importance sampling of the truncated estimator's posterior, from a Gaussian on the domain.
+The particles come from a Gaussian on the domain: a ball or a box of coefficients.
 """
 
 from __future__ import annotations

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,9 +13,16 @@ from pacbound._base import checks, labelling, naming
 from pacbound._inference.accounting.budget import Budget
 from pacbound._inference.accounting.claims import Claim
 from pacbound._inference.certify.certificate import Certificate
-from pacbound._inference.data.loss_sample import read_distribution, read_log_prior
+from pacbound._inference.data.loss_sample import PerModel, read_distribution, read_log_prior
 from pacbound.vote._statistics import Ballots
-from pacbound.vote._weights import METHODS, TWO_CLASS_METHODS, VoteBound
+from pacbound.vote._weights import (
+    METHODS,
+    TWO_CLASS_METHODS,
+    NamedWeights,
+    VoteBound,
+    VoteMethod,
+    VoteWeights,
+)
 
 OUT_OF_BAG = (
     "that mask is true only where a voter has not seen the example, and was drawn without looking "
@@ -28,11 +35,11 @@ def _winners(codes: np.ndarray, count: int, weights: np.ndarray) -> np.ndarray:
     places, slots = labelling.row_slots(codes, count)
     rows = np.arange(len(codes))
     cells = (rows[:, None] * slots.shape[1] + places).ravel()
-    tally = np.bincount(cells, np.broadcast_to(weights, codes.shape).ravel(), slots.size)
-    return slots[rows, tally.reshape(slots.shape).argmax(axis=1)]
+    label_weights = np.bincount(cells, np.broadcast_to(weights, codes.shape).ravel(), slots.size)
+    return slots[rows, label_weights.reshape(slots.shape).argmax(axis=1)]
 
 
-def predict(predictions: ArrayLike, weights: ArrayLike | None = None) -> np.ndarray:
+def predict(predictions: ArrayLike, weights: PerModel | None = None) -> np.ndarray:
     """Give each example the label that gets the most weight from the voters.
 
     Parameters
@@ -57,7 +64,8 @@ def predict(predictions: ArrayLike, weights: ArrayLike | None = None) -> np.ndar
     ['dog' 'cat'] ['cat' 'cat']
     """
     matrix, names = labelling.as_predictions(predictions), naming.column_names(predictions)
-    shares = np.ones(voters := matrix.shape[1])
+    voters = matrix.shape[1]
+    shares = np.ones(voters)
     if weights is not None:
         shares = read_distribution(weights, "weights", names, voters, "voter")
     (codes,), count = labelling.label_codes(matrix)
@@ -86,9 +94,9 @@ def _require_two_classes(ballots: Ballots, method: str) -> None:
 
 def certify_ballots(
     ballots: Ballots,
-    method: str,
-    weights: ArrayLike | str,
-    prior: ArrayLike | None,
+    method: VoteMethod,
+    weights: VoteWeights,
+    prior: PerModel | None,
     budget: Budget,
     assumptions: list[str],
     seed: int | None = None,
@@ -107,7 +115,7 @@ def certify_ballots(
     log_prior = read_log_prior(prior, names, voters)
     bound = VoteBound(ballots.statistics(two_class), method, level, log_prior)
     if isinstance(weights, str):
-        checks.check_choice(weights, "weights", ("prior", "optimal"))
+        checks.check_choice(weights, "weights", get_args(NamedWeights))
         posterior = bound.minimiser() if weights == "optimal" else np.exp(bound.log_prior)
     else:
         posterior = read_distribution(weights, "weights", names, voters, "voter")
@@ -132,9 +140,9 @@ def certify(
     y: ArrayLike,
     *,
     mask: kernels.BitMatrix | ArrayLike | None = None,
-    method: str = "tandem",
-    weights: ArrayLike | str = "prior",
-    prior: ArrayLike | None = None,
+    method: VoteMethod = "tandem",
+    weights: VoteWeights = "prior",
+    prior: PerModel | None = None,
     delta: float = 0.05,
     workers: int | None = None,
 ) -> Certificate:

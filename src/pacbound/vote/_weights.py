@@ -2,22 +2,35 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Literal, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy import optimize, special
 
 from pacbound import bounds
 from pacbound._base import checks
-from pacbound._base.rounding import DIVERGENCE
-from pacbound._inference.data.loss_sample import read_log_prior
+from pacbound._base.rounding import DIVERGENCE, Numbers
+from pacbound._inference.data.groups import ByName
+from pacbound._inference.data.loss_sample import PerModel, read_log_prior
 from pacbound.bounds._formula import seeger_limit
 from pacbound.vote._statistics import PairStatistics
 
+VoteMethod = Literal[
+    "first_order",
+    "tandem",
+    "chebyshev_cantelli",
+    "c_bound_tandem",
+    "disagreement",
+    "c_bound",
+    "c_bound_joint",
+]
+NamedWeights = Literal["prior", "optimal"]
+# Not ArrayLike, which would take any string.
+VoteWeights: TypeAlias = NamedWeights | np.ndarray | Sequence[float] | ByName
+
 TWO_CLASS_METHODS = ("disagreement", "c_bound", "c_bound_joint")
-METHODS = {  # and what each one spends delta on
+METHODS: dict[VoteMethod, str] = {  # and what each one spends delta on
     "first_order": "the voters' mean risk",
     "tandem": "the tandem risk",
     "chebyshev_cantelli": "the voters' mean risk and the tandem risk, half each",
@@ -64,7 +77,7 @@ class VoteBound:
         values = [weights @ self.risks, weights @ self.rates @ weights, kl + DIVERGENCE]
         return np.clip(values, 0, [1, 1, np.inf])
 
-    def formula(self, risk: Any, rate: Any, kl: Any) -> Any:
+    def formula(self, risk: Numbers, rate: Numbers, kl: Numbers) -> Numbers:
         method = self.method
         if method == "first_order":
             return bounds.first_order(risk, kl, self.n, self.delta)
@@ -78,7 +91,7 @@ class VoteBound:
     def __call__(self, weights: np.ndarray) -> float:
         return self.formula(*self.summaries(weights)) if self.has_evidence else 1.0
 
-    def _relaxed(self, risk: Any, rate: Any, kl: Any) -> Any:
+    def _relaxed(self, risk: Numbers, rate: Numbers, kl: Numbers) -> Numbers:
         """The lambda form of the first-order or tandem bound, which has a slope even above 1."""
         if self.method == "first_order":
             mean, limit = risk, seeger_limit(kl, self.n, self.delta)
@@ -87,7 +100,7 @@ class VoteBound:
             limit = seeger_limit(2 * kl, self.n_pairs, self.delta)
         return mean + limit + np.sqrt(limit * (2 * mean + limit))
 
-    def _descend(self, function: Callable[..., Any], start: np.ndarray) -> np.ndarray:
+    def _descend(self, function: Callable[..., Numbers], start: np.ndarray) -> np.ndarray:
         """L-BFGS on the logits. Only the slopes in the three summaries are found by differences."""
         live = self.log_prior > -np.inf
 
@@ -124,9 +137,9 @@ class VoteBound:
 def optimal_weights(
     statistics: PairStatistics,
     *,
-    method: str = "tandem",
+    method: VoteMethod = "tandem",
     delta: float = 0.05,
-    prior: ArrayLike | None = None,
+    prior: PerModel | None = None,
 ) -> np.ndarray:
     """Find the voters' weights that minimise a bound on their majority vote.
 

@@ -8,12 +8,13 @@ from fractions import Fraction
 from typing import Any
 
 from pacbound._base import checks
-from pacbound._base._stored import public
+from pacbound._base._stored import public, stored
 from pacbound._base.reports import Result
 
 HALF = Fraction(1, 2)
 
 
+@stored("Share")
 @dataclass(frozen=True)
 class Share(Result):
     """`delta` in all went to `count` bounds that serve one `purpose`."""

@@ -11,12 +11,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pacbound._base import checks
+from pacbound._base._stored import stored
 from pacbound._base.reports import DIGITS, rounded_down, rounded_up
 from pacbound._base.rounding import up
 
 PLAIN_MAGNITUDES = range(-3, 16)  # powers of ten; beyond them a table uses exponents
 
 
+@stored("Units")
 @dataclass(frozen=True)
 class Units:
     """A score s is the loss low + high - s, or -s where there are no limits.

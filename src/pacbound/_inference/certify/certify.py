@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Unpack
+from typing import Literal, Unpack, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,18 +17,21 @@ from pacbound._inference.accounting.seeds import Seed, Summary, draws_for
 from pacbound._inference.accounting.units import Units
 from pacbound._inference.certify.certificate import Certificate, Options, Outcome, Request
 from pacbound._inference.certify.holdouts import holdouts_on_ratios
-from pacbound._inference.certify.methods import METHODS, automatic
+from pacbound._inference.certify.methods import METHODS, MethodName, automatic
 from pacbound._inference.certify.union import occam_with
-from pacbound._inference.data.class_sample import ClassSample, read_input
-from pacbound._inference.data.groups import StrataOptions
-from pacbound._inference.data.loss_sample import LossSample
+from pacbound._inference.data.class_sample import ClassSample, Models, read_input
+from pacbound._inference.data.groups import StrataOptions, StratumWeights
+from pacbound._inference.data.loss_sample import LossSample, PerModel
 from pacbound._inference.designs.choice import design_of, summary_of
 from pacbound._inference.designs.design import Design, StrataTable
 from pacbound._inference.designs.ratios import Ratios
 from pacbound._inference.families.class_family import ClassFamily
-from pacbound._inference.families.family import FORMS, Family, least_with_prior_mass
+from pacbound._inference.families.family import FORMS, Family, Form, least_with_prior_mass
 from pacbound._inference.families.matrix_family import MatrixFamily
 from pacbound.classes import Rule
+
+MethodOrAuto = Literal["auto"] | MethodName
+Pick = Literal["risk", "bound"]
 
 UNUSED_DRAWS = np.random.default_rng(0)  # for a method that draws nothing
 SHUFFLES = "the one set of shuffles"
@@ -98,16 +101,20 @@ class Hypotheses:
     @classmethod
     def read(
         cls,
-        losses: Any,
+        losses: Models,
         units: Units,
         *,
-        y: Any = None,
+        y: ArrayLike | None = None,
         positive: object = None,
-        prior: Any = None,
+        prior: PerModel | None = None,
         workers: int | None = None,
-        **clusters: Any,
+        strata: StrataOptions | None = None,
+        groups: ArrayLike | None = None,
+        largest_group: int | None = None,
     ) -> Hypotheses:
-        sample = read_input(losses, y, positive, prior, units, workers, **clusters)
+        sample = read_input(
+            losses, y, positive, prior, units, workers, strata, groups, largest_group
+        )
         if isinstance(sample, LossSample):
             return cls.of_losses(sample)
         if prior is not None:
@@ -130,10 +137,10 @@ class Hypotheses:
     def summary(self) -> Summary:
         return summary_of(self.sample)
 
-    def obstacle(self, method: str) -> str | None:
+    def obstacle(self, method: MethodName) -> str | None:
         return next(filter(None, map(METHODS[method].obstacle, self.families)), None)
 
-    def require(self, method: str) -> None:
+    def require(self, method: MethodName) -> None:
         if obstacle := self.obstacle(method):
             raise ValueError(f"method {method!r} {obstacle}")
 
@@ -141,7 +148,9 @@ class Hypotheses:
     def needs_design(self) -> bool:
         return isinstance(self.sample, LossSample) and not self.sample.is_plain
 
-    def _on_families(self, method: str, budget: Budget, rng: Seed, options: Options) -> _Finding:
+    def _on_families(
+        self, method: MethodOrAuto, budget: Budget, rng: Seed, options: Options
+    ) -> _Finding:
         """The least bound among the families."""
         names = [automatic(family) if method == "auto" else method for family in self.families]
         generator, seed, chance = UNUSED_DRAWS, None, None
@@ -165,7 +174,7 @@ class Hypotheses:
 
     def certify(
         self,
-        method: str,
+        method: MethodOrAuto,
         budget: Budget,
         rng: Seed = None,
         *,
@@ -199,21 +208,21 @@ class Hypotheses:
 
 
 def certify(
-    losses: Any,
+    losses: Models,
     *,
     y: ArrayLike | None = None,
     delta: float = 0.05,
-    method: str = "auto",
-    prior: ArrayLike | None = None,
+    method: MethodOrAuto = "auto",
+    prior: PerModel | None = None,
     groups: ArrayLike | None = None,
     largest_group: int | None = None,
     strata: ArrayLike | None = None,
-    stratum_weights: Any = "equal",
+    stratum_weights: StratumWeights = "equal",
     scores: bool | None = None,
     loss_range: tuple[float, float] | None = None,
     positive: object = None,
-    form: str = "uniform",
-    pick: str = "risk",
+    form: Form = "uniform",
+    pick: Pick = "risk",
     lam: ArrayLike | None = None,
     beta: ArrayLike | None = None,
     rng: Seed = None,
@@ -482,7 +491,7 @@ def certify(
     budget = Budget(delta)
     checks.check_choice(method, "method", ["auto", *METHODS])
     checks.check_choice(form, "form", FORMS)
-    checks.check_choice(pick, "pick", ("risk", "bound"))
+    checks.check_choice(pick, "pick", get_args(Pick))
     used = {
         "form": form == "draw",
         "pick": pick == "bound",
@@ -524,6 +533,6 @@ def certify(
 
 
 def certify_design(
-    sample: LossSample, design: Design, method: str, budget: Budget, rng: Seed = None
+    sample: LossSample, design: Design, method: MethodOrAuto, budget: Budget, rng: Seed = None
 ) -> Certificate:
     return Hypotheses.of_losses(sample).certify(method, budget, rng, design=design)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,7 +16,9 @@ from pacbound._inference.accounting.seeds import Seed
 from pacbound._inference.accounting.units import Units
 from pacbound._inference.certify.certificate import Certificate
 from pacbound._inference.certify.certify import Hypotheses
-from pacbound._inference.certify.methods import METHODS
+from pacbound._inference.certify.methods import METHODS, MethodName
+from pacbound._inference.data.class_sample import Models
+from pacbound._inference.data.loss_sample import PerModel
 
 
 @public("pacbound")
@@ -88,14 +89,17 @@ class Comparison(Guarantee):
         for row, mean in zip(self, means, strict=True):
             kl = "" if row.kl is None else f"{row.kl:.2f}"
             remark = " (vacuous)" if row.vacuous else ""
+            subject = "model" if row.kind == "hypothesis" else row.kind
             lines.append(
-                f"  {row.method:<22}{row.kind:<12}{mean:>{width}}"
+                f"  {row.method:<22}{subject:<12}{mean:>{width}}"
                 f"{kl:>8}{units.bound_text(row.bound):>{width}}{remark}"
             )
         return "\n".join([f"Read {self.reading}.", *lines, self.statement])
 
 
-def _chosen(methods: Sequence[str] | None, hypotheses: Hypotheses) -> list[str]:
+def _chosen(
+    methods: Sequence[MethodName] | MethodName | None, hypotheses: Hypotheses
+) -> list[MethodName]:
     if methods is None:
         has_matrix = all(family.lists_members for family in hypotheses.families)
         suited = (name for name, method in METHODS.items() if has_matrix or not method.needs_matrix)
@@ -109,13 +113,13 @@ def _chosen(methods: Sequence[str] | None, hypotheses: Hypotheses) -> list[str]:
 
 
 def compare(
-    losses: Any,
+    losses: Models,
     *,
     y: ArrayLike | None = None,
     delta: float = 0.05,
-    methods: Sequence[str] | None = None,
+    methods: Sequence[MethodName] | MethodName | None = None,
     simultaneous: bool = True,
-    prior: ArrayLike | None = None,
+    prior: PerModel | None = None,
     scores: bool | None = None,
     loss_range: tuple[float, float] | None = None,
     positive: object = None,

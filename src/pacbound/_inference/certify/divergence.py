@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy import special
 
 from pacbound import bounds
@@ -18,10 +16,10 @@ from pacbound._inference.accounting.budget import Budget
 from pacbound._inference.accounting.claims import Guarantee
 from pacbound._inference.accounting.seeds import Seed, draws_for
 from pacbound._inference.accounting.units import Units
-from pacbound._inference.data.loss_sample import LossSample, read_distribution
+from pacbound._inference.data.loss_sample import LossSample, Matrix, PerModel, read_distribution
 from pacbound._inference.data.profiles import Evidence, Profiles
 from pacbound._inference.designs.choice import summary_of
-from pacbound._inference.families.family import FORMS
+from pacbound._inference.families.family import FORMS, Form
 from pacbound._inference.families.matrix_family import MatrixFamily
 
 
@@ -83,13 +81,13 @@ class Divergence(Guarantee):
 
 
 def localized_divergence(
-    losses: Any,
+    losses: Matrix,
     *,
     beta: float,
     lam: float,
-    posterior: ArrayLike | None = None,
-    prior: ArrayLike | None = None,
-    form: str = "uniform",
+    posterior: PerModel | None = None,
+    prior: PerModel | None = None,
+    form: Form = "uniform",
     delta: float = 0.05,
     scores: bool | None = None,
     loss_range: tuple[float, float] | None = None,

@@ -1,7 +1,4 @@
-"""The union bound with a half-sample prior. docs/half-sample.md has the proof.
-
-Sums of a function of each column's errors, on a subsample that changes by one row a step.
-"""
+"""The union bound with a half-sample prior. docs/half-sample.md has the proof."""
 
 from __future__ import annotations
 

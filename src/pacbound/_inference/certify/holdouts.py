@@ -36,15 +36,15 @@ SubsetLosses = Callable[[kernels.BitMatrix, np.ndarray], np.ndarray]
 
 
 @dataclass(frozen=True)
-class Field:
-    """The models, in their shuffled order. A loss is a ratio of two sums, of `a` and of `b`.
+class LossTerms:
+    """The models' losses, each as a ratio of two sums over the examples, of `a` and of `b`.
 
-    `terms` gives one model's a and b on every example; b is 1 for an ordinary mean.
+    `of_model` gives one model's a and b on every example; b is 1 for an ordinary mean.
     """
 
     n: int
     risks: np.ndarray
-    terms: Callable[[int], tuple[np.ndarray, np.ndarray]]
+    of_model: Callable[[int], tuple[np.ndarray, np.ndarray]]
     on_rows: Callable[[np.ndarray], SubsetLosses]
 
 
@@ -58,15 +58,17 @@ def _subset_totals(
     return subsets.rmatvec(block.as_real().padded[:, : block.n], workers=losses.workers)
 
 
-def _field_of_means(losses: LocalLosses) -> Field:
+def _terms_of_means(losses: LocalLosses) -> LossTerms:
     def on_rows(rows: np.ndarray) -> SubsetLosses:
         part = losses.rows(rows)
         return lambda subsets, columns: _subset_totals(part, subsets, columns)
 
-    return Field(losses.n, losses.risks, lambda j: (losses.column(j), np.ones(losses.n)), on_rows)
+    return LossTerms(
+        losses.n, losses.risks, lambda j: (losses.column(j), np.ones(losses.n)), on_rows
+    )
 
 
-def _field_of_ratios(ratios: Ratios) -> Field:
+def _terms_of_ratios(ratios: Ratios) -> LossTerms:
     """The loss rises with the share of faults among faults and hits, so that share is bounded."""
     faults, hits = (BinaryLosses(x, workers=ratios.workers) for x in (ratios.faults, ratios.hits))
 
@@ -82,7 +84,7 @@ def _field_of_ratios(ratios: Ratios) -> Field:
     def terms(j: int) -> tuple[np.ndarray, np.ndarray]:
         return faults.column(j), faults.column(j) + hits.column(j)
 
-    return Field(faults.n, ratios.risks, terms, on_rows)
+    return LossTerms(faults.n, ratios.risks, terms, on_rows)
 
 
 def _draw_subsets(lots: np.ndarray, rng: np.random.Generator) -> kernels.BitMatrix:
@@ -171,24 +173,26 @@ def _shortlisted(leaders: np.ndarray, rng: np.random.Generator) -> dict[int, flo
     return {j: 1 - (1 - float(np.mean(leaders == j))) ** SHORTLIST_LENGTH for j in listed}
 
 
-def _certified(field: Field, request: Request, shortlists: bool) -> tuple[int, float]:
+def _certified(losses: LossTerms, request: Request, shortlists: bool) -> tuple[int, float]:
     """The chosen model and its bound. Nothing but the choice and G reads the judging examples."""
     rng, purpose = request.rng, "every model, by its chance of leading on a subset"
     delta = request.budget.spend(purpose)
-    betting, judging = np.split(rng.permutation(field.n), [int(BETTING_SHARE * field.n)])
-    models = rng.permutation(len(field.risks))  # the columns' own order may come from their results
-    losses_on = field.on_rows(betting)
+    betting, judging = np.split(rng.permutation(losses.n), [int(BETTING_SHARE * losses.n)])
+    models = rng.permutation(
+        len(losses.risks)
+    )  # the columns' own order may come from their results
+    losses_on = losses.on_rows(betting)
 
     listed, chances_of_listing = models, {}
     if shortlists:
         subsets = _draw_subsets(np.full(len(betting), round(SHORTLIST_RATE * LOTS)), rng)
         chances_of_listing = _shortlisted(_leaders(losses_on, subsets, models), rng)
         listed = np.array(list(chances_of_listing))
-    chosen = int(listed[field.risks[listed].argmin()])
+    chosen = int(listed[losses.risks[listed].argmin()])
 
-    a, b = field.terms(chosen)
-    bets = bet_sizes(a[betting], b[betting], field.n)
-    lots = _lots(a[betting], b[betting], bets, field.n)
+    a, b = losses.of_model(chosen)
+    bets = bet_sizes(a[betting], b[betting], losses.n)
+    lots = _lots(a[betting], b[betting], bets, losses.n)
     subsets = _draw_subsets(lots, rng)
     led = subsets[:, _leaders(losses_on, subsets, models) == chosen]
     stake = Stake(a[betting], b[betting], bets, lots / LOTS, led, SUBSETS, len(models))
@@ -198,7 +202,7 @@ def _certified(field: Field, request: Request, shortlists: bool) -> tuple[int, f
 
 def holdouts(shortlists: bool) -> Callable[[MatrixFamily, Request], Outcome]:
     def run(family: MatrixFamily, request: Request) -> Outcome:
-        chosen, bound = _certified(_field_of_means(family.losses.local()), request, shortlists)
+        chosen, bound = _certified(_terms_of_means(family.losses.local()), request, shortlists)
         pick = family.picks(np.array([chosen]))
         return Outcome(bound, pick.losses.risks[0], pick)
 
@@ -206,5 +210,5 @@ def holdouts(shortlists: bool) -> Callable[[MatrixFamily, Request], Outcome]:
 
 
 def holdouts_on_ratios(ratios: Ratios, request: Request, shortlists: bool) -> tuple[int, float]:
-    chosen, share = _certified(_field_of_ratios(ratios), request, shortlists)
+    chosen, share = _certified(_terms_of_ratios(ratios), request, shortlists)
     return chosen, min(ratios.loss_at(share) + SHORT_SUM, 1)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Literal, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,11 +18,13 @@ from pacbound._inference.accounting.budget import Budget
 from pacbound._inference.accounting.claims import Guarantee
 from pacbound._inference.accounting.grids import phi_grid
 from pacbound._inference.accounting.units import Units
-from pacbound._inference.certify.unbounded import TAIL_METHODS, Tail
+from pacbound._inference.certify.unbounded import Tail, TailMethod
 from pacbound._inference.data.loss_sample import Column
 from pacbound._inference.data.losses import LocalLosses
 from pacbound.kernels._tails import gaffke_limit
 
+MeanMethod = Literal["auto", "gaffke", TailMethod]
+Side = Literal["both", "lower", "upper"]
 SIGNS = {"lower": -1, "upper": 1}
 
 
@@ -65,7 +67,7 @@ class MeanInterval(Guarantee):
         return f"The sample mean is {self._units.value_text(self.mean)}. {self.statement}"
 
 
-def _unit_upper(losses: LocalLosses, budget: Budget, lam: Any, method: str) -> float:
+def _unit_upper(losses: LocalLosses, budget: Budget, lam: ArrayLike | None, method: str) -> float:
     if method == "gaffke":
         return gaffke_limit(losses.column(0), budget.spend("Gaffke's bound"))
     if losses.binary and lam is None:  # for 0/1 values alone, the best lambda is free
@@ -78,7 +80,7 @@ def _unit_upper(losses: LocalLosses, budget: Budget, lam: Any, method: str) -> f
 
 
 def _end(
-    column: Column, sign: int, tail: Tail | None, budget: Budget, lam: Any, method: str
+    column: Column, sign: int, tail: Tail | None, budget: Budget, lam: ArrayLike | None, method: str
 ) -> float:
     """The lower end is minus the upper end for minus the values."""
     losses, units = column.signed(sign)
@@ -100,11 +102,11 @@ def mean_interval(
     x: ArrayLike,
     *,
     delta: float = 0.05,
-    side: str = "both",
+    side: Side = "both",
     loss_range: tuple[float, float] | None = None,
     moment: float | None = None,
     order: float = 2.0,
-    method: str = "auto",
+    method: MeanMethod = "auto",
     lam: ArrayLike | None = None,
 ) -> MeanInterval:
     """Give a confidence interval for one mean, valid at any sample size.
@@ -179,8 +181,8 @@ def mean_interval(
     gaffke: 0.495 to 0.520
     """
     budget, tail = Budget(delta), None
-    checks.check_choice(side, "side", ("both", *SIGNS))
-    checks.check_choice(method, "method", ("auto", "gaffke", *TAIL_METHODS))
+    checks.check_choice(side, "side", get_args(Side))
+    checks.check_choice(method, "method", get_args(MeanMethod))
     if method == "auto":
         method = "gaffke" if moment is None and lam is None else "heavy_tail"
     if moment is None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from pacbound._inference.certify import posteriors, union
 from pacbound._inference.certify.certificate import Outcome, Request
@@ -13,6 +13,32 @@ from pacbound._inference.certify.holdouts import holdouts
 from pacbound._inference.certify.posteriors import localized, with_lambda, without_parameter
 from pacbound._inference.certify.win_share import win_share
 from pacbound._inference.families.family import Family
+
+MethodName = Literal[
+    "occam",
+    "localized_union",
+    "half_sample",
+    "compression",
+    "seeger",
+    "maurer",
+    "mcallester",
+    "pinsker",
+    "refined_pinsker",
+    "bennett",
+    "lambda",
+    "catoni",
+    "catoni_2002",
+    "catoni_2007",
+    "localized",
+    "split_kl",
+    "unexpected_bernstein",
+    "split_prior",
+    "recursive",
+    "gaffke",
+    "win_share",
+    "averaged_holdout",
+    "shortlist",
+]
 
 
 @dataclass(frozen=True)
@@ -32,7 +58,7 @@ class Method:
         """Why the method does not apply, if it does not."""
         if not family.fixed_in_advance and not self.from_sample:
             return (
-                "needs hypotheses fixed in advance, and this class was built from the sample; use "
+                "needs models fixed in advance, and this class was built from the sample; use "
                 "method='auto' or transduce, or a grid= fixed without looking at the sample"
             )
         if family.fixed_in_advance and self.from_sample:
@@ -51,10 +77,12 @@ class Method:
         return self.run(family.as_matrix() if self.needs_matrix else family, request)
 
 
-_HOLDOUTS: dict[str, Any] = dict.fromkeys(
-    ("needs_matrix", "uniform_prior", "shuffles", "any_values"), True
-)
-METHODS = {
+def _holdout_method(*, shortlists: bool) -> Method:
+    run = holdouts(shortlists)
+    return Method(run, needs_matrix=True, uniform_prior=True, shuffles=True, any_values=True)
+
+
+METHODS: dict[MethodName, Method] = {
     "occam": Method(union.occam, ("pick",), needs_gibbs=False),
     "localized_union": Method(union.localized_union, needs_matrix=True, uniform_prior=True),
     "half_sample": Method(
@@ -80,12 +108,12 @@ METHODS = {
     "win_share": Method(
         win_share, needs_matrix=True, binary=True, uniform_prior=True, shuffles=True
     ),
-    "averaged_holdout": Method(holdouts(False), **_HOLDOUTS),
-    "shortlist": Method(holdouts(True), **_HOLDOUTS),
+    "averaged_holdout": _holdout_method(shortlists=False),
+    "shortlist": _holdout_method(shortlists=True),
 }
 
 
-def automatic(family: Family) -> str:
+def automatic(family: Family) -> MethodName:
     """Decided by the kind of input alone, never by its values."""
     if not family.fixed_in_advance:
         return "compression"

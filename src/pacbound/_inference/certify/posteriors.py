@@ -1,8 +1,7 @@
 """Bounds that hold for all posteriors at once, each with the posterior that minimises it.
 
-Catoni's localization: the prior is the Gibbs law of the true risk, which is never computed.
-
-Priors learnt on part of the sample. It is shuffled first, as files are often sorted.
+The prior is the caller's; or, in Catoni's localization, the Gibbs law of the true risk, which is
+never computed; or one learnt on part of the sample, which is shuffled first.
 """
 
 from __future__ import annotations

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Literal, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,11 +17,12 @@ from pacbound._inference.accounting.budget import Budget
 from pacbound._inference.accounting.grids import given_grid
 from pacbound._inference.accounting.units import Units
 from pacbound._inference.certify.certificate import Certificate, Outcome
-from pacbound._inference.data.loss_sample import LossSample
+from pacbound._inference.data.loss_sample import LossSample, PerModel
 from pacbound._inference.data.losses import LocalLosses
 from pacbound._inference.data.refutations import refutes_unit_mean
 
-TAIL_METHODS = ("heavy_tail", "truncation")
+TailMethod = Literal["heavy_tail", "truncation"]
+TAIL_METHODS: tuple[TailMethod, ...] = get_args(TailMethod)
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,7 @@ class Tail:
     method: str
 
     @classmethod
-    def of(cls, moment: Any, order: Any, method: str) -> Tail:
+    def of(cls, moment: float, order: float, method: str) -> Tail:
         checks.check_choice(method, "method", TAIL_METHODS)
         order = checks.check_number(order, "order")
         checks.require(1 < order < math.inf, order, "order", "exceed 1")
@@ -46,7 +48,9 @@ class Tail:
     def assertion(self, size: str) -> str:
         return f"E {size}^{self.order:.15g} <= {self.moment:.15g}"
 
-    def check(self, losses: LocalLosses, size: Any, assertion: str) -> None:
+    def check(
+        self, losses: LocalLosses, size: Callable[[np.ndarray], np.ndarray], assertion: str
+    ) -> None:
         """Refuses a sample whose `size`, a function of the losses, is too large for the moment."""
 
         def ratio(values: np.ndarray) -> np.ndarray:
@@ -62,7 +66,7 @@ class Tail:
                     "the problem, and the sample's own gives no certificate"
                 )
 
-    def grid(self, n: int, delta: float, lam: Any) -> np.ndarray:
+    def grid(self, n: int, delta: float, lam: ArrayLike | None) -> np.ndarray:
         """Around the lambda that balances the deviation against the bias."""
         if lam is not None:
             return given_grid(lam, "lam")
@@ -79,7 +83,11 @@ class Tail:
         return losses.mean_of(transform) + MEAN_OF_TERMS * self.norm
 
     def best(
-        self, losses: LocalLosses, log_prior: np.ndarray | None, budget: Budget, lam: Any
+        self,
+        losses: LocalLosses,
+        log_prior: np.ndarray | None,
+        budget: Budget,
+        lam: ArrayLike | None,
     ) -> Outcome:
         """The least bound on the grid, at its best posterior."""
         n, grid = losses.n, self.grid(losses.n, budget.delta, lam)
@@ -104,9 +112,9 @@ def certify_unbounded(
     *,
     moment: float,
     order: float = 2.0,
-    method: str = "heavy_tail",
+    method: TailMethod = "heavy_tail",
     delta: float = 0.05,
-    prior: ArrayLike | None = None,
+    prior: PerModel | None = None,
     scores: bool | None = None,
     lam: ArrayLike | None = None,
 ) -> Certificate:

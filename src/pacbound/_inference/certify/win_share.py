@@ -2,11 +2,6 @@
 
 A model's share of delta is its chance of leading on a subsample. The steps named here are those of
 the proof under "The win-share bound" in docs/half-sample.md.
-
-How many errors one column can make on a subsample, and still have the fewest.
-
-The subsample with *lead* i holds the first i of the rows that the chosen column gets wrong, and the
-first size - i of those that it gets right, as far as the two lists reach.
 """
 
 from __future__ import annotations
@@ -116,7 +111,7 @@ def _bound(
     is_wrong = losses.column(chosen)[order] > 0
     wrong, right = order[is_wrong], order[~is_wrong]
     size = math.ceil(SUBSAMPLE_SHARE * n)
-    contest = Contest(losses.bits, losses.sums, chosen, places < places[chosen], size)
+    search = LeadSearch(losses.bits, losses.sums, chosen, places < places[chosen], size)
     floor, edges = UNIFORM_SHARE / losses.m, _cell_edges(n)
 
     def limit(weight: float) -> float:
@@ -124,7 +119,7 @@ def _bound(
 
     def through(cell: int, bound: float) -> tuple[float, bool]:
         a, b = _kept_lengths(n, edges[cell], edges[cell + 1], delta, floor)
-        leads = contest.leads(wrong[:a], right[:b], cell_seeds(seed, cell), losses.workers)
+        leads = search.leads(wrong[:a], right[:b], cell_seeds(seed, cell), losses.workers)
         prior = _estimated_prior(leads, size, floor)
         return _descend(bound, float(edges[cell]), lambda risk: limit(prior(risk)))
 
@@ -162,8 +157,8 @@ class _Subsamples:
     masks: np.ndarray
 
 
-class Contest:
-    """The chosen column against all others, on subsamples of `size` rows.
+class LeadSearch:
+    """How many errors the chosen column can make on a subsample of `size` rows, and still win.
 
     `totals` are the columns' errors. `wins_ties` marks the rivals that beat it with as many errors.
     """

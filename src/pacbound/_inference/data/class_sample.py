@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from pacbound import classes
 from pacbound._base import checks, labelling, naming
@@ -13,14 +15,28 @@ from pacbound._base.threads import check_workers
 from pacbound._inference.accounting.claims import Claim
 from pacbound._inference.accounting.units import Units
 from pacbound._inference.data.groups import StrataOptions
-from pacbound._inference.data.loss_sample import LossSample
+from pacbound._inference.data.loss_sample import LossSample, Matrix, PerModel
+from pacbound.classes._base import BaseClass, as_class
+
+
+class AnyClass(Protocol):
+    """What every hypothesis class has. One of the caller's own may leave out the Gibbs laws."""
+
+    @property
+    def n_points(self) -> int: ...
+
+    @property
+    def log_size(self) -> float: ...
+
+
+Models: TypeAlias = Matrix | AnyClass | Sequence[AnyClass]
 
 
 @dataclass(frozen=True)
 class Classes:
     """One class or a list of them, on the same points."""
 
-    members: list[Any]
+    members: Sequence[BaseClass]
     is_list: bool
     rows: Any  # the points' pandas index, if any
     assumptions: tuple[str, ...]
@@ -77,7 +93,7 @@ def read_classes(given: Any) -> Classes | None:
     own = [member for member in members if not type(member).__module__.startswith("pacbound.")]
     for member in own:
         classes.check(member)
-    members = list(map(classes.as_class, members))
+    members = list(map(as_class, members))
     rows = None
     for member in members:
         if member.n_points != members[0].n_points:
@@ -101,7 +117,7 @@ class ClassSample:
     classes: Classes
     y: np.ndarray
     positive: object
-    prior: Any
+    prior: PerModel | None
     workers: int | None
     n_labels: int = 2  # with more, `y` is not boolean
     units = Units()
@@ -113,7 +129,7 @@ class ClassSample:
         found: Classes,
         codes: np.ndarray,
         n_labels: int,
-        prior: Any = None,
+        prior: PerModel | None = None,
         workers: int | None = None,
     ) -> ClassSample:
         """For labels that are checked already; two are coded 0 and 1. Some may be absent."""
@@ -146,25 +162,32 @@ class ClassSample:
 
 
 def read_input(
-    given: Any,
-    y: Any,
+    given: Models,
+    y: ArrayLike | None,
     positive: object,
-    prior: Any,
+    prior: PerModel | None,
     units: Units,
     workers: int | None,
     strata: StrataOptions | None = None,
-    **clusters: Any,
+    groups: ArrayLike | None = None,
+    largest_group: int | None = None,
 ) -> LossSample | ClassSample:
     """A loss matrix, or classes with their labels."""
     if (found := read_classes(given)) is None:
         if y is not None or positive is not None:
             raise TypeError("y and positive go with a hypothesis class, not with losses")
         return LossSample.read(
-            given, units, prior=prior, strata=strata, workers=workers, **clusters
+            given,
+            units,
+            prior=prior,
+            strata=strata,
+            workers=workers,
+            groups=groups,
+            largest_group=largest_group,
         )
     if y is None:
         raise TypeError("a hypothesis class needs the labels, y=")
-    has_groups = any(value is not None for value in clusters.values())
+    has_groups = groups is not None or largest_group is not None
     if units != Units() or has_groups or (strata is not None and strata.is_given):
         raise ValueError(
             "scores, loss_range, strata and groups need a loss matrix, and not a class"

@@ -1,17 +1,19 @@
-"""Examples that come in clusters, such as several samples for one question.
+"""Examples that come in groups.
 
-Examples that come in fixed strata, such as the tasks of a benchmark.
+Clusters are drawn at random, such as several samples for one question. Strata are fixed, such as
+the tasks of a benchmark.
 """
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal, Protocol, TypeAlias
 
 import numpy as np
 
 from pacbound._base import checks, labelling, naming
+from pacbound._base._stored import stored
 from pacbound._base.memory import allocate
 from pacbound._base.reports import listing
 from pacbound._base.threads import spans
@@ -23,6 +25,16 @@ ENTRIES_IN_BLOCK = 1 << 21  # unpacked at a time
 FEW_CLUSTERS = 30
 EQUAL_CLUSTERS = "i.i.d. clusters that count alike, whatever their sizes"
 AVERAGES = {"equal": "the macro-average of", "size": "the average by size of"}
+
+
+class ByName(Protocol):
+    """A number for each name, as in a dict or a Series."""
+
+    def items(self) -> Iterable[tuple[Any, float]]: ...
+
+
+Average = Literal["equal", "size"]
+StratumWeights: TypeAlias = Average | ByName
 
 
 def totals_by_code(losses: Losses, codes: np.ndarray, counts: np.ndarray) -> np.ndarray:
@@ -101,7 +113,7 @@ class StrataOptions:
     """`strata=` and `stratum_weights=`, as the caller gave them."""
 
     labels: Any = None
-    weights: Any = "equal"
+    weights: StratumWeights = "equal"
 
     @property
     def has_weights(self) -> bool:
@@ -142,6 +154,7 @@ def _of_clusters(codes: np.ndarray, clusters: Clusters, labels: list[Any]) -> np
     return own
 
 
+@stored("Strata")
 @dataclass(frozen=True)
 class Strata:
     """`codes` has the stratum of each row, which is an example or a cluster."""

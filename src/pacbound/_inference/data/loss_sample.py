@@ -1,21 +1,19 @@
-"""From whatever the caller passed as losses or scores to a checked sample.
-
-Input that is one column, or a pair of them.
-"""
+"""From what the caller passed as losses or scores to a checked matrix, column or pair."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from pacbound import kernels
 from pacbound._base import checks, naming
 from pacbound._base.threads import check_workers
 from pacbound._inference.accounting.claims import Claim
 from pacbound._inference.accounting.units import Units
-from pacbound._inference.data.groups import Clusters, Strata, StrataOptions
+from pacbound._inference.data.groups import ByName, Clusters, Strata, StrataOptions
 from pacbound._inference.data.losses import (
     BinaryLosses,
     LocalLosses,
@@ -30,6 +28,14 @@ from pacbound.kernels._distances.bit_matrix import packed_if_sparse
 # can tilt a comparison either way.
 FILLED_GAPS = "that each missing result would really have been the worst value"
 TAKERS = "certify, difference, best_set and rank"
+
+
+class SparseMatrix(Protocol):
+    def tocsc(self) -> object: ...
+
+
+Matrix: TypeAlias = ArrayLike | kernels.BitMatrix | SparseMatrix  # a Sample is an ArrayLike
+PerModel: TypeAlias = ArrayLike | ByName
 
 
 def refuse_designs(values: Any, name: str) -> None:
@@ -83,7 +89,7 @@ def read_distribution(
     return checks.as_distribution(naming.aligned(values, names, name), name, columns, per)
 
 
-def read_log_prior(prior: Any, names: naming.Names, columns: int) -> np.ndarray | None:
+def read_log_prior(prior: PerModel | None, names: naming.Names, columns: int) -> np.ndarray | None:
     """None stands for the uniform prior, also where it was spelled out."""
     if prior is None:
         return None
@@ -120,9 +126,9 @@ class LossSample:
         values: Any,
         units: Units,
         *,
-        prior: Any = None,
+        prior: PerModel | None = None,
         groups: Any = None,
-        largest_group: Any = None,
+        largest_group: int | None = None,
         strata: StrataOptions | None = None,
         workers: int | None = None,
         name: str = "losses",
@@ -315,7 +321,7 @@ def _units_of_pair(a: Any, b: Any, given: Units) -> Units:
 
 
 def read_pair(
-    a: Any, b: Any, units: Units, groups: Any, largest_group: Any, strata: StrataOptions
+    a: Any, b: Any, units: Units, groups: Any, largest_group: int | None, strata: StrataOptions
 ) -> LossSample:
     """Two models' results on the same examples, as the two columns of one sample."""
     naming.compare_rows(naming.example_ids(a), "a", naming.example_ids(b), "b", are_alike=True)
@@ -329,8 +335,9 @@ def read_pair(
     def read(given: Any, name: str) -> LossSample:
         if isinstance(given, Sample):
             given = replace(given, groups=None, strata=given.strata if metric else None)
-        options = {"groups": groups, "largest_group": largest_group, "strata": strata}
-        return LossSample.read(given, units, name=name, **options)
+        return LossSample.read(
+            given, units, name=name, groups=groups, largest_group=largest_group, strata=strata
+        )
 
     first, second = read(a, "a"), read(b, "b")
     shapes = [(sample.losses.n, sample.losses.m) for sample in (first, second)]

@@ -1,10 +1,6 @@
-"""A loss matrix: packed if it is 0/1, and in padded columns otherwise.
+"""A loss matrix: packed if it is 0/1, in padded columns otherwise, or left on a Dask cluster.
 
 Losses with limits are scaled to [0, 1].
-
-A loss matrix that stays on a Dask cluster.
-
-Gibbs draws and their tilted sums for many families of packed columns, without the GIL.
 """
 
 from __future__ import annotations
@@ -20,6 +16,7 @@ import numpy as np
 
 from pacbound import _core, kernels
 from pacbound._base import checks, dask_arrays
+from pacbound._base._stored import stored
 from pacbound._base.threads import map_tiles, spans
 from pacbound._inference.accounting.units import Units
 from pacbound._inference.data.pairs import MomentPairs, Pairs, RealPairs
@@ -136,6 +133,7 @@ class LocalLosses(Losses):
     def column(self, index: int) -> np.ndarray: ...
 
 
+@stored("BinaryLosses")
 class BinaryLosses(LocalLosses):
     """With `flipped` the bits are successes, so that a mapped file of scores is never copied."""
 
@@ -219,6 +217,7 @@ class BinaryLosses(LocalLosses):
         return RealLosses(padded_columns(self.bits.unpack()), self.n, self.workers)
 
 
+@stored("RealLosses")
 class RealLosses(LocalLosses):
     """One padded row for each hypothesis. einsum, unlike BLAS, rounds alike on any CPU count."""
 

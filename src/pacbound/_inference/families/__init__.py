@@ -1,1 +1,6 @@
-"""Hypotheses with a prior and their losses on one sample: all that the inductive bounds ask."""
+"""Models with a prior and their losses on one sample: all that the inductive bounds ask.
+
+family         the interface, and the Gibbs laws
+matrix_family  the answers of a loss matrix
+class_family   the answers of a hypothesis class
+"""

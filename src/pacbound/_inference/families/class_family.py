@@ -12,7 +12,8 @@ from pacbound._inference.data.losses import BinaryLosses, LocalLosses, Losses
 from pacbound._inference.data.profiles import Evidence, Profiles
 from pacbound._inference.families.family import ClassPosterior, Family, Picks
 from pacbound._inference.families.matrix_family import MatrixFamily
-from pacbound.classes import BaseClass, ListedClass, Rule, Trees
+from pacbound.classes import ListedClass, Rule, Trees
+from pacbound.classes._base import BaseClass
 from pacbound.kernels._distances.pair_sums import two_point_variance
 
 

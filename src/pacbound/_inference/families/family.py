@@ -1,6 +1,7 @@
-"""The laws proportional to prior * exp(-beta * energy), where an energy is a kind of risk.
+"""What the inductive bounds ask of hypotheses with a prior, on one sample.
 
-What the inductive bounds ask of hypotheses with a prior, on one sample.
+Most of it concerns Gibbs laws, proportional to prior * exp(-beta * energy), where an energy is a
+kind of risk.
 """
 
 from __future__ import annotations
@@ -9,20 +10,25 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Literal, get_args
 
 import numpy as np
 
 from pacbound._base._stored import public
 from pacbound._base.reports import Result
 from pacbound._base.rounding import GIBBS_MEAN, Numbers, log_partition_error
+from pacbound._inference.accounting.seeds import Seed
 from pacbound._inference.data.losses import LocalLosses
 from pacbound._inference.data.profiles import Evidence, Profiles
 from pacbound.classes import HypothesisClass, Rule
 
+if TYPE_CHECKING:
+    from pacbound._inference.families.matrix_family import MatrixFamily
+
 Formula = Callable[[Numbers, Numbers], Numbers]  # of an empirical risk and a divergence
 MINIMA_REFINED = 2
-FORMS = ("uniform", "draw")  # a bound is on a posterior's average, or on one draw from it
+Form = Literal["uniform", "draw"]  # a bound is on a posterior's average, or on one draw from it
+FORMS: tuple[Form, ...] = get_args(Form)
 
 
 def exact_log_ratio(beta: Numbers, energy: Numbers, log_partition: Numbers) -> Numbers:
@@ -160,7 +166,7 @@ class ClassPosterior(Result):
         """
         return self._cls.marginals(self.cost)
 
-    def sample(self, *, rng: Any = None) -> Rule:
+    def sample(self, *, rng: Seed = None) -> Rule:
         """Draw one rule from the distribution.
 
         Parameters
@@ -198,8 +204,8 @@ class Family(GibbsLaws):
     lists_members = True  # cheaply enough for `as_matrix` to be a default
 
     @abstractmethod
-    def as_matrix(self) -> Any:
-        """The same hypotheses as a MatrixFamily."""
+    def as_matrix(self) -> MatrixFamily:
+        """The same hypotheses, listed."""
 
     @abstractmethod
     def posterior(self, beta: float) -> np.ndarray | ClassPosterior: ...

@@ -339,7 +339,7 @@ class ClassFamilies(Families):
                 )
             if not member.fixed_in_advance:
                 raise ValueError(
-                    f"select needs hypotheses fixed in advance, but {member!r} was built from the "
+                    f"select needs models fixed in advance, but {member!r} was built from the "
                     "sample's own points; use transduce, or a grid= fixed without looking at them"
                 )
         weights = np.full(len(members), 1 / len(members))

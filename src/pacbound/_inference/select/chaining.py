@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Literal, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pacbound import kernels
+from pacbound import _core, kernels
 from pacbound._base import checks
 from pacbound._base._stored import public
 from pacbound._base.memory import allocate
@@ -20,9 +20,10 @@ from pacbound._inference.accounting.grids import lambda_grid
 from pacbound._inference.data.pairs import MomentPairs
 from pacbound._inference.data.profiles import Evidence
 from pacbound.bounds._formula import upper_mean
-from pacbound.kernels._distances.pair_sums import comparison_grid, comparison_rows
+from pacbound.kernels._distances.pair_sums import two_point_variance
 
-RULES = ("minimax", "catoni")
+ChoiceRule = Literal["minimax", "catoni"]
+RULES: tuple[ChoiceRule, ...] = get_args(ChoiceRule)
 
 PAIRS_IN_TILE, WORK_IN_TILE = 1 << 16, 1 << 25
 SCANNED_IN_TILE = 1 << 19
@@ -35,18 +36,19 @@ def comparison_bounds(
     size, n, risks = len(prices), evidence.n, evidence.risks
     matrix = allocate((size, size), np.float64, "compare fewer candidates")
     pairs, grid = evidence.against_themselves(workers), lambda_grid(n)
-    slopes = comparison_grid(grid, n)
+    log_level = math.log(level)
+    # Each alpha, and the slopes of its variance term in the mean square and in the gap.
+    slopes = np.stack([grid, *two_point_variance(grid / n, *np.eye(2)[:, :, None])])
 
     def from_moments(rows: slice) -> None:
-        block: Any = pairs.take(rows)
-        squares, candidates = np.ascontiguousarray(block.squares), (risks, prices)
-        comparison_rows(
-            squares, rows.start, candidates, slopes, n, level, block.binary, matrix[rows]
-        )
+        block = pairs.take(rows)
+        assert isinstance(block, MomentPairs)
+        given = np.ascontiguousarray(block.squares), rows.start, risks, prices, slopes
+        _core.comparison_rows(*given, n, log_level, MEAN_OF_TERMS, block.binary, matrix[rows])
 
     def from_losses(rows: slice) -> None:
         gaps = risks - risks[rows, None] + MEAN_OF_TERMS
-        nats = prices + (prices[rows, None] - math.log(level))
+        nats = prices + (prices[rows, None] - log_level)
         block = pairs.take(rows)
         matrix[rows] = np.inf
         for alpha in grid:
@@ -121,7 +123,7 @@ class ChainedChoice(Result):
 
 
 def select_from_bounds(
-    b: ArrayLike, *, rule: str = "minimax", workers: int | None = None
+    b: ArrayLike, *, rule: ChoiceRule = "minimax", workers: int | None = None
 ) -> ChainedChoice:
     """Choose a candidate, given your own bounds on the differences of the candidates' risks.
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, cast
 
@@ -16,10 +17,10 @@ from pacbound._inference.accounting.claims import Claim, Guarantee, describe_cho
 from pacbound._inference.accounting.grids import beta_grid, given_grid, lambda_grid
 from pacbound._inference.accounting.seeds import Seed, draws_for
 from pacbound._inference.accounting.units import Units
-from pacbound._inference.data.class_sample import ClassSample, read_input
-from pacbound._inference.data.loss_sample import LossSample
+from pacbound._inference.data.class_sample import ClassSample, Models, read_input
+from pacbound._inference.data.loss_sample import LossSample, Matrix, PerModel
 from pacbound._inference.designs.choice import summary_of
-from pacbound._inference.families.family import FORMS, ClassPosterior
+from pacbound._inference.families.family import FORMS, ClassPosterior, Form
 from pacbound._inference.select.candidates import (
     Candidates,
     ClassFamilies,
@@ -27,7 +28,12 @@ from pacbound._inference.select.candidates import (
     Families,
     Plan,
 )
-from pacbound._inference.select.chaining import RULES, comparison_bounds, select_from_bounds
+from pacbound._inference.select.chaining import (
+    RULES,
+    ChoiceRule,
+    comparison_bounds,
+    select_from_bounds,
+)
 from pacbound.classes import Rule
 
 
@@ -149,7 +155,7 @@ class Selection(Guarantee):
         return report(f"Read {self.reading}.", rows, self.statement)
 
 
-def _temperatures(given: Any, n: int) -> np.ndarray:
+def _temperatures(given: ArrayLike | None, n: int) -> np.ndarray:
     beta = beta_grid(n) if given is None else given_grid(given, "beta")
     top = lambda_grid(n)[0]
     checks.require(beta < top, beta, "beta", f"be below the largest lambda, {top:g}")
@@ -157,7 +163,10 @@ def _temperatures(given: Any, n: int) -> np.ndarray:
 
 
 def _families(
-    sample: LossSample | ClassSample, models: Any, penalty: Any, training: Any
+    sample: LossSample | ClassSample,
+    models: ArrayLike | Mapping[Any, Any] | None,
+    penalty: PerModel | None,
+    training: Matrix | None,
 ) -> Families:
     if isinstance(sample, LossSample):
         return ColumnFamilies(sample, models, penalty, training)
@@ -174,7 +183,7 @@ def _choose(
     claim: Claim,
     budget: Budget,
     seed: int | None,
-    rule: str,
+    rule: ChoiceRule,
 ) -> Selection:
     """Compares the candidates, which are in order, with the second half of delta."""
     units, risks, grid = sample.units, candidates.evidence.risks, lambda_grid(sample.n)
@@ -210,18 +219,18 @@ def _choose(
 
 
 def select(
-    losses: Any,
-    models: ArrayLike | None = None,
+    losses: Models,
+    models: ArrayLike | Mapping[Any, Any] | None = None,
     *,
     y: ArrayLike | None = None,
     delta: float = 0.05,
-    prior: ArrayLike | None = None,
-    penalty: ArrayLike | None = None,
-    training_losses: Any = None,
+    prior: PerModel | None = None,
+    penalty: PerModel | None = None,
+    training_losses: Matrix | None = None,
     beta: ArrayLike | None = None,
-    rule: str = "minimax",
+    rule: ChoiceRule = "minimax",
     minimisers: bool = False,
-    form: str = "draw",
+    form: Form = "draw",
     hedge: bool = True,
     scores: bool | None = None,
     loss_range: tuple[float, float] | None = None,

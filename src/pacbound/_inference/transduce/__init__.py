@@ -1,1 +1,8 @@
-"""Bounds on the error at given test points."""
+"""Bounds on the error at given test points.
+
+transduce            the public function and its result
+split, randomness    reading the input, and testing that the split was random
+problem              a class on the labelled and the test points
+methods              the table of named methods
+excess, improvement  Audibert's relative bounds, and his successive improvement
+"""

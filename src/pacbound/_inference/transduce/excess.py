@@ -15,7 +15,7 @@ from pacbound._base.rounding import RUNNING_SUM, SHORT_SUM, tilted_count_error, 
 from pacbound._base.threads import map_tiles
 from pacbound._inference.accounting.budget import HALF, Budget
 from pacbound._inference.accounting.grids import halvings
-from pacbound._inference.transduce.pool import Pool
+from pacbound._inference.transduce.problem import LabellingProblem
 from pacbound.bounds._formula import width_grid, width_price
 from pacbound.classes import ListedClass, Rule
 
@@ -23,34 +23,44 @@ XI = 0.1
 PRIOR_RATIOS = (1 / 4, 1 / 16)  # the localizing temperature, over lambda
 
 
-def _weighted_vc_excess(pool: Pool, rule: Rule, log_prior: np.ndarray, delta: float) -> float:
+def _weighted_vc_excess(
+    problem: LabellingProblem, rule: Rule, log_prior: np.ndarray, delta: float
+) -> float:
     """Each pair pays for its two weights in place of 2 log H."""
-    distances = np.clip(pool.each_value(pool.distance(rule.labels)) + RUNNING_SUM, 0, 1)
-    nats = up(-log_prior - pool.log_weight(rule))
-    widths = bounds.transductive_vc(distances, nats / 2, pool.n, delta)
-    return pool.risk(rule.labels) + float(np.max(widths - pool.each_value(pool.risk))) + RUNNING_SUM
+    distances = np.clip(problem.each_value(problem.distance(rule.labels)) + RUNNING_SUM, 0, 1)
+    nats = up(-log_prior - problem.log_weight(rule))
+    widths = bounds.transductive_vc(distances, nats / 2, problem.n, delta)
+    return (
+        problem.risk(rule.labels)
+        + float(np.max(widths - problem.each_value(problem.risk)))
+        + RUNNING_SUM
+    )
 
 
-def least_test_error(pool: Pool, rule: Rule, delta: float) -> float:
+def least_test_error(problem: LabellingProblem, rule: Rule, delta: float) -> float:
     """A floor under every member's test error. The rule is the empirical minimiser."""
-    errors, log_weights = np.array([pool.errors(rule)]), np.array([pool.log_weight(rule)])
-    if pool.log_prior is not None:  # only a lighter member can have a lower floor than a better one
-        counts = np.round(pool.each_value(pool.mistakes))
-        order = np.lexsort((pool.log_prior, counts))
+    errors, log_weights = np.array([problem.errors(rule)]), np.array([problem.log_weight(rule)])
+    if (
+        problem.log_prior is not None
+    ):  # only a lighter member can have a lower floor than a better one
+        counts = np.round(problem.each_value(problem.mistakes))
+        order = np.lexsort((problem.log_prior, counts))
         log_weights, first = np.unique(
-            np.minimum.accumulate(pool.log_prior[order]), return_index=True
+            np.minimum.accumulate(problem.log_prior[order]), return_index=True
         )
         errors, log_weights = counts[order[first]], -up(-log_weights)
     floors = bounds.hypergeometric_tail(
-        errors, pool.n, len(pool.test), delta, side="lower", log_weight=log_weights
+        errors, problem.n, len(problem.test), delta, side="lower", log_weight=log_weights
     )
     return float(floors.min())
 
 
-def _largest_over_members(members: ListedClass, pool: Pool, rule: Rule, spread: float) -> float:
+def _largest_over_members(
+    members: ListedClass, problem: LabellingProblem, rule: Rule, spread: float
+) -> float:
     """max over h of n spread sqrt(D(rule, h)) minus the energy of h under the training errors."""
     flips, ones = 1 - 2 * rule.labels.astype(np.int8), int(rule.labels.sum())
-    cost, rate = pool.mistakes.cost, spread * math.sqrt(pool.unit / pool.size) * pool.n
+    cost, rate = problem.mistakes.cost, spread * math.sqrt(problem.unit / problem.size) * problem.n
 
     def largest(block: int) -> float:
         gain, energies = members._each_energies(block, [flips, cost])
@@ -62,22 +72,24 @@ def _largest_over_members(members: ListedClass, pool: Pool, rule: Rule, spread: 
 
     # A block is passed over if, even at the greatest distance, it stays below the rule itself.
     ceilings = up(rate * math.sqrt(len(flips))) - members._floors(cost)
-    blocks = np.flatnonzero(ceilings >= pool.mistakes.constant - pool.mistakes(rule.labels) - 1)
+    blocks = np.flatnonzero(
+        ceilings >= problem.mistakes.constant - problem.mistakes(rule.labels) - 1
+    )
     return max(map_tiles(largest, blocks.tolist(), members._workers))
 
 
-def vc_excess(pool: Pool, rule: Rule, delta: float) -> float:
+def vc_excess(problem: LabellingProblem, rule: Rule, delta: float) -> float:
     """max over h of r(rule) - r(h) + sqrt(C D(rule, h)), for the empirical minimiser."""
-    if pool.log_prior is not None:
-        return _weighted_vc_excess(pool, rule, pool.log_prior, delta)
-    spread = bounds.transductive_vc(1.0, pool.log_dichotomies, pool.n, delta)  # sqrt(C)
-    risk = pool.risk(rule.labels)
-    if isinstance(pool.cls, ListedClass):
-        largest = _largest_over_members(pool.cls, pool, rule, spread)
-        return (up(largest) - pool.mistakes.constant) / pool.n + risk + SHORT_SUM
+    if problem.log_prior is not None:
+        return _weighted_vc_excess(problem, rule, problem.log_prior, delta)
+    spread = bounds.transductive_vc(1.0, problem.log_dichotomies, problem.n, delta)  # sqrt(C)
+    risk = problem.risk(rule.labels)
+    if isinstance(problem.cls, ListedClass):
+        largest = _largest_over_members(problem.cls, problem, rule, spread)
+        return (up(largest) - problem.mistakes.constant) / problem.n + risk + SHORT_SUM
     # sqrt(C D) <= C/(4 l) + l D for every l, and the right side is convex in l.
-    low, high, best = spread / 2, spread * math.sqrt(pool.size), 1.0
-    worst_rival = pool.rivals(rule)
+    low, high, best = spread / 2, spread * math.sqrt(problem.size), 1.0
+    worst_rival = problem.rivals(rule)
     for _ in range(16):
         slope = math.sqrt(low * high)
         worst, distance = worst_rival(1.0, slope)
@@ -86,32 +98,34 @@ def vc_excess(pool: Pool, rule: Rule, delta: float) -> float:
     return best
 
 
-def width_excess(pool: Pool, rule: Rule, delta: float) -> float:
+def width_excess(problem: LabellingProblem, rule: Rule, delta: float) -> float:
     """The same for any rule, on the event on which successive improvement already relies."""
-    nats = pool.divergence(rule) + pool.cls.log_size + width_price(pool.n, delta)
-    worst_rival = pool.rivals(rule)
-    return pool.risk(rule.labels) + min(
-        up(nats / lam) + worst_rival(1.0, 2 * lam / pool.n, 1 / lam)[0]
-        for lam in width_grid(pool.n)
+    nats = problem.divergence(rule) + problem.cls.log_size + width_price(problem.n, delta)
+    worst_rival = problem.rivals(rule)
+    return problem.risk(rule.labels) + min(
+        up(nats / lam) + worst_rival(1.0, 2 * lam / problem.n, 1 / lam)[0]
+        for lam in width_grid(problem.n)
     )
 
 
-def localized_excess(pool: Pool, rule: Rule, budget: Budget) -> tuple[float, dict[str, float]]:
+def localized_excess(
+    problem: LabellingProblem, rule: Rule, budget: Budget
+) -> tuple[float, dict[str, float]]:
     """The localized relative bound between the rule and every member h, as point masses.
 
     h's own complexity holds D(h, .), which the triangle inequality replaces by D(h, rule) +
     D(rule, .). The bound is then linear in h, and one `argmin` finds the worst. The i-th lambda
     from the top gets 1/((i + 1)(i + 2)) of half the budget, so that the price does not grow with n.
     """
-    n, risk, distance = pool.n, pool.risk(rule.labels), pool.distance(rule.labels)
+    n, risk, distance = problem.n, problem.risk(rule.labels), problem.distance(rule.labels)
 
     @functools.cache
     def log_mean(temperature: float) -> float:
         """log of the prior's mean of exp(-temperature r + its localization term)."""
-        energy = temperature * pool.risk + -(temperature**2 / (2 * XI * n)) * distance
-        return pool.log_partition(energy) + tilted_count_error(temperature)
+        energy = temperature * problem.risk + -(temperature**2 / (2 * XI * n)) * distance
+        return problem.log_partition(energy) + tilted_count_error(temperature)
 
-    best, parameters, worst_rival = 1.0, {}, pool.rivals(rule)
+    best, parameters, worst_rival = 1.0, {}, problem.rivals(rule)
     for step, lam in enumerate(halvings(n / 4, math.sqrt(n) / 2).tolist()):
         share = HALF / ((step + 1) * (step + 2))
         level = budget.spend(
@@ -119,11 +133,11 @@ def localized_excess(pool: Pool, rule: Rule, budget: Budget) -> tuple[float, dic
         )
         for temperature in (ratio * lam for ratio in PRIOR_RATIOS):
             complexity = 2 * (log_mean(temperature) + temperature * risk)
-            complexity += pool.divergence(rule) + pool.cls.log_size
+            complexity += problem.divergence(rule) + problem.cls.log_size
             at_rule = bounds.transductive_localized(0, complexity, n, level, lam=lam, xi=XI)
             nat = 1 / ((1 - XI) * lam)
             # The worst rival does no less harm than the rule itself.
-            if at_rule - nat * (pool.cls.log_size - pool.divergence(rule)) >= best:
+            if at_rule - nat * (problem.cls.log_size - problem.divergence(rule)) >= best:
                 continue
             kept = 1 - temperature / ((1 - XI) * lam)
             slope = (2 * lam + temperature**2 / (2 * XI * (1 - XI) * lam)) / n

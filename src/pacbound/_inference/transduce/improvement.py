@@ -14,7 +14,7 @@ from pacbound._base._stored import public
 from pacbound._base.reports import Result
 from pacbound._base.rounding import STEP_DIVERGENCE
 from pacbound._inference.families.family import exact_log_ratio
-from pacbound._inference.transduce.pool import Form, Pool
+from pacbound._inference.transduce.problem import LabellingProblem, LinearForm
 from pacbound.bounds._formula import width_grid, width_price
 from pacbound.classes import Finite, Rule
 from pacbound.kernels._gibbs.energies import Spectrum
@@ -85,22 +85,24 @@ class Step(Result):
 class _Plane:
     """The Gibbs laws of r + slope D. Where the members fit, r and D are held for each."""
 
-    def __init__(self, pool: Pool) -> None:
-        self._pool, self._risks = pool, pool.member_risks
+    def __init__(self, problem: LabellingProblem) -> None:
+        self._problem, self._risks = problem, problem.member_risks
 
-    def face(self, distance: Form) -> None:
+    def face(self, distance: LinearForm) -> None:
         self._distance = distance
-        self._distances: Any = self._pool.at_each_member(distance)
+        self._distances: Any = self._problem.at_each_member(distance)
 
-    def energy(self, slope: float) -> Form:
-        return self._pool.risk + slope * self._distance
+    def energy(self, slope: float) -> LinearForm:
+        return self._problem.risk + slope * self._distance
 
     def laws(
         self, slope: float
     ) -> tuple[Callable[[float], float], Callable[[float], tuple[float, float]]]:
         """Two functions of eta: the log partition function; the mean energy and the divergence."""
         if self._risks is not None:
-            spectrum = Spectrum.of(self._risks + slope * self._distances, self._pool.log_prior, 1)
+            spectrum = Spectrum.of(
+                self._risks + slope * self._distances, self._problem.log_prior, 1
+            )
 
             def from_spectrum(eta: float) -> tuple[float, float]:
                 law = spectrum.gibbs(np.array([eta]), 1)
@@ -110,17 +112,19 @@ class _Plane:
         energy = self.energy(slope)
 
         def from_class(eta: float) -> tuple[float, float]:
-            mean = energy(self._pool.cls.marginals(eta * energy.cost))
-            return mean, max(exact_log_ratio(eta, mean, self._pool.log_partition(eta * energy)), 0)
+            mean = energy(self._problem.cls.marginals(eta * energy.cost))
+            return mean, max(
+                exact_log_ratio(eta, mean, self._problem.log_partition(eta * energy)), 0
+            )
 
-        return lambda eta: self._pool.log_partition(eta * energy), from_class
+        return lambda eta: self._problem.log_partition(eta * energy), from_class
 
     def law(self, slope: float, eta: float) -> tuple[np.ndarray, Rule]:
         """The marginals of a Gibbs law, and its most probable member."""
-        members = self._pool.cls
+        members = self._problem.cls
         if isinstance(members, Finite) and self._risks is not None:  # saves passes over the matrix
             energies = self._risks + slope * self._distances
-            weights = kernels.gibbs_weights(energies, eta, self._pool.log_prior)
+            weights = kernels.gibbs_weights(energies, eta, self._problem.log_prior)
             return np.clip(members._ones(0, weights), 0, 1), members.rule(int(weights.argmax()))
         cost = eta * self.energy(slope).cost
         return members.marginals(cost), members.argmin(cost)
@@ -160,14 +164,16 @@ def _least_move(
     return None
 
 
-def improve(pool: Pool, delta: float) -> tuple[list[Step], Rule, np.ndarray, np.ndarray]:
+def improve(
+    problem: LabellingProblem, delta: float
+) -> tuple[list[Step], Rule, np.ndarray, np.ndarray]:
     """The steps; the last posterior's mode and marginals; and the prior's marginals."""
-    n, plane = pool.n, _Plane(pool)
-    start = marginals = np.asarray(pool.cls.marginals(np.zeros(pool.cls.n_points)))
+    n, plane = problem.n, _Plane(problem)
+    start = marginals = np.asarray(problem.cls.marginals(np.zeros(problem.cls.n_points)))
     mode: Rule | None = None
     steps: list[Step] = []
     while True:
-        risk, distance = pool.risk(marginals), pool.distance(marginals)
+        risk, distance = problem.risk(marginals), problem.distance(marginals)
         nats = (steps[-1].kl if steps else 0) + width_price(n, delta) + STEP_DIVERGENCE
         plane.face(distance)
         best, lam = (np.inf, np.inf), 0.0
@@ -175,9 +181,9 @@ def improve(pool: Pool, delta: float) -> tuple[list[Step], Rule, np.ndarray, np.
             if (move := _least_move(plane, n, value, risk, nats, best)) and move[0] < best[0]:
                 best, lam = move, value
         if not lam:
-            return steps, mode or pool.minimiser(), marginals, start
+            return steps, mode or problem.minimiser(), marginals, start
         kl, eta = map(float, best)
         marginals, mode = plane.law(2 * lam / n, eta)
         moved = distance(marginals)
         width = float(2 * lam * moved / n + (kl + nats) / lam)
-        steps.append(Step(pool.risk(marginals), kl, lam, eta, moved, width))
+        steps.append(Step(problem.risk(marginals), kl, lam, eta, moved, width))

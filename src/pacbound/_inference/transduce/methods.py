@@ -6,18 +6,20 @@ import functools
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from fractions import Fraction
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from pacbound import bounds
-from pacbound._base.rounding import MEAN_OF_TERMS, SHORT_SUM, STEP_DIVERGENCE
+from pacbound._base.rounding import MEAN_OF_TERMS, SHORT_SUM, STEP_DIVERGENCE, Numbers
 from pacbound._inference.accounting.budget import HALF, Budget
 from pacbound._inference.families.family import GibbsLaws
 from pacbound._inference.transduce import excess as _excess
 from pacbound._inference.transduce.improvement import Step, improve
-from pacbound._inference.transduce.pool import Pool
+from pacbound._inference.transduce.problem import LabellingProblem
 from pacbound.classes import Rule
+
+MethodName = Literal["vc", "combined", "localized", "improvement", "posterior"]
 
 
 @dataclass(frozen=True)
@@ -34,56 +36,65 @@ class Labelling:
     steps: tuple[Step, ...] | None = None
     parameters: dict[str, Any] = field(default_factory=dict)
 
-    def predictions(self, pool: Pool) -> np.ndarray:
+    def predictions(self, problem: LabellingProblem) -> np.ndarray:
         votes: Any = self.marginals if self.rule is None else self.rule.labels
-        return pool.predictions(votes)
+        return problem.predictions(votes)
 
 
-def _upper_error(pool: Pool, rule: Rule, budget: Budget) -> float:
+def _upper_error(problem: LabellingProblem, rule: Rule, budget: Budget) -> float:
     """Holds for every member at once, so any rule may be chosen."""
     delta = budget.spend("every member's test error", share=HALF)
     return bounds.hypergeometric_tail(
-        pool.errors(rule), pool.n, len(pool.test), delta, log_weight=pool.log_weight(rule)
+        problem.errors(rule),
+        problem.n,
+        len(problem.test),
+        delta,
+        log_weight=problem.log_weight(rule),
     )
 
 
-def _for_rule(pool: Pool, rule: Rule, bound: float, excess: float, **details: Any) -> Labelling:
-    return Labelling(rule, pool.errors(rule) / pool.n, bound, min(max(excess, 0), bound), **details)
+def _for_rule(
+    problem: LabellingProblem, rule: Rule, bound: float, excess: float, **details: Any
+) -> Labelling:
+    return Labelling(
+        rule, problem.errors(rule) / problem.n, bound, min(max(excess, 0), bound), **details
+    )
 
 
-def _minimiser(pool: Pool, budget: Budget, pairs_share: Fraction) -> Labelling:
+def _minimiser(problem: LabellingProblem, budget: Budget, pairs_share: Fraction) -> Labelling:
     """The excess by the pairs of members, which needs equal halves, by a floor, or by both."""
-    rule, excess = pool.minimiser(), 1.0
-    bound = _upper_error(pool, rule, budget)
-    pairs_share *= pool.n == len(pool.test)
+    rule, excess = problem.minimiser(), 1.0
+    bound = _upper_error(problem, rule, budget)
+    if problem.n != len(problem.test):
+        pairs_share = Fraction(0)
     if pairs_share:
         delta = budget.spend("the excess, for every pair of members", share=pairs_share)
-        excess = _excess.vc_excess(pool, rule, delta)
+        excess = _excess.vc_excess(problem, rule, delta)
     if floor_share := HALF - pairs_share:
         delta = budget.spend("the excess, by a floor under every test error", share=floor_share)
-        excess = min(excess, bound - _excess.least_test_error(pool, rule, delta) + SHORT_SUM)
-    return _for_rule(pool, rule, bound, excess)
+        excess = min(excess, bound - _excess.least_test_error(problem, rule, delta) + SHORT_SUM)
+    return _for_rule(problem, rule, bound, excess)
 
 
-def _localized(pool: Pool, budget: Budget) -> Labelling:
-    rule = pool.minimiser()
-    bound = _upper_error(pool, rule, budget)
-    excess, parameters = _excess.localized_excess(pool, rule, budget)
-    return _for_rule(pool, rule, bound, excess, parameters=parameters)
+def _localized(problem: LabellingProblem, budget: Budget) -> Labelling:
+    rule = problem.minimiser()
+    bound = _upper_error(problem, rule, budget)
+    excess, parameters = _excess.localized_excess(problem, rule, budget)
+    return _for_rule(problem, rule, bound, excess, parameters=parameters)
 
 
-def _improvement(pool: Pool, budget: Budget) -> Labelling:
+def _improvement(problem: LabellingProblem, budget: Budget) -> Labelling:
     """The steps, the gain and the excess all follow from one event."""
     delta = budget.spend("the width between every two posteriors", share=HALF)
-    steps, rule, marginals, start = improve(pool, delta)
+    steps, rule, marginals, start = improve(problem, delta)
     gain = 0.0
     if steps:
-        moved = min(max(pool.distance(start)(marginals), 0), 1)
-        width = bounds.transductive_width(moved, steps[-1].kl + STEP_DIVERGENCE, pool.n, delta)
-        gain = max(pool.risk(start) - steps[-1].risk - width, 0.0)
-    bound, excess = _upper_error(pool, rule, budget), _excess.width_excess(pool, rule, delta)
+        moved = min(max(problem.distance(start)(marginals), 0), 1)
+        width = bounds.transductive_width(moved, steps[-1].kl + STEP_DIVERGENCE, problem.n, delta)
+        gain = max(problem.risk(start) - steps[-1].risk - width, 0.0)
+    bound, excess = _upper_error(problem, rule, budget), _excess.width_excess(problem, rule, delta)
     return _for_rule(
-        pool, rule, bound, excess, marginals=marginals, steps=tuple(steps), improvement=gain
+        problem, rule, bound, excess, marginals=marginals, steps=tuple(steps), improvement=gain
     )
 
 
@@ -92,35 +103,36 @@ class _TrainingLaws(GibbsLaws):
 
     mean_error = MEAN_OF_TERMS
 
-    def __init__(self, pool: Pool) -> None:
-        self._pool, self.n = pool, pool.n
+    def __init__(self, problem: LabellingProblem) -> None:
+        self._problem, self.n = problem, problem.n
 
     def marginals(self, beta: float) -> np.ndarray:
-        return self._pool.cls.marginals((beta * self._pool.risk).cost)
+        return self._problem.cls.marginals((beta * self._problem.risk).cost)
 
     def log_partition(self, beta: np.ndarray) -> np.ndarray:
-        return np.array([self._pool.log_partition(b * self._pool.risk) for b in beta])
+        return np.array([self._problem.log_partition(b * self._problem.risk) for b in beta])
 
     def _log_partition_and_mean(self, beta: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        risks = [self._pool.risk(self.marginals(b)) for b in beta]
+        risks = [self._problem.risk(self.marginals(b)) for b in beta]
         return self.log_partition(beta), np.array(risks)
 
 
-def _posterior(pool: Pool, budget: Budget) -> Labelling:
+def _posterior(problem: LabellingProblem, budget: Budget) -> Labelling:
     delta = budget.spend("every posterior's mean test error")
 
-    def formula(risk: Any, kl: Any) -> Any:
-        return bounds.transductive_posterior(risk, kl, pool.n, len(pool.test), delta)
+    def formula(risk: Numbers, kl: Numbers) -> Numbers:
+        return bounds.transductive_posterior(risk, kl, problem.n, len(problem.test), delta)
 
-    laws = _TrainingLaws(pool)
-    risk, kl = laws.gibbs_at(beta := laws.best_temperature(formula))
+    laws = _TrainingLaws(problem)
+    beta = laws.best_temperature(formula)
+    risk, kl = laws.gibbs_at(beta)
     mean_error, marginals = formula(risk, kl), laws.marginals(beta)
     vote = min(2 * mean_error, 1.0)  # where the vote errs, so does half of the posterior
     parameters = {"beta": beta, "kl": kl}
     return Labelling(None, risk, vote, vote, marginals, mean_error, parameters=parameters)
 
 
-METHODS: dict[str, Callable[[Pool, Budget], Labelling]] = {
+METHODS: dict[MethodName, Callable[[LabellingProblem, Budget], Labelling]] = {
     "vc": functools.partial(_minimiser, pairs_share=HALF),
     # The pairs pay 2 log H besides, so a small share hardly widens their bound.
     "combined": functools.partial(_minimiser, pairs_share=Fraction(1, 50)),

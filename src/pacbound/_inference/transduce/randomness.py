@@ -13,7 +13,7 @@ import numpy as np
 
 from pacbound._base.rounding import Numbers
 from pacbound._inference.data.refutations import FALSE_REFUSAL
-from pacbound._inference.transduce.pool import Form, Pool
+from pacbound._inference.transduce.problem import LabellingProblem, LinearForm
 
 STRETCHES = 32  # into which the rows are cut, to see whether something drifts along them
 WAY_ON = (
@@ -27,18 +27,18 @@ def _largest_departure(drawn: Numbers, size: int, log_tests: float) -> Numbers:
     return np.sqrt(variance * (log_tests + math.log(2 / FALSE_REFUSAL)) / 2)
 
 
-def _tells_the_parts_apart(pool: Pool, log_pools: float) -> bool:
+def _tells_the_parts_apart(problem: LabellingProblem, log_problems: float) -> bool:
     """Whether a member predicts 1 far more often in one part than in the other."""
-    part = min(pool.labelled, pool.test, key=len)
-    limit = _largest_departure(len(part), pool.size, pool.log_dichotomies + log_pools)
+    part = min(problem.labelled, problem.test, key=len)
+    limit = _largest_departure(len(part), problem.size, problem.log_dichotomies + log_problems)
     if limit >= len(part):
         return False
-    cost = np.zeros(pool.blocks * pool.size)
-    cost[: pool.size] = -len(part) / pool.size
+    cost = np.zeros(problem.blocks * problem.size)
+    cost[: problem.size] = -len(part) / problem.size
     cost[part] += 1
-    departure = Form(cost, 0.0)
-    if (values := pool.at_each_member(departure)) is None:
-        values = np.array([departure(pool.cls.argmin(sign * cost).labels) for sign in (1, -1)])
+    departure = LinearForm(cost, 0.0)
+    if (values := problem.at_each_member(departure)) is None:
+        values = np.array([departure(problem.cls.argmin(sign * cost).labels) for sign in (1, -1)])
     return bool(np.abs(values).max() > limit)
 
 
@@ -50,22 +50,22 @@ def _drifts(marked: np.ndarray, size: int, tests: int = 1) -> bool:
     return bool(np.any(np.abs(departures) > limits))
 
 
-def _is_a_stretch_of_sorted_rows(pool: Pool) -> bool:
+def _is_a_stretch_of_sorted_rows(problem: LabellingProblem) -> bool:
     """The first rows are as good as random ones if the rows' own order is, so both must fail."""
-    if not _drifts(pool.test, pool.size):
+    if not _drifts(problem.test, problem.size):
         return False
-    in_order = pool.ones.reshape(pool.blocks, -1)[:, np.argsort(pool.labelled)]
-    return any(_drifts(np.flatnonzero(ones), pool.n, pool.blocks) for ones in in_order)
+    in_order = problem.ones.reshape(problem.blocks, -1)[:, np.argsort(problem.labelled)]
+    return any(_drifts(np.flatnonzero(ones), problem.n, problem.blocks) for ones in in_order)
 
 
-def require_random_split(pools: list[Pool]) -> None:
-    way_on = WAY_ON.format(size=pools[0].size, n=pools[0].n)
-    if _is_a_stretch_of_sorted_rows(pools[0]):
+def require_random_split(problems: list[LabellingProblem]) -> None:
+    way_on = WAY_ON.format(size=problems[0].size, n=problems[0].n)
+    if _is_a_stretch_of_sorted_rows(problems[0]):
         raise ValueError(
             "the labelled points are not a random part of all the points: they lie together, and "
             f"their labels show that the rows are sorted, {way_on}"
         )
-    if any(_tells_the_parts_apart(pool, math.log(len(pools))) for pool in pools):
+    if any(_tells_the_parts_apart(problem, math.log(len(problems))) for problem in problems):
         raise ValueError(
             "the labelled points are not a random part of all the points, or the models were "
             f"fitted to them: one of the models tells them from the test points, {way_on}"

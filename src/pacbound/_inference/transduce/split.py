@@ -1,12 +1,9 @@
-"""From classes or a matrix of predictions, with labels and a split, to pools.
-
-Trees on more than two labels, as a binary class with a block of points for each label.
-"""
+"""From classes or a matrix of predictions, with labels and a split, to labelling problems."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -17,8 +14,9 @@ from pacbound._inference.accounting.budget import Budget, split_among_classes
 from pacbound._inference.accounting.claims import Claim
 from pacbound._inference.data.class_sample import Classes, ManyLabelTrees, read_classes
 from pacbound._inference.data.loss_sample import read_distribution, read_log_prior
-from pacbound._inference.transduce.pool import Pool, WeightedColumns
-from pacbound.classes import Finite, TreeRule, Trees, as_class
+from pacbound._inference.transduce.problem import LabellingProblem, WeightedColumns
+from pacbound.classes import Finite, TreeRule, Trees
+from pacbound.classes._base import as_class
 from pacbound.kernels._distances.bit_matrix import (
     first_equal_columns,
     first_of_each_kind,
@@ -93,7 +91,7 @@ def _are_bits(predictions: np.ndarray) -> bool:
 def _encoded(
     predictions: Any, labels: np.ndarray, points: np.ndarray, positive: object, workers: int | None
 ) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray | None, Claim]:
-    """The predictions as bits, and the `ones`, `vocabulary` and `slots` of their Pool."""
+    """The predictions as bits, and the `ones`, `vocabulary` and `slots` of their LabellingProblem."""
     spelled = None
     if not isinstance(predictions, kernels.BitMatrix):
         labelling.refuse_probabilities(predictions, labels)
@@ -108,7 +106,8 @@ def _encoded(
             return bits, (truth == slots[points].T).ravel(), vocabulary, slots, CLAIM
         # With `positive`, the predictions are either spelled like the labels, or are 0/1 already.
         if positive is not None and (positive == 0 or not _are_bits(predictions)):
-            labelling.check_comparable(spelled := predictions, labels)
+            spelled = predictions
+            labelling.check_comparable(spelled, labels)
             predictions = spelled == positive
     ones, vocabulary, claim = _two_labels(labels, positive, spelled)
     return predictions, ones, vocabulary, None, claim
@@ -116,12 +115,12 @@ def _encoded(
 
 @dataclass(frozen=True)
 class Split:
-    """A pool for each class that has any weight, with its place in the caller's list.
+    """A problem for each class that has any weight, with its place in the caller's list.
 
     For a matrix, `columns` is each member's place in it.
     """
 
-    pools: list[Pool]
+    problems: list[LabellingProblem]
     claim: Claim
     shown: str
     weights: list[float]
@@ -149,9 +148,9 @@ class Split:
         members, columns = (
             _distinct(bits, workers) if log_prior is None else _weighted(bits, log_prior, workers)
         )
-        pool = Pool(members, points, test, ones, vocabulary, slots)
+        problem = LabellingProblem(members, points, test, ones, vocabulary, slots)
         shown = f"{len(columns):,} distinct models"
-        return cls([pool], claim.fixing(prior=prior), shown, [1], None, columns, names)
+        return cls([problem], claim.fixing(prior=prior), shown, [1], None, columns, names)
 
     @classmethod
     def _of_classes(
@@ -169,23 +168,27 @@ class Split:
             ones, vocabulary, claim = _two_labels(labels, positive)
         else:
             classes, claim = classes.assuming_only(len(vocabulary)), CLAIM
-            members = [OneHotTrees(trees, vocabulary) for trees in members]
+            members = [as_class(OneHotTrees(cast(Trees, each), vocabulary)) for each in members]
             slots = np.broadcast_to(np.arange(len(vocabulary)), (classes.n_points, len(vocabulary)))
             ones = _one_hot_blocks(labels, vocabulary)
         return cls(
-            [Pool(as_class(each), points, test, ones, vocabulary, slots) for each in members],
+            [LabellingProblem(each, points, test, ones, vocabulary, slots) for each in members],
             claim.assuming(*classes.assumptions).fixing(prior=prior),
             str(classes),
             weights[places].tolist(),
             places if classes.is_list else None,
         )
 
+    @property
+    def pools(self) -> list[LabellingProblem]:
+        return self.problems
+
     def budgets(self, budget: Budget) -> list[Budget]:
-        return split_among_classes(budget, len(self.pools), self.weights)
+        return split_among_classes(budget, len(self.problems), self.weights)
 
     @property
     def reading(self) -> str:
-        sizes = f"{self.pools[0].n:,} labelled and {len(self.pools[0].test):,} test examples"
+        sizes = f"{self.problems[0].n:,} labelled and {len(self.problems[0].test):,} test examples"
         return f"{sizes} x {self.shown}; error rates, lower is better"
 
 

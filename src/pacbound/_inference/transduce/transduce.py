@@ -13,9 +13,11 @@ from pacbound._base._stored import public
 from pacbound._base.reports import report, rounded_down, rounded_up
 from pacbound._inference.accounting.budget import Budget
 from pacbound._inference.accounting.claims import Guarantee, describe_choice
+from pacbound._inference.data.class_sample import Models
+from pacbound._inference.data.loss_sample import PerModel
 from pacbound._inference.transduce.improvement import Step
-from pacbound._inference.transduce.methods import METHODS, Labelling
-from pacbound._inference.transduce.pool import Pool
+from pacbound._inference.transduce.methods import METHODS, Labelling, MethodName
+from pacbound._inference.transduce.problem import LabellingProblem
 from pacbound._inference.transduce.randomness import require_random_split
 from pacbound._inference.transduce.split import Split
 from pacbound.classes import Rule
@@ -135,16 +137,18 @@ class Transduction(Guarantee):
         return report(f"Read {self.reading}.", rows, self.statement)
 
 
-def _excess_over_all(pools: list[Pool], outcomes: list[Labelling], chosen: int) -> float:
+def _excess_over_all(
+    problems: list[LabellingProblem], outcomes: list[Labelling], chosen: int
+) -> float:
     """Another class's best test error is at least that of its rule minus that rule's excess.
 
     The two rules' test errors differ by at most the share of test points on which they disagree,
     which can be counted.
     """
-    ours = outcomes[chosen].predictions(pools[chosen])
+    ours = outcomes[chosen].predictions(problems[chosen])
     through_each = (
-        np.mean(ours != outcome.predictions(pool)) + outcome.excess
-        for pool, outcome in zip(pools, outcomes, strict=True)
+        np.mean(ours != outcome.predictions(problem)) + outcome.excess
+        for problem, outcome in zip(problems, outcomes, strict=True)
     )
     return float(min(max(through_each), outcomes[chosen].bound))
 
@@ -165,23 +169,23 @@ def _in_words(found: Labelling, excess: float) -> str:
     return ", and ".join(claims)
 
 
-def _require_gibbs_laws(pools: list[Pool], method: str) -> None:
-    for pool in pools:
-        if not pool.cls._has_gibbs:
+def _require_gibbs_laws(problems: list[LabellingProblem], method: str) -> None:
+    for problem in problems:
+        if not problem.cls._has_gibbs:
             raise ValueError(
-                f"method {method!r} needs Gibbs laws, which {pool.cls!r} does not give; 'combined' "
+                f"method {method!r} needs Gibbs laws, which {problem.cls!r} does not give; 'combined' "
                 "needs only the best member"
             )
 
 
 def transduce(
-    cls: Any,
+    cls: Models,
     y: ArrayLike,
     *,
     labelled: ArrayLike,
     delta: float = 0.05,
-    method: str = "combined",
-    prior: ArrayLike | None = None,
+    method: MethodName = "combined",
+    prior: PerModel | None = None,
     positive: object = None,
     workers: int | None = None,
 ) -> Transduction:
@@ -304,26 +308,30 @@ def transduce(
     budget = Budget(delta)
     checks.check_choice(method, "method", METHODS)
     split = Split.read(cls, y, labelled, positive, prior, workers)
-    pools = split.pools
-    n, n_test = pools[0].n, len(pools[0].test)
+    problems = split.problems
+    n, n_test = problems[0].n, len(problems[0].test)
     if method in ("localized", "improvement") and n != n_test:
         raise ValueError(
             f"method {method!r} needs equal halves, but there are {n} labelled and {n_test} test "
             "points; the others take any split"
         )
     if method not in ("vc", "combined"):
-        _require_gibbs_laws(pools, method)
-    require_random_split(pools)
-    outcomes = list(map(METHODS[method], pools, split.budgets(budget)))
-    best = min(range(len(pools)), key=lambda i: (outcomes[i].bound, outcomes[i].risk))
-    pool, outcome, excess = pools[best], outcomes[best], _excess_over_all(pools, outcomes, best)
+        _require_gibbs_laws(problems, method)
+    require_random_split(problems)
+    outcomes = list(map(METHODS[method], problems, split.budgets(budget)))
+    best = min(range(len(problems)), key=lambda i: (outcomes[i].bound, outcomes[i].risk))
+    problem, outcome, excess = (
+        problems[best],
+        outcomes[best],
+        _excess_over_all(problems, outcomes, best),
+    )
     index, vacuous = getattr(outcome.rule, "index", None), bool(outcome.bound >= 1)
     if index is not None and split.columns is not None:
         index = int(split.columns[index])
     return Transduction(
         **split.claim.that(budget, _in_words(outcome, excess), vacuous=vacuous),
-        predictions=outcome.predictions(pool),
-        test=pool.test,
+        predictions=outcome.predictions(problem),
+        test=problem.test,
         bound=float(outcome.bound),
         excess_bound=excess,
         empirical_risk=outcome.risk,
@@ -334,8 +342,10 @@ def transduce(
         name=split.names[index] if split.names and index is not None else None,
         rule=getattr(outcome.rule, "tree", outcome.rule) if split.columns is None else None,
         model=None if split.places is None else split.places[best],
-        labels=pool.vocabulary,
-        probabilities=None if outcome.marginals is None else pool.probabilities(outcome.marginals),
+        labels=problem.vocabulary,
+        probabilities=None
+        if outcome.marginals is None
+        else problem.probabilities(outcome.marginals),
         posterior_bound=outcome.posterior_bound,
         improvement=outcome.improvement,
         steps=outcome.steps,

@@ -1,0 +1,199 @@
+"""A class on labelled and test points together, with errors and distances as linear forms."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pacbound import kernels
+from pacbound._base.memory import reserve
+from pacbound._base.rounding import RUNNING_SUM, up
+from pacbound.classes import Finite, ListedClass, Rule
+from pacbound.classes._base import BaseClass
+
+MOST_HELD_MEMBERS = 1 << 24
+
+
+@dataclass(frozen=True)
+class LinearForm:
+    """The function h -> sum_i cost[i] h(x_i) + constant."""
+
+    cost: np.ndarray
+    constant: float
+
+    def __call__(self, predictions: np.ndarray) -> float:
+        return float(np.sum(self.cost * predictions) + self.constant)
+
+    def __add__(self, other: LinearForm) -> LinearForm:
+        return LinearForm(self.cost + other.cost, self.constant + other.constant)
+
+    def __rmul__(self, factor: float) -> LinearForm:
+        return LinearForm(factor * self.cost, factor * self.constant)
+
+    __array_ufunc__ = None
+
+
+@dataclass(frozen=True)
+class LabellingProblem:
+    """With more than two labels, `cls` has a block of points for each of an example's labels.
+
+    Two rules then differ in two of those points for each example on which they disagree, so all
+    that is written for binary classes holds with counts halved.
+    """
+
+    cls: BaseClass
+    labelled: np.ndarray
+    test: np.ndarray
+    ones: np.ndarray  # the true labels of the labelled examples, on the class's points
+    vocabulary: np.ndarray  # the label behind each code
+    slots: np.ndarray | None = None  # for each example, the code behind each block; -1 is none
+
+    @property
+    def blocks(self) -> int:
+        return 1 if self.slots is None else self.slots.shape[1]
+
+    @property
+    def n(self) -> int:
+        return len(self.labelled)
+
+    @property
+    def size(self) -> int:
+        return len(self.labelled) + len(self.test)
+
+    @property
+    def unit(self) -> float:
+        return 1.0 if self.blocks == 1 else 0.5
+
+    @property
+    def log_prior(self) -> np.ndarray | None:
+        """The caller's own, on the members; None is uniform."""
+        return self.cls.log_prior if isinstance(self.cls, WeightedColumns) else None
+
+    def divergence(self, rule: Rule) -> float:
+        """Of the point mass at a member from the prior."""
+        return self.cls.log_size if self.log_prior is None else -float(self.log_prior[rule.index])
+
+    def log_weight(self, rule: Rule) -> float:
+        """Rounded down."""
+        return -(self.log_dichotomies if self.log_prior is None else up(self.divergence(rule)))
+
+    @property
+    def log_dichotomies(self) -> float:
+        """The members of a class on a grid may repeat a dichotomy; any upper bound is safe.
+
+        With a prior, it is minus the least log weight.
+        """
+        count = None if self.log_prior is not None else self.cls.n_dichotomies
+        return up(self.cls.log_size if count is None else math.log(count))
+
+    @functools.cached_property
+    def mistakes(self) -> LinearForm:
+        """The number of training errors."""
+        cost = np.zeros((self.blocks, self.size))
+        cost[:, self.labelled] = self.unit * (1 - 2.0 * self.ones.reshape(self.blocks, -1))
+        # A true label that no rule predicts has no slot, and is missed all the same.
+        true_ones = int(self.ones.sum()) if self.blocks == 1 else self.n
+        return LinearForm(cost.ravel(), self.unit * true_ones)
+
+    @functools.cached_property
+    def risk(self) -> LinearForm:
+        return (1 / self.n) * self.mistakes
+
+    def distance(self, predictions: np.ndarray) -> LinearForm:
+        """The share of all the points on which h differs from a rule or a posterior's draw."""
+        ones = np.asarray(predictions, float)
+        return (self.unit / self.size) * LinearForm(1 - 2 * ones, float(ones.sum()))
+
+    def errors(self, rule: Rule) -> int:
+        return round(self.mistakes(rule.labels))
+
+    def minimiser(self) -> Rule:
+        return self.cls.argmin(self.mistakes.cost)
+
+    def log_partition(self, energy: LinearForm) -> float:
+        return float(self.cls.log_partition(energy.cost) - energy.constant)
+
+    def each_value(self, form: LinearForm) -> np.ndarray:
+        """The form's value at each member of a listed class."""
+        members: Any = self.cls
+        blocks = members._map(lambda block: members._energies(block, form.cost))
+        return np.concatenate(blocks) + form.constant
+
+    def at_each_member(self, form: LinearForm) -> np.ndarray | None:
+        """The same, if the class lists its members and they fit in memory."""
+        members = self.cls
+        fits = isinstance(members, ListedClass) and members.n_members <= MOST_HELD_MEMBERS
+        return self.each_value(form) if fits or self.log_prior is not None else None
+
+    @functools.cached_property
+    def member_risks(self) -> np.ndarray | None:
+        return self.at_each_member(self.risk)
+
+    def rivals(self, rule: Rule) -> Callable[..., tuple[float, float]]:
+        """A function of (a, b, c): the max over h of b D(rule, h) - a r(h) - c s(h), and D there.
+
+        s(h) is how far the divergence of h lies below `log_size`, so 0 under the uniform prior.
+        """
+        distance = self.distance(rule.labels)
+        risks, distances = self.member_risks, self.at_each_member(distance)
+
+        def worst(
+            risk_weight: float, distance_weight: float, nat: float = 0
+        ) -> tuple[float, float]:
+            saved = 0.0
+            if risks is None or distances is None:
+                energy = risk_weight * self.risk + -distance_weight * distance
+                rival = self.cls.argmin(energy.cost).labels
+                risk, gap = self.risk(rival), distance(rival)
+            else:
+                values = distance_weight * distances - risk_weight * risks
+                if self.log_prior is not None:
+                    savings = nat * (self.log_prior + self.cls.log_size)
+                    values -= savings
+                at = np.argmax(values)
+                risk, gap = risks[at], distances[at]
+                saved = 0.0 if self.log_prior is None else savings[at]
+            most = distance_weight * (gap + RUNNING_SUM) - risk_weight * (risk - RUNNING_SUM)
+            return most - saved, gap
+
+        return worst
+
+    def _by_block(self, marginals: np.ndarray) -> np.ndarray:
+        table = np.asarray(marginals, float).reshape(self.blocks, -1)[:, self.test].T
+        return np.hstack([1 - table, table]) if self.slots is None else table
+
+    def probabilities(self, marginals: np.ndarray) -> np.ndarray:
+        """(test points, labels), in the order of `vocabulary`."""
+        if self.slots is None:
+            return self._by_block(marginals)
+        reserve(8 * len(self.test) * len(self.vocabulary), "each label's probability at each point")
+        table = np.zeros((len(self.test), len(self.vocabulary) + 1))  # the last is for no label
+        np.put_along_axis(table, self.slots[self.test], self._by_block(marginals), 1)
+        return table[:, :-1]
+
+    def predictions(self, marginals: np.ndarray) -> np.ndarray:
+        likeliest = self._by_block(marginals).argmax(axis=1)
+        return self.vocabulary[
+            likeliest if self.slots is None else self.slots[self.test, likeliest]
+        ]
+
+
+class WeightedColumns(Finite):
+    """Its Gibbs laws are under `log_prior`, and `log_size` covers the divergence of any member."""
+
+    def __init__(self, bits: kernels.BitMatrix, log_prior: np.ndarray, workers: int | None) -> None:
+        super().__init__(bits, fixed_in_advance=False, workers=workers)
+        self.log_prior, self.log_size = log_prior, float(-log_prior.min())
+
+    def log_partition(self, cost: ArrayLike) -> float:
+        return kernels.log_partition(self._energies(0, np.asarray(cost)), 1.0, self.log_prior)
+
+    def marginals(self, cost: ArrayLike) -> np.ndarray:
+        weights = kernels.gibbs_weights(self._energies(0, np.asarray(cost)), 1.0, self.log_prior)
+        return np.clip(self._ones(0, weights), 0, 1)
