@@ -1,12 +1,7 @@
-"""Whether a sample refutes what the caller asserted about a moment.
+"""Tests by which a sample can refute what the caller asserted: a moment, or i.i.d. rows.
 
-Evidence against i.i.d. rows, in nats.
-
-A 64-bit hash of each row, by which equal rows are counted.
-
-Copies in one sample. Rows may repeat in any way that some law of i.i.d. rows would explain.
-
-Rows of a training set among those that are to judge it. Rows come as fingerprints.
+Rows are compared by a 64-bit hash, their fingerprint. They may repeat, within a sample or between
+it and a training set, in any way that some law of i.i.d. rows would explain. Evidence is in nats.
 """
 
 from __future__ import annotations

@@ -91,7 +91,7 @@ def _are_bits(predictions: np.ndarray) -> bool:
 def _encoded(
     predictions: Any, labels: np.ndarray, points: np.ndarray, positive: object, workers: int | None
 ) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray | None, Claim]:
-    """The predictions as bits, and the `ones`, `vocabulary` and `slots` of their LabellingProblem."""
+    """The predictions as bits, and the `ones`, `vocabulary` and `slots` of their problem."""
     spelled = None
     if not isinstance(predictions, kernels.BitMatrix):
         labelling.refuse_probabilities(predictions, labels)

@@ -173,8 +173,8 @@ def _require_gibbs_laws(problems: list[LabellingProblem], method: str) -> None:
     for problem in problems:
         if not problem.cls._has_gibbs:
             raise ValueError(
-                f"method {method!r} needs Gibbs laws, which {problem.cls!r} does not give; 'combined' "
-                "needs only the best member"
+                f"method {method!r} needs Gibbs laws, which {problem.cls!r} does not give; "
+                "'combined' needs only the best member"
             )
 
 
