@@ -12,10 +12,10 @@ import subprocess
 import sys
 import zlib
 from pathlib import Path
-from unittest import mock
 
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 
 import pacbound as pb
 from pacbound._base._stored import OLD_MODULES, PACKAGES
@@ -106,13 +106,16 @@ def pickled_again(thing, protocol=None):
     return twin
 
 
-def holds(fields, old):
-    """Whether they have all that the old ones had."""
+def assert_holds(fields, old):
+    """They have all that the old ones had."""
     if isinstance(old, dict):
-        return all(name in fields and holds(fields[name], value) for name, value in old.items())
-    if isinstance(old, list):
-        return len(fields) == len(old) and all(map(holds, fields, old))
-    return fields == old or (fields != fields and old != old)
+        for name, value in old.items():
+            assert_holds(fields[name], value)
+    elif isinstance(old, list):
+        for item, value in zip(fields, old, strict=True):
+            assert_holds(item, value)
+    else:
+        assert repr(fields) == repr(old)
 
 
 @pytest.fixture(scope="module")
@@ -126,28 +129,31 @@ def test_all_that_a_release_could_pickle_loads_whole_and_works(release, made):
         print(name)  # shown if it fails
         thing = pickled_again(pickle.loads(bytes.fromhex(specimen["pickle"])))
         assert repr(thing)
-        if fields := specimen["fields"]:
-            if isinstance(thing, pb.Race):  # which words its statement when asked
-                del fields["statement"]
-            assert holds(json.loads(json.dumps(thing.to_dict())), fields)
-        answers = made["answers"](thing)
+        fields, expected = specimen["fields"], specimen["answers"]
+        if isinstance(thing, pb.Race):  # which words its statement when asked
+            del fields["statement"]
+        if name == "sample of no direction":  # it was taken for losses, on nobody's word
+            fields["scores"] = None
+        if isinstance(thing, pb.Selection):
+            for field in ("minimax_choice", "minimax_excess_bound"):
+                assert field not in fields or getattr(thing, field) == fields.pop(field)
+        if fields:
+            assert_holds(json.loads(json.dumps(thing.to_dict())), fields)
+        answers = list(made["answers"](thing))
         if isinstance(thing, pb.BestSet) and release == RELEASES[0]:  # its intervals were wider
-            low, high = specimen["answers"]
-            assert low <= answers[0] < answers[1] <= high
-        else:
-            assert list(answers) == pytest.approx(specimen["answers"], abs=1e-9)
+            assert expected[0] <= answers[0] < answers[1] <= expected[1]
+            continue
+        if isinstance(thing, pb.BestSet) and thing.empirical_scores is not None:
+            expected = [-expected[1], -expected[0]]  # those releases gave differences of losses
+        assert answers == pytest.approx(expected, abs=1e-9)
 
 
 @pytest.mark.parametrize("release", RELEASES)
 def test_the_stored_results_of_studies_keep_their_figures(release):
-    axes = mock.MagicMock()
-    axes.get_legend_handles_labels.return_value = [], []
-    axes.inset_axes.return_value = axes
     for name, specimen in specimens(release).items():
-        if "results" in name:
-            axes.reset_mock()
-            pickle.loads(bytes.fromhex(specimen["pickle"])).plot(ax=axes)
-            assert axes.mock_calls
+        if name.startswith("results of") or (name, release) == ("coverage results", RELEASES[2]):
+            ax = pickle.loads(bytes.fromhex(specimen["pickle"])).plot(ax=Figure().subplots())
+            assert any(panel.has_data() for panel in (ax, *ax.child_axes))
 
 
 @pytest.mark.filterwarnings("ignore")

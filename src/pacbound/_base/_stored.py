@@ -13,6 +13,7 @@ import copyreg
 import functools
 import importlib
 import importlib.machinery
+import pkgutil
 import sys
 import types
 from collections.abc import Callable, Iterator
@@ -26,6 +27,7 @@ State = dict[str, Any]
 PACKAGES = ("kernels", "classes", "regression", "vote", "oracle", "experiments", "estimators")
 
 _marked: dict[str, Any] = {}
+_public_names: dict[type, str] = {}
 
 
 def public(module: str) -> Callable[[Class], Class]:
@@ -33,6 +35,7 @@ def public(module: str) -> Callable[[Class], Class]:
 
     def mark(cls: Class) -> Class:
         _mark_class(cls, cls.__name__, module)
+        _public_names[cls] = f"{module}:{cls.__name__}"
         return cls
 
     return mark
@@ -55,6 +58,20 @@ def stored(name: str) -> Callable[[Code], Code]:
         return code
 
     return mark
+
+
+class _PublicName:
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return pkgutil.resolve_name, (self._name,)
+
+
+def by_public_name(value: Any) -> Any:
+    """What to pickle for a value that may be a class, which would go by its defining module."""
+    is_public = isinstance(value, type) and value in _public_names
+    return _PublicName(_public_names[value]) if is_public else value
 
 
 def _mark(code: Any, name: str) -> None:
@@ -195,10 +212,13 @@ OLD_MODULES = {
     "regression._truncated": "TruncatedFit",
     "vote._statistics": "PairStatistics",
 }
-# Two of those modules had one name for different functions.
+# These functions shared a name with each other, or with one of those modules.
 RENAMED = {
+    "pacbound.experiments._deviations._deviations": "_replicate_deviations",
     "pacbound.experiments._deviations._draw": "_draw_deviations",
     "pacbound.experiments._heavy_tails._draw": "_draw_heavy_tails",
+    "pacbound.experiments._heavy_tails._trials": "_replicate_heavy_tails",
+    "pacbound.experiments._selection._selection": "_replicate_selection",
 }
 # What a hypothesis class had computed, which is computed afresh.
 CACHE_CLASSES = {"Cuts", "Subset", "Turns", "_Turn"}

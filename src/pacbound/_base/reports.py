@@ -1,16 +1,11 @@
-"""What all results share: they are frozen, and turn into plain data.
-
-The bar that long work shows. A user's text must be made `printable` to be its label.
-
-The bar that long reading shows.
-"""
+"""What the user is shown: results as plain data, numbers, reports, tables and the progress bar."""
 
 from __future__ import annotations
 
 import dataclasses
 import functools
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal, localcontext
 from typing import Any
 
@@ -92,13 +87,20 @@ def report(title: str, rows: Mapping[str, object], *closing: str) -> str:
     return "\n".join([title, *lines, *closing])
 
 
-def table(rows: Sequence[Sequence[str]], left_out: int) -> list[str]:
-    """Aligned lines, and how many rows are not shown."""
+def table(
+    rows: Sequence[Sequence[str]],
+    left_out: int = 0,
+    *,
+    right: Container[int] = (),
+    indent: str = "  ",
+) -> list[str]:
+    """Aligned lines, and how many rows are not shown. The columns in `right` are flush right."""
     rows = [list(map(printable, row)) for row in rows]
     widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
-    lines = ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    forms = [f"{'>' if at in right else '<'}{width}" for at, width in enumerate(widths)]
+    lines = [indent + "  ".join(map(format, row, forms)).rstrip() for row in rows]
     if left_out > 0:
-        lines.append(f"  and {left_out:,} more")
+        lines.append(f"{indent}and {left_out:,} more")
     return lines
 
 
@@ -133,7 +135,10 @@ def _bar_class(in_notebooks: bool) -> Any:
 
 
 def passing_bar(label: str, items: Iterable[Any] | None = None, **options: Any) -> Any:
-    """Shows on a terminal once a second has passed, and goes when the work is done."""
+    """Shows on a terminal once a second has passed, and goes when the work is done.
+
+    A user's text must be made `printable` to be its label.
+    """
     return _bar_class(False)(items, label, delay=1, leave=False, disable=None, **options)
 
 

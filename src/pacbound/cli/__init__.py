@@ -4,25 +4,15 @@ from __future__ import annotations
 
 import contextlib
 import errno
-import io
 import os
 import sys
 import traceback
-import warnings
 from collections.abc import Sequence
-
-from pacbound._base.reports import printable
-from pacbound.cli._inputs import in_flags
 
 __all__ = ["main"]
 
 # None of these is a verdict's status, which is 0, 1 or 3. The last two are the shell's for signals.
 REFUSED, CRASHED, INTERRUPTED, READER_GONE = 2, 70, 130, 141
-
-
-def _describe(error: Exception) -> str:
-    message = printable(" ".join(str(error).split()))
-    return message or ("out of memory" if isinstance(error, MemoryError) else type(error).__name__)
 
 
 def _is_broken_pipe(error: Exception) -> bool:
@@ -48,19 +38,17 @@ def _stop(status: int, message: str = "") -> int:
     return status
 
 
-def _run(argv: Sequence[str] | None) -> int:
-    from pacbound.cli._arguments import parser  # here, so that main sees an import that fails
+def _load_and_run(argv: Sequence[str] | None) -> int:
+    # Here, so that a broken NumPy or extension is a crash: Python's own status, 1, is a verdict.
+    from pacbound.cli._arguments import parse_and_run
+    from pacbound.cli._output import describe_error
 
-    arguments = parser().parse_args(argv)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # for names that the terminal lacks
-    with warnings.catch_warnings():
-        warnings.showwarning = lambda message, *_: print(
-            "warning:", printable(in_flags(str(message), arguments)), file=sys.stderr
-        )
-        status = arguments.run(arguments) or 0
-    print(end="", flush=True)  # or a failure to write would only show as the interpreter exits
-    return status
+    try:
+        return parse_and_run(argv)
+    except (ValueError, TypeError, OSError, ImportError, MemoryError) as error:
+        if _is_broken_pipe(error):  # as after `| head`
+            return _stop(READER_GONE)
+        return _stop(REFUSED, f"pacbound: error: {describe_error(error)}\n")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -102,11 +90,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     0
     """
     try:
-        return _run(argv)
-    except (ValueError, TypeError, OSError, ImportError, MemoryError) as error:
-        if _is_broken_pipe(error):  # as after `| head`
-            return _stop(READER_GONE)
-        return _stop(REFUSED, f"pacbound: error: {_describe(error)}\n")
+        return _load_and_run(argv)
     except KeyboardInterrupt:
         return _stop(INTERRUPTED, "pacbound: interrupted\n")
     except Exception:

@@ -4,18 +4,22 @@ from __future__ import annotations
 
 import argparse
 import inspect
-from collections.abc import Callable
+import io
+import sys
+import warnings
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NoReturn
 
 import pacbound
+from pacbound._base.reports import printable
 from pacbound._evaluation.options import GAP_CHOICES, REPEAT_CHOICES
 from pacbound._evaluation.threshold import GUARANTEES
 from pacbound._inference.certify.methods import METHODS as CERTIFY_METHODS
 from pacbound._inference.data.groups import AVERAGES
 from pacbound._inference.transduce.methods import METHODS as TRANSDUCE_METHODS
 from pacbound.cli import _commands, _transduce
-from pacbound.cli import _commands as _experiments
+from pacbound.cli._inputs import in_flags
 
 TABLES = "CSV or other delimited text, .jsonl, .parquet, .xlsx or .npy"
 EXPERIMENTS = (
@@ -194,7 +198,7 @@ def _add_certificates(commands: Any) -> None:
 
 def _add_experiments(commands: Any) -> None:
     add = _replicated(
-        commands, "experiment", _experiments.experiment, "Run or resume an experiment."
+        commands, "experiment", _commands.experiment, "Run or resume an experiment."
     ).add_argument
     add("name", help=EXPERIMENTS)
     add("--replications", type=int, metavar="N", help="for each setting")
@@ -202,7 +206,7 @@ def _add_experiments(commands: Any) -> None:
     add("--plot", type=Path, metavar="FILE", help="default: figure.png in the folder")
 
     summary = "Check by simulation that each certificate fails at most as often as it says."
-    add = _replicated(commands, "coverage", _experiments.coverage, summary).add_argument
+    add = _replicated(commands, "coverage", _commands.coverage, summary).add_argument
     add("--trials", type=int, metavar="N", help="for each bound")
     add("--delta", type=float, help="failure probability")
     add("--only", nargs="+", metavar="BOUND", help="default: all")
@@ -217,3 +221,16 @@ def parser() -> argparse.ArgumentParser:
     _add_certificates(commands)
     _add_experiments(commands)
     return top
+
+
+def parse_and_run(argv: Sequence[str] | None) -> int:
+    arguments = parser().parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for names that the terminal lacks
+    with warnings.catch_warnings():
+        warnings.showwarning = lambda message, *_: print(
+            "warning:", printable(in_flags(str(message), arguments)), file=sys.stderr
+        )
+        status = arguments.run(arguments) or 0
+    print(end="", flush=True)  # or a failure to write would only show as the interpreter exits
+    return status

@@ -1,7 +1,4 @@
-"""From the flags and the files to a sample.
-
-The library's keywords as the command's flags, on the way in and in its messages.
-"""
+"""From flags and files to a sample, and from the library's keywords in messages back to flags."""
 
 from __future__ import annotations
 

@@ -34,6 +34,11 @@ def tell(notes: Sequence[str]) -> None:
         print(printable(note), file=sys.stderr)
 
 
+def describe_error(error: Exception) -> str:
+    message = printable(" ".join(str(error).split()))
+    return message or ("out of memory" if isinstance(error, MemoryError) else type(error).__name__)
+
+
 def _as_json(fields: dict[str, Any]) -> str:
     try:
         return json.dumps(fields, allow_nan=False)

@@ -5,13 +5,13 @@ from __future__ import annotations
 import os
 import pickle
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from pacbound._base import checks
-from pacbound._base._stored import public, stored
+from pacbound._base import checks, reports
+from pacbound._base._stored import by_public_name, public, stored
 from pacbound._base.escaping import csv_text
 from pacbound._base.extras import new_axes, optional
 from pacbound._base.files import replacing
@@ -81,6 +81,13 @@ class Experiment:
     parameters: Mapping[str, Any] = field(default_factory=dict)
     summarise: Callable[[list[Row]], list[Row]] | None = None
     draw: Callable[[list[Row], Any], None] | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        parameters = {name: by_public_name(value) for name, value in self.parameters.items()}
+        return vars(self) | {"parameters": parameters}
+
+    def __copy__(self) -> Experiment:
+        return replace(self)  # the state above is only for pickles
 
     def _counts(self) -> list[int]:
         checks.require(len(self.settings) > 0, "none", "settings", "hold a setting")
@@ -163,10 +170,8 @@ class Results(Result):
 
     def __repr__(self) -> str:
         names = self._columns()
-        lines = [list(map(printable, names))]
-        lines += [[_cell(row.get(name)) for name in names] for row in self.table]
-        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-        body = ("  ".join(map(str.rjust, line, widths)) for line in lines)
+        cells = [[_cell(row.get(name)) for name in names] for row in self.table]
+        body = reports.table([names, *cells], right=range(len(names)), indent="")
         text = [f"Experiment {printable(self.name)}, seed {self.seed}.", *body]
         if len(self.versions) > 1:
             text.append(printable(f"The rows come from {', and from '.join(self.versions)}."))

@@ -48,7 +48,7 @@ def largest_deviation(
     return float(chances.mean() - y.mean() - least)
 
 
-@stored("_deviations")
+@stored("_replicate_deviations")
 def _deviations(setting: Row, rng: np.random.Generator) -> list[Row]:
     n, make_class = setting["n"], CLASSES[setting["class"]]
     X, y = LAW.sample(n, rng)

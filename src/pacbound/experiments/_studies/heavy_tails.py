@@ -54,7 +54,7 @@ class HardLaw:
         return float(variances @ (coefficients - COEFFICIENTS) ** 2)
 
 
-@stored("_trials")
+@stored("_replicate_heavy_tails")
 def _trials(setting: Row, rng: np.random.Generator) -> list[Row]:
     law, rows = HardLaw(setting["n"], LAWS[setting["law"]]), []
     for _ in range(TRIALS):

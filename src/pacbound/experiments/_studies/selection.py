@@ -33,7 +33,7 @@ def intervals_on_grid(x: np.ndarray) -> list[Intervals]:
     return [Intervals(x, k, grid=np.arange(1, 200) / 200) for k in range(1, 11)]
 
 
-@stored("_selection")
+@stored("_replicate_selection")
 def _selection(
     setting: Row, rng: np.random.Generator, law: Law, make_classes: Any, delta: float
 ) -> list[Row]:
