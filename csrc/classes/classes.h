@@ -10,7 +10,7 @@
 
 #include "pacbound.h"
 
-/* Points under cuts, as _engine/_tree_cuts.py lays them out and explains them. The cuts are
+/* Points under cuts, as classes/_decision_trees/cuts.py lays them out. The cuts are
  * numbered feature by feature, from the lowest threshold up. A last one, numbered `cuts`, always
  * holds. A point's *entries* are that cut, and its highest cut that holds on each feature. */
 enum { PB_SETS = 16, PB_READ_AHEAD = 8 /* entries past a row's end */ };

@@ -12,7 +12,7 @@ import pacbound as pb
 from pacbound import classes
 from pacbound.classes import _half_planes, _rectangles
 from pacbound.classes._stumps import search, sorting
-from pacbound.classes._stumps.search import Limits
+from pacbound.classes._stumps.search import EnergyLimits
 from pacbound.classes._stumps.sorting import sort_features
 
 FEATURES = {
@@ -58,7 +58,7 @@ def stump_energies(column, cost):
 def test_buckets_enclose_each_features_least_energy(backend, rng, n, dtype):
     X, cost = table(rng, n, dtype), rng.normal(size=n)
     least = np.array([stump_energies(column, cost).min() for column in X.T])
-    limits = Limits.of(np.ascontiguousarray(X.T), cost, 2)
+    limits = EnergyLimits.of(np.ascontiguousarray(X.T), cost, 2)
     assert np.all(limits.floors <= least) and least.min() <= limits.ceiling
     exact = [list(FEATURES).index(name) for name in ("two values", "constant")]
     np.testing.assert_allclose(limits.floors[exact], least[exact], atol=1e-4)

@@ -77,7 +77,7 @@ def test_vc_dimension_says_what_it_proved(is_listed, monkeypatch):
 
 def test_slow_searches_are_allowed_fewer():
     X = np.random.default_rng(0).random((100, 4))
-    allowed = [_shattering.Searches(classes.Trees(X, depth))._most for depth in (2, 3, 4)]
+    allowed = [_shattering._LabelingSearch(classes.Trees(X, depth))._most for depth in (2, 3, 4)]
     assert allowed[0] > 5 * allowed[1] > 25 * allowed[2]
 
 

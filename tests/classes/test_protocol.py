@@ -10,7 +10,7 @@ from small_classes import MAKERS, N, X, Y
 
 import pacbound as pb
 from pacbound import classes
-from pacbound.classes._stumps import stumps as _cuts
+from pacbound.classes._stumps import stumps as stump_module
 
 each_class = pytest.mark.parametrize("name", MAKERS)
 COSTS = np.random.default_rng(3).normal(size=(N, 20))
@@ -94,7 +94,7 @@ def test_a_loaded_tree_keeps_its_exact_cuts(grid):
 def test_printing_stumps_sorts_nothing(grid, monkeypatch):
     stumps = classes.Stumps(X, grid=grid)
     with monkeypatch.context() as patch:
-        patch.delattr(_cuts, "CutList")
+        patch.delattr(stump_module, "StumpMembers")
         shown = repr(stumps)
     assert grid is None or f"{stumps.n_members} members fixed in advance" in shown
 

@@ -229,7 +229,7 @@ def weigh_families(const uint64_t[:, :] bits, Py_ssize_t n, bint flipped,
                    const double[:, ::1] levels, const int64_t[::1] which,
                    const double[:, ::1] slopes, int64_t[:, ::1] drawn, double[:, ::1] drawn_risks,
                    double[:, ::1] log_partitions, double[:, ::1] tilted):
-    """Family f has the rising `columns` from starts[f] on. _engine/_families.py has the rest."""
+    """Family f has the rising `columns` from starts[f] on. _inference/select has the rest."""
     cdef Py_ssize_t f, j, m, largest = 0, words = bits.shape[1], draws = heat.shape[0]
     for f in range(drawn.shape[0]):
         largest = max(largest, starts[f + 1] - starts[f])

@@ -1,6 +1,6 @@
-"""What every formula does on the way in and on the way out.
+"""What the formulas share: the checks of their arguments, and some unchecked pieces.
 
-Unchecked pieces of the formulas, which `bounds` and the statistical layer both use.
+The statistical layer uses those pieces too, on numbers that it has checked itself.
 """
 
 from __future__ import annotations

@@ -1,6 +1,6 @@
-"""Divergences, and the inversion of tail probabilities.
+"""Divergences, and the roots of the Bernoulli divergence and of two exact tails.
 
-Roots of the Bernoulli divergence, and of the binomial and hypergeometric tails.
+Below the public functions are the unchecked forms, which find many roots at once. csrc/tails has the solvers.
 """
 
 from __future__ import annotations

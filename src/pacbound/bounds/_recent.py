@@ -1,4 +1,4 @@
-"""Bounds for signed or sampled losses, from the literature after the two talks."""
+"""Bounds for a posterior that is only sampled, and for losses of either sign."""
 
 from __future__ import annotations
 

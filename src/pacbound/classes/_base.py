@@ -24,6 +24,8 @@ from pacbound.classes._protocol import HypothesisClass, Rule
 from pacbound.classes._wide_costs import LARGEST_PLAIN_COST, Narrowed, exact_energy
 
 MOST_LISTED_BITS = 1 << 30
+MEMBERS = ("n_points", "log_size", "fixed_in_advance", "argmin")
+GIBBS_MEMBERS = ("log_partition", "marginals", "sample")  # all or none
 UNDERFLOW = 750.0  # nats; a member that is so much less likely than another has no weight
 
 
@@ -232,9 +234,11 @@ class BuiltIn(BaseClass):
 
     def _take_points(self, table: object, n_points: int, workers: int | None) -> None:
         self.n_points = n_points
-        self._column_names, self._row_labels = naming.column_names(table), naming.row_labels(table)
+        self._column_names = naming.column_names(table)
+        self._row_labels = naming.row_labels(table)
         self._workers = check_workers(workers)
-        self._on_grid = self.fixed_in_advance = False
+        self._on_grid = False
+        self.fixed_in_advance = False
 
     def _take_grid(self, grid: object, features: Sequence[np.ndarray]) -> list[np.ndarray]:
         """The thresholds for each feature."""
@@ -298,7 +302,8 @@ class Adapter(BaseClass):
     """A user's own class, which has only the members that docs/classes.md asks for or allows."""
 
     def __init__(self, own: Any) -> None:
-        self._own, self.n_points = own, own.n_points
+        self._own = own
+        self.n_points = own.n_points
         self._has_argmin = hasattr(own, "argmin")
         self._has_gibbs = hasattr(own, "log_partition")
         self._has_predictions = hasattr(own, "predictions")
@@ -343,6 +348,13 @@ class Adapter(BaseClass):
 
     def errors(self, y: ArrayLike, **options: Any) -> np.ndarray:
         return np.asarray(getattr(self._own, "errors", super().errors)(y, **options))
+
+
+def missing_members(own: object) -> list[str]:
+    """The names that the protocol requires, and that this object lacks."""
+    has_gibbs = any(hasattr(own, name) for name in GIBBS_MEMBERS)
+    required = MEMBERS + GIBBS_MEMBERS if has_gibbs else MEMBERS
+    return [name for name in required if not hasattr(own, name)]
 
 
 def as_class(cls: object) -> BaseClass:

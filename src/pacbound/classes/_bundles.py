@@ -1,7 +1,7 @@
 """Many costs at once: a few of them to a *bundle*, one in each vector lane, and bundles on threads.
 
 A cost's *value* is the least energy of a member; or if soft, minus the log of the members' sum of
-exp(-energy). _bundle_plans.py has the way in which each class finds it.
+exp(-energy). Each class says how it finds that in its `_bundle_plan`.
 """
 
 from __future__ import annotations
@@ -15,22 +15,21 @@ import numpy as np
 from pacbound import _core
 from pacbound._base import checks
 from pacbound._base.machine import allowed_cpus
-from pacbound._base.memory import allocate
 from pacbound._base.threads import map_tiles, spans
 from pacbound.kernels._gibbs.energies import value_range
 from pacbound.kernels._gibbs.logsumexp import log_sum_exp
+from pacbound.kernels._layout import aligned_bytes
 
 LANES, BYTE_LANES = _core.BUNDLE, _core.BYTE_BUNDLE
 LARGEST_COST = 1e290  # so that sums of them stay finite
 MOST_HELD_BYTES = 1 << 30  # in the bundles of all the threads
-CACHE_LINE = 64
 LOST_BESIDE = 2.0**-30  # times the largest cost; a smaller one keeps under seven digits in a sum
 DOUBTED_BELOW = 2.0**-20  # times the largest cost; a smaller value may be what rounding left
 MEMBERS_AT_ONCE = 1 << 15
 
 
 class Bundle(NamedTuple):
-    """As pb_bundle in pacbound.h. `values` is in float64, or in int8 with more lanes."""
+    """As pb_bundle in csrc/classes. `values` is in float64, or in int8 with more lanes."""
 
     values: np.ndarray
     largest: float
@@ -121,9 +120,7 @@ class Bundler:
         try:
             space = self._spares.pop()
         except IndexError:
-            size = 8 * LANES * self._plan.rows
-            space = allocate((size + CACHE_LINE,), np.uint8)
-            space = space[-space.ctypes.data % CACHE_LINE :][:size]
+            space = aligned_bytes(8 * LANES * self._plan.rows)
         yield space
         self._spares.append(space)
 
@@ -133,7 +130,7 @@ class Bundler:
         values = space.view(np.int8)[: len(block) * BYTE_LANES].reshape(-1, BYTE_LANES)
         if not _fill_bytes(block, values):
             return None
-        values[:, block.shape[1] :] = 1
+        values[:, block.shape[1] :] = 1  # so that idle lanes do not spoil a bundle of signs
         largest = max(int(values.max()), -int(values.min()), 1)
         found = self._plan.of_bytes(Bundle(values, largest))
         return None if found is None else found[: block.shape[1]]
@@ -149,6 +146,7 @@ class Bundler:
         if found is None:
             return self._one_by_one(block, first)
         found = found[: block.shape[1]]
+        # A value far below the costs that it came from may have lost its digits.
         doubted = DOUBTED_BELOW * largest_given
         for lane, value in enumerate(found.tolist()):
             if abs(value) < doubted and (doubted > 1 or spans_many_sizes(block[:, lane])):
@@ -191,6 +189,8 @@ def on_weights(evaluate: Evaluation, soft: bool) -> Evaluation:
 
 
 def filled_by(kernel: Callable[..., None], *arguments: object) -> Callable[[Bundle], np.ndarray]:
+    """The evaluation by a kernel that writes each lane's value into its last argument."""
+
     def evaluate(bundle: Bundle) -> np.ndarray:
         out = np.empty(LANES)
         kernel(bundle, *arguments, out)

@@ -1,4 +1,8 @@
-"""Conjunctions of one threshold on each of two or three features."""
+"""Conjunctions of one threshold on each of two or three features.
+
+The thresholds part the space into a table of cells. A member is a cell, and predicts 1 at or beyond
+it on every axis, so running sums along the axes give all the members' energies at once.
+"""
 
 from __future__ import annotations
 
@@ -16,13 +20,7 @@ from pacbound._base.reports import printable
 from pacbound._base.threads import spans
 from pacbound.classes import _features
 from pacbound.classes._base import BuiltIn
-from pacbound.classes._bundles import (
-    LANES,
-    MEMBERS_AT_ONCE,
-    Bundle,
-    Plan,
-    pooled,
-)
+from pacbound.classes._bundles import LANES, MEMBERS_AT_ONCE, Bundle, Plan, pooled
 from pacbound.classes._listed import ListedClass
 from pacbound.classes._protocol import Rule
 from pacbound.classes._shattering import sauer_bound
@@ -175,7 +173,8 @@ class Conjunctions(BuiltIn, ListedClass):
         """A labeling's one representative is the cell where raising any threshold loses a point."""
         finite = (slice(None, -1),) * len(self._shape)
         is_member = np.zeros(self._shape, bool)
-        is_member[finite] = is_member.flat[-1] = True
+        is_member[finite] = True
+        is_member.flat[-1] = True  # the rule that is always 0
         if distinct:
             counts = self._sums_above(None)
             for axis in range(counts.ndim):
@@ -205,7 +204,18 @@ class Conjunctions(BuiltIn, ListedClass):
         return table.ravel()[self._cells]
 
     def _bundle_plan(self, soft: bool, workers: int | None) -> Plan:
-        return conjunction_plan(self._cells, self._shape, self._members, soft)
+        shape, members = self._shape, self._members
+
+        def evaluate(bundle: Bundle) -> np.ndarray:
+            table = bundle.values.reshape(*shape, LANES)
+            for axis in range(len(shape)):
+                layers = np.moveaxis(table, axis, 0)
+                for step in reversed(range(len(layers) - 1)):
+                    layers[step] += layers[step + 1]
+            blocks = (bundle.values[members[span]] for span in spans(len(members), MEMBERS_AT_ONCE))
+            return pooled(np.array([pooled(energies, soft) for energies in blocks]), soft)
+
+        return Plan(math.prod(shape), self._cells, evaluate)
 
     def _rule(self, index: int) -> ConjunctionRule:
         cell = np.unravel_index(self._members[index], self._shape)
@@ -226,20 +236,3 @@ class Conjunctions(BuiltIn, ListedClass):
             cell = np.unravel_index(self._members[span], self._shape)
             words[span] = np.bitwise_and.reduce([a[c] for a, c in zip(above, cell, strict=True)])
         return from_words(words, self.n_points)
-
-
-def conjunction_plan(
-    places: np.ndarray, shape: tuple[int, ...], members: np.ndarray, soft: bool
-) -> Plan:
-    """A member is a cell of the table, and pays for all those at or beyond it on every axis."""
-
-    def evaluate(bundle: Bundle) -> np.ndarray:
-        table = bundle.values.reshape(*shape, LANES)
-        for axis in range(len(shape)):
-            layers = np.moveaxis(table, axis, 0)
-            for step in reversed(range(len(layers) - 1)):
-                layers[step] += layers[step + 1]
-        blocks = (bundle.values[members[span]] for span in spans(len(members), MEMBERS_AT_ONCE))
-        return pooled(np.array([pooled(energies, soft) for energies in blocks]), soft)
-
-    return Plan(math.prod(shape), places, evaluate)

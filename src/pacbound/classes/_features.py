@@ -64,9 +64,7 @@ def by_feature(
     is_narrow = narrow and np.can_cast(points.dtype, np.float32)
     rows = allocate(points.shape[::-1], np.float32 if is_narrow else _exact_dtype(points))
     if not copy_transposed(points, rows, workers):
-        checks.as_points(
-            X, name, features
-        )  # which finds the place, or that only the copy overflowed
+        checks.as_points(X, name, features)  # names the place, unless only the copy overflowed
     exact = _unrounded(X, points)
     for feature, column in exact.items():
         rows[feature] = np.unique(column, return_inverse=True)[1]
@@ -131,7 +129,8 @@ def as_grids(grid: Any, features: int, names: naming.Names) -> list[np.ndarray]:
         grids = [as_grid(grid)] * features
     else:
         grid = naming.aligned_columns(grid, names, "grid", extra=True)
-        exact = _unrounded(grid, table := checks.as_numbers(grid, "grid"))
+        table = checks.as_numbers(grid, "grid")
+        exact = _unrounded(grid, table)
         grids = [as_grid(exact.get(j, column)) for j, column in enumerate(table.T)]
     if len(grids) != features:
         raise ValueError(f"grid has thresholds for {len(grids)} feature(s), not {features}")

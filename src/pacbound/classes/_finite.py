@@ -13,16 +13,10 @@ from pacbound._base import checks, naming
 from pacbound._base._stored import public
 from pacbound._base.threads import spans
 from pacbound.classes._base import BuiltIn
-from pacbound.classes._bundles import (
-    MEMBERS_AT_ONCE,
-    Bundle,
-    Plan,
-    pooled,
-)
+from pacbound.classes._bundles import MEMBERS_AT_ONCE, Bundle, Plan, pooled
 from pacbound.classes._listed import ListedClass
 from pacbound.classes._protocol import Rule
 from pacbound.kernels._distances.bit_matrix import (
-    BitMatrix,
     as_bits,
     first_of_each_kind,
     pick_columns,
@@ -138,7 +132,23 @@ class Finite(BuiltIn, ListedClass):
         return self._bits.matvec(weights, workers=self._workers)
 
     def _bundle_plan(self, soft: bool, workers: int | None) -> Plan:
-        return matrix_plan(self._bits, soft, workers)
+        blocks = [
+            pick_columns(self._bits, span) for span in spans(self._bits.shape[1], MEMBERS_AT_ONCE)
+        ]
+
+        def evaluate(bundle: Bundle) -> np.ndarray:
+            energies = (batch_dots(block._words, bundle.values, False, workers) for block in blocks)
+            return pooled(np.array([pooled(each, soft) for each in energies]), soft)
+
+        def of_signs(bundle: Bundle) -> np.ndarray | None:
+            """An energy is that of the ideal labeling, plus the member's distance from it."""
+            if bundle.largest > 1 or not bundle.values.all():
+                return None
+            ideal = as_bits(bundle.values < 0, "costs", 1)
+            distances = [count_differences(ideal, block, workers).min(axis=1) for block in blocks]
+            return np.min(distances, axis=0) - ideal.column_counts(workers=1)
+
+        return Plan(self._bits.shape[0], None, evaluate, None if soft else of_signs)
 
     def _rule(self, index: int) -> Rule:
         return ColumnRule(
@@ -147,21 +157,3 @@ class Finite(BuiltIn, ListedClass):
 
     def predictions(self) -> kernels.BitMatrix:
         return self._bits
-
-
-def matrix_plan(bits: BitMatrix, soft: bool, workers: int | None) -> Plan:
-    blocks = [pick_columns(bits, span) for span in spans(bits.shape[1], MEMBERS_AT_ONCE)]
-
-    def evaluate(bundle: Bundle) -> np.ndarray:
-        energies = (batch_dots(block._words, bundle.values, False, workers) for block in blocks)
-        return pooled(np.array([pooled(each, soft) for each in energies]), soft)
-
-    def of_signs(bundle: Bundle) -> np.ndarray | None:
-        """A member's energy is its distance from the ideal labeling, plus the latter's energy."""
-        if bundle.largest > 1 or not bundle.values.all():
-            return None
-        ideal = as_bits(bundle.values < 0, "costs", 1)
-        distances = [count_differences(ideal, block, workers).min(axis=1) for block in blocks]
-        return np.min(distances, axis=0) - ideal.column_counts(workers=1)
-
-    return Plan(bits.shape[0], None, evaluate, None if soft else of_signs)

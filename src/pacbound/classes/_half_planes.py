@@ -2,12 +2,11 @@
 
 A line that separates the points can be turned until it meets a point p on the positive side and,
 next along it, a point q on the other. So the dichotomies, but for the two constant ones, are the
-pairs of a pivot p and a direction in which p sees a point.
+pairs of a *pivot* p and a direction in which p sees a point.
 
-The lines through each of some distinct points of the plane, and the half-planes that they bound.
-
-The points are numbered from the bottom up, and then from the left. Those after a pivot are *ahead*
-of it, and the others *behind*. csrc/classes/half_planes.c says how the members follow from that.
+The distinct points are numbered from the bottom up, and then from the left. Those after a pivot are
+*ahead* of it, and the others *behind*. After the class come the lines through each pivot, and the
+sort that orders them. csrc/classes/half_planes.c says how the members follow from that order.
 """
 
 from __future__ import annotations
@@ -23,17 +22,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pacbound import _core, kernels
-from pacbound._base._stored import Discarded, public
+from pacbound._base._stored import public
 from pacbound._base.memory import allocate, reserve
 from pacbound._base.reports import printable
 from pacbound._base.threads import map_tiles, spans
 from pacbound.classes import _features
 from pacbound.classes._base import BuiltIn
-from pacbound.classes._bundles import (
-    Plan,
-    filled_by,
-    on_weights,
-)
+from pacbound.classes._bundles import Plan, filled_by, on_weights
 from pacbound.classes._listed import ListedClass
 from pacbound.classes._protocol import Rule
 from pacbound.kernels._distances.bit_matrix import from_words
@@ -41,11 +36,10 @@ from pacbound.kernels._distances.packing import allocate_words
 
 DOUBT = 1e-14  # relative; a slope or a cross product in floats is nearer than this to the truth
 EXACT_SLOPE_BITS = 25  # the quotients of such integers are equal as floats only if they are equal
-_Turn = Discarded  # a name in earlier pickles
 TILE_PAIRS = 1 << 17  # of a pivot and another point; their energies stay in the second-level cache
 FEWEST_PIVOTS = 32  # to outweigh what a tile does once for every point
 WIDE_FROM = 1 << 16  # points, whose numbers then take four bytes
-NO_DOUBT = -1.0
+NO_DOUBT = -1.0  # no two slopes are so near
 
 
 def _as_fraction(value: float) -> Fraction:
@@ -97,10 +91,11 @@ class HalfPlaneRule(Rule):
         with np.errstate(all="ignore"):
             fx, fy = x.astype(float), y.astype(float)
             cross = (float(qx) - px) * (fy - py) - (float(qy) - py) * (fx - px)
-            size = (abs(qx) + abs(px)) * (abs(fy) + abs(py)) + (abs(qy) + abs(py)) * (
-                abs(fx) + abs(px)
-            )
-            flags, doubtful = cross > 0, ~(np.abs(cross) > DOUBT * size + 1e-300)
+            size = (abs(qx) + abs(px)) * (abs(fy) + abs(py))
+            size = size + (abs(qy) + abs(py)) * (abs(fx) + abs(px))
+            flags = cross > 0
+            doubtful = ~(np.abs(cross) > DOUBT * size + 1e-300)  # true of a NaN too
+        # Fractions decide for the points that lie within rounding of the line.
         px, py, qx, qy = map(_as_fraction, (px, py, qx, qy))
         for i in np.flatnonzero(doubtful):
             dx, dy = _as_fraction(x.item(i)) - px, _as_fraction(y.item(i)) - py
@@ -113,66 +108,6 @@ class HalfPlaneRule(Rule):
             return f"always {int(self.constant)}"
         point = ", ".join(map(printable, self.feature_names))
         return f"1 if ({point}) is to the left of the line from {self.start} to {self.end}"
-
-
-def _as_integers(values: list[Any]) -> np.ndarray:
-    """Scaled and shifted, which keeps every orientation."""
-    ratios = [value.as_integer_ratio() for value in values]
-    scale = max(denominator for _, denominator in ratios)
-    integers = np.array(
-        [numerator * (scale // denominator) for numerator, denominator in ratios], object
-    )
-    return integers - integers.min()
-
-
-class _Sorter:
-    """Orders distinct points around each of them, in floats wherever those leave no doubt."""
-
-    def __init__(self, points: list[list[Any]]) -> None:
-        self._turns = Turns.empty(len(points[0]))
-        self._integers = list(map(_as_integers, points))
-        self._bits = max(int(axis.max()).bit_length() for axis in self._integers)
-        with np.errstate(over="ignore"):  # a long double may be beyond every float
-            self._floats = np.array(self._integers if self._bits <= 53 else points, float)
-        self._has_floats = self._bits <= 53 or (
-            self._bits < 400 and self._floats.tolist() == points and abs(self._floats).max() < 1e300
-        )
-
-    def turns(self, workers: int | None) -> Turns:
-        count = self._floats.shape[1]
-        doubtful = list(range(count if count > 1 else 0))
-        if self._has_floats:
-            doubt = DOUBT if self._bits > EXACT_SLOPE_BITS else NO_DOUBT
-            doubtful = self._turns.fill(self._floats, doubt, workers).tolist()
-        for pivot in doubtful:
-            self._turn_exactly(pivot)
-        return self._turns
-
-    def _exact_slopes(self, pivot: int, others: np.ndarray) -> np.ndarray:
-        """Rising integers. Two unequal slopes differ by more than the last of these bits."""
-        dx, dy = (axis[others] - axis[pivot] for axis in self._integers)
-        level = -1 << 3 * self._bits + 1
-        return np.where(dy == 0, level, (-dx << 2 * self._bits) // np.where(dy == 0, 1, dy))
-
-    def _turn_exactly(self, pivot: int) -> None:
-        """Orders by floats where they are clear, and by integers elsewhere."""
-        others = np.delete(np.arange(self._floats.shape[1]), pivot)
-        slopes = np.zeros(len(others))
-        if self._has_floats:
-            dx, dy = self._floats[:, others] - self._floats[:, [pivot]]
-            slopes = np.divide(-dx, dy, out=np.full(len(dx), -1e300), where=dy != 0)
-        order, slopes = others[at := np.argsort(slopes)], slopes[at]
-        is_last = np.append(slopes[1:] != slopes[:-1], True)
-        is_near = np.diff(slopes) <= DOUBT * np.abs(slopes[1:])
-        if self._bits > EXACT_SLOPE_BITS and is_near.any():
-            doubtful = np.flatnonzero(np.append(is_near, False) | np.append(False, is_near))
-            keys = self._exact_slopes(pivot, order[doubtful])
-            order[doubtful], keys = order[doubtful][at := np.argsort(keys, kind="stable")], keys[at]
-            is_last[doubtful] = np.append(keys[1:] != keys[:-1], True)
-        ends = np.flatnonzero(is_last)
-        ahead = np.diff(np.cumsum(order > pivot)[ends], prepend=0)
-        behind = np.diff(ends, prepend=-1) - ahead
-        self._turns.set_turn(pivot, order, ends[ahead > 0], ends[behind > 0])
 
 
 @public("pacbound.classes")
@@ -221,25 +156,24 @@ class HalfPlanes(BuiltIn, ListedClass):
         self._take_points(X, rows.shape[1], workers)
         self._names = tuple(_features.feature_names(self._column_names, 2))
         # By y and then x, so that the points ahead of a pivot are those after it.
-        _, firsts, places = np.unique(
-            rows[::-1].T + 0, axis=0, return_index=True, return_inverse=True
-        )
+        y_and_x = rows[::-1].T + 0  # which turns -0.0 into 0.0
+        _, firsts, places = np.unique(y_and_x, axis=0, return_index=True, return_inverse=True)
         self._places = places.ravel()
         self._points = [exact.get(axis, row)[firsts].tolist() for axis, row in enumerate(rows)]
-        self._turns = _Sorter(self._points).turns(workers)  # so that too many are refused here
+        self._lines = _AngleSorter(self._points).lines(workers)  # refuses too many points now
 
     @functools.cached_property
-    def _turns(self) -> Turns:
-        return _Sorter(self._points).turns(self._workers)
+    def _lines(self) -> LinesByAngle:
+        return _AngleSorter(self._points).lines(self._workers)
 
     @functools.cached_property
     def _pivots(self) -> list[slice]:
-        return self._turns.tiles
+        return self._lines.tiles
 
     @functools.cached_property
     def _firsts(self) -> np.ndarray:
         """The number of each pivot's first member, and then that of the first constant."""
-        return np.concatenate([[0], np.cumsum(self._turns.counts.sum(axis=1))])
+        return np.concatenate([[0], np.cumsum(self._lines.counts.sum(axis=1))])
 
     @functools.cached_property
     def _offsets(self) -> np.ndarray:
@@ -264,50 +198,52 @@ class HalfPlanes(BuiltIn, ListedClass):
     def _energies(self, block: int, cost: np.ndarray) -> np.ndarray:
         if block == len(self._pivots):
             return np.array([0.0, cost.sum()])
-        return self._turns.energies(self._pivots[block], self._places, cost)
+        return self._lines.energies(self._pivots[block], self._places, cost)
 
     def _ones(self, block: int, weights: np.ndarray) -> np.ndarray:
         if block == len(self._pivots):
             return np.full(self.n_points, weights[1])
-        return self._turns.ones(self._pivots[block], weights)[self._places]
+        return self._lines.ones(self._pivots[block], weights)[self._places]
 
     def _bundle_plan(self, soft: bool, workers: int | None) -> Plan:
-        return half_plane_plan(self._turns, self._places, soft)
+        evaluate = filled_by(_core.bundle_half_planes, self._lines)
+        return Plan(len(self._lines.counts), self._places, on_weights(evaluate, soft))
 
     def _plain_sample(self, cost: np.ndarray, rng: np.random.Generator) -> Rule:
-        gain, count = -cost, len(self._turns.counts)
+        """First a pivot, or the constants, by its total weight; then one of its members."""
+        gain, count = -cost, len(self._lines.counts)
         constants = np.array([0.0, cost.sum()])
         sums = map_tiles(
-            lambda tile: self._turns.log_sums(tile, self._places, gain), self._pivots, self._workers
+            lambda tile: self._lines.log_sums(tile, self._places, gain), self._pivots, self._workers
         )
         pivot, energies = count, constants
         if sums:
             logs = np.append(np.concatenate(sums), kernels.logsumexp(-constants))
             pivot = kernels.gibbs_draws(-logs, 1.0, rng=rng)
         if pivot < count:
-            energies = self._turns.energies(slice(pivot, pivot + 1), self._places, cost)
+            energies = self._lines.energies(slice(pivot, pivot + 1), self._places, cost)
         return self._rule(int(self._firsts[pivot]) + kernels.gibbs_draws(energies, 1.0, rng=rng))
 
     def _labels(self, pivot: int, members: np.ndarray) -> np.ndarray:
         """(points, members). A point changes sides once the turning line has passed it."""
-        order, n_ahead = self._turns.order[pivot], self._turns.counts[pivot, 0]
+        order, n_ahead = self._lines.order[pivot], self._lines.counts[pivot, 0]
         place = np.zeros(len(order) + 1, int)
         place[order] = np.arange(len(order))
         points = self._places[:, None]
         starts_inside = (points > pivot) == (members < n_ahead)
-        is_passed = place[points] <= self._turns.ends[pivot, members]
+        is_passed = place[points] <= self._lines.ends[pivot, members]
         return (starts_inside != is_passed) | (points == pivot)
 
     def _rule(self, index: int) -> HalfPlaneRule:
         pivot = int(np.searchsorted(self._firsts, index, "right")) - 1
         member, names = index - int(self._firsts[pivot]), self._names
-        if pivot == len(self._turns.counts):
+        if pivot == len(self._lines.counts):
             labels = np.full(self.n_points, bool(member))
             return HalfPlaneRule(
                 labels, index, None, None, bool(member), names, _columns=self._column_names
             )
-        passed = self._turns.order[pivot, : int(self._turns.ends[pivot, member]) + 1]
-        seen = passed[(passed > pivot) == (member < self._turns.counts[pivot, 0])][-1]
+        passed = self._lines.order[pivot, : int(self._lines.ends[pivot, member]) + 1]
+        seen = passed[(passed > pivot) == (member < self._lines.counts[pivot, 0])][-1]
         start, end = ((self._points[0][at], self._points[1][at]) for at in (pivot, seen))
         labels = self._labels(pivot, np.array([member]))[:, 0]
         return HalfPlaneRule(labels, index, start, end, None, names, _columns=self._column_names)
@@ -321,7 +257,7 @@ class HalfPlanes(BuiltIn, ListedClass):
 
 
 @dataclass(frozen=True)
-class Turns:
+class LinesByAngle:
     """A row for each pivot.
 
     `order` has the other points, by the angle of their line through it. `ends` has each line's last
@@ -334,7 +270,7 @@ class Turns:
     counts: np.ndarray
 
     @classmethod
-    def empty(cls, count: int) -> Turns:
+    def empty(cls, count: int) -> LinesByAngle:
         dtype = np.dtype(np.uint16 if count < WIDE_FROM else np.uint32)
         reserve(2 * dtype.itemsize * count**2, f"the half-planes of {count:,} points")
         order, ends = allocate((2, count, count - 1), dtype)
@@ -349,15 +285,13 @@ class Turns:
         """By slopes in floats. Returns the pivots that have two within the relative `doubt`."""
         is_doubtful = np.zeros(len(self.counts), np.uint8)
 
-        def turn(pivots: slice) -> None:
+        def sort(pivots: slice) -> None:
             _core.fill_turns(self, points, doubt, pivots.start, pivots.stop, is_doubtful)
 
-        map_tiles(turn, self.tiles, workers)
+        map_tiles(sort, self.tiles, workers)
         return np.flatnonzero(is_doubtful)
 
-    def set_turn(
-        self, pivot: int, order: np.ndarray, ahead: np.ndarray, behind: np.ndarray
-    ) -> None:
+    def set_row(self, pivot: int, order: np.ndarray, ahead: np.ndarray, behind: np.ndarray) -> None:
         self.order[pivot] = order
         self.ends[pivot, : len(ahead) + len(behind)] = np.append(ahead, behind)
         self.counts[pivot] = len(ahead), len(behind)
@@ -383,6 +317,64 @@ class Turns:
         return out
 
 
-def half_plane_plan(turns: Turns, places: np.ndarray, soft: bool) -> Plan:
-    evaluate = filled_by(_core.bundle_half_planes, turns)
-    return Plan(len(turns.counts), places, on_weights(evaluate, soft))
+def _as_integers(values: list[Any]) -> np.ndarray:
+    """Scaled and shifted, which keeps every orientation."""
+    ratios = [value.as_integer_ratio() for value in values]
+    scale = max(denominator for _, denominator in ratios)
+    integers = np.array(
+        [numerator * (scale // denominator) for numerator, denominator in ratios], object
+    )
+    return integers - integers.min()
+
+
+class _AngleSorter:
+    """Orders distinct points around each of them, in floats wherever those leave no doubt."""
+
+    def __init__(self, points: list[list[Any]]) -> None:
+        self._lines = LinesByAngle.empty(len(points[0]))
+        self._integers = list(map(_as_integers, points))
+        self._bits = max(int(axis.max()).bit_length() for axis in self._integers)
+        with np.errstate(over="ignore"):  # a long double may be beyond every float
+            self._floats = np.array(self._integers if self._bits <= 53 else points, float)
+        self._has_floats = self._bits <= 53 or (
+            self._bits < 400 and self._floats.tolist() == points and abs(self._floats).max() < 1e300
+        )
+
+    def lines(self, workers: int | None) -> LinesByAngle:
+        count = self._floats.shape[1]
+        doubtful = list(range(count if count > 1 else 0))
+        if self._has_floats:
+            doubt = DOUBT if self._bits > EXACT_SLOPE_BITS else NO_DOUBT
+            doubtful = self._lines.fill(self._floats, doubt, workers).tolist()
+        for pivot in doubtful:
+            self._sort_exactly(pivot)
+        return self._lines
+
+    def _exact_slopes(self, pivot: int, others: np.ndarray) -> np.ndarray:
+        """Rising integers. Two unequal slopes differ by more than the last of these bits."""
+        dx, dy = (axis[others] - axis[pivot] for axis in self._integers)
+        level = -1 << 3 * self._bits + 1
+        return np.where(dy == 0, level, (-dx << 2 * self._bits) // np.where(dy == 0, 1, dy))
+
+    def _sort_exactly(self, pivot: int) -> None:
+        """Orders by floats where they are clear, and by integers elsewhere."""
+        others = np.delete(np.arange(self._floats.shape[1]), pivot)
+        slopes = np.zeros(len(others))
+        if self._has_floats:
+            dx, dy = self._floats[:, others] - self._floats[:, [pivot]]
+            slopes = np.divide(-dx, dy, out=np.full(len(dx), -1e300), where=dy != 0)
+        by_slope = np.argsort(slopes)
+        order, slopes = others[by_slope], slopes[by_slope]
+        is_last = np.append(slopes[1:] != slopes[:-1], True)
+        is_near = np.diff(slopes) <= DOUBT * np.abs(slopes[1:])
+        if self._bits > EXACT_SLOPE_BITS and is_near.any():
+            doubtful = np.flatnonzero(np.append(is_near, False) | np.append(False, is_near))
+            keys = self._exact_slopes(pivot, order[doubtful])
+            by_key = np.argsort(keys, kind="stable")
+            order[doubtful] = order[doubtful][by_key]
+            keys = keys[by_key]
+            is_last[doubtful] = np.append(keys[1:] != keys[:-1], True)
+        ends = np.flatnonzero(is_last)
+        ahead = np.diff(np.cumsum(order > pivot)[ends], prepend=0)
+        behind = np.diff(ends, prepend=-1) - ahead
+        self._lines.set_row(pivot, order, ends[ahead > 0], ends[behind > 0])

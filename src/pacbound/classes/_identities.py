@@ -9,17 +9,17 @@ from typing import Any
 import numpy as np
 
 from pacbound import kernels
-from pacbound.classes._base import MOST_LISTED_BITS, BaseClass, as_class
+from pacbound.classes._base import MOST_LISTED_BITS, BaseClass, as_class, missing_members
 from pacbound.kernels._distances.bit_matrix import first_of_each_kind
 
-MEMBERS = ("n_points", "log_size", "fixed_in_advance", "argmin")
-GIBBS_MEMBERS = ("log_partition", "marginals", "sample")  # all or none
 SLACK = 1e-6  # relative: far above rounding, and far below any mistake
 COLD = 1e5  # times a cost of norm 1, this leaves the minimisers alone in the partition function
 DRAWS, SURPRISE = 8, 20.0  # right draws are this surprising, in nats, once in 10^8 checks
 
 
 class _Probe:
+    """A method for each identity, which raises ValueError if the class breaks it."""
+
     def __init__(self, cls: BaseClass) -> None:
         self.cls, self.rng = cls, np.random.default_rng(0)
 
@@ -172,23 +172,20 @@ def check(cls: Any) -> None:
     Traceback (most recent call last):
     ValueError: ... n_dichotomies must be at least the 4 that it has shown; found 2
     """
-    offered = [name for name in MEMBERS + GIBBS_MEMBERS if hasattr(cls, name)]
-    has_gibbs = any(name in offered for name in GIBBS_MEMBERS)
-    required = MEMBERS + GIBBS_MEMBERS if has_gibbs else MEMBERS
-    if missing := [name for name in required if name not in offered]:
+    if missing := missing_members(cls):
         raise TypeError(f"{cls!r} is no hypothesis class: it lacks {', '.join(missing)}")
     cls = as_class(cls)
     probe = _Probe(cls)
     probe.attributes()
     costs = probe.rng.normal(size=(4, cls.n_points)) / math.sqrt(cls.n_points)
-    if has_gibbs:
+    if cls._has_gibbs:
         probe.normalisation()
         for cost in costs:
             probe.minimiser(cost)
         probe.marginals(3 * costs[0], costs[1])
         probe.draws(costs[2])
     can_list = cls.log_size + math.log(cls.n_points) <= math.log(MOST_LISTED_BITS)
-    if has_gibbs and can_list and cls._has_predictions:
+    if cls._has_gibbs and can_list and cls._has_predictions:
         probe.counts(probe.listing(costs[3]))
     else:
         probe.counts(probe.minimisers(np.concatenate([costs, -costs])))

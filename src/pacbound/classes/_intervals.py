@@ -1,6 +1,8 @@
 """Unions of at most k intervals on a line, without listing them.
 
-Passes over the cells of a line, for unions of intervals. csrc/classes/intervals.c has the states.
+The possible ends part the line into *cells*. A member is a *path* through them from the left, whose
+state counts the changes of label so far, so a query is a pass over the cells and the states. Those
+passes follow the class, and their loops are in csrc/classes/intervals.c.
 """
 
 from __future__ import annotations
@@ -21,11 +23,7 @@ from pacbound._base.memory import allocate, reserve
 from pacbound._base.threads import spans
 from pacbound.classes import _features
 from pacbound.classes._base import BuiltIn
-from pacbound.classes._bundles import (
-    Plan,
-    filled_by,
-    on_weights,
-)
+from pacbound.classes._bundles import Plan, filled_by, on_weights
 from pacbound.classes._protocol import Rule
 from pacbound.classes._shattering import sauer_bound
 from pacbound.classes._stumps.sorting import sort_features
@@ -188,23 +186,32 @@ class Intervals(BuiltIn):
     def _cell_cost(self, cost: np.ndarray) -> np.ndarray:
         return np.bincount(self._cells, cost, self._n_cells)
 
-    def _paths(self, cost: np.ndarray, *, way_back: bool) -> Paths:
-        return Paths.weigh(self._cell_cost(cost), self._states, way_back=way_back)
+    def _paths(self, cost: np.ndarray, *, way_back: bool) -> _Paths:
+        return _Paths.weigh(self._cell_cost(cost), self._states, way_back=way_back)
 
     def _bundle_plan(self, soft: bool, workers: int | None) -> Plan:
-        return interval_plan(self._cells, self._n_cells, self._states, soft)
+        evaluate = filled_by(_core.bundle_intervals, self._states)
+        return Plan(self._n_cells, self._cells, on_weights(evaluate, soft))
 
     def _spectrum(
         self, cost: np.ndarray, width: int, workers: int | None
     ) -> tuple[int, np.ndarray]:
-        return interval_spectrum(self._cell_cost(cost), self._states, width)
+        costs = self._cell_cost(cost).astype(np.int64)
+        rests = allocate((len(costs) + 1, self._states), np.int64)
+        _core.cheapest_rests(costs, rests)  # the least cost still to come, by cell and state
+        reserve(8 * self._states * width, "the counts of each state", "take a smaller within=")
+        counts = np.zeros(width)
+        _core.interval_spectrum(costs, rests, counts)
+        return int(rests[0, 0]), counts
+
+    def _low_end(self, cell: int) -> float:
+        if cell == 0:
+            return -math.inf
+        return self._ends.item(cell - 1) if cell < self._n_cells else math.inf
 
     def _rule(self, inside: np.ndarray) -> IntervalRule:
         changes = np.flatnonzero(np.diff(inside, prepend=False, append=False))
-        ends = [
-            self._ends.item(c - 1) if 0 < c < self._n_cells else (math.inf if c else -math.inf)
-            for c in changes
-        ]
+        ends = list(map(self._low_end, changes))
         return IntervalRule(
             inside[self._cells],
             None,
@@ -222,7 +229,7 @@ class Intervals(BuiltIn):
         return self._rule(self._paths(cost, way_back=True).draw(rng))
 
     def _plain_argmin(self, cost: np.ndarray) -> IntervalRule:
-        return self._rule(cheapest_path(self._cell_cost(cost), self._states))
+        return self._rule(_cheapest_path(self._cell_cost(cost), self._states))
 
     def _listed_ends(self) -> np.ndarray:
         """For each member, the cell boundaries where its label changes, padded with zeros."""
@@ -277,7 +284,7 @@ def _traced(entered: np.ndarray, state: int, coins: np.ndarray) -> np.ndarray:
     return inside.view(bool)
 
 
-class Paths(NamedTuple):
+class _Paths(NamedTuple):
     """The Gibbs law on the paths: the log of their total weight, the law of their last state, and
     the way back from there."""
 
@@ -286,7 +293,7 @@ class Paths(NamedTuple):
     entered: np.ndarray
 
     @classmethod
-    def weigh(cls, cost: np.ndarray, states: int, *, way_back: bool) -> Paths:
+    def weigh(cls, cost: np.ndarray, states: int, *, way_back: bool) -> _Paths:
         entered = allocate((len(cost) if way_back else 0, states), np.float64)
         logs = np.where(np.arange(states) == 0, 0, -np.inf)
         taken_out = [
@@ -309,24 +316,10 @@ class Paths(NamedTuple):
         return _traced(self.entered, state, rng.random(len(self.entered)))
 
 
-def cheapest_path(cost: np.ndarray, states: int) -> np.ndarray:
+def _cheapest_path(cost: np.ndarray, states: int) -> np.ndarray:
     """Which cells are inside, for the path of least cost that ends in the lowest state."""
     entered = allocate((len(cost), states), np.uint8)
     least = np.where(np.arange(states) == 0, 0, np.inf)
     for span in _steps(len(cost), states):
         _core.advance_cheapest(cost[span], least, entered[span])
     return _traced(entered, int(least.argmin()), np.zeros(len(cost)))
-
-
-def interval_plan(places: np.ndarray, cells: int, states: int, soft: bool) -> Plan:
-    return Plan(cells, places, on_weights(filled_by(_core.bundle_intervals, states), soft))
-
-
-def interval_spectrum(cell_costs: np.ndarray, states: int, width: int) -> tuple[int, np.ndarray]:
-    costs = cell_costs.astype(np.int64)
-    rests = allocate((len(costs) + 1, states), np.int64)
-    _core.cheapest_rests(costs, rests)
-    reserve(8 * states * width, "the counts of each state", "take a smaller within=")
-    counts = np.zeros(width)
-    _core.interval_spectrum(costs, rests, counts)
-    return int(rests[0, 0]), counts

@@ -201,17 +201,20 @@ class ListedClass(BaseClass, ABC):
 
         def weigh(block: int) -> tuple[float, float, np.ndarray]:
             weights = self._energies(block, gain)
-            weights -= (top := weights.max())
+            top = weights.max()
+            weights -= top
             # Underflow is slow, and such weights are lost beside the block's largest, which is 1.
             np.exp(np.maximum(weights, -700, out=weights), out=weights)
             return top, weights.sum(), self._ones(block, weights)
 
+        # The sums are kept relative to the largest weight so far, so that none overflows.
         top, mass, ones = -np.inf, 0.0, np.zeros(self.n_points)
         blocks = range(len(self._offsets) - 1)
         for batch in spans(len(blocks), max(HELD_ONES // self.n_points, 16)):
             for level, block_mass, block_ones in map_tiles(weigh, blocks[batch], self._workers):
                 old, new = math.exp(min(top - level, 0)), math.exp(min(level - top, 0))
-                top, mass = max(top, level), old * mass + new * block_mass
+                top = max(top, level)
+                mass = old * mass + new * block_mass
                 ones = old * ones + new * block_ones
         return np.clip(ones / mass, 0, 1)
 
@@ -225,7 +228,8 @@ class ListedClass(BaseClass, ABC):
     def _plain_argmin(self, cost: np.ndarray) -> Rule:
         def best(block: int) -> tuple[float, int]:
             energies = self._energies(block, cost)
-            return energies[(within := energies.argmin())], int(self._offsets[block] + within)
+            within = energies.argmin()
+            return energies[within], int(self._offsets[block] + within)
 
         return self._rule(min(self._map(best))[1])
 

@@ -1,11 +1,12 @@
 """Rectangles with sides along two features.
 
 The cuts part the plane into cells. A *band* is a run of rows of cells, and within a band a
-rectangle is an interval of columns, so running sums along the band serve all of them at once.
+rectangle is an interval of columns, so running sums along the band serve all of them at once. A
+rectangle counts only if each of its four sides has a cell that is `occupied`, which makes it the
+one smallest around its points.
 
-Sums over the rectangles of a table of cells, a few first rows to a tile.
-
-A rectangle counts only if each of its four sides has a cell that is `occupied`.
+The tiles follow the class: each takes the bands that start in a few rows. Their loops are in
+csrc/classes/rectangles.h, and in bundle_rectangles.h for many costs at once.
 """
 
 from __future__ import annotations
@@ -13,7 +14,7 @@ from __future__ import annotations
 import functools
 import math
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -24,12 +25,7 @@ from pacbound._base.reports import printable
 from pacbound._base.threads import map_tiles, spans
 from pacbound.classes import _features
 from pacbound.classes._base import MOST_LISTED_BITS, BuiltIn
-from pacbound.classes._bundles import (
-    Bundle,
-    Plan,
-    filled_by,
-    on_weights,
-)
+from pacbound.classes._bundles import Bundle, Plan, filled_by, on_weights
 from pacbound.classes._listed import summed_counts
 from pacbound.classes._protocol import Rule
 from pacbound.classes._shattering import sauer_bound
@@ -76,9 +72,10 @@ class RectangleRule(Rule):
     feature_names: tuple[str, ...]
 
     def predict(self, X: ArrayLike) -> np.ndarray:
-        points, side = _features.new_points(X, self._columns, 2), "left" if self.closed else "right"
+        points = _features.new_points(X, self._columns, 2)
+        side: Literal["left", "right"] = "left" if self.closed else "right"
         inside = [
-            _features.at_least(x, low) & (_features.search(np.array([high]), x, side) == 0)  # type: ignore[arg-type]
+            _features.at_least(x, low) & (_features.search(np.array([high]), x, side) == 0)
             for x, low, high in zip(points, self.lows, self.highs, strict=True)
         ]
         return inside[0] & inside[1]
@@ -93,19 +90,6 @@ class RectangleRule(Rule):
             if floor or ceiling:
                 conditions.append(floor + printable(name) + ceiling)
         return f"1 if {' and '.join(conditions)}" if conditions else "always 1"
-
-
-def _next_true(flags: np.ndarray) -> np.ndarray:
-    """Along the last axis, the first true place from each on; the length if there is none."""
-    places = np.where(flags, np.arange(flags.shape[-1]), flags.shape[-1])
-    return np.minimum.accumulate(places[..., ::-1], axis=-1)[..., ::-1]
-
-
-def _least_ends(occupied: np.ndarray) -> np.ndarray:
-    """For the bands from row 0, and each first column: the least last column of a rectangle that
-    has a point on all four sides. Any later column with a point in the band will do too."""
-    in_band, following = np.logical_or.accumulate(occupied), _next_true(occupied)
-    return np.where(in_band, np.maximum(following[0], following), occupied.shape[1])
 
 
 @public("pacbound.classes")
@@ -165,13 +149,15 @@ class Rectangles(BuiltIn):
         self._names = tuple(_features.feature_names(self._column_names, 2))
         if grid is None:
             distinct = list(map(np.unique, values))
-            cuts, self._lows = [x[1:] for x in distinct], [x.tolist() for x in distinct]
+            cuts = [x[1:] for x in distinct]
+            self._lows = [x.tolist() for x in distinct]
             self._highs = self._lows
         else:
             cuts = self._take_grid(grid, values)
             self._lows = [[-math.inf, *x.tolist()] for x in cuts]
             self._highs = [[*x.tolist(), math.inf] for x in cuts]
         height, width = len(cuts[0]) + 1, len(cuts[1]) + 1
+        # The steps grow with the square of the height, so a tall table is laid on its side.
         if height >= 2 * width and height * height * width > TURNED_FROM:
             self._is_turned = True
             values, cuts = values[::-1], cuts[::-1]
@@ -229,7 +215,8 @@ class Rectangles(BuiltIn):
     @functools.cached_property
     def n_dichotomies(self) -> int:
         """The exact number of distinct labelings that the members give to the points."""
-        return 1 + count_rectangles(self._occupied, self._workers)
+        counts = _by_first_row(np.zeros(self._shape), self._occupied, _core.COUNT, self._workers)
+        return 1 + sum(counts.view(np.uint64).tolist())  # the kernel wrote integers there
 
     def _compression_scheme(self) -> tuple[int, float]:
         return 4, math.log(self.n_points**4 + 1)
@@ -249,8 +236,10 @@ class Rectangles(BuiltIn):
         return opening, closing, _least_ends(occupied)
 
     def _by_row(self, table: np.ndarray, soft: bool) -> np.ndarray:
-        """For each first row, and then for the empty rule."""
-        return np.append(rectangle_gains(table, self._sides, soft, self._workers), 0)
+        """Minus the least cost, or if `soft` the log of the sum of exp(-cost): for each first row,
+        and then for the empty rule."""
+        query = _core.LOG_SUM if soft else _core.BEST
+        return np.append(_by_first_row(table, self._sides, query, self._workers), 0)
 
     def _plain_log_partition(self, cost: np.ndarray) -> float:
         table = self._table(cost)
@@ -259,22 +248,44 @@ class Rectangles(BuiltIn):
     def _plain_marginals(self, cost: np.ndarray) -> np.ndarray:
         table = self._table(cost)
         log_total = kernels.logsumexp(self._by_row(table, True))
-        ones = rectangle_cover(table, self._sides, log_total, self._workers)
+        ones = _cover(table, self._sides, log_total, self._workers)
         return np.clip(ones.ravel()[self._cells], 0, 1)
 
     def _bundle_plan(self, soft: bool, workers: int | None) -> Plan:
         """A least energy needs no cell that is empty, even on a grid."""
-        cells = CellList.of(self._sides if soft else self._occupied, self._cells)
-        return rectangle_plan(cells, soft)
+        cells = _CellList.of(self._sides if soft else self._occupied, self._cells)
+        evaluate = filled_by(_core.bundle_rectangles, cells.starts, cells.columns, cells.width)
+
+        def evaluate_softly(bundle: Bundle) -> np.ndarray | None:
+            may_gain_much = np.minimum(bundle.values, 0).sum(axis=0).min() < -LARGEST_GAIN
+            if may_gain_much and evaluate(bundle).min() < -LARGEST_GAIN:
+                return None
+            return on_weights(evaluate, True)(bundle)
+
+        return Plan(len(cells.columns), cells.places, evaluate_softly if soft else evaluate)
 
     def _spectrum(
         self, cost: np.ndarray, width: int, workers: int | None
     ) -> tuple[int, np.ndarray]:
         least = -round(self._by_row(self._table(cost), False).max())
-        cells = CellList.of(self._sides, self._cells)
-        return rectangle_spectrum(cells, cost, least, width, workers)
+        cells = _CellList.of(self._sides, self._cells)
+        costs = np.bincount(cells.places, cost, len(cells.columns)).astype(np.int64)
+
+        def from_top_row(top: int) -> np.ndarray:
+            counts = np.zeros(width)
+            _core.rectangle_spectrum(
+                cells.starts, cells.columns, cells.width, costs, top, least, counts
+            )
+            return counts
+
+        counts = summed_counts(from_top_row, range(len(cells.starts) - 1), width, workers)
+        if -least < width:
+            counts[-least] += 1  # the empty rule
+        return least, counts
 
     def _pick(self, cost: np.ndarray, rng: np.random.Generator | None) -> RectangleRule:
+        """The best or a draw: the first row, then the band and first column, then the last."""
+
         def pick(logs: np.ndarray) -> int:
             if rng is None:
                 return int(logs.argmax())
@@ -282,18 +293,21 @@ class Rectangles(BuiltIn):
             return int(live[kernels.gibbs_draws(-logs.ravel()[live], 1.0, rng=rng)])
 
         table, soft = self._table(cost), rng is not None
-        if (first := pick(self._by_row(table, soft))) == len(table):
+        first = pick(self._by_row(table, soft))
+        if first == len(table):
             return self._rule(None)
         opening, closing, least = self._halves(table[first:], self._occupied[first:])
         later = np.full((len(closing), closing.shape[1] + 1), -np.inf)
-        (np.logaddexp if soft else np.maximum).accumulate(closing[:, ::-1], 1, out=later[:, -2::-1])
+        pool = np.logaddexp if soft else np.maximum
+        pool.accumulate(closing[:, ::-1], 1, out=later[:, -2::-1])  # from each column on
         band, start = divmod(pick(opening + np.take_along_axis(later, least, 1)), table.shape[1])
         nearest = least[band, start]
         end = nearest + pick(closing[band, nearest:])
         return self._rule(((first, first + band), (start, end)))
 
     def _rule(self, spans_of_cells: tuple[tuple[int, int], ...] | None) -> RectangleRule:
-        labels, lows, highs = np.full(self.n_points, spans_of_cells is not None), [], []
+        labels = np.full(self.n_points, spans_of_cells is not None)
+        lows, highs = [], []
         for axis, (low, high) in enumerate(spans_of_cells or ()):
             labels &= (self._ranks[axis] >= low) & (self._ranks[axis] <= high)
             lows.append(self._lows[axis][low])
@@ -339,8 +353,21 @@ class Rectangles(BuiltIn):
         return kernels.BitMatrix.from_chunks(blocks, axis=1)
 
 
-class CellList(NamedTuple):
-    """As pb_cell_list in pacbound.h, and each point's place in that list."""
+def _next_true(flags: np.ndarray) -> np.ndarray:
+    """Along the last axis, the first true place from each on; the length if there is none."""
+    places = np.where(flags, np.arange(flags.shape[-1]), flags.shape[-1])
+    return np.minimum.accumulate(places[..., ::-1], axis=-1)[..., ::-1]
+
+
+def _least_ends(occupied: np.ndarray) -> np.ndarray:
+    """For the bands from row 0, and each first column: the least last column of a rectangle that
+    has a point on all four sides. Any later column with a point in the band will do too."""
+    in_band, following = np.logical_or.accumulate(occupied), _next_true(occupied)
+    return np.where(in_band, np.maximum(following[0], following), occupied.shape[1])
+
+
+class _CellList(NamedTuple):
+    """As pb_cell_list in csrc/classes/classes.h, and each point's place in that list."""
 
     starts: np.ndarray
     columns: np.ndarray
@@ -348,7 +375,7 @@ class CellList(NamedTuple):
     places: np.ndarray
 
     @classmethod
-    def of(cls, occupied: np.ndarray, cells: np.ndarray) -> CellList:
+    def of(cls, occupied: np.ndarray, cells: np.ndarray) -> _CellList:
         """`cells` has each point's cell. Rows with none occupied are left out."""
         listed, width = np.flatnonzero(occupied), occupied.shape[1]
         in_each_row = np.count_nonzero(occupied, axis=1)
@@ -370,19 +397,7 @@ def _by_first_row(
     return out
 
 
-def count_rectangles(occupied: np.ndarray, workers: int | None) -> int:
-    counts = _by_first_row(np.zeros(occupied.shape), occupied, _core.COUNT, workers)
-    return sum(counts.view(np.uint64).tolist())
-
-
-def rectangle_gains(
-    cost: np.ndarray, occupied: np.ndarray, soft: bool, workers: int | None
-) -> np.ndarray:
-    """For each first row, minus the least cost; or if `soft`, the log of the sum of exp(-cost)."""
-    return _by_first_row(cost, occupied, _core.LOG_SUM if soft else _core.BEST, workers)
-
-
-def rectangle_cover(
+def _cover(
     cost: np.ndarray, occupied: np.ndarray, log_total: float, workers: int | None
 ) -> np.ndarray:
     """For each cell, the sum of exp(-cost - log_total) over the rectangles that hold it.
@@ -401,33 +416,3 @@ def rectangle_cover(
 
     top, bottom = (between(corners(down, -1), corners(down, 1), 1) for down in (1, -1))
     return between(top, bottom, 0)
-
-
-def rectangle_plan(cells: CellList, soft: bool) -> Plan:
-    evaluate = filled_by(_core.bundle_rectangles, cells.starts, cells.columns, cells.width)
-
-    def evaluate_softly(bundle: Bundle) -> np.ndarray | None:
-        may_gain_much = np.minimum(bundle.values, 0).sum(axis=0).min() < -LARGEST_GAIN
-        if may_gain_much and evaluate(bundle).min() < -LARGEST_GAIN:
-            return None
-        return on_weights(evaluate, True)(bundle)
-
-    return Plan(len(cells.columns), cells.places, evaluate_softly if soft else evaluate)
-
-
-def rectangle_spectrum(
-    cells: CellList, cost: np.ndarray, least: int, width: int, workers: int | None
-) -> tuple[int, np.ndarray]:
-    costs = np.bincount(cells.places, cost, len(cells.columns)).astype(np.int64)
-
-    def from_top_row(top: int) -> np.ndarray:
-        counts = np.zeros(width)
-        _core.rectangle_spectrum(
-            cells.starts, cells.columns, cells.width, costs, top, least, counts
-        )
-        return counts
-
-    counts = summed_counts(from_top_row, range(len(cells.starts) - 1), width, workers)
-    if -least < width:
-        counts[-least] += 1  # the empty rule
-    return least, counts

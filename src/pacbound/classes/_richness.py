@@ -60,7 +60,7 @@ def _signs(n: int, words: int, rng: np.random.Generator) -> np.ndarray:
     """(n, 64 words). Each word of draws has its own stretch of the stream, whatever follows."""
     packed = rng.integers(1 << 64, size=(words, n), dtype=np.uint64).T.astype("<u8", order="C")
     signs = np.unpackbits(packed.view(np.uint8), axis=1).view(np.int8)
-    signs += signs
+    signs += signs  # 2 * bit - 1, with no second array
     signs -= 1
     return signs
 
@@ -121,7 +121,8 @@ def rademacher(
     HalfPlanes 0.19
     Rectangles 0.21
     """
-    many, draws = ManyCosts(as_class(cls), False, workers), checks.check_count(draws, "draws", 2)
+    many = ManyCosts(as_class(cls), False, workers)
+    draws = checks.check_count(draws, "draws", 2)
     generator, seed = checks.as_generator(rng)
     n, values = cls.n_points, allocate((draws,), np.float64)
     words = min(max(HELD_SIGNS // (DRAWS_IN_WORD * n), 1), MOST_HELD_WORDS)

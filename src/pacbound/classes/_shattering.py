@@ -1,12 +1,9 @@
-"""Shattering and the growth function.
+"""Shattering, the growth function and the VC dimension, on a class's own points.
 
-Unless a class knows its growth function, its labelings are found and searched.
-
-The distinct labelings that a class gives to some of its points.
-
-They come from the class's own recursion (`_labelings_of_few`), from its list of members, or from
-least energies: a labeling is given if some member earns every reward and pays no cost, when its
-ones are rewarded and its zeros charged.
+Unless a class knows its growth function, its labelings are found and searched. They come from the
+class's own recursion (`_labelings_of_few`), from its list of members, or from least energies: a
+labeling is given if some member earns every reward and pays no cost, when its ones are rewarded and
+its zeros charged.
 """
 
 from __future__ import annotations
@@ -29,6 +26,7 @@ from pacbound.classes._many_costs import ManyCosts
 from pacbound.kernels._distances.bit_matrix import first_of_each_kind
 
 MOST_SUBSETS = 200_000
+TRIED_ANYWAY = 1000  # subsets, however many there are: one of them may reach the ceiling
 # The search for a shattered set counts pairs of words, and a step's overhead is worth STEP_WORK.
 MOST_WORK, STEP_WORK = 1 << 35, 1 << 18
 SEARCHED_FIRST = 6  # points; a search for each of their labelings is cheaper than listing the class
@@ -93,9 +91,9 @@ def sauer_bound(n: int, dimension: int) -> int:
 def _dichotomies(cls: BaseClass) -> kernels.BitMatrix | None:
     """The labelings of all the points; None if those would take searches on many points."""
     n = cls.n_points
-    bits = None if has_recursion(cls, n) else listed(cls)
-    if bits is None and (has_recursion(cls, n) or n <= SEARCHED_WHOLE):
-        with Searches(cls) as searches:
+    bits = None if _has_recursion(cls, n) else _listed_dichotomies(cls)
+    if bits is None and (_has_recursion(cls, n) or n <= SEARCHED_WHOLE):
+        with _LabelingSearch(cls) as searches:
             return kernels.pack(searches.labelings(np.arange(n)))
     return bits
 
@@ -161,10 +159,10 @@ def shatters(cls: Any, points: ArrayLike | None = None) -> bool:
     if len(np.unique(chosen)) < len(chosen):  # a point has only one label
         return False
     is_few = len(chosen) <= SEARCHED_FIRST and cls._has_argmin
-    bits = None if is_few or has_recursion(cls, len(chosen)) else listed(cls)
+    bits = None if is_few or _has_recursion(cls, len(chosen)) else _listed_dichotomies(cls)
     if bits is not None:
         return _labelings(bits, chosen) == 2 ** len(chosen)
-    with Searches(cls) as searches:
+    with _LabelingSearch(cls) as searches:
         return searches.shatters(chosen)
 
 
@@ -182,7 +180,7 @@ def _most(count: Callable[[np.ndarray], int], size: int, n: int, ceiling: int) -
         most = max(most, count(np.array(points, np.int64)))
         if most == ceiling:
             break
-        if tried == 1000 and math.comb(n, size) > MOST_SUBSETS:
+        if tried == TRIED_ANYWAY and math.comb(n, size) > MOST_SUBSETS:
             raise _too_many(size, n)
     return most
 
@@ -236,10 +234,10 @@ def growth_function(cls: Any, n: int) -> int:
     bits, size = _dichotomies(cls), int(n)
     ceiling = _ceiling(cls, size)
     if bits is None:
-        with Searches(cls) as searches:
+        with _LabelingSearch(cls) as searches:
             return _most(lambda at: searches.labelings(at).shape[1], size, cls.n_points, ceiling)
     if _fits_a_table(bits):
-        return most_by_size(bits)[size]
+        return _most_by_size(bits)[size]
     return _most(lambda at: _labelings(bits, at), size, cls.n_points, min(ceiling, bits.shape[1]))
 
 
@@ -304,7 +302,7 @@ def _undecided(cls: BaseClass, shattered: list[int], reason: str) -> kernels.Too
 
 
 def _searched_dichotomies(cls: BaseClass) -> kernels.BitMatrix:
-    with Searches(cls) as searches:
+    with _LabelingSearch(cls) as searches:
         try:
             return kernels.pack(searches.labelings(np.arange(cls.n_points)))
         except kernels.TooLargeError:
@@ -362,19 +360,19 @@ def vc_dimension(cls: Any) -> int:
     if bits is None:
         bits = _searched_dichotomies(cls)
     if _fits_a_table(bits):
-        return max(size for size, most in enumerate(most_by_size(bits)) if most == 2**size)
+        return max(size for size, most in enumerate(_most_by_size(bits)) if most == 2**size)
     sets = _ShatteredSets(bits, MOST_WORK)
     if not sets.grow(cls):
         raise _undecided(cls, sets.largest, "the sets of its points are too many")
     return len(sets.largest)
 
 
-def as_labels(codes: np.ndarray, points: int) -> np.ndarray:
+def _as_labels(codes: np.ndarray, points: int) -> np.ndarray:
     """(points, labelings), from an integer for each labeling that has a bit for each point."""
     return (codes >> np.arange(points)[:, None] & 1).astype(bool)
 
 
-def listed(cls: BaseClass) -> kernels.BitMatrix | None:
+def _listed_dichotomies(cls: BaseClass) -> kernels.BitMatrix | None:
     """On all the points; None if the members cannot be listed."""
     if not cls._has_predictions:
         return None
@@ -385,22 +383,23 @@ def listed(cls: BaseClass) -> kernels.BitMatrix | None:
     return bits[:, first_of_each_kind(bits)]
 
 
-def has_recursion(cls: BaseClass, points: int) -> bool:
+def _has_recursion(cls: BaseClass, points: int) -> bool:
     return points <= cls._most_recursed_points
 
 
-class Searches:
+class _LabelingSearch:
     """Labelings of any set of the points, with no member listed. All the sets share one limit."""
 
     def __init__(self, cls: BaseClass) -> None:
         self._cls, self._many = cls, ManyCosts(cls, False, None)
         self._at_once = max(min(HELD_COSTS // cls.n_points, MOST_HELD_LABELINGS), 1)
-        self._bar, self._made = passing_bar("labelings", unit=" searches"), 0
+        self._bar = passing_bar("labelings", unit=" searches")
+        self._made = 0
         affordable = int(MOST_STEPS / (STEPS_TO_START + self._many.steps_each))
         self._most = max(affordable, FEWEST_SEARCHES)
         self.found_so_far = np.zeros((0, 1), bool)  # by `labelings`, for the first of its points
 
-    def __enter__(self) -> Searches:
+    def __enter__(self) -> _LabelingSearch:
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -425,9 +424,9 @@ class Searches:
 
     def labelings(self, points: np.ndarray) -> np.ndarray:
         """(points, labelings). Each point in turn extends those of the points before it."""
-        if has_recursion(self._cls, len(points)):
+        if _has_recursion(self._cls, len(points)):
             codes = self._cls._labelings_of_few(points)
-            return as_labels(codes, len(points))
+            return _as_labels(codes, len(points))
         labels = np.zeros((0, 1), bool)
         for size in range(1, len(points) + 1):
             count = labels.shape[1]
@@ -438,19 +437,19 @@ class Searches:
 
     def shatters(self, points: np.ndarray) -> bool:
         """The labelings come scrambled, so that a missing one is usually met early."""
-        if has_recursion(self._cls, len(points)):
+        if _has_recursion(self._cls, len(points)):
             return self.labelings(points).shape[1] == 1 << len(points)
         total, tried = 1 << len(points), 0
         while tried < total:
             count = min(max(tried, 1), self._at_once, total - tried)
             codes = np.arange(tried, tried + count) * SCRAMBLER
-            if not self._are_given(points, as_labels(codes, len(points))).all():
+            if not self._are_given(points, _as_labels(codes, len(points))).all():
                 return False
             tried += count
         return True
 
 
-def most_by_size(bits: kernels.BitMatrix) -> list[int]:
+def _most_by_size(bits: kernels.BitMatrix) -> list[int]:
     """For each size, the most labelings that any set of so many of a few points gets."""
     n = bits.shape[0]
     is_given = np.zeros(1 << n, bool)
@@ -459,8 +458,9 @@ def most_by_size(bits: kernels.BitMatrix) -> list[int]:
 
     def visit(table: np.ndarray, size: int, first: int) -> None:
         """Takes each point from the `first` on out of this set, and so meets every subset once."""
-        most[size] = max(most[size], count := int(np.count_nonzero(table)))
-        if count == len(table):
+        count = int(np.count_nonzero(table))
+        most[size] = max(most[size], count)
+        if count == len(table):  # shattered, and so are all its subsets
             most[:size] = [1 << smaller for smaller in range(size)]
             return
         for point in range(first, size):

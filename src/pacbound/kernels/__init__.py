@@ -14,7 +14,7 @@ For threads, Dask, data beyond memory and instruction sets, see docs/kernels.md.
 
 from pacbound import _core
 from pacbound._base.memory import TooLargeError
-from pacbound.kernels._chaining.paths import (
+from pacbound.kernels._chaining.floyd_warshall import (
     NegativeCycleError,
     ShortestPaths,
     floyd_warshall,
@@ -26,8 +26,9 @@ from pacbound.kernels._distances.columns import column_distances, pair_variance
 from pacbound.kernels._distances.hamming import hamming_blocks, hamming_counts, joint_counts
 from pacbound.kernels._distances.neighbours import distinct_columns, greedy_cover, nearest
 from pacbound.kernels._gibbs.energies import Gibbs
+from pacbound.kernels._gibbs.laws import gibbs_draws, gibbs_weights
 from pacbound.kernels._gibbs.logsumexp import logsumexp
-from pacbound.kernels._gibbs.partition import gibbs, gibbs_draws, gibbs_weights, log_partition
+from pacbound.kernels._gibbs.partition import gibbs, log_partition
 from pacbound.kernels._tails import gaffke_tail
 
 __all__ = [

@@ -1,4 +1,4 @@
-"""Copies of a table's columns, laid out as the loops read them."""
+"""Arrays laid out as the loops read them: padded, transposed, or on a cache line."""
 
 from __future__ import annotations
 
@@ -12,6 +12,14 @@ COPIED_IN_TILE = 1 << 17
 TRANSPOSED_IN_TILE = 1 << 20
 CACHED_VALUES = 1 << 15
 SHORTEST_RUN = 256
+CACHE_LINE = 64  # bytes
+
+
+def aligned_bytes(size: int) -> np.ndarray:
+    """Scratch space that starts on a cache line, so that no vector is loaded from two."""
+    space = allocate((size + CACHE_LINE,), np.uint8)
+    start = -space.ctypes.data % CACHE_LINE
+    return space[start : start + size]
 
 
 def padded_columns(x: np.ndarray, workers: int | None = 1) -> np.ndarray:

@@ -1,6 +1,8 @@
-"""The tail behind Gaffke's bound.
+"""Gaffke's tail G and its inverse, for many sets of points at once.
 
-Gaffke's tail G and its inverse, for many sets of points at once.
+`gaffke_tail` checks its input. The functions below it serve the statistical layer, and ask for the
+points a tile at a time, so that those of all pairs of models are never held together.
+csrc/tails/gaffke.c has the series.
 """
 
 from __future__ import annotations
@@ -20,6 +22,7 @@ from pacbound._base.threads import map_tiles, spans
 
 TILE_POINTS = 1 << 17
 LEAST_POINTS = 512  # a set of a few tied values costs about as much as so many points
+LEAST_TAIL = 1e-300  # a positive chance must not underflow to 0
 UNSEEN_WORST = 1.0  # the largest difference of two losses, which the test adds to the sample
 
 # For a span of the sets: a row of values for each, and their counts if they are not all 1.
@@ -113,7 +116,7 @@ def gaffke_tail(
         return rows, None if weights is None else np.tile(weights, (len(rows), 1))
 
     logs = gaffke_log_tails(points, (matrix.shape[1], len(matrix)), 0.0, workers)
-    tails = np.where(logs > -np.inf, np.maximum(up_to_one(np.exp(logs)), 1e-300), 0)
+    tails = np.where(logs > -np.inf, np.maximum(up_to_one(np.exp(logs)), LEAST_TAIL), 0)
     return float(tails[0]) if given.ndim == 1 else tails
 
 
@@ -131,7 +134,9 @@ def _each_set(
         values, counts = points(span)
         _core.gaffke(values, counts, sizes, top, log_level, found[span])
 
-    step = TILE_POINTS // max(shape[1], LEAST_POINTS) // (1 if log_level is None else 4)
+    step = TILE_POINTS // max(shape[1], LEAST_POINTS)
+    if log_level is not None:
+        step //= 4  # a root takes several tails
     map_tiles(solve, spans(shape[0], step), workers)
     return found
 

@@ -1,11 +1,8 @@
-"""The number of trees at each energy, from the least up, for whole costs.
+"""Counts without a list of the trees: how many have each energy, and which labelings they give.
 
-The counts under a cut are the convolution of those of its two sides. A cut whose best tree lies
-beyond the window adds nothing, and one whose best lies within it leaves a narrower window below.
-
-Every labeling that the trees give to a few points, without listing the trees.
-
-A set of the points is an integer, with a bit for each, and so is a labeling.
+For whole costs, the counts under a cut are the convolution of those of its two sides, from the
+least energy up. A cut whose best tree lies beyond the window adds nothing, and one whose best lies
+within it leaves a narrower window below.
 """
 
 from __future__ import annotations
@@ -17,8 +14,8 @@ import numpy as np
 from pacbound import _core
 from pacbound._base.reports import passing_bar
 from pacbound._base.threads import spans, stop_if_abandoned
-from pacbound.classes._decision_trees.cuts import Cuts, Subset
-from pacbound.classes._decision_trees.search import Search
+from pacbound.classes._decision_trees.cuts import CutIndex, Subset
+from pacbound.classes._decision_trees.search import TreeSearch
 from pacbound.classes._listed import summed_counts
 
 TILE = 1 << 13  # counts on each side; two such tiles are multiplied in some milliseconds
@@ -39,14 +36,15 @@ def _convolved(first: np.ndarray, second: np.ndarray, length: int) -> np.ndarray
     return np.where(counts < LARGEST, counts, np.inf)
 
 
-class Census(Search):
+class TreeCounter(TreeSearch):
     """One count of the trees. It shows the root's cuts going by, and not the sweeps of a search."""
 
-    def __init__(self, cuts: Cuts, cost: np.ndarray, depth: int, workers: int | None) -> None:
+    def __init__(self, cuts: CutIndex, cost: np.ndarray, depth: int, workers: int | None) -> None:
         super().__init__(cuts, cost.astype(np.float64)[:, None], False, depth, workers)
         if self._bar is not None:
             self._bar.close()
-        self._bar, self._workers = None, workers
+        self._bar = None
+        self._workers = workers  # even where a search would be too small for threads
 
     def _of_stumps(self, subset: Subset, least: int, width: int) -> np.ndarray:
         holds, fails = self._cell_costs(subset).transpose(1, 0, 2)
@@ -96,8 +94,11 @@ class Census(Search):
         return least, self._counts(self._costly, self._depth, least, width)
 
 
-def tree_labelings(cuts: Cuts, depth: int, points: np.ndarray) -> np.ndarray:
-    """The distinct ones, in rising order."""
+def tree_labelings(cuts: CutIndex, depth: int, points: np.ndarray) -> np.ndarray:
+    """The distinct labelings of a few points, in rising order.
+
+    A set of the points is an integer, with a bit for each, and so is a labeling.
+    """
     holds = cuts.ranks[:, points][cuts.features] > cuts.steps[:, None]
     cut_sets = np.unique(holds @ (1 << np.arange(len(points))))
 

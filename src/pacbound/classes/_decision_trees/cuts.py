@@ -107,7 +107,7 @@ def _entry_rows(ranks: np.ndarray, starts: np.ndarray) -> tuple[np.ndarray, np.n
     return np.pad(table[is_kept], (0, READ_AHEAD)), is_kept.sum(axis=1)
 
 
-class Cuts:
+class CutIndex:
     """All the points and cuts. `ranks[f, i]` counts the cuts of feature f that hold on point i."""
 
     def __init__(self, ranks: np.ndarray, sizes: Sequence[int]) -> None:
@@ -161,7 +161,7 @@ class Cuts:
         return 3 * 8 * SETS * (self.count + 1) * labels
 
     def sweep_seconds(self, labels: int, share: float = 1.0) -> float:
-        """Roughly, for one call on a share of the points. Two labels count as one: see `Search`."""
+        """Roughly, for one call on a share of the points. Two labels count as one."""
         on_points = PER_PAIR_OF_ENTRIES * self.pairs
         on_points += PER_ENTRY_AND_LABEL * len(self.everything.points) * (labels - 1)
         return share * on_points + PER_PAIR_OF_CUTS * self.count**2 * labels + PER_CALL

@@ -1,8 +1,7 @@
-"""A tree of any depth: grown with a look-ahead, and labelled by the vote over its prunings.
+"""A tree of any depth on binned features: grown with a look-ahead, and labelled by the vote over
+its prunings.
 
-docs/trees.md has the method. Nothing here is a certificate.
-
-Deep trees on binned features, and the vote over their prunings. docs/trees.md has the method.
+Nothing here is a certificate. docs/trees.md has the method, and csrc/classes/deep_trees.c the loop.
 """
 
 from __future__ import annotations
@@ -89,7 +88,8 @@ def deep_tree(X: Any, y: np.ndarray, bins: int, workers: int | None) -> TreeRule
     classes, codes = np.unique(y, return_inverse=True)
     thresholds = [_thresholds(feature, min(bins, MOST_BINS)) for feature in values]
     binned = [_features.search(*pair, "right") for pair in zip(thresholds, values, strict=True)]
-    examples, rows = Examples(np.array(binned, np.uint8), codes, len(classes)), np.arange(len(y))
+    examples = Examples(np.array(binned, np.uint8), codes, len(classes))
+    rows = np.arange(len(y))
 
     def grow(fold: int | None) -> Any:
         if fold is None:
@@ -119,11 +119,13 @@ class GrownTree:
 
     def leaves_of(self, bins: np.ndarray, rows: np.ndarray) -> np.ndarray:
         nodes, moving = np.zeros(len(rows), np.int64), np.arange(len(rows))
-        while len(moving := moving[self.belows[nodes[moving]] > 0]):
+        while True:
+            moving = moving[self.belows[nodes[moving]] > 0]  # those not yet at a leaf
+            if not len(moving):
+                return nodes
             at = nodes[moving]
             is_above = bins[self.features[at], rows[moving]] >= self.bins[at]
             nodes[moving] = np.where(is_above, at + 1, self.belows[at])
-        return nodes
 
     def levels(self) -> list[np.ndarray]:
         """The nodes that are split, from the root down."""

@@ -19,7 +19,7 @@ from pacbound._base.memory import allocate, reserve
 from pacbound._base.reports import passing_bar
 from pacbound._base.threads import map_tiles, spans, stop_if_abandoned
 from pacbound.classes._bundles import LANES, Plan, pooled
-from pacbound.classes._decision_trees.cuts import CUTS_IN_BLOCK, SETS, Cuts, Subset
+from pacbound.classes._decision_trees.cuts import CUTS_IN_BLOCK, SETS, CutIndex, Subset
 from pacbound.kernels._gibbs.laws import draw_positions, gibbs_law
 from pacbound.kernels._gibbs.logsumexp import log_sum_exp
 
@@ -29,11 +29,11 @@ BAR_FROM = 0.2  # seconds in a whole search
 MOST_KEPT_BYTES = 1 << 26  # of tables that marginals would otherwise compute twice
 
 
-class Search:
+class TreeSearch:
     """One query. `cost` is (points, labels); with one column it is the cost of a 1."""
 
     def __init__(
-        self, cuts: Cuts, cost: np.ndarray, soft: bool, depth: int, workers: int | None
+        self, cuts: CutIndex, cost: np.ndarray, soft: bool, depth: int, workers: int | None
     ) -> None:
         self._cuts, self._cost, self._soft, self._depth = cuts, cost, soft, depth
         labels = cost.shape[1]
@@ -53,7 +53,7 @@ class Search:
         everything = self._cuts.everything
         return everything if self._cost.all() else everything.where(np.any(self._cost, axis=1))
 
-    def __enter__(self) -> Search:
+    def __enter__(self) -> TreeSearch:
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -280,7 +280,7 @@ class Search:
         return np.clip(ones, 0, 1)
 
 
-def _stump_trees(cuts: Cuts, costs: np.ndarray, soft: bool) -> np.ndarray:
+def _stump_trees(cuts: CutIndex, costs: np.ndarray, soft: bool) -> np.ndarray:
     """The values at depth 1. A leaf is free if it predicts 0."""
     by_cut = []
     for ranks, size in zip(cuts.ranks, np.bincount(cuts.features), strict=False):
@@ -293,7 +293,7 @@ def _stump_trees(cuts: Cuts, costs: np.ndarray, soft: bool) -> np.ndarray:
     return pooled(np.concatenate(by_cut), soft)
 
 
-def _trees_of_two(cuts: Cuts, costs: np.ndarray, soft: bool) -> np.ndarray:
+def _trees_of_two(cuts: CutIndex, costs: np.ndarray, soft: bool) -> np.ndarray:
     table, points = np.empty((2, cuts.count + 1, 2, LANES)), cuts.everything
     layout = cuts.firsts, cuts.entries, cuts.rows, points.points, points.lists
     _core.stumps(*layout, costs, None, table, soft)
@@ -303,7 +303,7 @@ def _trees_of_two(cuts: Cuts, costs: np.ndarray, soft: bool) -> np.ndarray:
     return pooled(sides.sum(axis=1), soft)
 
 
-def tree_plan(cuts: Cuts, depth: int, soft: bool) -> Plan | None:
+def tree_plan(cuts: CutIndex, depth: int, soft: bool) -> Plan | None:
     """From depth 3, a single search fills the lanes already."""
     if depth > 2:
         return None

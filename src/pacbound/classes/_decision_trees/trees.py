@@ -16,17 +16,18 @@ from pacbound._base.memory import allocate, reserve
 from pacbound.classes import _features
 from pacbound.classes._base import MOST_LISTED_BITS, BuiltIn, addable
 from pacbound.classes._bundles import Plan, spans_many_sizes
-from pacbound.classes._decision_trees.counting import Census, tree_labelings
-from pacbound.classes._decision_trees.cuts import Cuts
+from pacbound.classes._decision_trees.counting import TreeCounter, tree_labelings
+from pacbound.classes._decision_trees.cuts import CutIndex
 from pacbound.classes._decision_trees.deep import deep_tree
 from pacbound.classes._decision_trees.rule import TreeRule, leaf_codes, pruned
-from pacbound.classes._decision_trees.search import Search, tree_plan
+from pacbound.classes._decision_trees.search import TreeSearch, tree_plan
 from pacbound.classes._shattering import FEW_POINTS
 from pacbound.classes._wide_costs import Narrowed
 from pacbound.kernels._distances.bit_matrix import first_of_each_kind
 
 DEFAULT_BINS = 32
-MOST_SECONDS, MOST_SECONDS_IF_DEEP, DEEP = 86_400, 600, 5
+MOST_SECONDS = 86_400  # that one search is estimated to take
+DEEP, MOST_SECONDS_IF_DEEP = 5, 600
 NODE_BYTES = 1024  # for each leaf, while a search walks down the levels
 MOST_COUNTED_BITS = 1 << 24
 
@@ -188,15 +189,15 @@ class Trees(BuiltIn):
         self._cuts = self._ranked(grids)
         self._check_work(2)
 
-    def _ranked(self, grids: list[np.ndarray]) -> Cuts:
+    def _ranked(self, grids: list[np.ndarray]) -> CutIndex:
         sizes = list(map(len, grids))
         ranks = np.empty((len(grids), self.n_points), np.min_scalar_type(max(sizes)))
         for feature, cuts in enumerate(grids):
             ranks[feature] = _features.search(cuts, self._values[feature], "right")
-        return Cuts(ranks, sizes)
+        return CutIndex(ranks, sizes)
 
     @functools.cached_property
-    def _cuts(self) -> Cuts:
+    def _cuts(self) -> CutIndex:
         grids: list[list[Any]] = [[] for _ in self._values]
         for feature, threshold in self._thresholds:
             grids[feature].append(threshold)
@@ -248,9 +249,9 @@ class Trees(BuiltIn):
         nodes = 2**self.depth - 1
         return nodes, nodes * math.log(len(self._names) * self.n_points) + (nodes + 1) * math.log(2)
 
-    def _search(self, cost: np.ndarray, soft: bool) -> Search:
+    def _search(self, cost: np.ndarray, soft: bool) -> TreeSearch:
         table = np.ascontiguousarray(cost.reshape(self.n_points, -1))
-        return Search(self._cuts, table, soft, self.depth, self._workers)
+        return TreeSearch(self._cuts, table, soft, self.depth, self._workers)
 
     def _rule(self, cost: np.ndarray, classes: np.ndarray, rng: Any = None) -> TreeRule:
         with self._search(cost, rng is not None) as search:
@@ -261,7 +262,7 @@ class Trees(BuiltIn):
 
     def _plain_log_partition(self, cost: np.ndarray) -> float:
         with self._search(cost, True) as search:
-            return 0.0 - search.value()
+            return 0.0 - search.value()  # with no negative zero
 
     def _plain_marginals(self, cost: np.ndarray) -> np.ndarray:
         with self._search(cost, True) as search:
@@ -291,7 +292,7 @@ class Trees(BuiltIn):
     def _spectrum(
         self, cost: np.ndarray, width: int, workers: int | None
     ) -> tuple[int, np.ndarray]:
-        return Census(self._cuts, cost, self.depth, workers).spectrum(width)
+        return TreeCounter(self._cuts, cost, self.depth, workers).spectrum(width)
 
     def _labelings_of_few(self, points: np.ndarray) -> np.ndarray:
         return tree_labelings(self._cuts, self.depth, points)
@@ -328,6 +329,7 @@ class Trees(BuiltIn):
         if len(classes) > 2:
             self._check_work(len(classes))
             return self._rule(table, classes)
+        # Of two labels, only the difference of their costs matters, and one column is faster.
         return self._rule(table[:, -1] - table[:, 0], classes[[0, -1]])
 
     def _narrowed_table(self, table: np.ndarray, classes: np.ndarray) -> np.ndarray:
@@ -355,7 +357,8 @@ class Trees(BuiltIn):
         TreeRule
             The tree, which predicts labels of `y`.
         """
-        checks.check_length(labels := labelling.as_labels(y, "y"), "y", self.n_points, "point")
+        labels = labelling.as_labels(y, "y")
+        checks.check_length(labels, "y", self.n_points, "point")
         self._check_rows(y, "y")
         classes, codes = labelling.vocabulary(labels)
         if len(classes) > 2:
@@ -400,6 +403,6 @@ class Trees(BuiltIn):
 
         They are counted only if `n_members` times `n_points` is at most ``2**24``.
         """
-        return (
-            len(first_of_each_kind(self.predictions())) if self._fits(MOST_COUNTED_BITS) else None
-        )
+        if not self._fits(MOST_COUNTED_BITS):
+            return None
+        return len(first_of_each_kind(self.predictions()))

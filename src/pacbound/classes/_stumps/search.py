@@ -22,7 +22,7 @@ BUCKETED_IN_TILE = 1 << 18
 WORDS_AT_ONCE = 1 << 23
 
 
-class Layout(NamedTuple):
+class FeatureBlock(NamedTuple):
     """A block of features as the kernels take it. Feature f has the cuts from starts[f] on."""
 
     order: np.ndarray
@@ -57,7 +57,7 @@ def count_splits(values: np.ndarray, cuts: Sequence[np.ndarray], workers: int | 
     return int(_count_marks(distinct_marks(Orders(values), cuts, workers)).sum())
 
 
-class CutList:
+class StumpMembers:
     """The `given` cuts of each feature; or by default the distinct ones, with the constants."""
 
     def __init__(
@@ -79,7 +79,7 @@ class CutList:
         counts = _count_marks(self._marks) if given is None else list(map(len, given))
         self.starts = np.concatenate([[0], np.cumsum(counts)])
         self.blocks = [block for block in self._orders.blocks if self.size(block)]
-        self._layouts: dict[int, Layout] = {}
+        self._layouts: dict[int, FeatureBlock] = {}
 
     def size(self, features: slice) -> int:
         """The number of their members."""
@@ -96,13 +96,13 @@ class CutList:
             return self._given[first:stop]
         return _marked_cuts(self._marks[features], self._n, stop - first)
 
-    def layout(self, block: int) -> Layout:
+    def layout(self, block: int) -> FeatureBlock:
         if block in self._layouts:
             return self._layouts[block]
         features = self.blocks[block]
         starts = self.starts[features.start : features.stop + 1] - self.starts[features.start]
         order = self._orders.of_block(features)
-        layout = Layout(order, self.cuts(features), starts, self._directions)
+        layout = FeatureBlock(order, self.cuts(features), starts, self._directions)
         if self._orders.is_kept(features):
             self._layouts[block] = layout
         return layout
@@ -136,7 +136,7 @@ def can_bucket(values: np.ndarray) -> bool:
     return values.dtype.kind == "f" and len(values) > 1 and values.shape[1] >= BUCKETED_FROM
 
 
-class Limits(NamedTuple):
+class EnergyLimits(NamedTuple):
     """No stump on a feature has less energy than its `floor`, and some stump has at most `ceiling`.
 
     Both allow for rounding: two sums of the same costs in different orders differ by less than
@@ -148,7 +148,7 @@ class Limits(NamedTuple):
     doubt: float
 
     @classmethod
-    def of(cls, values: np.ndarray, cost: np.ndarray, workers: int | None) -> Limits:
+    def of(cls, values: np.ndarray, cost: np.ndarray, workers: int | None) -> EnergyLimits:
         found = np.empty((len(values), 4))
         tiles = spans(len(values), BUCKETED_IN_TILE // len(cost))
         map_tiles(lambda s: _core.cut_costs(values[s], cost, found[s]), tiles, workers)
@@ -175,7 +175,7 @@ def _best_on(values: np.ndarray, feature: int, cost: np.ndarray) -> Stump:
     if not count:
         return Stump(np.inf, feature, 0, False, 0)
     cuts = _marked_cuts(np.packbits(is_cut, axis=1, bitorder="little"), len(cost), count)
-    energies = Layout(order, cuts, np.array([0, count]), 2).energies(cost)
+    energies = FeatureBlock(order, cuts, np.array([0, count]), 2).energies(cost)
     member = int(energies.argmin())
     cut = int(cuts[member // 2])
     return Stump(float(energies[member]), feature, cut, bool(member % 2), int(order[0, cut]))
@@ -189,7 +189,7 @@ def best_stump(
     It is None if an earlier feature comes within rounding. The two may then be the same split, of
     which only the earlier is a member, and it takes the list of members to tell.
     """
-    limits = Limits.of(values, cost, workers)
+    limits = EnergyLimits.of(values, cost, workers)
     features = np.flatnonzero(limits.floors <= limits.ceiling).tolist()
     stumps = map_tiles(lambda feature: _best_on(values, feature, cost), features, workers)
     best = min(stumps)

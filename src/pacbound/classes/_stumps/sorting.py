@@ -145,8 +145,9 @@ def distinct_marks(
 
     def sketch(block: slice) -> None:
         order, is_cut = orders.sort(block)
-        for row, cuts in zip(is_cut, among[block] if among else (), strict=False):
-            row &= np.bincount(cuts, minlength=n + 1) > 0
+        if among:
+            for row, cuts in zip(is_cut, among[block], strict=True):
+                row &= np.bincount(cuts, minlength=n + 1) > 0
         marks[block] = np.packbits(is_cut, axis=1, bitorder="little")
         ends[block] = _from_both_ends(order, slice(depth))
         probes[block] = _from_both_ends(order, ranks)
@@ -155,7 +156,8 @@ def distinct_marks(
     if features == 1 or n == 1:
         return marks
     _core.drop_shared_cuts(values, np.arange(features), marks, ends, HASH_MASK)
-    suspects = _suspects(values, marks, probes, ranges, workers) if ranges else ()
-    if len(suspects):
-        _drop_among(orders, np.asarray(suspects), marks, workers)
+    if ranges:
+        suspects = _suspects(values, marks, probes, ranges, workers)
+        if len(suspects):
+            _drop_among(orders, suspects, marks, workers)
     return marks

@@ -22,9 +22,9 @@ from pacbound.classes._listed import ListedClass
 from pacbound.classes._protocol import Rule
 from pacbound.classes._shattering import binomials
 from pacbound.classes._stumps.search import (
-    CutList,
-    Layout,
-    Limits,
+    EnergyLimits,
+    FeatureBlock,
+    StumpMembers,
     best_stump,
     can_bucket,
     count_splits,
@@ -98,7 +98,7 @@ class StumpRule(Rule):
         return f"1 if {printable(self.feature_name)} {self.direction} {self.threshold!r}"
 
 
-class _Cuts(BuiltIn, ListedClass):
+class _OneCutClass(BuiltIn, ListedClass):
     """Members are cuts of the sorted features, by feature and then by rising threshold.
 
     Nothing is sorted until the members are first needed, which `Stumps.argmin` often avoids.
@@ -115,12 +115,12 @@ class _Cuts(BuiltIn, ListedClass):
         self._grid = None
         if grid is not None:
             self._grid = self._take_grid(grid, self._coordinates())
-            if self._directions == 2:
+            if self._directions == 2:  # this cut's two members are the constants
                 self._grid[0] = _features.with_minus_infinity(self._grid[0])
 
     @functools.cached_property
-    def _members(self) -> CutList:
-        return CutList(self._values, self._directions, self._grid_cuts(), self._workers)
+    def _members(self) -> StumpMembers:
+        return StumpMembers(self._values, self._directions, self._grid_cuts(), self._workers)
 
     @functools.cached_property
     def _offsets(self) -> np.ndarray:
@@ -169,7 +169,17 @@ class _Cuts(BuiltIn, ListedClass):
         return self._members.layout(block).ones(weights)
 
     def _bundle_plan(self, soft: bool, workers: int | None) -> Plan:
-        return stump_plan(self._members, self.n_points, soft, workers)
+        layouts = map_tiles(self._members.layout, range(len(self._members.blocks)), workers)
+
+        def evaluate(bundle: Bundle) -> np.ndarray:
+            def by_feature(layout: FeatureBlock) -> np.ndarray:
+                out = np.empty((len(layout.order), bundle.values.shape[1]))
+                _core.bundle_stumps(bundle, *layout, out)
+                return out
+
+            return pooled(np.concatenate(map_tiles(by_feature, layouts, workers)), soft)
+
+        return Plan(self.n_points, None, on_weights(evaluate, soft), None if soft else evaluate)
 
     def _stump(self, index: int | None, feature: int, threshold: Any, is_below: bool) -> StumpRule:
         labels = _features.at_least(self._feature(feature), threshold) != is_below
@@ -192,7 +202,7 @@ class _Cuts(BuiltIn, ListedClass):
 
 
 @public("pacbound.classes")
-class Thresholds(_Cuts):
+class Thresholds(_OneCutClass):
     """The rules that predict 1 where a single feature is at least a threshold.
 
     Without `grid`, the members are the distinct labelings of `x`, both constants included. Either
@@ -249,7 +259,7 @@ class Thresholds(_Cuts):
 
 
 @public("pacbound.classes")
-class Stumps(_Cuts):
+class Stumps(_OneCutClass):
     """The rules that compare any one feature with a threshold, in either direction.
 
     A member predicts 1 where ``x[f] >= t``, or where ``x[f] < t``, and both constant rules are
@@ -317,7 +327,7 @@ class Stumps(_Cuts):
     def _floors(self, cost: np.ndarray) -> np.ndarray:
         if not self._pays_to_bucket():
             return super()._floors(cost)
-        floors = Limits.of(self._values, cost, self._workers).floors
+        floors = EnergyLimits.of(self._values, cost, self._workers).floors
         return np.array([floors[features].min() for features in self._members.blocks])
 
     def _plain_argmin(self, cost: np.ndarray) -> Rule:
@@ -329,25 +339,13 @@ class Stumps(_Cuts):
             return super()._plain_argmin(cost)
         threshold = self._feature(best.feature).item(best.point_above) if best.cut else -math.inf
         rule = self._stump(None, best.feature, threshold, best.is_below)
-        rule._defer_index(
-            lambda: 2 * self._members.number_of(best.feature, best.cut) + best.is_below
-        )
+
+        def index() -> int:
+            return 2 * self._members.number_of(best.feature, best.cut) + best.is_below
+
+        rule._defer_index(index)
         return rule
 
     def _growth_ceiling(self, size: int) -> int:
         """Each feature and direction gives one labeling with a given number of ones."""
         return sum(min(ways, 2 * len(self._values)) for ways in binomials(size, size))
-
-
-def stump_plan(members: CutList, n: int, soft: bool, workers: int | None) -> Plan:
-    layouts = map_tiles(members.layout, range(len(members.blocks)), workers)
-
-    def evaluate(bundle: Bundle) -> np.ndarray:
-        def by_feature(layout: Layout) -> np.ndarray:
-            out = np.empty((len(layout.order), bundle.values.shape[1]))
-            _core.bundle_stumps(bundle, *layout, out)
-            return out
-
-        return pooled(np.concatenate(map_tiles(by_feature, layouts, workers)), soft)
-
-    return Plan(n, None, on_weights(evaluate, soft), None if soft else evaluate)

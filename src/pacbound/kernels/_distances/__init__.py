@@ -1,1 +1,12 @@
-"""Bit matrices, and the distances between all pairs of columns."""
+"""Bit matrices, and the distances between all pairs of columns. The loops are in csrc/distances.
+
+bit_matrix  `BitMatrix` and `pack`, which stand on the next four
+packing     from arrays to words
+sparse      from SciPy's sparse matrices to words
+products    counts of words, and their products with real vectors
+storage     the file format
+hamming     counts over all pairs of packed columns
+neighbours  nearest columns and covers, without the matrix of all pairs
+columns     `column_distances` and `pair_variance`, which choose a loop by the kind of input
+pair_sums   their loops for real numbers
+"""

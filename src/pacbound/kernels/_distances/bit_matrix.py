@@ -1,6 +1,7 @@
-"""Packing of zeros and ones.
+"""A matrix of zeros and ones at one bit an entry.
 
-A matrix of zeros and ones at one bit an entry.
+After the class come the functions by which the rest of the library makes and slices one, without
+checks that its callers have made already.
 """
 
 from __future__ import annotations
@@ -360,7 +361,8 @@ class BitMatrix:
         if shape is None:
             if path is not None:
                 raise ValueError("path= needs shape=, the shape of the whole matrix")
-            if not (pieces := list(pieces)):
+            pieces = list(pieces)
+            if not pieces:
                 raise ValueError("chunks is empty")
             total = sum(piece.shape[axis] for piece in pieces)
             shape = (pieces[0].shape[0], total) if axis else (total, pieces[0].shape[1])
@@ -429,7 +431,8 @@ def _packed_chunks(chunks: Iterable[Any], axis: int, workers: int | None) -> Ite
     for number, chunk in enumerate(chunks):
         name = f"chunk {number}"
         if axis == 0:
-            names = naming.column_names(chunk) if names is None else names
+            if names is None:
+                names = naming.column_names(chunk)
             chunk = naming.aligned_columns(chunk, names, name)
         elif labels is None:
             labels = naming.row_labels(chunk)
@@ -473,7 +476,7 @@ def packed_if_sparse(x: Any, name: str, workers: int | None) -> Any:
     """Anything but one of SciPy's sparse matrices comes back as it is."""
     if not is_sparse(x):
         return x
-    return BitMatrix._wrap(sparse.pack_sparse(x, name, workers), x.shape[0])
+    return from_words(sparse.pack_sparse(x, name, workers), x.shape[0])
 
 
 def as_bits(x: BitMatrix | MatrixLike, name: str, workers: int | None) -> BitMatrix:
@@ -482,7 +485,7 @@ def as_bits(x: BitMatrix | MatrixLike, name: str, workers: int | None) -> BitMat
     if is_sparse(x):
         return packed_if_sparse(x, name, workers)
     matrix = checks.as_columns(checks.as_numbers(x, name), name)
-    return BitMatrix._wrap(packing.pack_words(matrix, name, workers), len(matrix))
+    return from_words(packing.pack_words(matrix, name, workers), len(matrix))
 
 
 def from_words(words: np.ndarray, rows: int) -> BitMatrix:
@@ -494,16 +497,16 @@ def pack_two_values(
     matrix: np.ndarray, values: tuple[float, float], name: str, workers: int | None
 ) -> BitMatrix:
     """values[0] becomes 0 and values[1] becomes 1. Any other raises NotBinaryError."""
-    return BitMatrix._wrap(packing.pack_words(matrix, name, workers, values), len(matrix))
+    return from_words(packing.pack_words(matrix, name, workers, values), len(matrix))
 
 
 def pick_columns(bits: BitMatrix, columns: np.ndarray | slice) -> BitMatrix:
     """As indexing does, for positions that need no check."""
-    return BitMatrix._wrap(bits._words[columns], bits._rows)
+    return from_words(bits._words[columns], bits._rows)
 
 
 def pick_rows(bits: BitMatrix, rows: np.ndarray, workers: int | None) -> BitMatrix:
-    return BitMatrix._wrap(products.take_rows(bits._words, rows, workers), len(rows))
+    return from_words(products.take_rows(bits._words, rows, workers), len(rows))
 
 
 def mix_by_total(
@@ -511,6 +514,7 @@ def mix_by_total(
 ) -> np.ndarray:
     """Several weighted sums of the columns in one pass: column j has weights[k, totals[j]]."""
     rows, columns = bits.shape
+    # Columns of one total share their weights, so they are counted and then multiplied once.
     order = np.argsort(totals, kind="stable")
 
     def add(span: slice) -> np.ndarray:
@@ -541,7 +545,8 @@ def first_equal_columns(bits: BitMatrix) -> np.ndarray:
     proposed = np.flatnonzero(firsts != np.arange(len(words)))
     blocks = (proposed[s] for s in spans(len(proposed), (1 << 15) // max(words.shape[1], 1)))
     wrong = [block[(words[block] != words[firsts[block]]).any(axis=1)] for block in blocks]
-    if len(rest := np.concatenate([proposed[:0], *wrong])):
+    rest = np.concatenate([proposed[:0], *wrong])
+    if len(rest):
         whole = words[rest].view(np.dtype((np.void, 8 * words.shape[1])))[:, 0]
         _, leaders, groups = np.unique(whole, return_index=True, return_inverse=True)
         firsts[rest] = rest[leaders[groups]]

@@ -1,8 +1,7 @@
 """Means over the examples, for all pairs of columns of labels or real losses.
 
-Means over the examples, for all pairs of columns of labels or real losses.
-
-The *operands* are [a] or [a, b], each a BitMatrix or a matrix. Their kind decides the loop.
+The *operands* are [a] or [a, b], each a BitMatrix or a matrix. The public functions check them, and
+their kind then decides the loop: Hamming counts for bits and for few labels, or else pair_sums.py.
 """
 
 from __future__ import annotations
@@ -37,6 +36,7 @@ MANY_COLUMNS = 24  # from here on, the columns fill the lanes of a vector
 METRICS = {"disagreement": _core.UNEQUAL, "absolute": _core.ABSOLUTE, "squared": _core.SQUARED}
 SMALL_SIDE = 32  # rows and columns that one compiled call pads on its stack
 COUNTED_SIDE, VARIANCE_SIDE = 4096, 1024  # of the blocks of Hamming counts held at once
+GAPS_AT_ONCE = 1 << 22
 
 
 def _operand(x: Any, name: str, read: Any, workers: int | None) -> Any:
@@ -109,21 +109,23 @@ def column_distances(
     [[2. 1.]]
     """
     checks.check_choice(metric, "metric", METRICS)
-    condensed, workers = is_condensed(condensed, b), check_workers(workers)
+    condensed = is_condensed(condensed, b)
+    workers = check_workers(workers)
     if out is None and not condensed:
-        small = small_distances(a, a if b is None else b, metric)
+        small = _small_distances(a, a if b is None else b, metric)
         if small is not None:
             return small
     read = labelling.as_labels if metric == "disagreement" else as_unrounded
     operands = _operands(a, b, read, workers)
+    # An input that is also `out` would be overwritten before it has been read.
     operands = [x.copy() if _overlaps(x, out) else x for x in operands]
     shape = operands[0].shape[1], operands[-1].shape[1]
     if condensed:
-        fill = distance_filler(operands, metric, workers)
+        fill = _distance_filler(operands, metric, workers)
         return condensed_pairs(fill, shape[0], np.float64, BLOCKED, out)
     out = allocate(shape, np.float64, BLOCKED, out)
     if out.size:
-        distance_filler(operands, metric, workers)(slice(shape[0]), slice(shape[1]), out)
+        _distance_filler(operands, metric, workers)(slice(shape[0]), slice(shape[1]), out)
     return out
 
 
@@ -183,8 +185,12 @@ def pair_variance(
     scale = checks.check_positive(scale, "scale")
     operands = _operands(a, b, as_unrounded, workers)
     out = allocate((operands[0].shape[1], operands[-1].shape[1]), np.float64, BLOCKED, out)
-    if out.size:
-        fill_pair_variance(operands, scale, out, workers)
+    if not out.size:
+        return out
+    if scale < 1 and (bits := _packed(operands, workers)):
+        _binary_variance(bits, scale, out, workers)
+    else:
+        _real_variance(operands, scale, out, workers)
     return out
 
 
@@ -217,7 +223,7 @@ def _is_small(x: Any) -> bool:
     return 0 < rows <= SMALL_SIDE and 0 < columns <= SMALL_SIDE and x.flags.aligned
 
 
-def small_distances(a: Any, b: Any, metric: str) -> np.ndarray | None:
+def _small_distances(a: Any, b: Any, metric: str) -> np.ndarray | None:
     """The whole answer in one compiled call, if these are small, finite float64 matrices."""
     if metric == "disagreement" or not (_is_small(a) and _is_small(b)) or len(a) != len(b):
         return None
@@ -260,7 +266,7 @@ def _between_few(term: int, operands: list[Any], workers: int | None) -> Fill:
     return fill
 
 
-def distance_filler(operands: list[Any], metric: str, workers: int | None) -> Fill:
+def _distance_filler(operands: list[Any], metric: str, workers: int | None) -> Fill:
     n = operands[0].shape[0]
     if bits := _packed(operands, workers):
         return _between_bits(bits, n, workers)
@@ -291,15 +297,6 @@ def _real_variance(operands: list[Any], scale: float, out: np.ndarray, workers: 
         raise ValueError(f"scale * |a - b| must be below 1, but reaches {scale * width:g}")
     center = right[0]  # taken out of the means, so that a common offset costs no precision
     a_means, b_means = ((x - center).sum(axis=1) / n for x in (left, right))
-    for rows in spans(len(left), (1 << 22) // len(right)):
+    for rows in spans(len(left), GAPS_AT_ONCE // len(right)):
         gaps = a_means[rows, None] - b_means
         out[rows] = real_pair_variance(left[rows], right, gaps, n, scale, width, workers)
-
-
-def fill_pair_variance(
-    operands: list[Any], scale: float, out: np.ndarray, workers: int | None
-) -> None:
-    if scale < 1 and (bits := _packed(operands, workers)):
-        _binary_variance(bits, scale, out, workers)
-    else:
-        _real_variance(operands, scale, out, workers)

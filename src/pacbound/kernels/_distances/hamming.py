@@ -1,6 +1,7 @@
-"""Counts over all pairs of packed columns.
+"""Counts over all pairs of packed columns: where two differ, and where both are 1.
 
-The pairs above the diagonal as one vector, which is how SciPy's clustering takes them.
+The public functions check and pack their input. Below them are the tiles, the condensed form that
+SciPy's clustering takes, and the same counts on Dask arrays.
 """
 
 from __future__ import annotations
@@ -26,18 +27,22 @@ from pacbound._base.dask_arrays import (
 from pacbound._base.machine import allowed_cpus
 from pacbound._base.memory import allocate
 from pacbound._base.threads import block_pairs, check_workers, map_tiles, spans
-from pacbound.kernels._distances.bit_matrix import BitMatrix, as_bits
+from pacbound.kernels._distances.bit_matrix import BitMatrix, as_bits, from_words
 from pacbound.kernels._distances.packing import count_dtype, pack_words
 
 BLOCKED = "hamming_blocks yields the counts a block at a time"
-SIDE = 512
+SIDE = 512  # of a tile, in columns
 TILES_PER_THREAD = 4  # with fewer, smaller tiles keep the threads evenly busy
 TILE_WORK = 1 << 27  # in pairs of words: about 10 ms with AVX2 and 150 ms without
-INLINE_WORK = 1 << 22
+INLINE_WORK = 1 << 22  # up to here, one compiled call does it all
 SETUP_WORK = 32  # reading a word of a column costs about as much as this many pairs
 SHORT_WORDS = 8  # up to here, counting a pair twice is cheaper than mirroring it
+FEW_TILES = 3  # with no more, the threads also share out the examples
+RUN_WORDS = 56  # a run is a multiple of this: whole cache lines, and whole kernel blocks
+STRIP_ENTRIES = 1 << 22  # of the square matrix, held at once for the condensed form
+CONVERTED_IN_TILE = 1 << 18
+
 Fill = Callable[[slice, slice, np.ndarray], Any]  # writes the block between two spans of columns
-STRIP_ENTRIES = 1 << 22
 
 
 def packed_operands(
@@ -62,19 +67,6 @@ def _counts(
     rows, columns = left.shape
     out = allocate((columns, right.shape[1]), count_dtype(rows), BLOCKED, out)
     return count_differences(left, right, workers, out)
-
-
-def _condensed_counts(a: Any, out: np.ndarray | None, workers: int | None) -> np.ndarray:
-    x: BitMatrix | np.ndarray
-    if checks.is_dask(a):
-        x = checks.as_columns(checked_blocks(checks.as_dask(a, "a"), "a"), "a")
-    else:
-        x = as_bits(a, "a", workers)
-
-    def fill(down: slice, across: slice, strip: np.ndarray) -> None:
-        hamming_counts(x[:, down], x[:, across], out=strip, workers=workers)
-
-    return condensed_pairs(fill, x.shape[1], count_dtype(x.shape[0]), BLOCKED, out)
 
 
 def hamming_counts(
@@ -130,7 +122,7 @@ def hamming_counts(
     if is_condensed(condensed, b):
         return _condensed_counts(a, out, workers)
     if checks.is_dask(a) or checks.is_dask(b):
-        return dask_differences(a, b, out)
+        return _dask_differences(a, b, out)
     left, right = packed_operands(a, b, workers)
     return _counts(left, right, out, workers)
 
@@ -176,7 +168,7 @@ def joint_counts(
     """
     left, right = packed_operands(a, b, workers)
     out = _counts(left, right, out, check_workers(workers))
-    differences_to_joint(left, right, out, workers)
+    _differences_to_joint(left, right, out, workers)
     return out
 
 
@@ -235,7 +227,7 @@ def _tile_shape(a_columns: int, b_columns: int, words: int) -> tuple[int, int]:
     return SIDE * stretch, SIDE * stretch
 
 
-def _fill(a: np.ndarray, b: np.ndarray, out: np.ndarray, workers: int | None) -> None:
+def _count_by_tiles(a: np.ndarray, b: np.ndarray, out: np.ndarray, workers: int | None) -> None:
     words, threads = a.shape[1], check_workers(workers) or allowed_cpus()
     height, width = _tile_shape(len(a), len(b), words)
     has_few_tiles = threads > 1 and len(a) * len(b) < TILES_PER_THREAD * SIDE**2 * threads
@@ -245,9 +237,9 @@ def _fill(a: np.ndarray, b: np.ndarray, out: np.ndarray, workers: int | None) ->
     pairs = block_pairs(spans(len(a), height), spans(len(b), width), symmetric)
     height, width = min(height, len(a)), min(width, len(b))
     work = height * width + SETUP_WORK * (height + width)
-    is_shared_by_runs = threads > 1 and len(pairs) <= 3
+    is_shared_by_runs = threads > 1 and len(pairs) <= FEW_TILES
     longest = (TILE_WORK // 8 if is_shared_by_runs else TILE_WORK) // work
-    runs = spans(words, max(longest // 56, 1) * 56)  # whole cache lines, and whole kernel blocks
+    runs = spans(words, max(longest // RUN_WORDS, 1) * RUN_WORDS)
     lock = threading.Lock()
 
     def write(tile: tuple[slice, slice]) -> None:
@@ -260,7 +252,7 @@ def _fill(a: np.ndarray, b: np.ndarray, out: np.ndarray, workers: int | None) ->
         down, across, run = tile
         part = np.empty(out[down, across].shape, np.int32)
         _core.hamming(a[down, run], b[across, run], part, symmetric and down == across)
-        with lock:
+        with lock:  # sums of integers, so the order of the runs does not matter
             out[down, across] += part
             if symmetric and down != across:
                 out[across, down] += part.T
@@ -285,11 +277,11 @@ def count_differences(
     elif (words + SHORT_WORDS) * (out.size + SETUP_WORK) <= INLINE_WORK:
         _core.hamming(a, b, out, left is right)
     else:
-        _fill(a, b, out, workers)
+        _count_by_tiles(a, b, out, workers)
     return out
 
 
-def differences_to_joint(
+def _differences_to_joint(
     left: BitMatrix, right: BitMatrix, counts: np.ndarray, workers: int | None
 ) -> None:
     """Turns their Hamming counts, in place, into the numbers of rows where both columns are 1."""
@@ -299,7 +291,7 @@ def differences_to_joint(
     def convert(rows: slice) -> None:
         counts[rows] = (a_ones[rows, None] + b_ones - counts[rows]) >> 1
 
-    map_tiles(convert, spans(len(counts), (1 << 18) // max(len(b_ones), 1)), workers)
+    map_tiles(convert, spans(len(counts), CONVERTED_IN_TILE // max(len(b_ones), 1)), workers)
 
 
 def difference_blocks(
@@ -315,6 +307,15 @@ def difference_blocks(
             yield down, across, count_differences(strip, other, workers)
 
 
+def _condensed_counts(a: Any, out: np.ndarray | None, workers: int | None) -> np.ndarray:
+    x = _dask_columns(a, "a") if checks.is_dask(a) else as_bits(a, "a", workers)
+
+    def fill(down: slice, across: slice, strip: np.ndarray) -> None:
+        hamming_counts(x[:, down], x[:, across], out=strip, workers=workers)
+
+    return condensed_pairs(fill, x.shape[1], count_dtype(x.shape[0]), BLOCKED, out)
+
+
 def condensed_pairs(
     fill: Fill, columns: int, dtype: DTypeLike, advice: str, out: np.ndarray | None
 ) -> np.ndarray:
@@ -324,32 +325,34 @@ def condensed_pairs(
     space, at = np.empty(height * columns, dtype), 0
     for down in spans(columns - 1, height):
         rows, width = down.stop - down.start, columns - down.start
-        fill(down, slice(down.start, columns), strip := space[: rows * width].reshape(rows, width))
+        strip = space[: rows * width].reshape(rows, width)
+        fill(down, slice(down.start, columns), strip)
         for after, row in enumerate(strip, 1):
             out[at : at + width - after] = row[after:]
             at += width - after
     return out
 
 
-def _read(x: Any, name: str) -> Any:
-    return checked_blocks(checks.as_dask(x, name), name)
+def _dask_columns(x: Any, name: str) -> Any:
+    return checks.as_columns(checked_blocks(checks.as_dask(x, name), name), name)
 
 
 def _packed_blocks(x: Any, name: str) -> list[list[Any]]:
     def pack(block: Any, rows: slice, columns: slice) -> BitMatrix:
         values = checks.as_numbers(block, name)
         words = pack_words(values, name, 1, origin=(rows.start, columns.start))
-        return BitMatrix._wrap(words, len(values))
+        return from_words(words, len(values))
 
     return block_tasks(pack, x)
 
 
-def dask_differences(a: Any, b: Any, out: np.ndarray | None) -> np.ndarray:
-    left: Any = checks.as_columns(_read(a, "a"), "a")
-    right: Any = left if b is None else checks.as_columns(_read(b, "b"), "b")
+def _dask_differences(a: Any, b: Any, out: np.ndarray | None) -> np.ndarray:
+    left: Any = _dask_columns(a, "a")
+    right: Any = left if b is None else _dask_columns(b, "b")
     checks.check_same_rows(left.shape[0], right.shape[0])
     dtype = count_dtype(left.shape[0])
     out = allocate((left.shape[1], right.shape[1]), dtype, "pass a slice of the columns", out)
+    # A task takes one block of each, so both must be cut at the same rows.
     if checks.is_dask(a):
         right = right.rechunk({0: left.chunks[0]})
     else:

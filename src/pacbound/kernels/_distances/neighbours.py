@@ -11,7 +11,12 @@ from pacbound._base import checks
 from pacbound._base.arrays import IntArray, MatrixLike
 from pacbound._base.memory import allocate
 from pacbound._base.threads import check_workers, map_tiles, spans
-from pacbound.kernels._distances.bit_matrix import BitMatrix, as_bits, first_of_each_kind
+from pacbound.kernels._distances.bit_matrix import (
+    BitMatrix,
+    as_bits,
+    first_of_each_kind,
+    from_words,
+)
 from pacbound.kernels._distances.hamming import count_differences, packed_operands
 
 SIDE = 512
@@ -71,10 +76,12 @@ def nearest(
     workers, k = check_workers(workers), checks.check_count(k, "k")
     left, right = packed_operands(a, b, workers)
     _check_size(right)
-    queries, choices = left.shape[1], right.shape[1] - (b is None)
+    queries, choices = left.shape[1], right.shape[1]
+    if b is None:
+        choices -= 1  # a column is not its own neighbour
     if queries and k > choices:
         raise ValueError(f"k is {k}, but each column has only {choices} to choose from")
-    return nearest_columns(left, right, k, b is None, workers)
+    return _nearest_columns(left, right, k, b is None, workers)
 
 
 def distinct_columns(a: BitMatrix | MatrixLike, *, workers: int | None = None) -> IntArray:
@@ -148,10 +155,10 @@ def greedy_cover(a: BitMatrix | MatrixLike, radius: int, *, workers: int | None 
     _check_size(bits)
     if radius == 0:
         return distinct_columns(bits)
-    return cover_columns(bits, radius, workers)
+    return _cover_columns(bits, radius, workers)
 
 
-def nearest_columns(
+def _nearest_columns(
     left: BitMatrix, right: BitMatrix, k: int, skips_own: bool, workers: int | None
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each column of `left`, the positions and counts of the k nearest in `right`."""
@@ -186,15 +193,15 @@ def _spread_out(bits: BitMatrix, radius: int, workers: int | None) -> np.ndarray
     return kept == 1
 
 
-def cover_columns(bits: BitMatrix, radius: int, workers: int | None) -> np.ndarray:
+def _cover_columns(bits: BitMatrix, radius: int, workers: int | None) -> np.ndarray:
     """The centres of the greedy cover, found a block of columns at a time."""
     words = allocate(bits._words.shape, np.uint64)  # only the centres' pages are ever touched
     found, count = [np.empty(0, np.intp)], 0
     for span in spans(len(words), COVER_BLOCK):
         columns = np.arange(span.start, span.stop)
         if count:
-            centres = BitMatrix._wrap(words[:count], bits._rows)
-            _, distances = nearest_columns(bits[:, span], centres, 1, False, workers)
+            centres = from_words(words[:count], bits._rows)
+            _, distances = _nearest_columns(bits[:, span], centres, 1, False, workers)
             columns = columns[distances[:, 0] > radius]
         if len(columns):
             new = columns[_spread_out(bits[:, columns], radius, workers)]

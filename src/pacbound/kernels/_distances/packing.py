@@ -55,15 +55,16 @@ def _pack_tile(
 ) -> None:
     if values == (0, 1):
         if tile.dtype.kind == "b":
-            return _pack_flags(tile, out)
+            _pack_flags(tile, out)
+            return
         if tile.strides[1] == tile.itemsize == 1 and _core.pack_bytes(tile.view(np.uint8), out):
-            return None
+            return
     zeros, ones = (tile == np.float64(v) if v not in (0, 1) else tile == int(v) for v in values)
     try:
         require(zeros | ones, tile, name, "be binary (0/1 or boolean)", origin)
     except ValueError as error:
         raise NotBinaryError(*error.args) from None
-    return _pack_flags(ones, out)
+    _pack_flags(ones, out)
 
 
 def pack_words(

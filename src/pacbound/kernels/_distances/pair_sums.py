@@ -13,10 +13,12 @@ from pacbound._base.rounding import MEAN_OF_TERMS
 from pacbound._base.threads import block_pairs, map_tiles, spans
 
 SYMMETRIC_TERMS = (_core.UNEQUAL, _core.ABSOLUTE, _core.SQUARED)
-SERIES_LIMIT = 2.0**-7
+SERIES_LIMIT = 2.0**-7  # up to here, a series takes the place of a logarithm that would cancel
 TILE_WORK = 1 << 24
-PANEL_SIDE, PANEL_RUN, ENOUGH_TILES = 512, 1280, 8
-FEWEST_FOR_PANELS = 16
+PANEL_SIDE = 512  # columns
+PANEL_RUN = 1280  # examples
+ENOUGH_TILES = 8  # a constant, so that the order of the sums does not depend on the workers
+FEWEST_FOR_PANELS = 16  # columns on each side
 
 
 def pair_sums(
@@ -61,7 +63,9 @@ def mean_distances(
                 total += part[block]
         total /= len(a)
         if a is b:
-            out[block[::-1]] = np.maximum(total, total.T) if block[0] == block[1] else total.T
+            down, across = block
+            # In a block on the diagonal, the entries that the kernel skipped are still 0.
+            out[across, down] = np.maximum(total, total.T) if down == across else total.T
 
     for batch in spans(len(runs), count):
         map_tiles(add, [(run, *at) for at in blocks for run in range(len(runs))[batch]], workers)

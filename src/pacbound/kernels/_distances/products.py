@@ -13,6 +13,7 @@ from pacbound.kernels._distances.packing import allocate_words
 
 TILE_WORDS = 1 << 19
 DOT_COLUMNS = 4096  # enough to pay for the look-up tables, few enough to stay in cache
+DOT_WORDS = 2048  # of each column, in one tile
 BATCH_ITEMS, BATCH_DEPTH, TILE_BATCHES = 2048, 1 << 14, 2  # a tile's sums fit the second level
 ENOUGH_TILES = 16
 
@@ -37,15 +38,14 @@ def row_counts(words: np.ndarray, columns: np.ndarray) -> np.ndarray:
 
 def all_row_counts(words: np.ndarray, workers: int | None) -> np.ndarray:
     blocks = spans(len(words), max(len(words) // 16, TILE_WORDS // words.shape[1]))
-    return np.sum(
-        map_tiles(lambda s: row_counts(words, np.arange(s.start, s.stop)), blocks, workers), 0
-    )
+    counts = map_tiles(lambda s: row_counts(words, np.arange(s.start, s.stop)), blocks, workers)
+    return np.sum(counts, axis=0)
 
 
 def column_dots(words: np.ndarray, row_weights: np.ndarray, workers: int | None) -> np.ndarray:
     padded = np.zeros(64 * words.shape[1])
     padded[: len(row_weights)] = row_weights
-    runs = spans(words.shape[1], 2048)
+    runs = spans(words.shape[1], DOT_WORDS)
     parts = np.zeros((len(runs), len(words)))
 
     def add(tile: tuple[slice, int]) -> None:
@@ -63,7 +63,7 @@ def row_dots(words: np.ndarray, column_weights: np.ndarray, workers: int | None)
     if words.size and np.ptp(column_weights) == 0:  # as for the uniform prior
         return column_weights[0] * all_row_counts(words, workers)
     total = np.zeros(64 * words.shape[1])
-    runs = spans(words.shape[1], 2048)
+    runs = spans(words.shape[1], DOT_WORDS)
 
     def partial_sums(tile: tuple[Any, slice]) -> np.ndarray:
         columns, run = tile
@@ -72,13 +72,13 @@ def row_dots(words: np.ndarray, column_weights: np.ndarray, workers: int | None)
         return sums
 
     blocks: list[Any] = [s for s in spans(len(words), DOT_COLUMNS) if column_weights[s].any()]
-    if 2 * len(live := np.flatnonzero(column_weights)) < DOT_COLUMNS * (len(blocks) - 1):
+    live = np.flatnonzero(column_weights)
+    if 2 * len(live) < DOT_COLUMNS * (len(blocks) - 1):
         blocks = [live[s] for s in spans(len(live), DOT_COLUMNS)]  # gathering them is then cheaper
     tiles = [(columns, run) for columns in blocks for run in runs]
     for batch in spans(len(tiles), 128):  # bounds the partial sums held at once
-        for (_, run), sums in zip(
-            tiles[batch], map_tiles(partial_sums, tiles[batch], workers), strict=True
-        ):
+        parts = map_tiles(partial_sums, tiles[batch], workers)
+        for (_, run), sums in zip(tiles[batch], parts, strict=True):
             total[64 * run.start : 64 * run.stop] += sums
     return total
 
@@ -87,7 +87,8 @@ def _in_batches(vectors: np.ndarray) -> np.ndarray:
     """From (length, vectors), padded with zeros to whole words and whole batches."""
     length, count = vectors.shape
     shape = -(-count // _core.BATCH), length + -length % 64, _core.BATCH
-    (batches := allocate(shape, np.float64)).fill(0)
+    batches = allocate(shape, np.float64)
+    batches.fill(0)
     for batch, span in zip(batches, spans(count, _core.BATCH), strict=True):
         batch[:length, : span.stop - span.start] = vectors[:, span]
     return batches
@@ -97,12 +98,14 @@ def batch_dots(
     words: np.ndarray, vectors: np.ndarray, by_row: bool, workers: int | None
 ) -> np.ndarray:
     """`row_dots` or `column_dots` for each column of `vectors`, side by side."""
-    weights, items = _in_batches(vectors), 64 * words.shape[1] if by_row else len(words)
+    weights = _in_batches(vectors)
+    items = 64 * words.shape[1] if by_row else len(words)
     blocks = [(k, s) for k in spans(len(weights), TILE_BATCHES) for s in spans(items, BATCH_ITEMS)]
     # With few blocks, the threads take different runs of the weights, each into a sum of its own.
     runs = spans(weights.shape[1], BATCH_DEPTH)
     count = max(min(len(runs), ENOUGH_TILES // max(len(blocks), 1)), 1)
-    (sums := allocate((count, len(weights), items, _core.BATCH), np.float64)).fill(0)
+    sums = allocate((count, len(weights), items, _core.BATCH), np.float64)
+    sums.fill(0)
 
     def add(tile: tuple[int, slice, slice]) -> None:
         run, batches, span = tile

@@ -1,31 +1,33 @@
 """Energies that are checked and reduced once, and then summed at many temperatures.
 
-Many energies as a few levels, so that a grid of temperatures costs little more than one.
+Two reductions make a grid of temperatures cost little more than one: integer energies become their
+histogram, and many real ones become a few moments in each of some bins.
 """
 
 from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from pacbound import _core
-from pacbound._base import checks
+from pacbound._base import checks, naming
 from pacbound._base._stored import public
 from pacbound._base.arrays import FloatArray, as_unrounded
 from pacbound._base.reports import Result
 from pacbound._base.threads import map_tiles, spans
 
 NO_LAW = "there is no Gibbs law: no finite energy has any prior mass"
-TILE_WORK = 1 << 19
-SHORT_SPECTRUM = 1 << 12
+TILE_WORK = 1 << 19  # energies times temperatures
+FEW_ENERGIES = 1 << 12  # up to here, neither a histogram nor tiles pay
+TILE = 1 << 19  # energies, in a pass that takes no exponential
+
+# The bins.
 BINNED_ENERGIES, BINNED_TEMPERATURES = 1 << 15, 8  # binning pays from here on
 WIDEST_BINNED_PRIOR = 600.0  # nats; its lightest weight must not underflow
-Values = TypeVar("Values", bound=float | FloatArray, covariant=True)
-TILE = 1 << 19
 RUN = 1 << 16  # energies in one running sum, whose rounding error then stays below 1e-12
 MOST_TILES = 64  # each has a table of moments to be merged
 MOST_BINS = 1 << 18
@@ -37,6 +39,8 @@ WIDEST_DECAY = 0.19
 OFFSET_DECAY = 8.0  # the largest beta times the offset, below which the bins are evenly spaced
 MANTISSA_BITS = 52
 FACTORIALS = np.array([math.factorial(k) for k in range(_core.BIN_MOMENTS)], float)
+
+Values = TypeVar("Values", bound=float | FloatArray, covariant=True)
 
 
 @public("pacbound.kernels")
@@ -73,7 +77,7 @@ class Gibbs(Result, Generic[Values]):
 
 
 @dataclass(frozen=True)
-class Spectrum:
+class Energies:
     """Checked energies, without those that can carry no mass, for use at many temperatures."""
 
     energy: np.ndarray
@@ -84,12 +88,12 @@ class Spectrum:
     excludes_infinite: bool = False
 
     @classmethod
-    def of(cls, energy: ArrayLike, log_prior: ArrayLike | None, workers: int | None) -> Spectrum:
+    def of(cls, energy: ArrayLike, log_prior: ArrayLike | None, workers: int | None) -> Energies:
         values = checks.as_exact_array(energy, "energy")
         checks.check_length(values, "energy", None, "")
         log_scale = -math.log(len(values)) if log_prior is None and len(values) else 0.0
         prior = None if log_prior is None else checked_log_prior(log_prior, len(values))
-        if values.dtype.kind in "biu" and len(values) > SHORT_SPECTRUM:
+        if values.dtype.kind in "biu" and len(values) > FEW_ENERGIES:
             values, prior = _merge_equal(values, prior, workers)
         values = checks.as_floats(as_unrounded(values, "energy"), "energy")
         low, high = value_range(values, workers) if len(values) else (0.0, 0.0)
@@ -97,8 +101,11 @@ class Spectrum:
             checks.require(values > -np.inf, values, "energy", "not hold NaN or -inf")
         infinite = high == math.inf
         if infinite or (prior is not None and prior.min(initial=0) == -math.inf):
-            live = values < np.inf if prior is None else (values < np.inf) & (prior > -np.inf)
-            values, prior = values[live], None if prior is None else prior[live]
+            live = values < np.inf
+            if prior is not None:
+                live &= prior > -np.inf
+                prior = prior[live]
+            values = values[live]
             low, high = value_range(values, workers) if len(values) else (0.0, 0.0)
         check_span(low, high)
         return cls(values, prior, log_scale, low, high, infinite)
@@ -124,7 +131,8 @@ class Spectrum:
 
         grids = spans(len(beta), TILE_WORK // runs[0].stop)
         map_tiles(add, [(run, grid) for run in range(len(runs)) for grid in grids], workers)
-        _core.finish_sums(parts, logs := np.empty(len(beta)))
+        logs = np.empty(len(beta))
+        _core.finish_sums(parts, logs)  # which also merges the runs' moments into parts[0]
         return logs + self.log_scale, parts[0]
 
     def _bins(self, beta: np.ndarray, workers: int | None) -> Bins | None:
@@ -135,9 +143,8 @@ class Spectrum:
         )
         if heaviest - lightest >= WIDEST_BINNED_PRIOR:
             return None
-        return Bins.plan(
-            self.low, self.high, beta, math.log(len(self.energy)) + heaviest - lightest
-        )
+        log_odds = math.log(len(self.energy)) + heaviest - lightest
+        return Bins.plan(self.low, self.high, beta, log_odds)
 
     def log_partition(self, beta: np.ndarray, workers: int | None) -> np.ndarray:
         if not len(self.energy):
@@ -162,6 +169,18 @@ def check_span(low: float, high: float) -> None:
     checks.require(high - low < math.inf, high, "energy", "span less than the largest float")
 
 
+def checked_beta(beta: ArrayLike) -> np.ndarray:
+    temperatures = checks.as_floats(beta, "beta")
+    checks.require(np.isfinite(temperatures), temperatures, "beta", "be finite")
+    return temperatures
+
+
+def prior_by_name(log_prior: Any, energy: Any) -> Any:
+    if log_prior is None:
+        return None
+    return naming.aligned(log_prior, naming.entry_names(energy), "log_prior")
+
+
 def checked_log_prior(log_prior: ArrayLike, length: int) -> np.ndarray:
     prior = checks.as_floats(log_prior, "log_prior")
     checks.check_length(prior, "log_prior", length, "energy")
@@ -173,7 +192,7 @@ def _merge_equal(
     energy: np.ndarray, log_prior: np.ndarray | None, workers: int | None
 ) -> tuple[np.ndarray, np.ndarray | None]:
     """Integer energies as their histogram, where that is shorter and loses nothing."""
-    if (found := integer_levels(energy, workers)) is None:
+    if (found := _integer_levels(energy, workers)) is None:
         return energy, log_prior
     levels, counts = found
     if log_prior is None:
@@ -200,7 +219,9 @@ def value_range(x: np.ndarray, workers: int | None) -> tuple[float, float]:
     return ends.min().item(), ends.max().item()
 
 
-def integer_levels(energy: np.ndarray, workers: int | None) -> tuple[np.ndarray, np.ndarray] | None:
+def _integer_levels(
+    energy: np.ndarray, workers: int | None
+) -> tuple[np.ndarray, np.ndarray] | None:
     """The distinct values and their counts, unless the values are too scattered to gain by it."""
     low, high = map(int, value_range(energy, workers))
     if high - low > min(len(energy) // 2, TILE) or high >= 1 << 63:
@@ -223,7 +244,7 @@ def _bits_of(x: float) -> int:
 
 
 class Bins(NamedTuple):
-    """As pb_binning in pacbound.h. A bin is left out where beta x height exceeds `horizon`."""
+    """As pb_binning in csrc/gibbs. A bin is left out where beta x height exceeds `horizon`."""
 
     low: float
     farthest: float
@@ -287,3 +308,6 @@ class Bins(NamedTuple):
             lambda s: _core.binned_log_sums(table, beta[s], self.horizon, sums[s]), tiles, workers
         )
         return sums + top
+
+
+Spectrum = Energies

@@ -1,28 +1,151 @@
-"""One Gibbs law in full, and draws from it.
+"""The weight of each hypothesis under a Gibbs law, and draws from it.
 
-Gibbs laws on many vectors of energies at once.
+Below the public functions are the unchecked forms, for the classes and the statistical layer.
 """
 
 from __future__ import annotations
 
-from typing import Any
+import math
+from typing import Any, overload
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from pacbound import _core
-from pacbound._base.memory import allocate
-from pacbound._base.threads import map_tiles, spans
+from pacbound._base import checks
+from pacbound._base.arrays import FloatArray, IntArray, Scalar, Seed, as_unrounded
+from pacbound._base.memory import allocate, reserve
 from pacbound.kernels._gibbs.energies import (
-    BINNED_ENERGIES,
     NO_LAW,
-    TILE_WORK,
-    Spectrum,
     check_span,
+    checked_beta,
+    checked_log_prior,
+    prior_by_name,
 )
-from pacbound.kernels._gibbs.logsumexp import SHORT_ROW, log_sum_exp
-from pacbound.kernels._layout import copy_transposed
 
-LONG_STRIDED_ROW = 1024  # entries; NumPy's copy leaves the cache before it reaches the next row
+BYTES_PER_DRAW = 16  # a uniform number, and the position that it picks
+
+
+def gibbs_weights(
+    energy: ArrayLike,
+    beta: Scalar,
+    log_prior: ArrayLike | None = None,
+    *,
+    out: np.ndarray | None = None,
+) -> FloatArray:
+    """Compute the probability of each hypothesis under a Gibbs law.
+
+    The probabilities are proportional to the prior times ``exp(-beta * energy)``. Some finite
+    energy must have prior mass.
+
+    Parameters
+    ----------
+    energy : array_like of shape (n_hypotheses,)
+        Each hypothesis's energy, such as its empirical risk; ``+inf`` excludes it.
+    beta : float
+        The inverse temperature. It must be finite, and at least 0 if an energy is infinite.
+    log_prior : array_like of shape (n_hypotheses,), optional
+        The logarithms of the prior's weights, which need not sum to 1; uniform by default.
+    out : ndarray, optional
+        Where to write the result: a C-contiguous array of its shape and dtype.
+
+    Returns
+    -------
+    ndarray of float64, shape (n_hypotheses,)
+        The probabilities, which sum to 1.
+
+    Examples
+    --------
+    >>> from pacbound import kernels
+    >>> print(kernels.gibbs_weights([0.1, 0.2, 0.4], 10).round(3))
+    [0.705 0.259 0.035]
+    """
+    beta = checks.check_number(checked_beta(beta), "beta")
+    values = checks.as_floats(as_unrounded(energy, "energy"), "energy")
+    checks.check_length(values, "energy", None, "")
+    checks.require(values > -np.inf, values, "energy", "not hold NaN or -inf")
+    prior = (
+        0.0
+        if log_prior is None
+        else checked_log_prior(prior_by_name(log_prior, energy), len(values))
+    )
+    checks.require(beta >= 0 or values.max(initial=0) < np.inf, beta, "beta", "not be negative")
+    return gibbs_law(values, beta, prior, out)
+
+
+@overload
+def gibbs_draws(
+    energy: ArrayLike,
+    beta: Scalar,
+    log_prior: ArrayLike | None = None,
+    *,
+    size: None = None,
+    rng: Seed = None,
+) -> int: ...
+
+
+@overload
+def gibbs_draws(
+    energy: ArrayLike,
+    beta: Scalar,
+    log_prior: ArrayLike | None = None,
+    *,
+    size: int | tuple[int, ...],
+    rng: Seed = None,
+) -> IntArray: ...
+
+
+def gibbs_draws(
+    energy: ArrayLike,
+    beta: Scalar,
+    log_prior: ArrayLike | None = None,
+    *,
+    size: int | tuple[int, ...] | None = None,
+    rng: Seed = None,
+) -> int | IntArray:
+    """Draw hypotheses at random from a Gibbs law.
+
+        The draws are independent, with the probabilities that `gibbs_weights` gives.
+
+        Parameters
+        ----------
+        energy : array_like of shape (n_hypotheses,)
+            Each hypothesis's energy, such as its empirical risk; ``+inf`` excludes it.
+        beta : float
+            The inverse temperature. It must be finite, and at least 0 if an energy is infinite.
+        log_prior : array_like of shape (n_hypotheses,), optional
+            The logarithms of the prior's weights, which need not sum to 1; uniform by default.
+        size : int or tuple of int, optional
+            The shape of the result; by default, a single draw.
+        rng : int or numpy.random.Generator, optional
+            A seed or a generator; by default, the draws differ from call to call.
+
+        Returns
+        -------
+        int or ndarray of int
+            Positions in `energy`: one, or an array of shape `size`.
+
+        Examples
+        --------
+        >>> import numpy as np
+    import math
+    from typing import overload
+    from numpy.typing import ArrayLike
+    from pacbound._base import checks
+    from pacbound._base.arrays import FloatArray, IntArray, Scalar, Seed, as_unrounded
+    from pacbound._base.memory import reserve
+    from pacbound.kernels._gibbs.energies import checked_beta, checked_log_prior, prior_by_name
+        >>> from pacbound import kernels
+        >>> draws = kernels.gibbs_draws([0.1, 0.2, 0.4], 10, size=1000, rng=0)
+        >>> print(np.bincount(draws))
+        [681 283  36]
+    """
+    weights = gibbs_weights(energy, beta, log_prior)
+    if size is not None:
+        count = math.prod(np.atleast_1d(size).tolist())
+        reserve(BYTES_PER_DRAW * count, f"drawing {count:,} times", "draw fewer in each call")
+    draws = draw_positions(weights, np.random.default_rng(rng), size)
+    return int(draws) if size is None else draws
 
 
 def gibbs_law(
@@ -35,11 +158,12 @@ def gibbs_law(
     possible = energy[live]
     low, high = float(possible.min()), float(possible.max())
     check_span(low, high)
-    origin = low if beta >= 0 else high
+    origin = low if beta >= 0 else high  # the most probable end, so that nothing large cancels
     with np.errstate(over="ignore"):
         exponents = log_prior - beta * np.where(live, energy - origin, 0)
     exponents[~live] = -np.inf
-    weights = np.exp(exponents - exponents.max(), out=allocate(energy.shape, np.float64, out=out))
+    weights = allocate(energy.shape, np.float64, out=out)
+    np.exp(exponents - exponents.max(), out=weights)
     return np.divide(weights, weights.sum(), out=weights)
 
 
@@ -79,65 +203,3 @@ def linear_log_sums(
     rows = np.array(which, np.int64)
     _core.linear_log_sums(np.ascontiguousarray(counts), rows, x, y, log_prior, slopes, logs)
     return logs
-
-
-def _contiguous(energy: np.ndarray) -> np.ndarray:
-    """In float64, with each row in one piece."""
-    if energy.shape[1] >= LONG_STRIDED_ROW and energy.strides[0] == energy.itemsize:
-        rows = np.empty(energy.shape)
-        copy_transposed(energy.T, rows, workers=1)
-        return rows
-    return np.require(energy, np.float64, ["C", "A"])
-
-
-def _short_sums(
-    energy: np.ndarray, log_prior: np.ndarray | None, beta: np.ndarray, out: np.ndarray
-) -> bool:
-    """Side by side, a row to a vector lane. Declines unless every exponent is finite."""
-    with np.errstate(over="ignore", invalid="ignore"):
-        exponents = np.multiply.outer(-beta, energy)
-        exponents += -np.log(energy.shape[1]) if log_prior is None else log_prior
-        if not np.isfinite(exponents.sum()):
-            return False
-    out[:, :, 0] = log_sum_exp(exponents, axis=2, workers=1).T
-    return True
-
-
-def gibbs_rows(
-    energy: np.ndarray,
-    log_prior: np.ndarray | None,
-    beta: np.ndarray,
-    moments: bool,
-    workers: int | None,
-) -> np.ndarray:
-    """By row and temperature: the log partition, and with `moments` the other fields of Gibbs.
-
-    `log_prior` has one row, or one for each.
-    """
-    rows, n = energy.shape
-    out = allocate((rows, len(beta), 4 if moments else 1), np.float64)
-
-    def priors(span: slice) -> np.ndarray | None:
-        return log_prior if log_prior is None or len(log_prior) == 1 else log_prior[span]
-
-    def alone(row: int) -> None:
-        prior = priors(slice(row, row + 1))
-        spectrum = Spectrum.of(energy[row], None if prior is None else prior[0], workers)
-        if moments:
-            out[row] = np.transpose(list(vars(spectrum.gibbs(beta, workers)).values()))
-        else:
-            out[row, :, 0] = spectrum.log_partition(beta, workers)
-
-    def together(span: slice) -> None:
-        block = _contiguous(energy[span])
-        if n < SHORT_ROW and not moments and _short_sums(block, priors(span), beta, out[span]):
-            return
-        if not _core.gibbs_rows(block, priors(span), beta, out[span]):
-            for row in range(rows)[span]:
-                alone(row)  # which names the fault
-
-    if not n or n >= BINNED_ENERGIES or not len(beta):
-        map_tiles(alone, range(rows), workers)
-    else:
-        map_tiles(together, spans(rows, TILE_WORK // ((n + 32) * len(beta))), workers)
-    return out

@@ -1,4 +1,8 @@
-"""log(sum(exp(a))), over everything or along axes."""
+"""log(sum(exp(a))), over everything or along axes.
+
+After the checks, any axes become the middle one of three. The sum then runs along rows, or across
+them with a row in each vector lane.
+"""
 
 from __future__ import annotations
 
@@ -16,7 +20,7 @@ from pacbound._base.memory import allocate
 from pacbound._base.threads import check_workers, map_tiles, spans
 
 TILE = 1 << 19
-UNTILED_ENTRIES = TILE
+UNTILED_ENTRIES = TILE  # up to here, a sum of everything is one compiled call
 SHORT_ROW = 48  # shorter rows are summed side by side, one to a vector lane
 FEW_LANES = 4
 STRIP = 1024
@@ -111,16 +115,16 @@ def logsumexp(
     given = x = checks.as_numbers(a, "a")
     check_workers(workers)
     if b is not None:
-        x = add_log_weights(x, _read_weights(b, a, x.shape), workers)
+        x = _add_log_weights(x, _read_weights(b, a, x.shape), workers)
     if x.size <= UNTILED_ENTRIES and axis is None and out is None and keepdims is False:
-        value = log_sum_of_all(x)
-        if not math.isnan(value):
+        value = _core.logsumexp(checks.as_floats(x, "a").ravel()) if x.size else -math.inf
+        if not math.isnan(value):  # otherwise the long way names the NaN
             return value
     axes = sorted(normalize_axis_tuple(range(x.ndim) if axis is None else axis, x.ndim))
     keeps = checks.check_flag(keepdims, "keepdims")
     shape = tuple(1 if i in axes else n for i, n in enumerate(x.shape) if keeps or i not in axes)
     result = allocate(shape, np.float64, out=out)
-    log_sum_into(x, axes, result, workers)
+    _log_sum_into(x, axes, result, workers)
     if np.isnan(result).any():
         checks.require(~np.isnan(given), given, "a", "not hold NaN")
     return result if result.ndim or out is not None else float(result)
@@ -172,10 +176,11 @@ def _reduce(x: np.ndarray, out: np.ndarray, workers: int | None) -> None:
     return _along_rows(rows, out.reshape(-1), workers)
 
 
-def add_log_weights(x: np.ndarray, weights: np.ndarray, workers: int | None) -> np.ndarray:
+def _add_log_weights(x: np.ndarray, weights: np.ndarray, workers: int | None) -> np.ndarray:
     """x + log(weights), in which a weight of 0 removes its term, even an infinite one."""
     shape = np.broadcast_shapes(x.shape, weights.shape)
-    terms, is_shared = allocate(shape or (1,), np.float64), weights.size < math.prod(shape)
+    terms = allocate(shape or (1,), np.float64)
+    is_shared = weights.size < math.prod(shape)  # their logarithms are then taken only once
 
     def logs_of(part: np.ndarray, out: np.ndarray | None) -> np.ndarray:
         if not (part.min(initial=0) >= 0 and part.max(initial=0) < np.inf):
@@ -190,21 +195,17 @@ def add_log_weights(x: np.ndarray, weights: np.ndarray, workers: int | None) -> 
 
     def add(span: slice) -> None:
         part = terms[span]
+        logs = factors[span] if is_shared else logs_of(factors[span], part)
         with np.errstate(invalid="ignore"):
-            np.add(factors[span] if is_shared else logs_of(factors[span], part), values[span], part)
-        if np.isnan(part.max(initial=0)):
+            np.add(logs, values[span], out=part)
+        if np.isnan(part.max(initial=0)):  # a weight of 0 may have met an infinite term
             part[np.isnan(part) & ~np.isnan(values[span])] = -np.inf
 
     map_tiles(add, spans(len(terms), len(terms) * (TILE // 8) // max(terms.size, 1)), workers)
     return terms.reshape(shape)
 
 
-def log_sum_of_all(x: np.ndarray) -> float:
-    """In one compiled call, for up to UNTILED_ENTRIES entries."""
-    return _core.logsumexp(checks.as_floats(x, "a").ravel()) if x.size else -math.inf
-
-
-def log_sum_into(x: np.ndarray, axes: list[int], out: np.ndarray, workers: int | None) -> None:
+def _log_sum_into(x: np.ndarray, axes: list[int], out: np.ndarray, workers: int | None) -> None:
     """Sums over the axes, which are in rising order."""
     if not x.size:
         out.fill(-np.inf)
@@ -220,5 +221,5 @@ def log_sum_into(x: np.ndarray, axes: list[int], out: np.ndarray, workers: int |
 def log_sum_exp(x: np.ndarray, axis: int, workers: int | None) -> np.ndarray:
     """Along one axis, counted from the first."""
     out = allocate(x.shape[:axis] + x.shape[axis + 1 :], np.float64)
-    log_sum_into(x, [axis], out, workers)
+    _log_sum_into(x, [axis], out, workers)
     return out

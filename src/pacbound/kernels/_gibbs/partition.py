@@ -1,4 +1,8 @@
-"""Partition functions, moments, weights and draws of Gibbs laws on a list of energies."""
+"""Partition functions and moments of Gibbs laws, at one temperature or many.
+
+The public functions choose a way by the input. A short vector is one compiled call, and a long one
+goes to `Energies`. The vectors along an axis and the blocks of a Dask array have their tiles below.
+"""
 
 from __future__ import annotations
 
@@ -9,30 +13,26 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import ArrayLike
 
+from pacbound import _core
 from pacbound._base import checks, naming
-from pacbound._base.arrays import FloatArray, IntArray, Scalar, Seed, as_unrounded
-from pacbound._base.dask_arrays import compute, delayed
-from pacbound._base.memory import reserve
-from pacbound._base.threads import check_workers
-from pacbound._core import small_gibbs
-from pacbound.kernels._distances.hamming import _read
-from pacbound.kernels._gibbs.energies import SHORT_SPECTRUM, Gibbs, Spectrum, checked_log_prior
-from pacbound.kernels._gibbs.laws import draw_positions, gibbs_law, gibbs_rows
-from pacbound.kernels._gibbs.logsumexp import log_sum_exp
+from pacbound._base.arrays import FloatArray, Scalar, as_unrounded
+from pacbound._base.dask_arrays import checked_blocks, compute, delayed
+from pacbound._base.memory import allocate
+from pacbound._base.threads import check_workers, map_tiles, spans
+from pacbound.kernels._gibbs.energies import (
+    BINNED_ENERGIES,
+    FEW_ENERGIES,
+    TILE_WORK,
+    Energies,
+    Gibbs,
+    checked_beta,
+    checked_log_prior,
+    prior_by_name,
+)
+from pacbound.kernels._gibbs.logsumexp import SHORT_ROW, log_sum_exp
+from pacbound.kernels._layout import copy_transposed
 
-BYTES_PER_DRAW = 16  # a uniform number, and the position that it picks
-
-
-def _by_name(log_prior: Any, energy: Any) -> Any:
-    if log_prior is None:
-        return None
-    return naming.aligned(log_prior, naming.entry_names(energy), "log_prior")
-
-
-def _checked_beta(beta: ArrayLike) -> np.ndarray:
-    temperatures = checks.as_floats(beta, "beta")
-    checks.require(np.isfinite(temperatures), temperatures, "beta", "be finite")
-    return temperatures
+LONG_STRIDED_ROW = 1024  # entries; NumPy's copy leaves the cache before it reaches the next row
 
 
 def _shaped(values: np.ndarray, like: np.ndarray) -> Any:
@@ -43,9 +43,9 @@ def _small(energy: Any, beta: Any, moments: bool) -> tuple[float, float, float, 
     """The whole answer in one compiled call, if this is a short vector at one temperature."""
     if isinstance(beta, float | int):
         values = checks.as_exact_array(energy, "energy")
-        if values.ndim == 1 and 0 < len(values) <= SHORT_SPECTRUM:
+        if values.ndim == 1 and 0 < len(values) <= FEW_ENERGIES:
             values = as_unrounded(values, "energy")
-            return small_gibbs(checks.as_floats(values, "energy"), beta, moments)
+            return _core.small_gibbs(checks.as_floats(values, "energy"), beta, moments)
     return None
 
 
@@ -56,7 +56,8 @@ def _prior_rows(log_prior: Any, energy: Any, shape: tuple[int, ...], axis: int) 
         return checked_log_prior(named, shape[axis])[None]
     naming.check_rows(energy, "energy", log_prior, "log_prior")
     table = naming.aligned_columns(log_prior, naming.column_names(energy), "log_prior")
-    if (prior := checks.as_floats(table, "log_prior")).shape != shape:
+    prior = checks.as_floats(table, "log_prior")
+    if prior.shape != shape:
         raise ValueError(f"log_prior must be a vector or have the shape {shape}, not {prior.shape}")
     checks.require(prior < np.inf, prior, "log_prior", "not hold NaN or +inf")
     return np.ascontiguousarray(_as_rows(prior, axis))
@@ -70,11 +71,11 @@ def _as_rows(x: np.ndarray, axis: int) -> np.ndarray:
 def _along(
     energy: Any, beta: Any, log_prior: Any, axis: int, moments: bool, workers: int | None
 ) -> list[Any]:
-    values, grid = as_unrounded(energy, "energy"), _checked_beta(beta)
+    values, grid = as_unrounded(energy, "energy"), checked_beta(beta)
     axis = normalize_axis_index(axis, values.ndim)
     prior = None if log_prior is None else _prior_rows(log_prior, energy, values.shape, axis)
     try:
-        laws = gibbs_rows(_as_rows(values, axis), prior, grid.ravel(), moments, workers)
+        laws = _laws_of_rows(_as_rows(values, axis), prior, grid.ravel(), moments, workers)
     except ValueError:  # says where it is in the whole array, and not in its row
         checks.require(values > -np.inf, values, "energy", "not hold NaN or -inf")
         raise
@@ -166,17 +167,13 @@ def log_partition(
     if axis is not None:
         return _along(energy, beta, log_prior, axis, False, workers)[0]
     if checks.is_dask(energy):
-        grid = _checked_beta(beta)
-        return _shaped(dask_log_partition(energy, grid.ravel(), log_prior), grid)
+        grid = checked_beta(beta)
+        return _shaped(_dask_log_partition(energy, grid.ravel(), log_prior), grid)
     if log_prior is None and (small := _small(energy, beta, False)):
         return small[0]
-    grid = _checked_beta(beta)
-    return _shaped(
-        Spectrum.of(energy, _by_name(log_prior, energy), workers).log_partition(
-            grid.ravel(), workers
-        ),
-        grid,
-    )
+    grid = checked_beta(beta)
+    energies = Energies.of(energy, prior_by_name(log_prior, energy), workers)
+    return _shaped(energies.log_partition(grid.ravel(), workers), grid)
 
 
 @overload
@@ -253,137 +250,89 @@ def gibbs(
         return Gibbs(*_along(energy, beta, log_prior, axis, True, workers))
     if log_prior is None and (small := _small(energy, beta, True)):
         return Gibbs(*small)
-    grid = _checked_beta(beta)
-    law = Spectrum.of(energy, _by_name(log_prior, energy), workers).gibbs(grid.ravel(), workers)
+    grid = checked_beta(beta)
+    energies = Energies.of(energy, prior_by_name(log_prior, energy), workers)
+    law = energies.gibbs(grid.ravel(), workers)
     return Gibbs(*(_shaped(x, grid) for x in (law.log_partition, law.mean, law.variance, law.kl)))
 
 
-def gibbs_weights(
-    energy: ArrayLike,
-    beta: Scalar,
-    log_prior: ArrayLike | None = None,
-    *,
-    out: np.ndarray | None = None,
-) -> FloatArray:
-    """Compute the probability of each hypothesis under a Gibbs law.
+def _contiguous(energy: np.ndarray) -> np.ndarray:
+    """In float64, with each row in one piece."""
+    if energy.shape[1] >= LONG_STRIDED_ROW and energy.strides[0] == energy.itemsize:
+        rows = np.empty(energy.shape)
+        copy_transposed(energy.T, rows, workers=1)
+        return rows
+    return np.require(energy, np.float64, ["C", "A"])
 
-    The probabilities are proportional to the prior times ``exp(-beta * energy)``. Some finite
-    energy must have prior mass.
 
-    Parameters
-    ----------
-    energy : array_like of shape (n_hypotheses,)
-        Each hypothesis's energy, such as its empirical risk; ``+inf`` excludes it.
-    beta : float
-        The inverse temperature. It must be finite, and at least 0 if an energy is infinite.
-    log_prior : array_like of shape (n_hypotheses,), optional
-        The logarithms of the prior's weights, which need not sum to 1; uniform by default.
-    out : ndarray, optional
-        Where to write the result: a C-contiguous array of its shape and dtype.
+def _short_sums(
+    energy: np.ndarray, log_prior: np.ndarray | None, beta: np.ndarray, out: np.ndarray
+) -> bool:
+    """Side by side, a row to a vector lane. Declines unless every exponent is finite."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        exponents = np.multiply.outer(-beta, energy)
+        exponents += -np.log(energy.shape[1]) if log_prior is None else log_prior
+        if not np.isfinite(exponents.sum()):
+            return False
+    out[:, :, 0] = log_sum_exp(exponents, axis=2, workers=1).T
+    return True
 
-    Returns
-    -------
-    ndarray of float64, shape (n_hypotheses,)
-        The probabilities, which sum to 1.
 
-    Examples
-    --------
-    >>> from pacbound import kernels
-    >>> print(kernels.gibbs_weights([0.1, 0.2, 0.4], 10).round(3))
-    [0.705 0.259 0.035]
+def _laws_of_rows(
+    energy: np.ndarray,
+    log_prior: np.ndarray | None,
+    beta: np.ndarray,
+    moments: bool,
+    workers: int | None,
+) -> np.ndarray:
+    """By row and temperature: the log partition, and with `moments` the other fields of Gibbs.
+
+    `log_prior` has one row, or one for each.
     """
-    beta = checks.check_number(_checked_beta(beta), "beta")
-    values = checks.as_floats(as_unrounded(energy, "energy"), "energy")
-    checks.check_length(values, "energy", None, "")
-    checks.require(values > -np.inf, values, "energy", "not hold NaN or -inf")
-    prior = (
-        0.0 if log_prior is None else checked_log_prior(_by_name(log_prior, energy), len(values))
-    )
-    checks.require(beta >= 0 or values.max(initial=0) < np.inf, beta, "beta", "not be negative")
-    return gibbs_law(values, beta, prior, out)
+    rows, n = energy.shape
+    out = allocate((rows, len(beta), 4 if moments else 1), np.float64)
+
+    def priors(span: slice) -> np.ndarray | None:
+        return log_prior if log_prior is None or len(log_prior) == 1 else log_prior[span]
+
+    def alone(row: int) -> None:
+        prior = priors(slice(row, row + 1))
+        energies = Energies.of(energy[row], None if prior is None else prior[0], workers)
+        if moments:
+            out[row] = np.transpose(list(vars(energies.gibbs(beta, workers)).values()))
+        else:
+            out[row, :, 0] = energies.log_partition(beta, workers)
+
+    def together(span: slice) -> None:
+        block = _contiguous(energy[span])
+        if n < SHORT_ROW and not moments and _short_sums(block, priors(span), beta, out[span]):
+            return
+        if not _core.gibbs_rows(block, priors(span), beta, out[span]):
+            for row in range(rows)[span]:
+                alone(row)  # which names the fault
+
+    if not n or n >= BINNED_ENERGIES or not len(beta):
+        map_tiles(alone, range(rows), workers)
+    else:
+        map_tiles(together, spans(rows, TILE_WORK // ((n + 32) * len(beta))), workers)
+    return out
 
 
-@overload
-def gibbs_draws(
-    energy: ArrayLike,
-    beta: Scalar,
-    log_prior: ArrayLike | None = None,
-    *,
-    size: None = None,
-    rng: Seed = None,
-) -> int: ...
-
-
-@overload
-def gibbs_draws(
-    energy: ArrayLike,
-    beta: Scalar,
-    log_prior: ArrayLike | None = None,
-    *,
-    size: int | tuple[int, ...],
-    rng: Seed = None,
-) -> IntArray: ...
-
-
-def gibbs_draws(
-    energy: ArrayLike,
-    beta: Scalar,
-    log_prior: ArrayLike | None = None,
-    *,
-    size: int | tuple[int, ...] | None = None,
-    rng: Seed = None,
-) -> int | IntArray:
-    """Draw hypotheses at random from a Gibbs law.
-
-    The draws are independent, with the probabilities that `gibbs_weights` gives.
-
-    Parameters
-    ----------
-    energy : array_like of shape (n_hypotheses,)
-        Each hypothesis's energy, such as its empirical risk; ``+inf`` excludes it.
-    beta : float
-        The inverse temperature. It must be finite, and at least 0 if an energy is infinite.
-    log_prior : array_like of shape (n_hypotheses,), optional
-        The logarithms of the prior's weights, which need not sum to 1; uniform by default.
-    size : int or tuple of int, optional
-        The shape of the result; by default, a single draw.
-    rng : int or numpy.random.Generator, optional
-        A seed or a generator; by default, the draws differ from call to call.
-
-    Returns
-    -------
-    int or ndarray of int
-        Positions in `energy`: one, or an array of shape `size`.
-
-    Examples
-    --------
-    >>> import numpy as np
-    >>> from pacbound import kernels
-    >>> draws = kernels.gibbs_draws([0.1, 0.2, 0.4], 10, size=1000, rng=0)
-    >>> print(np.bincount(draws))
-    [681 283  36]
-    """
-    weights = gibbs_weights(energy, beta, log_prior)
-    if size is not None:
-        count = math.prod(np.atleast_1d(size).tolist())
-        reserve(BYTES_PER_DRAW * count, f"drawing {count:,} times", "draw fewer in each call")
-    draws = draw_positions(weights, np.random.default_rng(rng), size)
-    return int(draws) if size is None else draws
-
-
-def dask_log_partition(energy: Any, beta: np.ndarray, log_prior: Any) -> np.ndarray:
-    energy = _read(energy, "energy")
+def _dask_log_partition(energy: Any, beta: np.ndarray, log_prior: Any) -> np.ndarray:
+    energy = checked_blocks(checks.as_dask(energy, "energy"), "energy")
     checks.check_length(energy, "energy", None, "")
     priors = [None] * energy.numblocks[0]
     if log_prior is not None:
-        log_prior = _read(log_prior, "log_prior")
+        log_prior = checked_blocks(checks.as_dask(log_prior, "log_prior"), "log_prior")
         checks.check_length(log_prior, "log_prior", len(energy), "energy")
         priors = list(log_prior.rechunk(energy.chunks).to_delayed())
     total = len(energy)
 
     def part(block: np.ndarray, prior: np.ndarray | None) -> np.ndarray:
-        logs = Spectrum.of(block, prior, 1).log_partition(beta, 1)
-        return logs + np.log(len(block) / total) if prior is None and len(block) else logs
+        logs = Energies.of(block, prior, 1).log_partition(beta, 1)
+        if prior is None and len(block):  # the uniform prior is on the whole array, not the block
+            return logs + np.log(len(block) / total)
+        return logs
 
     parts = compute(list(map(delayed(part), energy.to_delayed(), priors)))
     return log_sum_exp(np.array(parts), 0, None)
