@@ -1,6 +1,6 @@
 """Divergences, and the roots of the Bernoulli divergence and of two exact tails.
 
-Below the public functions are the unchecked forms, which find many roots at once. csrc/tails has the solvers.
+The unchecked forms, for many roots at once, come last. csrc/tails has the solvers.
 """
 
 from __future__ import annotations
