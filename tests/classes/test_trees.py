@@ -1,18 +1,68 @@
+"""All the trees of one depth, against their recursion and against the list of them."""
+
 import itertools
 
 import naive
 import numpy as np
 import pandas as pd
 import pytest
+from references import remembered
 from scipy import special, stats
 
 from pacbound import classes, kernels
+from pacbound.classes._decision_trees import counting, deep, search
 from pacbound.classes._decision_trees import cuts as _tree_cuts
-from pacbound.classes._decision_trees import search
+
+
+def test_a_count_that_overflows_spoils_no_other():
+    trees = classes.Trees(np.arange(6), 12, grid=[3])
+    spectrum = classes.error_spectrum(trees, [0, 0, 0, 1, 1, 1])
+    assert spectrum.tolist() == [np.inf, 0, 0, np.inf, 0, 0, np.inf]
+
+
+@pytest.mark.parametrize("within", [None, 7])
+def test_counts_are_convolved_across_tiles(within, monkeypatch):
+    monkeypatch.setattr(counting, "TILE", 3)
+    X = np.random.default_rng(0).random((40, 3))
+    trees, y = classes.Trees(X[:, :2], 3, grid=[0.5]), X[:, 2] < X[:, 0]
+    spectrum = classes.error_spectrum(trees, y, within)
+    assert spectrum.tolist() == np.bincount(trees.errors(y), minlength=41)[: len(spectrum)].tolist()
+
+
+def test_a_tree_takes_no_target_for_regression():
+    x = np.random.default_rng(0).random(30)
+    trees = classes.Trees(x, 1, grid=[0.5])
+    with pytest.raises(ValueError, match="regression"):
+        trees.best_tree(x)
+    assert np.array_equal(trees.best_tree(x > 0.5).labels, x > 0.5)
+    assert trees.best_tree(x.astype(str)).labels.dtype.kind == "U"
+
+
+@pytest.mark.parametrize("job", ["counts", "votes"])
+def test_long_numpy_work_on_trees_asks_whether_to_stop(job, monkeypatch):
+    def stop():
+        raise KeyboardInterrupt
+
+    X = np.random.default_rng(0).integers(4, size=(30, 2))
+    grown = deep.Examples(X.T.astype(np.uint8, order="C"), X[:, 0], 4).grow(
+        np.arange(30), looks_ahead=False
+    )
+    for module in (counting, deep):
+        monkeypatch.setattr(module, "stop_if_abandoned", stop)
+    with pytest.raises(KeyboardInterrupt):
+        if job == "counts":
+            classes.error_spectrum(classes.Trees(X, 3), X[:, 0] > 1)
+        else:
+            grown.votes(0.5)
 
 
 def soft_least(values):
-    return np.log(len(values)) - special.logsumexp(-values)
+    return np.log(len(values)) - np.logaddexp.reduce(-values)
+
+
+@remembered
+def tree_value(holds, cost, depth, soft):
+    return naive.tree_value(holds, cost, depth, soft_least if soft else np.min)
 
 
 def random_trees(rng, depth, cuts, n=30):
@@ -30,17 +80,17 @@ def test_against_the_recursion(rng, backend, depth, cuts):
     for size in (0.3, 40):
         cost = size * rng.normal(size=len(X)) * (rng.random(len(X)) < 0.8)
         both = np.column_stack([0 * cost, cost])
-        expected = -naive.tree_value(holds, both, depth, soft_least)
+        expected = -tree_value(holds, both, depth, True)
         assert trees.log_partition(cost) == pytest.approx(expected, abs=1e-12 * abs(cost).sum())
         best = trees.argmin(cost)
-        assert cost @ best.labels == pytest.approx(naive.tree_value(holds, both, depth, np.min))
+        assert cost @ best.labels == pytest.approx(tree_value(holds, both, depth, False))
         np.testing.assert_array_equal(best.predict(X), best.labels)
         steps = 1e-5 * np.eye(len(X))[:8]
         slopes = [trees.log_partition(cost - s) - trees.log_partition(cost + s) for s in steps]
         np.testing.assert_allclose(trees.marginals(cost)[:8], np.divide(slopes, 2e-5), atol=1e-6)
     costs = rng.normal(size=(len(X), 4)) * (rng.random((len(X), 4)) < 0.5)
     found = costs[np.arange(len(X)), trees.cheapest_tree(costs, range(4)).labels].sum()
-    assert found == pytest.approx(naive.tree_value(holds, costs, depth, np.min))
+    assert found == pytest.approx(tree_value(holds, costs, depth, False))
 
 
 @pytest.mark.parametrize(("depth", "cuts"), [(1, 9), (2, 9), (3, 2), (3, 3)])
@@ -167,3 +217,10 @@ def test_a_tree_prints_the_truth_values_that_it_predicts():
     tree = classes.Trees([1, 2], 1, grid=[2]).cheapest_tree([[1, 0], [0, 1]], [True, False])
     assert tree.predict([1, 2]).tolist() == [False, True]
     assert repr(tree).endswith(": 1\nelse: 0")
+
+
+def test_a_tree_search_counts_its_labels_and_nodes(rng):
+    with pytest.raises(kernels.TooLargeError, match="100,000"):
+        classes.Trees(rng.random((10**5, 3)), 2).best_tree(np.arange(10**5).astype(str))
+    with pytest.raises(kernels.TooLargeError, match="depth 26"):
+        classes.Trees(np.arange(50) % 2, 26)

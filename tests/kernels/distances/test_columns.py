@@ -1,3 +1,5 @@
+"""Distances and pair variances between columns of labels or real numbers."""
+
 import naive
 import numpy as np
 import pytest
@@ -89,3 +91,8 @@ def test_a_fault_among_many_columns_is_named(backend, rng, bad):
     a[66, 39] = bad
     with pytest.raises(ValueError, match="row 66, column 39"):
         kernels.column_distances(a, metric="squared")
+
+
+def test_distances_refuse_integers_that_would_be_rounded():
+    with pytest.raises(ValueError, match="exact in float64"):
+        kernels.column_distances(np.array([[2**60, 2**60 + 1]]), metric="absolute")

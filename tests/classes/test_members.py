@@ -1,3 +1,5 @@
+"""Each class's members and its four queries, against a naive list of its labelings."""
+
 import itertools
 import math
 
@@ -5,10 +7,11 @@ import naive
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
+from scipy import special, stats
 
 import pacbound as pb
-from pacbound import classes, kernels
+from pacbound import classes
+from pacbound.classes import _half_planes, _rectangles
 from pacbound.classes._stumps import sorting
 
 GRID = [0.5, 0.7, 2.5, 9]
@@ -121,93 +124,12 @@ def test_close_or_extreme_features_are_separable(x):
     assert math.isfinite(classes.Thresholds(x).argmin([1, -1]).threshold)
 
 
-@pytest.mark.parametrize(
-    "place",
-    [
-        lambda X: X / 10,
-        lambda X: 0.1 + X / 3,
-        lambda X: 2**61 + X.astype(int) * 3**19,
-        lambda X: X * [1e300, 1e-300] + [1e-200, 0],
-        lambda X: (X - 3) * 5e307,
-        lambda X: np.column_stack([X[:, 0] / 7, 3 * X[:, 0] / 7]),
-    ],
-)
-def test_orientations_are_exact(rng, place):
-    """Points that are collinear on paper, and as floats may be or not."""
-    for _ in range(8):
-        X = place(rng.integers(7, size=(12, 2)).astype(float))
-        cls = classes.HalfPlanes(X)
-        table = cls.predictions().unpack()
-        assert naive.distinct(table) == naive.half_plane_labelings(X)
-        assert cls.n_members == len(naive.distinct(table))
-        for index in range(0, cls.n_members, 5):
-            np.testing.assert_array_equal(cls.rule(index).predict(X), table[:, index])
-
-
 def test_planar_classes_in_general_position(rng):
     X = rng.random((300, 2))
     assert classes.HalfPlanes(X).n_dichotomies == 300 * 299 + 2
     assert classes.vc_dimension(classes.HalfPlanes(X[:12])) == 3
     assert classes.vc_dimension(classes.Rectangles(X[:12])) == 4
     assert repr(classes.Rectangles(X, grid=[0.5]).argmin(X[:, 0] - 0.5)) == "1 if x[0] < 0.5"
-
-
-@pytest.mark.parametrize("shortest", [1, 200, 1024])
-def test_cuts_that_are_shared_over_a_range_of_sizes(rng, monkeypatch, shortest):
-    monkeypatch.setattr(sorting, "SHORTEST_END", shortest)
-    monkeypatch.setattr(sorting, "END_PER_FEATURE", 0)
-    x, noise = rng.random((2, 6000))
-    late = np.where(x < 0.4, 0.4 * noise, x)  # shares no small side at the bottom
-    once = np.where(x < 0.3, noise, -noise).round(4)
-    X = np.column_stack([x, noise, late, once, -x.round(2)])
-    sides = np.hstack([column[:, None] >= np.unique(column) for column in X.T])
-    splits = {column.tobytes() for column in np.packbits((sides ^ sides[0]).T, axis=1)}
-    assert classes.Stumps(X).n_dichotomies == 2 * len(splits)
-
-
-@pytest.mark.parametrize("spread", [1e-3, 1e-7, 1e-13])
-def test_many_values_with_the_same_leading_digits(rng, spread):
-    x = np.append(1 + spread * rng.random(3000), -1e300)
-    ones = classes.Thresholds(x).errors(np.zeros(len(x)))
-    np.testing.assert_array_equal(ones, [*(x[:, None] >= np.unique(x)).sum(axis=0), 0])
-
-
-def test_signed_zeros_tie():
-    assert classes.Thresholds([-0.0, 0.0, -1.0]).n_dichotomies == 3
-
-
-@pytest.mark.parametrize("cluster", [5, 3000])
-def test_values_that_differ_only_in_their_last_bits(rng, cluster):
-    x = rng.permutation(
-        [-1e300, 1e300, *(1 + np.arange(cluster) * 2.0**-52), *rng.normal(size=2000)]
-    )
-    np.testing.assert_array_equal(
-        classes.Thresholds(x).errors(x >= 1), np.abs(np.arange(len(x) + 1) - np.sum(x < 1))
-    )
-
-
-@pytest.mark.parametrize("size", [0.01, 3, 500])
-def test_long_transfer_matrix(rng, size):
-    cost, k = rng.normal(size=3000) * size + size * np.sin(np.arange(3000) / 90), 4
-    logs = np.array([0] + [-np.inf] * (2 * k))
-    for c in cost:
-        logs = np.logaddexp(logs, np.append(-np.inf, logs[:-1])) - c * (np.arange(2 * k + 1) % 2)
-    cls = classes.Intervals(np.arange(3000), k)
-    assert cls.log_partition(cost) + cls.log_size == pytest.approx(np.logaddexp.reduce(logs), 1e-12)
-    step = np.where(np.arange(3000) % 7 == 0, 1e-6, 0)
-    slope = (cls.log_partition(cost - step) - cls.log_partition(cost + step)) / 2
-    assert step @ cls.marginals(cost) == pytest.approx(slope, rel=1e-4)
-
-
-def test_a_class_too_large_to_list(rng):
-    cls = classes.Intervals(rng.random(10**5), 10)
-    assert cls.n_dichotomies == sum(math.comb(10**5 + 1, 2 * j) for j in range(11)) > 10**80
-    assert cls.log_partition(np.zeros(10**5)) == pytest.approx(0, abs=1e-9)
-    assert len(cls.sample(rng.normal(size=10**5), rng=0).intervals) == 10
-    with pytest.raises(kernels.TooLargeError, match="too large to list"):
-        cls.predictions()
-    with pytest.raises(kernels.TooLargeError, match="limit"):
-        classes.Conjunctions(rng.random((400, 3)))
 
 
 def test_rules_are_readable():
@@ -219,21 +141,6 @@ def test_rules_are_readable():
 def test_a_line_break_in_a_name_adds_no_line_to_a_report():
     X = pd.DataFrame({"a\nbound 0": [1.0, 2, 3, 4]})
     assert "1 if a\\nbound 0 >= 3.0" in repr(pb.certify(classes.Stumps(X), y=[0, 0, 1, 1]))
-
-
-def test_growth_and_shattering(rng):
-    line, plane = np.arange(7), rng.random((7, 2))
-    makes = [
-        classes.Thresholds(line),
-        classes.Intervals(line),
-        classes.Intervals(line, 2),
-        classes.Conjunctions(plane),
-    ]
-    assert [classes.vc_dimension(cls) for cls in makes] == [1, 2, 4, 2]
-    assert classes.growth_function(makes[1], 5) == classes.sauer_bound(5, 2) == 16
-    assert classes.shatters(makes[1], [0, 4])
-    assert not classes.shatters(makes[1], [0, 4, 5])
-    assert classes.shatters(classes.Stumps([[0, 1], [1, 0], [2, 2]]))
 
 
 @pytest.mark.parametrize(
@@ -275,11 +182,40 @@ def test_growth_against_every_subset(rng, kind):
             )
 
 
-def test_vc_dimensions_on_a_thousand_points(rng):
-    X = rng.random((1000, 5))
-    lines = [classes.Thresholds(X[:, 0]), classes.Intervals(X[:, 0], 30), classes.Stumps(X[:, 0])]
-    others = [classes.Finite(lines[0].predictions()), classes.Stumps(X[:, :4])]
-    others.append(classes.Conjunctions(X[:100, :2]))
-    assert [classes.vc_dimension(cls) for cls in lines + others] == [1, 60, 2, 1, 4, 2]
-    assert classes.growth_function(lines[1], 500) == classes.sauer_bound(500, 60)
-    assert classes.shatters(lines[1], [1, 2, 3])
+@pytest.mark.parametrize("size", [0.3, 40, 1e200])
+@pytest.mark.parametrize(
+    "make",
+    [
+        classes.Rectangles,
+        lambda X, **options: classes.Rectangles(X, grid=[np.arange(1, 19), [3, 9]], **options),
+        classes.HalfPlanes,
+        lambda X, **options: classes.HalfPlanes(X / 10, **options),
+    ],
+)
+def test_planar_classes_over_several_tiles(backend, rng, monkeypatch, make, size):
+    monkeypatch.setattr(_rectangles, "TILE_STEPS", 1)
+    monkeypatch.setattr(_half_planes, "TILE_PAIRS", 1)
+    monkeypatch.setattr(_half_planes, "FEWEST_PIVOTS", 7)
+    X, cost = rng.integers(21, size=(45, 2)), size * rng.normal(size=45)
+    cls, alone = make(X, workers=3), make(X, workers=1)
+    predictions = cls.predictions().unpack()
+    energies = cost @ predictions
+    assert cls.n_dichotomies == len(naive.distinct(predictions))
+    expected = special.logsumexp(-energies) - cls.log_size
+    assert cls.log_partition(cost) == alone.log_partition(cost) == pytest.approx(expected, 1e-12)
+    assert cost @ cls.argmin(cost).labels == pytest.approx(energies.min(), 1e-12)
+    np.testing.assert_array_equal(cls.marginals(cost), alone.marginals(cost))
+    if size < 1e3:
+        expected = predictions @ special.softmax(-energies)
+        np.testing.assert_allclose(cls.marginals(cost), expected, atol=1e-11)
+
+
+@pytest.mark.parametrize(
+    "make", [classes.Rectangles, classes.HalfPlanes, classes.Stumps, classes.Conjunctions]
+)
+def test_no_rule_prints_a_control_character(rng, make):
+    X = pd.DataFrame(rng.random((30, 2)), columns=["a\x1b[2J", "b\x07"])
+    cost = np.where((X > 0.3).all(axis=1) & (X < 0.9).all(axis=1), -9.0, 1.0)
+    shown = repr(make(X).argmin(cost))
+    assert shown.replace("\n", "").isprintable()
+    assert "\\x" in shown

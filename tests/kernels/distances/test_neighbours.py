@@ -1,3 +1,5 @@
+"""Nearest columns and covers, against the matrix of all pairs."""
+
 import naive
 import numpy as np
 import pytest

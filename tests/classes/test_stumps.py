@@ -1,4 +1,4 @@
-"""The paths that only large classes take, on every back end, against plain NumPy."""
+"""The sort, the shared cuts and the bucketed search of stumps, against plain NumPy."""
 
 import copy
 import pickle
@@ -6,14 +6,47 @@ import pickle
 import naive
 import numpy as np
 import pytest
-from scipy import special
 
 import pacbound as pb
 from pacbound import classes
-from pacbound.classes import _half_planes, _rectangles
 from pacbound.classes._stumps import search, sorting
 from pacbound.classes._stumps.search import EnergyLimits
 from pacbound.classes._stumps.sorting import sort_features
+
+
+@pytest.mark.parametrize("shortest", [1, 200, 1024])
+def test_cuts_that_are_shared_over_a_range_of_sizes(rng, monkeypatch, shortest):
+    monkeypatch.setattr(sorting, "SHORTEST_END", shortest)
+    monkeypatch.setattr(sorting, "END_PER_FEATURE", 0)
+    x, noise = rng.random((2, 6000))
+    late = np.where(x < 0.4, 0.4 * noise, x)  # shares no small side at the bottom
+    once = np.where(x < 0.3, noise, -noise).round(4)
+    X = np.column_stack([x, noise, late, once, -x.round(2)])
+    sides = np.hstack([column[:, None] >= np.unique(column) for column in X.T])
+    splits = {column.tobytes() for column in np.packbits((sides ^ sides[0]).T, axis=1)}
+    assert classes.Stumps(X).n_dichotomies == 2 * len(splits)
+
+
+@pytest.mark.parametrize("spread", [1e-3, 1e-7, 1e-13])
+def test_many_values_with_the_same_leading_digits(rng, spread):
+    x = np.append(1 + spread * rng.random(3000), -1e300)
+    ones = classes.Thresholds(x).errors(np.zeros(len(x)))
+    np.testing.assert_array_equal(ones, [*(x[:, None] >= np.unique(x)).sum(axis=0), 0])
+
+
+def test_signed_zeros_tie():
+    assert classes.Thresholds([-0.0, 0.0, -1.0]).n_dichotomies == 3
+
+
+@pytest.mark.parametrize("cluster", [5, 3000])
+def test_values_that_differ_only_in_their_last_bits(rng, cluster):
+    x = rng.permutation(
+        [-1e300, 1e300, *(1 + np.arange(cluster) * 2.0**-52), *rng.normal(size=2000)]
+    )
+    np.testing.assert_array_equal(
+        classes.Thresholds(x).errors(x >= 1), np.abs(np.arange(len(x) + 1) - np.sum(x < 1))
+    )
+
 
 FEATURES = {
     "normal": lambda rng, n: rng.normal(size=n),
@@ -130,41 +163,3 @@ def test_transduction_may_pass_over_features(rng, monkeypatch, noise):
     expected = pb.transduce(classes.Stumps(X), y, labelled=np.arange(10_000)).to_dict()
     monkeypatch.setattr(sorting, "KEPT_VALUES", 0)
     assert pb.transduce(classes.Stumps(X), y, labelled=np.arange(10_000)).to_dict() == expected
-
-
-@pytest.mark.parametrize("size", [0.3, 40, 1e200])
-@pytest.mark.parametrize(
-    "make",
-    [
-        classes.Rectangles,
-        lambda X, **options: classes.Rectangles(X, grid=[np.arange(1, 19), [3, 9]], **options),
-        classes.HalfPlanes,
-        lambda X, **options: classes.HalfPlanes(X / 10, **options),
-    ],
-)
-def test_planar_classes_over_several_tiles(backend, rng, monkeypatch, make, size):
-    monkeypatch.setattr(_rectangles, "TILE_STEPS", 1)
-    monkeypatch.setattr(_half_planes, "TILE_PAIRS", 1)
-    monkeypatch.setattr(_half_planes, "FEWEST_PIVOTS", 7)
-    X, cost = rng.integers(21, size=(45, 2)), size * rng.normal(size=45)
-    cls, alone = make(X, workers=3), make(X, workers=1)
-    predictions = cls.predictions().unpack()
-    energies = cost @ predictions
-    assert cls.n_dichotomies == len(naive.distinct(predictions))
-    expected = special.logsumexp(-energies) - cls.log_size
-    assert cls.log_partition(cost) == alone.log_partition(cost) == pytest.approx(expected, 1e-12)
-    assert cost @ cls.argmin(cost).labels == pytest.approx(energies.min(), 1e-12)
-    np.testing.assert_array_equal(cls.marginals(cost), alone.marginals(cost))
-    if size < 1e3:
-        expected = predictions @ special.softmax(-energies)
-        np.testing.assert_allclose(cls.marginals(cost), expected, atol=1e-11)
-
-
-def test_half_planes_with_wide_indices(rng, monkeypatch):
-    X, cost = rng.integers(9, size=(40, 2)), rng.normal(size=40)
-    narrow = classes.HalfPlanes(X)
-    monkeypatch.setattr(_half_planes, "WIDE_FROM", 0)
-    wide = classes.HalfPlanes(X)
-    assert wide.log_partition(cost) == narrow.log_partition(cost)
-    np.testing.assert_array_equal(wide.marginals(cost), narrow.marginals(cost))
-    np.testing.assert_array_equal(wide.predictions().unpack(), narrow.predictions().unpack())

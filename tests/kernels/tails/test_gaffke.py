@@ -1,11 +1,16 @@
+"""Gaffke's tail, its inverse, and the screen that spares its series."""
+
+import math
+
 import mpmath
 import naive
 import numpy as np
 import pytest
 from scipy import special
 
-from pacbound import kernels
-from pacbound.kernels._tails import gaffke_limit
+from pacbound import _core, kernels
+from pacbound.kernels._layout import padded_columns
+from pacbound.kernels._tails import beats, gaffke_limit
 
 SAMPLES = {
     "few": lambda rng: rng.normal(size=7),
@@ -79,3 +84,30 @@ def test_the_limit_is_never_inside_the_root(backend, rng, n, level):
 def test_the_limit_on_zeros_and_ones_is_the_test_set_bound(errors, n):
     expected = naive.binomial_upper(errors, n, 0.01)
     assert gaffke_limit(np.arange(n) < errors, 0.01) == pytest.approx(expected, 1e-9)
+
+
+DIFFERENCES = {
+    "normal": lambda rng, n: rng.normal(size=n) / 5,
+    "tiny": lambda rng, n: rng.normal(size=n) / 3000,
+    "three values": lambda rng, n: rng.choice([-1, 0, 1], n, p=[0.05, 0.9, 0.05]) * 0.7,
+    "rare and large": lambda rng, n: rng.normal(size=n) / 999 + (np.arange(n) < 3) * 0.7,
+    "heavy tails": lambda rng, n: rng.standard_t(1.5, n) / 200,
+}
+
+
+@pytest.mark.parametrize("kind", DIFFERENCES)
+@pytest.mark.parametrize("level", [0.4, 0.01, 1e-7, 1e-30])
+@pytest.mark.parametrize("n", [40, 1500])
+def test_the_screen_decides_as_the_series_does(backend, rng, kind, level, n):
+    gaps = (DIFFERENCES[kind](rng, n)[:, None] - np.geomspace(1e-4, 0.9, 400)).clip(-1, 1)
+    columns = padded_columns(np.hstack([np.maximum(gaps, 0), np.maximum(-gaps, 0)]))
+    pairs, sums = (np.arange(400), 400 + np.arange(400)), (-gaps.sum(0), (gaps**2).sum(0))
+    expected = kernels.gaffke_tail(np.vstack([gaps, np.ones(400)])) <= level
+    np.testing.assert_array_equal(beats(columns, n, pairs, sums, level), expected)
+    verdicts = np.empty(400, np.uint8)
+    _core.screen_pairs(columns, *pairs, *sums, math.log(level), verdicts)
+    assert np.mean(verdicts[sums[0] > 1] == _core.TOO_CLOSE) < 0.7
+
+
+def test_a_tail_with_thousands_of_tiny_terms_ends():
+    assert kernels.gaffke_tail(np.r_[1, [1e-9] * 5000, [-1e-9] * 5000]) == pytest.approx(1)

@@ -1,10 +1,14 @@
+"""Shortest paths and the min-plus product, against the plain loop."""
+
 import pickle
 from fractions import Fraction
 from itertools import pairwise
 
 import naive
 import numpy as np
+import pandas as pd
 import pytest
+from scipy import sparse
 
 from pacbound import kernels
 
@@ -99,3 +103,15 @@ def test_bad_input(n, bad):
         kernels.floyd_warshall(b)
     with pytest.raises(ValueError, match="square"):
         kernels.floyd_warshall(b[1:])
+
+
+def test_a_sparse_graph_has_no_edge_where_it_has_no_entry():
+    graph = sparse.coo_array(([2.0, 0.0], ([0, 1], [1, 2])), shape=(3, 3))
+    expected = [[0, 2, 2], [np.inf, 0, 0], [np.inf, np.inf, 0]]
+    for form in (graph, graph.tocsr()):
+        assert kernels.floyd_warshall(form).tolist() == expected
+
+
+def test_a_frame_with_other_nodes_in_its_columns_is_refused():
+    with pytest.raises(ValueError, match="by name"):
+        kernels.floyd_warshall(pd.DataFrame(np.ones((2, 2)), ["a", "b"], ["b", "c"]))
