@@ -21,10 +21,8 @@ See docs/classes.md for what counts as a member, and for how to write a class of
 from pacbound.classes._base import BaseClass as BaseClass
 from pacbound.classes._base import as_class as as_class
 from pacbound.classes._conjunctions import ConjunctionRule, Conjunctions
-from pacbound.classes._decision_trees.rule import Node as Node
 from pacbound.classes._decision_trees.rule import TreeRule
 from pacbound.classes._decision_trees.trees import Trees, quantile_grid
-from pacbound.classes._finite import ColumnRule as ColumnRule
 from pacbound.classes._finite import Finite
 from pacbound.classes._half_planes import HalfPlaneRule, HalfPlanes
 from pacbound.classes._identities import check
@@ -37,7 +35,6 @@ from pacbound.classes._richness import RademacherAverage, error_spectrum, radema
 from pacbound.classes._shattering import growth_function, sauer_bound, shatters, vc_dimension
 from pacbound.classes._stumps.stumps import StumpRule, Stumps, Thresholds
 
-# Of the other names, pickles refer to ColumnRule and Node, and the statistical layer to the rest.
 __all__ = [
     "ConjunctionRule",
     "Conjunctions",

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from pacbound import kernels
 from pacbound._base import checks, naming
-from pacbound._base._stored import public
+from pacbound._base._stored import public, stored
 from pacbound._base.threads import spans
 from pacbound.classes._base import BuiltIn
 from pacbound.classes._bundles import MEMBERS_AT_ONCE, Bundle, Plan, pooled
@@ -25,7 +25,7 @@ from pacbound.kernels._distances.hamming import count_differences
 from pacbound.kernels._distances.products import batch_dots
 
 
-@public("pacbound.classes")
+@stored("ColumnRule")
 @dataclass(frozen=True, eq=False, repr=False)
 class ColumnRule(Rule):
     """One column of a prediction matrix. Its new points are rows of the same matrix."""

@@ -211,7 +211,7 @@ class Intervals(BuiltIn):
 
     def _rule(self, inside: np.ndarray) -> IntervalRule:
         changes = np.flatnonzero(np.diff(inside, prepend=False, append=False))
-        ends = list(map(self._low_end, changes))
+        ends = list(map(self._low_end, changes.tolist()))
         return IntervalRule(
             inside[self._cells],
             None,

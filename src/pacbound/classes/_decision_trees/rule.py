@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pacbound._base._stored import public
+from pacbound._base._stored import public, stored
 from pacbound._base.reports import Result, printable
 from pacbound.classes import _features
 from pacbound.classes._protocol import Rule
 
 
-@public("pacbound.classes")
+@stored("Node")
 @dataclass(frozen=True)
 class Node(Result):
     """`above` takes the points whose `feature` is at least `threshold`. A leaf is a code."""

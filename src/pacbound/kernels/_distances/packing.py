@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from pacbound import _core
+from pacbound._base._stored import stored
 from pacbound._base.checks import require
 from pacbound._base.memory import allocate
 from pacbound._base.threads import check_workers, map_tiles, spans
@@ -13,6 +14,7 @@ TILE_ENTRIES = 1 << 21
 TILE_SIDE = 4096
 
 
+@stored("NotBinaryError")
 class NotBinaryError(ValueError):
     """An entry is neither of the two values that packing expects."""
 

@@ -118,14 +118,6 @@ def squared_differences(padded: np.ndarray, first: np.ndarray, second: np.ndarra
     return out
 
 
-def log_wealths(bets: np.ndarray, a: np.ndarray, b: np.ndarray, workers: int | None) -> np.ndarray:
-    """The sum of log(1 + bet (a[j] - b[k])) for every bet, j and k, from padded columns."""
-    logs = allocate((len(bets), len(a), len(b)), np.float64)
-    for bet, out in zip(bets, logs, strict=True):
-        pair_sums(_core.LOG_LINEAR, -bet, a, b, out, workers)
-    return logs
-
-
 def log_products(losses: np.ndarray, workers: int | None) -> np.ndarray:
     """sum_i log(1 - U + U^2/2), with U = losses[j, i] - losses[k, i], for all pairs j, k."""
     particles, n = losses.shape

@@ -105,40 +105,33 @@ def gibbs_draws(
 ) -> int | IntArray:
     """Draw hypotheses at random from a Gibbs law.
 
-        The draws are independent, with the probabilities that `gibbs_weights` gives.
+    The draws are independent, with the probabilities that `gibbs_weights` gives.
 
-        Parameters
-        ----------
-        energy : array_like of shape (n_hypotheses,)
-            Each hypothesis's energy, such as its empirical risk; ``+inf`` excludes it.
-        beta : float
-            The inverse temperature. It must be finite, and at least 0 if an energy is infinite.
-        log_prior : array_like of shape (n_hypotheses,), optional
-            The logarithms of the prior's weights, which need not sum to 1; uniform by default.
-        size : int or tuple of int, optional
-            The shape of the result; by default, a single draw.
-        rng : int or numpy.random.Generator, optional
-            A seed or a generator; by default, the draws differ from call to call.
+    Parameters
+    ----------
+    energy : array_like of shape (n_hypotheses,)
+        Each hypothesis's energy, such as its empirical risk; ``+inf`` excludes it.
+    beta : float
+        The inverse temperature. It must be finite, and at least 0 if an energy is infinite.
+    log_prior : array_like of shape (n_hypotheses,), optional
+        The logarithms of the prior's weights, which need not sum to 1; uniform by default.
+    size : int or tuple of int, optional
+        The shape of the result; by default, a single draw.
+    rng : int or numpy.random.Generator, optional
+        A seed or a generator; by default, the draws differ from call to call.
 
-        Returns
-        -------
-        int or ndarray of int
-            Positions in `energy`: one, or an array of shape `size`.
+    Returns
+    -------
+    int or ndarray of int
+        Positions in `energy`: one, or an array of shape `size`.
 
-        Examples
-        --------
-        >>> import numpy as np
-    import math
-    from typing import overload
-    from numpy.typing import ArrayLike
-    from pacbound._base import checks
-    from pacbound._base.arrays import FloatArray, IntArray, Scalar, Seed, as_unrounded
-    from pacbound._base.memory import reserve
-    from pacbound.kernels._gibbs.energies import checked_beta, checked_log_prior, prior_by_name
-        >>> from pacbound import kernels
-        >>> draws = kernels.gibbs_draws([0.1, 0.2, 0.4], 10, size=1000, rng=0)
-        >>> print(np.bincount(draws))
-        [681 283  36]
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from pacbound import kernels
+    >>> draws = kernels.gibbs_draws([0.1, 0.2, 0.4], 10, size=1000, rng=0)
+    >>> print(np.bincount(draws))
+    [681 283  36]
     """
     weights = gibbs_weights(energy, beta, log_prior)
     if size is not None:
