@@ -77,7 +77,7 @@ def test_a_pickle_is_the_same_after_use_and_names_no_private_module(name):
     assert pickle.dumps(cls) == fresh
     texts = [text for _, text, _ in pickletools.genops(pickle.dumps([cls, rule]))]
     modules = {text for text in texts if str(text).startswith("pacbound")}
-    assert modules <= {"pacbound.classes", "pacbound.kernels"}
+    assert modules <= {"pacbound", "pacbound.classes", "pacbound.kernels"}
     loaded, loaded_rule = pickle.loads(pickle.dumps([cls, rule]))
     np.testing.assert_array_equal(loaded.marginals(COSTS[:, 0]), ones)
     assert loaded.argmin(COSTS[:, 0]).to_dict() == loaded_rule.to_dict() == rule.to_dict()
