@@ -4,19 +4,17 @@ from __future__ import annotations
 
 import codecs
 import contextlib
-import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from pacbound._base.extras import optional
-from pacbound._base.reports import progress
-from pacbound._evaluation.limits import check_cells, parse_json, unpacked
+from pacbound._evaluation.limits import check_cells, parse_json, progress, unpacked
 from pacbound._evaluation.logs import inspect_ai, lm_eval
 from pacbound._evaluation.logs.runs import Run
 from pacbound._evaluation.options import Options
-from pacbound._evaluation.tables import frames, records, text, workbook
+from pacbound._evaluation.tables import frames, text, workbook
 from pacbound._evaluation.tables.table import Table
 
 RECORDS = (".json", ".jsonl", ".jsonlines", ".ndjson")
@@ -24,25 +22,24 @@ PARQUET = (".parquet", ".pq")
 SUFFIXES = (".csv", ".tsv", ".xlsx", ".eval", *PARQUET, *RECORDS)  # those read in a folder
 NOT_READ = dict.fromkeys((".zip", ".bz2", ".xz", ".zst", ".7z", ".tar", ".tgz"), "unpack it first")
 NOT_READ |= dict.fromkeys((".xls", ".ods"), "save it as .xlsx or .csv")
-# With more to choose from, the guess garbles these. Its default threshold refuses many a table.
-OTHER_ENCODINGS = {"cp_isolation": ["utf_16", "cp1252"], "threshold": math.inf}
+ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252"]  # with more to choose from, text gets garbled
+# The first that decodes is taken. A sample would be judged as prose, which a table is not.
+NO_SAMPLE = {"chunk_size": 0, "preemptive_behaviour": False}
 
 
 def _kind(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
-def _is_utf8(content: bytes) -> bool:
-    return content.isascii() or content.decode(errors="replace").encode() == content
-
-
 def _as_utf8(path: Path, options: Options) -> tuple[bytes, list[str]]:
     """With a note, if the encoding is a guess."""
     content, encoding, notes = unpacked(path), options.encoding, []
-    if encoding is None and not _is_utf8(content):
-        guesses = optional("charset_normalizer").from_bytes(content, **OTHER_ENCODINGS)
-        encoding = guesses[0].encoding if guesses else "utf-8"
-        notes.append(f"{path.name} was read as {encoding}; see {options.name('encoding')}.")
+    if encoding is None:
+        from_bytes = optional("charset_normalizer").from_bytes
+        guess = from_bytes(content, cp_isolation=ENCODINGS, **NO_SAMPLE).best()
+        if guess is None or guess.encoding not in ("ascii", "utf_8"):
+            encoding = guess.encoding if guess else "utf-8"  # which then says where it fails
+            notes.append(f"{path.name} was read as {encoding}; see {options.name('encoding')}.")
     try:
         content = content.decode(encoding).encode() if encoding else content
         if b"\0" in content:
@@ -65,12 +62,12 @@ def _as_documented(path: Path, tool: str) -> Iterator[None]:
 
 def _open_records(path: Path, content: bytes, options: Options) -> Table | Run | None:
     if _kind(path) != ".json":
-        return records.lines_table(path, content, options)
+        return frames.lines_table(path, content, options)
     if inspect_ai.is_inspect_log(parsed := parse_json(content, str(path))):
         with _as_documented(path, "Inspect"):
             return inspect_ai.json_run(path, parsed, options)
     if isinstance(parsed, list) and all(isinstance(record, dict) for record in parsed):
-        return records.records_table(path, enumerate(parsed, 1), options)
+        return frames.records_table(path, enumerate(parsed, 1), options)
     return None
 
 
@@ -91,6 +88,7 @@ def _open(path: Path, options: Options) -> Table | Run | None:
         return frames.array_table(path, options)
     if suffix in (".xlsx", ".xlsm"):
         return workbook.workbook_table(path, options)
+    optional("pyarrow")  # so that without the extra, its largest part is the one named
     content, notes = _as_utf8(path, options)
     if suffix in RECORDS:
         return _open_records(path, content, options)
@@ -165,8 +163,8 @@ def _why_unused(path: Path, found: Table | Run | None, beside_logs: bool) -> str
     return "is neither an Inspect log nor a list of records"
 
 
-def open_all(paths: Sequence[Path], options: Options) -> tuple[list[Any], list[str]]:
-    """The tables or the runs, and notes on the other files of a folder."""
+def open_all(paths: Sequence[Path], notes: list[str], options: Options) -> list[Any]:
+    """The tables or the runs. The other files of a folder are added to the `notes`."""
     is_named = _files(paths)
     opened: dict[Path, Table | Run | None] = {}
     for source, files in progress(paths[0], _by_source(list(is_named)).items()):
@@ -176,11 +174,10 @@ def open_all(paths: Sequence[Path], options: Options) -> tuple[list[Any], list[s
             opened[source] = frames.parquet_table(source, files, options)
     has_logs = any(isinstance(found, Run) and found.entries for found in opened.values())
     reasons = {path: _why_unused(path, found, has_logs) for path, found in opened.items()}
-    notes = []
     for path, reason in reasons.items():
         if reason and (is_named.get(path) or all(reasons.values())):
             raise ValueError(f"{path} {reason}")
         if reason:
             notes.append(f"{path.name} was skipped: it {reason}.")
             del opened[path]
-    return [checked(x, options) if isinstance(x, Table) else x for x in opened.values()], notes
+    return [checked(x, options) if isinstance(x, Table) else x for x in opened.values()]

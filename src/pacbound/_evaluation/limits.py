@@ -1,4 +1,4 @@
-"""Cells, JSON and archives, within limits that real files are far below."""
+"""What all the formats share: limits that real files are far below, JSON, archives and errors."""
 
 from __future__ import annotations
 
@@ -10,11 +10,12 @@ import math
 import sys
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 from pacbound._base.extras import optional
+from pacbound._base.reports import passing_bar
 
 MOST_CELLS, MOST_ROWS = 1 << 30, 1 << 26
 FREE_CELLS, SPARSEST = 1 << 20, 100  # beyond so many cells, one in so many must be in the file
@@ -23,7 +24,22 @@ DEEPEST = 200  # levels of JSON
 LARGEST_MEMBER = 1 << 29  # bytes unpacked, of one member that is read
 LARGEST_ARCHIVE = 1 << 34  # of all the members that are read
 ZSTANDARD = 93
-AS_ARRAY = "pass so many results as an array, or in a .npy file"
+Record = tuple[int, dict[str, Any]]  # a JSON object, after the number of its line
+
+
+def progress(source: object, items: Iterable[Any]) -> Any:
+    return passing_bar(f"reading {str(source)[-40:]!r}", items, unit_scale=True)
+
+
+@contextlib.contextmanager
+def refusing(message: str, *faults: type[Exception]) -> Iterator[None]:
+    """Turns a library's errors on a damaged file into a refusal."""
+    try:
+        yield
+    except FileNotFoundError:
+        raise
+    except faults as error:
+        raise ValueError(f"{message}: {error}") from None
 
 
 def check_cells(what: str, rows: int, columns: int, advice: str, stored: float = math.inf) -> None:
@@ -34,7 +50,8 @@ def check_cells(what: str, rows: int, columns: int, advice: str, stored: float =
     if cells > MOST_CELLS:
         raise ValueError(f"{size}, and the limit is {MOST_CELLS:,}; {advice}")
     if rows > MOST_ROWS:
-        raise ValueError(f"{what} has {rows:,} rows, and the limit is {MOST_ROWS:,}; {AS_ARRAY}")
+        advice = "pass so many results as an array, or in a .npy file"
+        raise ValueError(f"{what} has {rows:,} rows, and the limit is {MOST_ROWS:,}; {advice}")
 
 
 def check_expansion(path: Path, unpacked_size: int, advice: str) -> None:
@@ -47,12 +64,10 @@ def unpacked(path: Path) -> bytes:
     if path.suffix.lower() != ".gz":
         return path.read_bytes()
     content = io.BytesIO()
-    try:
-        with gzip.open(path) as file:
-            while content.write(file.read(1 << 20)):
-                check_expansion(path, content.tell(), "unpack it first")
-    except (gzip.BadGzipFile, zlib.error, EOFError) as error:
-        raise ValueError(f"{path} is not a whole gzip file: {error}") from None
+    faults = gzip.BadGzipFile, zlib.error, EOFError
+    with refusing(f"{path} is not a whole gzip file", *faults), gzip.open(path) as file:
+        while content.write(file.read(1 << 20)):
+            check_expansion(path, content.tell(), "unpack it first")
     return content.getvalue()
 
 
@@ -77,8 +92,8 @@ def parse_json(text: bytes, place: str) -> Any:
     raise ValueError(f"{place} is nested more than {DEEPEST} levels deep, which is the limit")
 
 
-def json_lines(path: Path, lines: Any) -> Iterator[tuple[int, dict[str, Any]]]:
-    """The object on each line that is not blank, with the line's number."""
+def json_lines(path: Path, lines: Any) -> Iterator[Record]:
+    """The object on each line that is not blank."""
     for number, line in enumerate(lines, 1):
         if line.strip():
             if not isinstance(record := parse_json(line, f"{path}: line {number}"), dict):
@@ -97,14 +112,10 @@ class Archive:
         """Returns their size, unpacked."""
         members = list(map(self._archive.getinfo, names))
         sizes = [member.file_size for member in members]
-        for size, limit, what in (
-            (max(sizes, default=0), LARGEST_MEMBER, "has a member that unpacks"),
-            (sum(sizes), LARGEST_ARCHIVE, "unpacks"),
-        ):
+        for size, limit in ((max(sizes, default=0), LARGEST_MEMBER), (sum(sizes), LARGEST_ARCHIVE)):
             if size > limit:
-                raise ValueError(
-                    f"{self._path} {what} to {size >> 20:,} MiB, and the limit is {limit >> 20:,}"
-                )
+                excess = f"to {size >> 20:,} MiB, and the limit is {limit >> 20:,}"
+                raise ValueError(f"{self._path} has content that unpacks {excess}")
         methods = {member.compress_type for member in members}
         if other := methods - {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, ZSTANDARD}:
             raise ValueError(f"{self._path} uses zip method {min(other)}, which is not read")

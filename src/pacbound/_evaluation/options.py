@@ -10,12 +10,15 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from pacbound._base import checks
 from pacbound._base.reports import listing
+from pacbound._base.threads import check_workers
 from pacbound._evaluation.tables.cells import Notation, tidy
 from pacbound._inference.accounting.units import Units
 
 GAP_CHOICES = ("refuse", "worst", "drop-models", "drop-examples")
 REPEAT_CHOICES = ("mean", "first", "last")
+LISTS = ("model", "example", "value", "ignore", "na_values", "true_values", "false_values")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,6 +52,21 @@ class Options:
     by_path: bool = False  # each path is one model
     are_flags: bool = False
 
+    @classmethod
+    def of_keywords(cls, given: dict[str, Any]) -> Options:
+        """From all the keywords of `read`. A command's parser has checked its flags already."""
+        checks.check_choice(given["missing"], "missing", GAP_CHOICES)
+        for name, choices in (("repeats", REPEAT_CHOICES), ("decimal", (".", ","))):
+            if given[name] is not None:
+                checks.check_choice(given[name], name, choices)
+        for name in ("scores", "per_example_mean", "transpose", "header"):
+            if given[name] is not None:
+                given[name] = checks.check_flag(given[name], name)
+        for name in ("skip_rows", "skip_footer"):
+            given[name] = checks.check_count(given[name], name, 0)
+        given["workers"] = check_workers(given["workers"])
+        return cls(**given | {name: several(given[name]) for name in LISTS})
+
     @property
     def limits(self) -> Units | None:
         if self.loss_range is None:
@@ -74,10 +92,8 @@ class Options:
     def spell(self, **values: Any) -> str:
         """Options with their values, ready to be pasted."""
         if not self.are_flags:
-            plain = {
-                k: v[0] if isinstance(v, list) and len(v) == 1 else v for k, v in values.items()
-            }
-            return ", ".join(f"{option}={value!r}" for option, value in plain.items())
+            alone = {k: v[0] for k, v in values.items() if isinstance(v, list) and len(v) == 1}
+            return ", ".join(f"{option}={value!r}" for option, value in (values | alone).items())
         flags = []
         for option, value in values.items():
             if isinstance(value, bool):
@@ -100,9 +116,9 @@ class Options:
 
 
 def several(names: Any) -> list[Any]:
-    return (
-        [] if names is None else list(names) if isinstance(names, list | tuple | set) else [names]
-    )
+    if names is None:
+        return []
+    return list(names) if isinstance(names, list | tuple | set) else [names]
 
 
 def position(wanted: Any, option: str, names: Sequence[Any] | None, count: int, what: str) -> int:

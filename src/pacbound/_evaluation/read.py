@@ -8,20 +8,19 @@ from pathlib import Path
 from typing import Any
 
 from pacbound import kernels
-from pacbound._base import checks, ranges
+from pacbound._base import ranges
 from pacbound._base.reports import listing
-from pacbound._base.threads import check_workers
 from pacbound._evaluation import files
-from pacbound._evaluation.grid import Results, as_sample, stacked
+from pacbound._evaluation.grid import Grid, Results, stacked
 from pacbound._evaluation.logs.models import check_one_model
 from pacbound._evaluation.logs.results import log_results
 from pacbound._evaluation.logs.runs import Run
-from pacbound._evaluation.options import GAP_CHOICES, REPEAT_CHOICES, Options, several
+from pacbound._evaluation.options import Options
 from pacbound._evaluation.tables import frames
 from pacbound._evaluation.tables.cells import Factor
 from pacbound._evaluation.tables.doubts import refuse_summary_labels
-from pacbound._evaluation.tables.long import long_results
-from pacbound._evaluation.tables.wide import wide_results
+from pacbound._evaluation.tables.results import long_results, wide_results
+from pacbound._evaluation.tables.table import Table
 from pacbound._inference.data.sample import Sample
 
 ON_COLUMNS = ("model", "example", "value", "group", "stratum", "ignore", "only")
@@ -41,47 +40,36 @@ def _stored_matrix(path: Path, options: Options) -> Sample | None:
         values = frames.read_array(path).T if options.transpose else frames.read_array(path)
     else:
         return None
-    return Sample(
-        values=values,
-        scores=options.scores,
-        loss_range=(limits.low, limits.high) if limits else None,
-    )
+    loss_range = (limits.low, limits.high) if limits else None
+    return Sample(values=values, scores=options.scores, loss_range=loss_range)
 
 
-def _sample(found: list[Any], notes: list[str], options: Options) -> Sample:
-    is_log = isinstance(found[0], Run)
-    is_long = not is_log and (len(found) > 1 or bool(options.model))
-    if is_log:
-        results = log_results({"": found}, options)
+def _one_model_each(sides: dict[str, list[Table]], options: Options) -> Results:
+    parts = []
+    for name, tables in sides.items():
+        part: Any = long_results(tables, options)
+        check_one_model(name, part.models.labels)
+        parts.append(replace(part, models=Factor.repeating(name, len(part.values))))
+    return stacked(parts)
+
+
+def _sample(sides: dict[str, list[Any]], notes: list[str], options: Options) -> Sample:
+    """The tables or the runs under a path are one model. Those under "" name themselves."""
+    are_logs, found = {isinstance(own[0], Run) for own in sides.values()}, sides.get("", [])
+    if len(are_logs) > 1:
+        raise ValueError("a table cannot be compared with logs")
+    is_long = are_logs == {False} and (len(found) > 1 or bool(found and options.model))
+    if are_logs.pop():
+        results = log_results(sides, options)
+    elif options.by_path:
+        results = _one_model_each(sides, options)
     else:
         results = long_results(found, options) if is_long else wide_results(found[0], options)
     results.notes += notes
-    sample = as_sample(results, options)
+    sample = Grid(results, options).sample()
     if is_long:
         refuse_summary_labels(sample)
     return sample
-
-
-def _results_by_path(paths: list[Path], options: Options) -> Results:
-    """Each path holds one model, and gives it its name."""
-    if len({path.resolve() for path in paths}) < len(paths):
-        raise ValueError(f"{paths[0]} is given twice")
-    opened = {str(path): files.open_all([path], options) for path in paths}
-    sides = {name: found for name, (found, _) in opened.items()}
-    are_logs = {isinstance(found[0], Run) for found in sides.values()}
-    if len(are_logs) > 1:
-        raise ValueError("a table cannot be compared with logs")
-    if are_logs.pop():
-        results = log_results(sides, options)
-    else:
-        parts = []
-        for name, tables in sides.items():
-            part: Any = long_results(tables, options)
-            check_one_model(name, part.models.labels)
-            parts.append(replace(part, models=Factor.repeating(name, len(part.values))))
-        results = stacked(parts)
-    results.notes += [note for _, notes in opened.values() for note in notes]
-    return results
 
 
 def _paths(source: Any) -> list[Path]:
@@ -101,13 +89,16 @@ def read_sample(source: Any, options: Options) -> Sample:
             options = replace(options, loss_range=ranges.range_for(source, ranges.UNIT))
         frame = source.to_frame() if source.ndim == 1 else source
         table = frames.frame_table("the DataFrame", frame, options)
-        return _sample([files.checked(table, options)], [], options)
-    paths = _paths(source)
+        return _sample({"": [files.checked(table, options)]}, [], options)
+    paths, notes = _paths(source), list[str]()
     if options.by_path:
-        return as_sample(_results_by_path(paths, options), options)
-    if len(paths) == 1 and (sample := _stored_matrix(paths[0], options)) is not None:
+        if len({path.resolve() for path in paths}) < len(paths):
+            raise ValueError(f"{paths[0]} is given twice")
+    elif len(paths) == 1 and (sample := _stored_matrix(paths[0], options)) is not None:
         return sample
-    return _sample(*files.open_all(paths, options), options)
+    sides = {str(path): [path] for path in paths} if options.by_path else {"": paths}
+    opened = {name: files.open_all(own, notes, options) for name, own in sides.items()}
+    return _sample(opened, notes, options)
 
 
 def read(
@@ -179,7 +170,7 @@ def read(
     repeats : {"mean", "first", "last"}, optional
         What counts of a model's several results on one example, in the order of a column such as
         ``trial``, or else of the rows. By default it is their mean, which is refused where the
-        numbers of repeats depend on the results.
+        numbers of repeats depend on the results. The others are refused where their order does.
     na_values, true_values, false_values : str, number or list of them, optional
         More cells that stand for a gap, for 1 and for 0, in any letter case. Blanks, ``NA``,
         true/false, yes/no, pass/fail, correct/incorrect and percentages need no option.
@@ -228,34 +219,5 @@ def read(
     >>> sample.names, sample.examples, sample.values.tolist()
     (['small', 'large'], ['a', 'b'], [[1.0, 1.0], [0.0, 0.5]])
     """
-    checks.check_choice(missing, "missing", GAP_CHOICES)
-    if repeats is not None:
-        checks.check_choice(repeats, "repeats", REPEAT_CHOICES)
-    if decimal is not None:
-        checks.check_choice(decimal, "decimal", (".", ","))
-    options = Options(
-        model=several(model),
-        example=several(example),
-        value=several(value),
-        group=group,
-        stratum=stratum,
-        scores=None if scores is None else checks.check_flag(scores, "scores"),
-        loss_range=loss_range,
-        missing=missing,
-        repeats=repeats,
-        na_values=several(na_values),
-        true_values=several(true_values),
-        false_values=several(false_values),
-        per_example_mean=checks.check_flag(per_example_mean, "per_example_mean"),
-        transpose=checks.check_flag(transpose, "transpose"),
-        header=None if header is None else checks.check_flag(header, "header"),
-        skip_rows=checks.check_count(skip_rows, "skip_rows", 0),
-        skip_footer=checks.check_count(skip_footer, "skip_footer", 0),
-        ignore=several(ignore),
-        delimiter=delimiter,
-        decimal=decimal,
-        encoding=encoding,
-        sheet=sheet,
-        workers=check_workers(workers),
-    )
-    return read_sample(source, options)
+    keywords = {name: given for name, given in locals().items() if name != "source"}
+    return read_sample(source, Options.of_keywords(keywords))

@@ -11,7 +11,7 @@ from evaluation.tables.advice import follow
 from pyarrow import parquet
 
 import pacbound as pb
-from pacbound._evaluation.tables import records
+from pacbound._evaluation.tables import frames
 
 LONG = {"model": "model", "example": "id", "value": "passed"}
 PASSED = np.arange(40) % 3 > 0
@@ -29,7 +29,7 @@ WRITERS = {
 
 @pytest.fixture(params=[*WRITERS, "frame"])
 def save(request, tmp_path, monkeypatch):
-    monkeypatch.setattr(records, "HEAD_BYTES", 500)
+    monkeypatch.setattr(frames, "HEAD_BYTES", 500)
 
     def saved(table):
         if request.param == "frame":
@@ -197,7 +197,7 @@ def test_many_json_lines_read_as_few_do(tmp_path, monkeypatch, last):
     (path := tmp_path / "t.jsonl").write_text("\n\n".join(map(json.dumps, rows)))
     options = {"model": "t", "example": "day", "value": "m.ok"}
     few = pb.read(path, **options).to_dict()
-    monkeypatch.setattr(records, "HEAD_BYTES", 2000)
+    monkeypatch.setattr(frames, "HEAD_BYTES", 2000)
     assert pb.read(path, **options).to_dict() == few
     assert (few["names"], few["examples"][0]) == (["0", "0.5"], "2024-01-01")
     with pytest.raises(ValueError, match="row 41, column 2"):

@@ -65,3 +65,52 @@ def test_a_gap_in_the_chosen_attempt_stays_a_gap(how, expected):
     table = pd.DataFrame({"id": list("ppqq"), "run": runs, "a": [0.25, None, None, 0.5]})
     sample = pb.read(table, repeats=how, missing="worst", scores=False)
     assert sample.values.ravel().tolist() == expected
+
+
+def trials(rng, counts):
+    """Independent trials of examples that differ in difficulty."""
+    ids = np.repeat(np.arange(len(counts)), counts)
+    return pd.DataFrame({"id": ids, "ok": 1 * (rng.random(len(ids)) < rng.random(len(counts))[ids])})
+
+
+@pytest.mark.parametrize("how", ["first", "last"])
+@pytest.mark.parametrize("scores", [None, True, False])
+@pytest.mark.parametrize("is_counted", [False, True])
+@pytest.mark.parametrize("ascending", [False, True])
+@pytest.mark.parametrize("fewest", [1, 5])
+def test_one_of_sorted_trials_is_refused(rng, how, scores, is_counted, ascending, fewest):
+    table = trials(rng, rng.integers(fewest, 6, 100)).sort_values("ok", ascending=ascending)
+    if is_counted:
+        table["trial"] = table.groupby("id").cumcount()
+    for source, options in ((table.assign(model="a"), LONG), (table, {"example": "id"})):
+        source = source.reset_index(drop=True)
+        sample = follow(source, "repeats", **options, repeats=how, scores=scores)
+        assert sample.values.mean() == pytest.approx(table.groupby("id").ok.mean().mean())
+
+
+@pytest.mark.parametrize("scores", [None, True])
+def test_retries_excuse_an_order_only_if_the_failures_come_first(rng, scores):
+    table = retried(rng).drop(columns="attempt")
+    first = pb.read(table, repeats="first", scores=scores)
+    assert first.values.ravel().tolist() == table.ok[:500].tolist()
+    passes_first = table.sort_values("ok", ascending=False, ignore_index=True)
+    with pytest.raises(ValueError, match="order of the repeats depends on their results"):
+        pb.read(passes_first, repeats="first", scores=scores)
+
+
+def test_a_better_rerun_may_replace_stale_rows(rng):
+    table = pd.DataFrame({"id": [*range(200)] * 2, "ok": rng.random(400) < np.repeat([0.3, 0.8], 200)})
+    assert pb.read(table, repeats="last").values.ravel().tolist() == table.ok[200:].tolist()
+
+
+def test_trials_in_a_fair_order_are_seldom_refused(rng):
+    refused = 0
+    for _ in range(60):
+        table = trials(rng, rng.integers(1, 6, 100))
+        try:
+            sample = pb.read(table, example="id", repeats="first")
+        except ValueError:
+            refused += 1
+        else:
+            assert sample.values.ravel().tolist() == table.groupby("id").ok.first().tolist()
+    assert refused <= 2

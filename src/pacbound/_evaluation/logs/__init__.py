@@ -1,1 +1,5 @@
-"""From the logs of evaluation tools to results. docs/logs.md states the rules."""
+"""From evaluation logs to results.
+
+`inspect_ai` and `lm_eval` make `runs`. `models` names them, `figures` gives each entry its value,
+and `results` joins them.
+"""

@@ -1,7 +1,4 @@
-"""A run's results, reduced as its log says, and checked against the figure that it states.
-
-What a run was to hold and does not.
-"""
+"""A run's results: completed with its gaps, reduced as its log says, and checked against it."""
 
 from __future__ import annotations
 
@@ -153,11 +150,7 @@ def add_gaps(run: Run) -> None:
     others = (id_ for id_ in run.planned if id_ not in held)
     ids = [*held, *itertools.islice(others, _n_examples(run) - len(held))]
     attempts = itertools.product(ids, range(1, run.epochs + 1))
-    gaps = [
-        Entry(id_, f"{run.path}, sample {id_!r}, epoch {epoch}", {}, epoch=epoch)
-        for id_, epoch in attempts
-        if (id_, epoch) not in reached
-    ]
+    gaps = [Entry(run, id_, {}, epoch=k) for id_, k in attempts if (id_, k) not in reached]
     if gaps:
         whole = len(reached) + len(gaps)
         run.notes.append(f"{run.path.name} holds {len(reached):,} of its run's {whole:,} results.")

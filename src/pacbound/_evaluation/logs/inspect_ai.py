@@ -8,13 +8,13 @@ from datetime import datetime
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-from pacbound._base.reports import progress
-from pacbound._evaluation.limits import Archive, open_archive
+from pacbound._evaluation.limits import open_archive, progress
 from pacbound._evaluation.logs.runs import Entry, Grade, Metric, Run, digest, fields_of, short
 from pacbound._evaluation.options import Options
 from pacbound._evaluation.tables.cells import number
 
 GRADES = {"C": Grade(1), "P": Grade(0.5), "I": Grade(0), "N": Grade(0)}  # N is no answer
+SAMPLE_MEMBER = re.compile(r"samples/.*\.json", re.DOTALL)
 SPREAD = re.compile(r"(.*[/_])?(stderr|std|var|ci)(_.*)?")  # metrics that are no headline
 # A summary cuts long text, drops long metadata, and puts a word such as (Image) for a picture.
 SHORTENED = re.compile(r"""\(content truncated\)|\.\.\.['"]|Key removed from|'\([A-Z]\w+\)'""")
@@ -59,9 +59,9 @@ def _question(given: Any) -> Any:
     return parts[0] if len(parts) == 1 else parts
 
 
-def _entry(path: Path, sample: dict[str, Any], names: list[str]) -> Entry:
+def _entry(run: Run, sample: dict[str, Any], names: list[str]) -> Entry:
     id_, epoch = short(sample["id"]), int(sample.get("epoch", 1))
-    entry = Entry(id_, f"{path}, sample {id_!r}, epoch {epoch}", dict(_values(sample)), epoch=epoch)
+    entry = Entry(run, id_, dict(_values(sample)), epoch=epoch)
     if question := _question(sample.get("input")):
         answers = sorted(sample.get("choices") or ()) or sample.get("target")
         entry.content = digest(question), digest(answers), str(id_)
@@ -142,16 +142,16 @@ def _last_change(samples: Iterable[dict[str, Any]]) -> float:
 def _run(path: Path, log: dict[str, Any], samples: Iterable[Any], options: Options) -> Run:
     """A run has no entries if its samples were not logged."""
     spec, results = log["eval"], _part(log, "results")
-    run = Run(path, short(str(spec["model"])), short(str(spec["task"])), [], "id")
+    run = Run(path, short(str(spec["model"])), short(str(spec["task"])), "id")
     run.lineage, run.started = str(spec.get("task_id") or ""), _seconds(spec.get("created"))
     _read_plan(run, spec, results)
     _read_settings(run, log)
-    if cluster := None if options.group else _declared_cluster(log):
-        run.declared["group"] = cluster
+    if not options.group and (cluster := _declared_cluster(log)):
+        run.cluster = cluster
         run.notes.append(f"The examples are in the clusters that the logs declare, by {cluster!r}.")
     reached, failed, names = {}, False, _field_names(log, options)
     for sample in samples:
-        entry = _entry(path, sample, names)
+        entry = _entry(run, sample, names)
         reached[entry.id, entry.epoch] = entry
         failed |= bool(sample.get("error"))
     run.entries = list(reached.values())
@@ -170,15 +170,9 @@ def json_run(path: Path, log: dict[str, Any], options: Options) -> Run:
     return run
 
 
-def _members(archive: Archive) -> list[str]:
-    return [
-        name for name in archive.names if name.startswith("samples/") and name.endswith(".json")
-    ]
-
-
 def _whole_samples(path: Path) -> Iterator[dict[str, Any]]:
     with open_archive(path) as archive:
-        archive.check(members := _members(archive))
+        archive.check(members := list(filter(SAMPLE_MEMBER.fullmatch, archive.names)))
         yield from map(archive.json, progress(path, members))
 
 
@@ -196,7 +190,7 @@ def archive_run(path: Path, options: Options) -> Run:
         if not headers or not is_inspect_log(log := archive.json(headers[0])):
             raise ValueError(f"{path} is not an Inspect log: it has no header.json")
         summaries = archive.json("summaries.json") if "summaries.json" in archive.names else []
-        are_all = len(summaries) >= len(_members(archive))
+        are_all = len(summaries) >= len(list(filter(SAMPLE_MEMBER.fullmatch, archive.names)))
     have_scores = any(summary.get("scores") for summary in summaries)
     names = _field_names(log, options)
     is_shortened = any(_is_shortened(summary, names) for summary in summaries)

@@ -11,8 +11,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from pacbound._base.reports import progress
-from pacbound._evaluation.limits import json_lines, parse_json
+from pacbound._evaluation.limits import json_lines, parse_json, progress
 from pacbound._evaluation.logs.runs import Entry, Run, digest, fields_of, short
 from pacbound._evaluation.options import Options
 
@@ -42,7 +41,7 @@ def _pairs(arguments: Any) -> dict[str, Any]:
     return arguments or {}
 
 
-def _entry(place: str, line: dict[str, Any], options: Options) -> Entry:
+def _entry(run: Run, number: int, line: dict[str, Any], options: Options) -> Entry:
     # In old versions a line did not list its metrics, nor name its filter.
     numeric = [key for key in line if isinstance(line[key], int | float | None)]
     listed = line.get("metrics") or [key for key in numeric if key not in ("doc_id", "target")]
@@ -52,7 +51,7 @@ def _entry(place: str, line: dict[str, Any], options: Options) -> Entry:
     question = line.get("doc_hash") or (doc and digest(doc))
     content = (str(question), str(id_)) if question else ()
     fields = fields_of([options.group, options.stratum, *options.example], line, doc)
-    return Entry(id_, place, values, content, fields)
+    return Entry(run, id_, values, content, fields, line=number)
 
 
 def _read_settings(run: Run, summary: dict[str, Any]) -> None:
@@ -86,7 +85,7 @@ _parse_once = functools.lru_cache(4)(parse_json)  # a results file may serve a t
 
 
 def lm_eval_run(path: Path, task: str, time: str, options: Options) -> Run:
-    run = Run(path, path.resolve().parent.name, task, [], "doc_id")
+    run = Run(path, path.resolve().parent.name, task, "doc_id")
     run.started = datetime.fromisoformat(time.replace("-", "")).timestamp()
     if beside := next(path.parent.glob(f"*_{time}.json"), None):
         summary = _parse_once(beside.read_bytes(), str(beside))
@@ -99,7 +98,7 @@ def lm_eval_run(path: Path, task: str, time: str, options: Options) -> Run:
         # Where the plan is known, a last line that was cut in two becomes a gap like the rest.
         whole = (line for line in file if not run.planned or line.endswith((b"\n", b"}")))
         lines = json_lines(path, progress(path, whole))
-        run.entries = [_entry(f"{path}, line {at}", line, options) for at, line in lines]
+        run.entries = [_entry(run, at, line, options) for at, line in lines]
     if not run.entries:
         raise ValueError(f"{path} holds no samples")
     has_filters = all(len(metric) > 1 for metric in run.entries[0].values)

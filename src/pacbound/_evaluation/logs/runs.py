@@ -1,7 +1,4 @@
-"""What the logs of evaluation tools have in common: runs of one model on one task.
-
-Which logs count. A retry or a rescoring replaces its original.
-"""
+"""Runs of one model on one task, as any tool logs them, and which count among their retries."""
 
 from __future__ import annotations
 
@@ -27,14 +24,23 @@ class Grade(float):
 class Entry:
     """One attempt at one example."""
 
+    run: Run
     id: Any
-    place: str
     values: dict[Metric, Any]
     content: tuple[str, ...] = ()  # the question, then whatever tells its copies apart, then its id
     fields: dict[str, str] = field(default_factory=dict)  # those that an option names
     epoch: int = 1
+    line: int = 0  # in its file, if that has a line for each
     is_invalidated: bool = False
     value: float = math.nan  # of the metric that is chosen; NaN is a gap
+
+    @property
+    def place(self) -> str:
+        within = f"line {self.line}" if self.line else f"sample {self.id!r}, epoch {self.epoch}"
+        return f"{self.run.path}, {within}"
+
+    def label(self, name: Any) -> str | None:
+        return self.run.task if name == "task" else self.fields.get(name)
 
 
 @dataclass(eq=False)
@@ -47,8 +53,10 @@ class Run:
     path: Path
     model: str
     task: str
-    entries: list[Entry]
     id_field: str  # what the tool calls an example's id
+    entries: list[Entry] = field(default_factory=list, repr=False)
+    model_name: str = ""  # with the settings that tell it from the others that are read
+    task_name: str = ""  # likewise
     model_arguments: dict[str, Any] = field(default_factory=dict)
     model_details: dict[str, Any] = field(default_factory=dict)
     task_arguments: dict[str, Any] = field(default_factory=dict)
@@ -58,7 +66,7 @@ class Run:
     is_shuffled: bool = False  # so that a limit takes a random part
     epochs: int = 1
     first_stop: int | None = None  # the first epoch in which early stopping left a sample out
-    declared: dict[str, str] = field(default_factory=dict)  # the field for "group", if it has one
+    cluster: str | None = None  # the field that the log declares for "group"
     reducer: str = "mean"  # of an example's epochs
     figures: dict[Metric, tuple[str, Any]] = field(default_factory=dict)  # as named in the log
     is_higher_better: dict[str, bool] = field(default_factory=dict)  # said of the figures
@@ -96,7 +104,7 @@ def _scores(run: Run) -> list[str]:
     return sorted(repr((entry.id, entry.values)) for entry in run.entries)
 
 
-def _invalidated(run: Run) -> int:
+def _n_invalidated(run: Run) -> int:
     return sum(entry.is_invalidated for entry in run.entries)
 
 
@@ -106,7 +114,7 @@ def _last_copy(copies: list[Run]) -> Run:
     *earlier, last = sorted(copies, key=changes.__getitem__)
     for run in earlier:
         is_rescored = _scores(run) != _scores(last)
-        is_edited = is_rescored or _invalidated(run) != _invalidated(last)
+        is_edited = is_rescored or _n_invalidated(run) != _n_invalidated(last)
         if is_edited and changes[run] == changes[last]:
             raise ValueError(f"{run.path} and {last.path} give one run two results; read one")
         if is_rescored and last.figures and last.figures == run.figures:

@@ -213,4 +213,3 @@ def determines(keys: Sequence[Factor], column: Factor) -> bool:
     return len(set(sizes)) == 1
 
 
-Words = Factor

@@ -1,7 +1,4 @@
-"""Signs that a table's numbers are not what they would be taken for.
-
-A last row or column that sums up the others is no example and no model.
-"""
+"""Signs that a table's rows, columns or numbers are not what they would be taken for."""
 
 from __future__ import annotations
 
@@ -19,6 +16,7 @@ from pacbound._evaluation.tables.roles import Roles
 from pacbound._evaluation.tables.table import Table
 from pacbound._inference.data.sample import Sample
 
+LOOKED_AT = 50  # columns of data, in the search for those of a long table
 STANDARD_ERRORS = 3
 COINCIDENCE = 1e-3  # a match that chance gives less often than this is no accident
 MOST_SUMMARIES = 3  # as in a sum, a mean and a standard deviation below a table
@@ -56,7 +54,7 @@ def tells_apart(column: Factor, keys: Sequence[Factor], may_be_results: bool = F
     return is_rare or (agreeing == 0 and not may_be_results)
 
 
-def _stacked_column(parts: list[Roles], name: Any) -> Factor:
+def _stacked_column(parts: Sequence[Roles], name: Any) -> Factor:
     """Blank in the tables that lack it."""
     columns = []
     for roles in parts:
@@ -65,15 +63,13 @@ def _stacked_column(parts: list[Roles], name: Any) -> Factor:
     return Factor.joined(columns)
 
 
-def refuse_told_apart(
-    parts: list[Roles], keys: list[Factor], results: Collection[Any], options: Options
-) -> None:
+def refuse_told_apart(parts: Sequence[Roles], keys: list[Factor], results: Collection[Any]) -> None:
     """Rows that share their `keys` are repeats only if no setting separates them.
 
     That is judged over all the tables together, since a setting may be constant within each.
     `results` names the columns that may hold results.
     """
-    first, table = parts[0], parts[0].table
+    first, table, options = parts[0], parts[0].table, parts[0].options
     source = table.source if len(parts) == 1 else f"the {len(parts)} files"
     trials = {roles.table.handle(j) for roles in parts for j in roles.numbered_trials}
     counters = [_stacked_column(parts, name) for name in trials]
@@ -96,6 +92,92 @@ def refuse_told_apart(
                 f"({listing(column.labels, 4)}). Pass {example} if they are different examples,"
                 f"{as_models} or {options.ignoring(name)} if repeats"
             )
+
+
+def _model_column(roles: Roles, recurring: list[int], n_values: int) -> int | None:
+    """By its name, or else as the label with the fewest values beside one column of numbers."""
+    table = roles.table
+    named = [
+        j for j in table.named(names.MODEL, recurring) if table.is_text(j) or len(recurring) > 1
+    ]
+    if named or len(recurring) < 2 or n_values != 1:
+        return named[0] if named else None
+    unnamed = [j for j in recurring if j in roles.data or table.name(j).lower() == "name"]
+    unnamed = [j for j in unnamed if not names.SCOPE.fullmatch(table.name(j))]
+    return min(unnamed, key=lambda j: len(table.keys(j).labels), default=None)
+
+
+def _example_columns(roles: Roles, model: int, labels: list[int]) -> list[int]:
+    """The likeliest id, after the task if the ids start again in each."""
+    table, scopes = roles.table, roles.table.named(names.SCOPE, labels)
+
+    def size(j: int) -> int:
+        return len(table.keys(j).labels)
+
+    if not labels:
+        return []
+    finest = max(labels, key=lambda j: (j in roles.ids, j not in scopes, size(j)))
+    # Ids may number each attempt, beside a column that names the questions.
+    questions = [j for j in labels if size(finest) ** 0.5 < size(j) <= size(finest) / 2]
+    questions = [j for j in questions if roles.names_examples(j, size(finest))]
+    example = max(questions, key=size, default=finest)
+    keys = [table.keys(model), table.keys(example)]
+    return [j for j in scopes if tells_apart(table.keys(j), keys)] + [example]
+
+
+def refuse_long(roles: Roles, options: Options) -> None:
+    """For a table with a row for each model and example, which was not declared to be one."""
+    table, first = roles.table, roles.data[:LOOKED_AT]
+    labels = [j for j in first if table.is_text(j) or names.MODEL.fullmatch(table.name(j))]
+    recurring = roles.recurring(roles.ids + labels)
+    values = [j for j in roles.data + roles.values if j not in labels]
+    model = _model_column(roles, recurring, len(values))
+    others = [j for j in recurring if j != model]
+    if len(options.example) == 1 and not table.keys(roles.ids[0]).repeats:
+        return  # the caller's ids give each example one row
+    if model is None or (not others and len(values) > 2):  # the latter has its models in rows
+        return
+    values.sort(key=lambda j: not names.RESULT.fullmatch(table.name(j)))
+    advice = options.spell(
+        model=table.handle(model),
+        example=list(map(table.handle, _example_columns(roles, model, others))) or "COLUMN",
+        value=table.handle(values[0]) if values else "COLUMN",
+    )
+    raise ValueError(
+        f"{table.source} looks like a long table, with a row for each model and example; "
+        f"pass {advice}, and {options.spell(scores=True)} if higher is better or "
+        f"{options.spell(scores=False)} if lower is"
+    )
+
+
+def refuse_repeated_text(roles: Roles, columns: list[int], options: Options) -> None:
+    table = roles.table
+    text = [j for j in columns if table.is_text(j) and table.keys(j).repeats]
+    others = [j for j in columns if not table.is_text(j)]
+    if not text or not others or options.value:  # then words among results are what is refused
+        return
+    value = options.spell(
+        value=list(map(table.handle, table.named(names.RESULT, others) or others[:3]))
+    )
+    raise roles.unclear_role(
+        text[0],
+        "which is text",
+        f"; or name the columns of results, as in {value}, and its own words in "
+        f"{options.name('true_values')} and {options.name('false_values')} if it is one",
+    )
+
+
+def refuse_models_in_rows(roles: Roles, columns: list[int], options: Options) -> None:
+    table, keys = roles.table, roles.key_columns()
+    if options.example or not keys:
+        return
+    are_tasks = len(table.named(names.NUMBERED_THING, columns)) == len(columns) > table.n_rows
+    if are_tasks or table.named(names.MODEL, keys):
+        raise ValueError(
+            f"{table.source} seems to have a row for each model; pass "
+            f"{options.spell(transpose=True)} if so, or "
+            f"{options.spell(example=list(map(table.handle, keys)))} if its rows are the examples"
+        )
 
 
 def refuse_mixed_columns(table: Table, columns: list[int], options: Options) -> None:
@@ -182,9 +264,9 @@ def _last_summary(values: np.ndarray, of_examples: bool) -> tuple[int, str] | No
     return None
 
 
-def refuse_summaries(
-    table: Table, ids: list[int], columns: list[int], values: np.ndarray, options: Options
-) -> None:
+def refuse_summaries(roles: Roles, ids: list[int], columns: list[int], values: np.ndarray) -> None:
+    """A last row or column that sums up the others is no example and no model."""
+    table, options = roles.table, roles.options
     found = _last_summary(values, not options.transpose)
     labels = (table.spelled(j)[-1] for j in ids if j not in table.numeric)
     if found or any(map(names.SUMMARY.fullmatch, labels)):

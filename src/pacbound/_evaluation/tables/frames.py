@@ -1,10 +1,11 @@
-"""Tables from DataFrames, Parquet and .npy, and the cells of pandas' and Arrow's columns."""
+"""Tables whose cells have types: DataFrames, Parquet, .npy and JSON records."""
 
 from __future__ import annotations
 
-import contextlib
+import functools
 import tokenize
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -12,21 +13,29 @@ import numpy as np
 
 from pacbound._base.extras import optional
 from pacbound._base.reports import listing
-from pacbound._evaluation.limits import check_cells
+from pacbound._evaluation.limits import (
+    SPARSEST,
+    Record,
+    check_cells,
+    json_lines,
+    progress,
+    refusing,
+)
 from pacbound._evaluation.options import Options
-from pacbound._evaluation.tables.cells import Factor, Notation
+from pacbound._evaluation.tables.cells import Factor, Notation, tidy
 from pacbound._evaluation.tables.table import Column, Table
 
 NUMBER_KINDS = "biuf"
 LONGEST_STRINGS = 1 << 30  # bytes that surely fit one of Arrow's plain arrays
 FREE_PARQUET_CELLS, CELLS_PER_BYTE = 1 << 25, 1000  # beyond so many cells, at most so dense
+LONGEST_PREFIX = 1000  # what a longer key holds is one cell, as each inner name would repeat it
+HEAD_BYTES = 1 << 15  # whose records give Arrow its schema
 
 
 def read_array(path: Path) -> np.ndarray:
-    try:
+    faults = ValueError, TypeError, OverflowError, SyntaxError, tokenize.TokenError
+    with refusing(f"{path} is not a .npy file of numbers", *faults):
         array = np.lib.format.open_memmap(path, mode="r")  # which never unpickles
-    except (ValueError, TypeError, OverflowError, SyntaxError, tokenize.TokenError) as error:
-        raise ValueError(f"{path} is not a .npy file of numbers: {error}") from None
     if array.dtype.kind not in NUMBER_KINDS or array.ndim not in (1, 2):
         raise ValueError(f"{path} must hold a matrix of numbers, not {array.shape} {array.dtype}")
     return array[:, None] if array.ndim == 1 else array
@@ -64,6 +73,10 @@ def arrow_factor(column: Any) -> Factor:
     encoded = column.dictionary_encode().combine_chunks()
     codes = encoded.indices.to_numpy().astype(np.intp)
     return Factor(codes, encoded.dictionary.to_pylist()).tidied()
+
+
+def _holds_numbers(kind: Any) -> bool:
+    return str(kind).startswith(("int", "uint", "halffloat", "float", "double", "bool"))
 
 
 def arrow_cells(column: Any, notation: Notation) -> Column:
@@ -111,16 +124,6 @@ def frame_table(source: str, frame: Any, options: Options) -> Table:
     )
 
 
-@contextlib.contextmanager
-def _as_parquet(source: Path) -> Iterator[None]:
-    try:
-        yield
-    except FileNotFoundError:
-        raise
-    except (optional("pyarrow").ArrowException, OSError) as error:
-        raise ValueError(f"{source} is not a whole Parquet file: {error}") from None
-
-
 def _dataset(source: Path, files: list[Path]) -> Any:
     """Text stays encoded, as one long cell may fill a column."""
     arrow = optional("pyarrow.dataset")
@@ -137,13 +140,12 @@ def _dataset(source: Path, files: list[Path]) -> Any:
 
 def parquet_table(source: Path, files: list[Path], options: Options) -> Table:
     """One file, or those in a folder's partitions. A column is read when it is used."""
-    types = optional("pyarrow").types
-    with _as_parquet(source):
+    damage = f"{source} is not a whole Parquet file", optional("pyarrow").ArrowException, OSError
+    with refusing(*damage):
         dataset = _dataset(source, files)
         n_rows = dataset.count_rows()
     in_index = (dataset.schema.pandas_metadata or {}).get("index_columns", [])
-    kinds = (types.is_integer, types.is_floating, types.is_boolean)
-    is_numeric = {x.name: any(is_kind(x.type) for is_kind in kinds) for x in dataset.schema}
+    is_numeric = {field.name: _holds_numbers(field.type) for field in dataset.schema}
     names = [name for name in is_numeric if name not in in_index]
 
     width, size = len(options.value) or len(names), sum(file.stat().st_size for file in files)
@@ -155,7 +157,7 @@ def parquet_table(source: Path, files: list[Path], options: Options) -> Table:
         )
 
     def read(wanted: list[str]) -> Any:
-        with _as_parquet(source):
+        with refusing(*damage):
             return dataset.to_table(wanted, use_threads=options.workers != 1)
 
     # Each read has a fixed cost, so numbers that are all wanted come in one.
@@ -169,3 +171,88 @@ def parquet_table(source: Path, files: list[Path], options: Options) -> Table:
     index = read([name for name in is_numeric if name in in_index]).to_pandas().index
     columns = [(name, is_numeric[name]) for name in names]
     return _indexed_table(str(source), index, columns, cells, options)
+
+
+def _flat(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """A key inside another is named outer.inner. `json_normalize` would fill in absent keys."""
+    for key, value in record.items():
+        if isinstance(value, dict) and len(prefix + key) <= LONGEST_PREFIX:
+            yield from _flat(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value
+
+
+def records_table(path: Path, records: Iterable[Record], options: Options) -> Table:
+    """Of any keys and types. An absent key is a blank cell, which takes no memory."""
+    by_key: dict[str, dict[int, Any]] = defaultdict(dict)
+    lines: list[int] = []
+    for row, (line, record) in enumerate(records):
+        lines.append(line)
+        for key, value in _flat(record):
+            by_key[key][row] = value
+    columns, names, notation = list(by_key.values()), list(map(tidy, by_key)), options.notation
+
+    def fetch(j: int) -> Factor:
+        return Factor.of(
+            [notation.spell(columns[j].get(row)) for row in range(len(lines))]
+        ).tidied()
+
+    table = Table(str(path), names, len(names), len(lines), fetch, (), notation, lines.__getitem__)
+    table.rare = {j for j, column in enumerate(columns) if SPARSEST * len(column) < len(lines)}
+    table.stored = sum(map(len, columns))
+    return table
+
+
+def _read_with_arrow(path: Path, content: bytes, options: Options) -> Any:
+    """None unless all the records have the keys and the types of the first ones.
+
+    Left to itself, Arrow would turn text into dates, and build a full column for each stray key.
+    """
+    pa, arrow = optional("pyarrow"), optional("pyarrow.json")
+    head = [record for _, record in json_lines(path, content[:HEAD_BYTES].splitlines()[:-1])]
+    try:
+        fields = list(pa.array(head).type) if head else []
+        schema = pa.schema(x.with_type(pa.string()) if x.type == pa.null() else x for x in fields)
+        if not fields or str(fields).count(":") * content.count(b"{") > len(content):
+            return None
+        cells = arrow.read_json(
+            arrow_stream(content),
+            arrow.ReadOptions(use_threads=options.workers != 1),
+            arrow.ParseOptions(explicit_schema=schema, unexpected_field_behavior="error"),
+        )
+    except (pa.ArrowException, OverflowError, UnicodeError):
+        return None
+    while any(map(pa.types.is_struct, cells.schema.types)):
+        cells = cells.flatten()
+    return cells
+
+
+def lines_table(path: Path, content: bytes, options: Options) -> Table:
+    """A record on each line."""
+
+    @functools.cache
+    def any_records() -> Table:
+        return records_table(path, json_lines(path, progress(path, content.splitlines())), options)
+
+    if len(content) <= HEAD_BYTES or (cells := _read_with_arrow(path, content, options)) is None:
+        return any_records()
+    names, n_rows = list(map(tidy, cells.column_names)), len(cells)
+
+    @functools.cache
+    def lines() -> list[int]:
+        return [at for at, line in enumerate(content.splitlines(), 1) if line.strip()]
+
+    return Table(
+        str(path),
+        names,
+        len(names),
+        n_rows,
+        lambda j: arrow_cells(cells.column(j), options.notation),
+        {j for j, kind in enumerate(cells.schema.types) if _holds_numbers(kind)},
+        options.notation,
+        lambda row: lines()[row],
+        as_written=lambda j: any_records().spelled(any_records().find(names[j], "the key")),
+        rare={
+            j for j, x in enumerate(cells.columns) if SPARSEST * (n_rows - x.null_count) < n_rows
+        },
+    )

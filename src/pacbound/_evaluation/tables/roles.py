@@ -46,12 +46,11 @@ class Roles:
         of_features: bool = False,
         models: Sequence[int] = (),
     ) -> None:
-        self.table, self._options, self._of_features = table, options, of_features
+        self.table, self.options, self._of_features = table, options, of_features
         self._ignored, self._chosen = (table.given(options, x) for x in ("ignore", "example"))
         self.models = models  # the columns that name them
-        self.group, self.stratum, self.values = (
-            table.given(options, x) for x in ("group", "stratum", "value")
-        )
+        self.group, self.stratum = table.given(options, "group"), table.given(options, "stratum")
+        self.values = table.given(options, "value")
         used = {*taken, *models, *self.group, *self.stratum, *self.values}
         used |= {*self._ignored, *self._chosen, *(table.rare if options.value else ())}
         self.free = [j for j in range(table.width) if j not in used]
@@ -102,7 +101,7 @@ class Roles:
     def _is_id(self, column: int, may_count: bool) -> bool:
         table, name = self.table, self.table.name(column)
         is_named = table.names is not None and ID_NAME.fullmatch(name) is not None
-        if SURE_ID.fullmatch(name) or (self._options.transpose and MODEL.fullmatch(name)):
+        if SURE_ID.fullmatch(name) or (self.options.transpose and MODEL.fullmatch(name)):
             return True
         if table.is_text(column):
             return is_named or not table.keys(column).repeats
@@ -124,7 +123,7 @@ class Roles:
 
     @cached_property
     def _largest_result(self) -> float:
-        limits = self._options.limits
+        limits = self.options.limits
         others = {*self.free} - {*self.table.named(ID_NAME, self.free)}
         beside = self.table.matrix(sorted(others)[-3:])
         return max(beside[np.isfinite(beside)].max(initial=1), limits.high if limits else 1)
@@ -134,7 +133,7 @@ class Roles:
         for columns, role in ((self.ids, "names the rows"), (self.counters, "counts the repeats")):
             table.notes += [f"C{table.title(j)[1:]} {role}, and is not data." for j in columns]
         if not data:
-            see = " and ".join(map(self._options.name, ("delimiter", "example")))
+            see = " and ".join(map(self.options.name, ("delimiter", "example")))
             raise ValueError(f"{table.source} has no columns of data; see {see}")
 
     def describe_repeat(self, column: int) -> str:
@@ -165,10 +164,10 @@ class Roles:
         raise ValueError(
             f"{table.source}: {self.describe_repeat((sure or recurring)[0])}, and several "
             "columns could name the examples; say which do, as in "
-            f"{self._options.spell(example=table.handle((sure or ids)[0]))}"
+            f"{self.options.spell(example=table.handle((sure or ids)[0]))}"
         )
 
-    def examples(self, keys: list[int]) -> Factor:
+    def examples_by(self, keys: list[int]) -> Factor:
         return Factor.zipped(list(map(self.table.filled_keys, keys)))
 
     def names_examples(self, column: int, n_examples: int) -> bool:
@@ -196,21 +195,21 @@ class Roles:
         clusters = table.keys(self.group[0]) if self.group else examples
         return not determines([*models, cells], clusters)
 
+    def unclear_role(self, column: int, why: str, other_ways: str = "") -> ValueError:
+        name, options = self.table.handle(column), self.options
+        return ValueError(
+            f"{self.table.source}: {self.describe_repeat(column)}, {why}. Pass "
+            f"{options.spell(example=name)} if it names the examples, {options.spell(group=name)} "
+            f"if it names clusters of them, or {options.ignoring(name)} if they are independent "
+            f"all the same{other_ways}"
+        )
+
     def refuse_shared(self, examples: Factor | None) -> None:
         """Rows that share an id or a prompt are different examples only if the caller says so."""
-        table, options = self.table, self._options
-        examples = examples or Factor.counting(table.n_rows)
-        results = {*self.data} & {*table.numeric}
-        for name, j in self.spare.items():
-            if j in results:
-                continue
+        examples = examples or Factor.counting(self.table.n_rows)
+        for j in sorted({*self.spare.values()} - ({*self.data} & {*self.table.numeric})):
             if self.names_examples(j, len(examples.labels)) and self._is_shared(j, examples):
-                raise ValueError(
-                    f"{table.source}: {self.describe_repeat(j)}, and different examples share such "
-                    f"values. Pass {options.spell(example=name)} if it names the examples, "
-                    f"{options.spell(group=name)} if it names clusters of them, or "
-                    f"{options.ignoring(name)} if they are independent all the same"
-                )
+                raise self.unclear_role(j, "and different examples share such values")
 
     def assumptions(self, examples: Factor | None) -> list[str]:
         """For ids that repeat and are ignored, and for tasks whose examples are pooled."""

@@ -20,7 +20,7 @@ from typing import Any
 import numpy as np
 
 from pacbound._base.extras import optional
-from pacbound._base.reports import progress
+from pacbound._evaluation.limits import progress
 from pacbound._evaluation.options import Options
 from pacbound._evaluation.tables.cells import BLANKS, FRACTION, Factor, is_number, number
 from pacbound._evaluation.tables.frames import arrow_cells, arrow_factor, arrow_stream

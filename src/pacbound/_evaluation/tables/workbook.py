@@ -12,8 +12,14 @@ from pathlib import Path
 from typing import Any
 
 from pacbound._base.extras import optional
-from pacbound._base.reports import listing, progress
-from pacbound._evaluation.limits import SPARSEST, check_cells, check_expansion, open_archive
+from pacbound._base.reports import listing
+from pacbound._evaluation.limits import (
+    SPARSEST,
+    check_cells,
+    check_expansion,
+    open_archive,
+    progress,
+)
 from pacbound._evaluation.options import Options, position
 from pacbound._evaluation.tables.layout import Layout, head_of
 from pacbound._evaluation.tables.table import UNSAVED_FORMULA, Table
