@@ -86,7 +86,7 @@ def read_sample(source: Any, options: Options) -> Sample:
         source = source.to_pandas()
     if hasattr(source, "iloc"):
         if options.loss_range is None and ranges.carried_range(source):
-            options = replace(options, loss_range=ranges.range_for(source, ranges.UNIT))
+            options = replace(options, loss_range=ranges.limited_range(source))
         frame = source.to_frame() if source.ndim == 1 else source
         table = frames.frame_table("the DataFrame", frame, options)
         return _sample({"": [files.checked(table, options)]}, [], options)

@@ -70,7 +70,9 @@ def test_a_gap_in_the_chosen_attempt_stays_a_gap(how, expected):
 def trials(rng, counts):
     """Independent trials of examples that differ in difficulty."""
     ids = np.repeat(np.arange(len(counts)), counts)
-    return pd.DataFrame({"id": ids, "ok": 1 * (rng.random(len(ids)) < rng.random(len(counts))[ids])})
+    return pd.DataFrame(
+        {"id": ids, "ok": 1 * (rng.random(len(ids)) < rng.random(len(counts))[ids])}
+    )
 
 
 @pytest.mark.parametrize("how", ["first", "last"])
@@ -99,7 +101,9 @@ def test_retries_excuse_an_order_only_if_the_failures_come_first(rng, scores):
 
 
 def test_a_better_rerun_may_replace_stale_rows(rng):
-    table = pd.DataFrame({"id": [*range(200)] * 2, "ok": rng.random(400) < np.repeat([0.3, 0.8], 200)})
+    table = pd.DataFrame(
+        {"id": [*range(200)] * 2, "ok": rng.random(400) < np.repeat([0.3, 0.8], 200)}
+    )
     assert pb.read(table, repeats="last").values.ravel().tolist() == table.ok[200:].tolist()
 
 

@@ -211,5 +211,3 @@ def determines(keys: Sequence[Factor], column: Factor) -> bool:
     """Whether all the rows that agree in their keys agree in the column."""
     sizes = (len(optional("pandas").unique(joint_codes(x))) for x in (keys, [*keys, column]))
     return len(set(sizes)) == 1
-
-
