@@ -29,6 +29,7 @@ from pacbound._inference.accounting.units import Units
 from pacbound._inference.certify.certificate import Certificate
 from pacbound._inference.certify.certify import Hypotheses
 from pacbound._inference.certify.compare import Comparison
+from pacbound._inference.data.loss_sample import Matrix, PerModel
 from pacbound._inference.select.chaining import ChainedChoice
 from pacbound._inference.select.select import Selection
 from pacbound._inference.transduce.transduce import Transduction
@@ -151,11 +152,11 @@ def bounds(comparison: Comparison, *, ax: Axes | None = None) -> Axes:
 
 
 def temperature(
-    losses: ArrayLike | HypothesisClass,
+    losses: Matrix | HypothesisClass,
     *,
     y: ArrayLike | None = None,
     delta: float = 0.05,
-    prior: ArrayLike | None = None,
+    prior: PerModel | None = None,
     scores: bool | None = None,
     loss_range: tuple[float, float] | None = None,
     positive: object = None,

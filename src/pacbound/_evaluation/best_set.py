@@ -20,8 +20,8 @@ from pacbound._inference.accounting.budget import Budget
 from pacbound._inference.accounting.claims import Guarantee, describe_regret
 from pacbound._inference.accounting.seeds import Seed
 from pacbound._inference.accounting.units import Units
-from pacbound._inference.data.groups import StrataOptions
-from pacbound._inference.data.loss_sample import LossSample
+from pacbound._inference.data.groups import StrataOptions, StratumWeights
+from pacbound._inference.data.loss_sample import LossSample, Matrix
 from pacbound._inference.designs.choice import design_of
 from pacbound._inference.designs.design import Design, StrataTable, strata_lines
 
@@ -196,14 +196,14 @@ class BestSet(Guarantee):
 
 
 def best_set(
-    losses: ArrayLike,
+    losses: Matrix,
     *,
     delta: float = 0.05,
     intervals: bool = False,
     groups: ArrayLike | None = None,
     largest_group: int | None = None,
     strata: ArrayLike | None = None,
-    stratum_weights: Any = "equal",
+    stratum_weights: StratumWeights = "equal",
     scores: bool | None = None,
     loss_range: tuple[float, float] | None = None,
     rng: Seed = None,

@@ -19,7 +19,7 @@ from pacbound._inference.accounting.budget import Budget
 from pacbound._inference.accounting.claims import Guarantee
 from pacbound._inference.accounting.seeds import Seed
 from pacbound._inference.accounting.units import Units
-from pacbound._inference.data.groups import StrataOptions
+from pacbound._inference.data.groups import StrataOptions, StratumWeights
 from pacbound._inference.data.loss_sample import read_pair
 from pacbound._inference.designs.choice import design_of
 from pacbound._inference.designs.design import StrataTable, strata_lines
@@ -182,7 +182,7 @@ def difference(
     groups: ArrayLike | None = None,
     largest_group: int | None = None,
     strata: ArrayLike | None = None,
-    stratum_weights: Any = "equal",
+    stratum_weights: StratumWeights = "equal",
     scores: bool | None = None,
     loss_range: tuple[float, float] | None = None,
     rng: Seed = None,

@@ -19,9 +19,9 @@ from pacbound._inference.accounting.budget import Budget
 from pacbound._inference.accounting.claims import Guarantee, describe_regret
 from pacbound._inference.accounting.seeds import Seed
 from pacbound._inference.accounting.units import Units
-from pacbound._inference.certify.certify import Hypotheses, certify_design
-from pacbound._inference.data.groups import StrataOptions
-from pacbound._inference.data.loss_sample import LossSample
+from pacbound._inference.certify.certify import Hypotheses
+from pacbound._inference.data.groups import StrataOptions, StratumWeights
+from pacbound._inference.data.loss_sample import LossSample, Matrix
 from pacbound._inference.designs.choice import design_of
 from pacbound._inference.designs.design import Design, StrataTable, strata_lines
 from pacbound.kernels import BitMatrix
@@ -57,15 +57,12 @@ def _own_limits(design: Design, budget: Budget) -> tuple[np.ndarray, np.ndarray]
 
 
 def _certified_leader(sample: LossSample, design: Design, budget: Budget) -> tuple[int, float]:
-    if sample.is_plain:
-        certificate = Hypotheses.of_losses(sample).certify("auto", budget)
-    else:
-        certificate = certify_design(sample, design, "auto", budget)
+    certificate = Hypotheses.of_losses(sample).certify("auto", budget, design=design)
     return certificate.index or 0, certificate.bound
 
 
 def rank(
-    losses: ArrayLike,
+    losses: Matrix,
     *,
     delta: float = 0.05,
     certify_leader: bool = False,
@@ -73,7 +70,7 @@ def rank(
     groups: ArrayLike | None = None,
     largest_group: int | None = None,
     strata: ArrayLike | None = None,
-    stratum_weights: Any = "equal",
+    stratum_weights: StratumWeights = "equal",
     scores: bool | None = None,
     loss_range: tuple[float, float] | None = None,
     rng: Seed = None,

@@ -37,6 +37,7 @@ from pacbound.estimators._examples import (
 )
 from pacbound.estimators._members import member_votes, sees_left_out_rows
 from pacbound.vote._certify import certify_ballots
+from pacbound.vote._weights import VoteMethod
 
 TWO_CLASSES = "no other classes than the two at most that were seen"
 DEFAULT_HOLDOUT = 0.3
@@ -57,11 +58,9 @@ def _unrounded(X: Any, validated: np.ndarray) -> Any:
 
 def _on_all_classes(trees: list[Trees], positions: np.ndarray, n_classes: int) -> Hypotheses:
     """The leaves pay for every class, also for one that only the rows set aside have."""
-    found = Classes(trees, is_list=True, rows=None, assumptions=(TWO_CLASSES,))
-    if n_classes <= 2:
-        return Hypotheses.of_classes(ClassSample(found, positions == 1, None, None, None))
-    found = replace(found, assumptions=()).assuming_only(n_classes)
-    return Hypotheses.of_classes(ClassSample(found, positions, None, None, None, n_classes))
+    assumptions = (TWO_CLASSES,) if n_classes <= 2 else ()
+    found = Classes(trees, is_list=True, rows=None, assumptions=assumptions)
+    return Hypotheses.of_classes(ClassSample.of_codes(found, positions, n_classes))
 
 
 def _depth(node: Any) -> int:
@@ -446,7 +445,7 @@ class BoundWeightedVote(ClassifierMixin, BaseEstimator):
         self,
         estimator: Any = None,
         *,
-        method: str = "tandem",
+        method: VoteMethod = "tandem",
         delta: float = 0.05,
         random_state: RandomState = None,
     ) -> None:

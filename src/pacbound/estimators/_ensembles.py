@@ -28,7 +28,7 @@ from pacbound.estimators._members import (
 )
 from pacbound.vote._certify import certify_ballots
 from pacbound.vote._statistics import Ballots
-from pacbound.vote._weights import METHODS, TWO_CLASS_METHODS
+from pacbound.vote._weights import METHODS, TWO_CLASS_METHODS, VoteMethod, VoteWeights
 
 HELD_OUT = "that these examples were held out from all fitting and tuning, which is unchecked"
 NO_EARLIER_LEARNING = (
@@ -52,7 +52,7 @@ def _label_positions(model: Any, y: ArrayLike) -> np.ndarray:
     return positions
 
 
-def _ballots(model: Any, X: Any, y: ArrayLike, method: str) -> tuple[np.ndarray, np.ndarray]:
+def _ballots(model: Any, X: Any, y: ArrayLike, method: VoteMethod) -> tuple[np.ndarray, np.ndarray]:
     if method in TWO_CLASS_METHODS:
         classes = len(model.classes_)
         checks.require(
@@ -72,7 +72,7 @@ def _refuse_without_bags(model: Any, reason: str | None) -> None:
 
 
 def out_of_bag_ballots(
-    model: Any, X: Any, y: ArrayLike, method: str, workers: int | None
+    model: Any, X: Any, y: ArrayLike, method: VoteMethod, workers: int | None
 ) -> Ballots:
     """Takes it that X and y are the training data."""
     _refuse_without_bags(model, out_of_bag_obstacle(model))
@@ -88,7 +88,7 @@ def out_of_bag_ballots(
 
 
 def _held_out_ballots(
-    model: Any, X: Any, y: ArrayLike, method: str, workers: int | None
+    model: Any, X: Any, y: ArrayLike, method: VoteMethod, workers: int | None
 ) -> Ballots:
     predictions, positions = _ballots(model, X, y, method)
     can_count = not out_of_bag_obstacle(model) and all(map(has_plain_leaves, model.estimators_))
@@ -104,8 +104,8 @@ def certify_ensemble(
     y: ArrayLike,
     *,
     held_out: bool = False,
-    method: str = "tandem",
-    weights: ArrayLike | str = "prior",
+    method: VoteMethod = "tandem",
+    weights: VoteWeights = "prior",
     delta: float = 0.05,
     workers: int | None = None,
 ) -> Certificate:
