@@ -9,6 +9,7 @@ from scipy import optimize, stats
 
 import pacbound as pb
 from pacbound import bounds, classes, kernels
+from pacbound._base import ranges
 from pacbound._inference.certify.half_sample import half_sample_bound, half_sample_weights
 from pacbound._inference.certify.methods import METHODS
 from pacbound._inference.data.losses import BinaryLosses
@@ -308,3 +309,29 @@ def test_bad_input(x, options, message):
 def test_among_vacuous_bounds_a_model_without_weight_is_not_picked():
     found = pb.certify([[1, 0]] * 30, prior=[1, 0], method="occam", pick="bound")
     assert (found.index, found.bound) == (0, 1)
+
+
+@pytest.mark.parametrize(
+    "bound_of",
+    [
+        lambda x, **options: pb.certify(x, **options).bound,
+        lambda x, **options: pb.compare(x, methods=["seeger"], **options).best.bound,
+        lambda x, **options: pb.select(x, **options).excess_bound,
+        lambda x, **options: pb.localized_divergence(x, beta=5, lam=50, **options).bound,
+        lambda x, **options: pb.mean_interval(x[:, 0], **options).upper,
+    ],
+)
+def test_a_stated_unit_range_is_not_the_default(rng, bound_of):
+    values = rng.random((200, 3))
+    squared_errors = ranges.with_range(values, ranges.UNLIMITED)  # as from loss_matrix
+    with pytest.raises(ValueError, match="no upper limit"):
+        bound_of(squared_errors)
+    assert bound_of(squared_errors, loss_range=(0, 1)) == bound_of(values)
+    costs = ranges.with_range(values, (0.0, 5.0))
+    assert bound_of(costs) == bound_of(values, loss_range=(0, 5))
+
+
+def test_two_columns_are_scaled_by_one_range(rng):
+    a, b = rng.random((2, 200)) / 2
+    plain, mixed = pb.difference(a, b), pb.difference(ranges.with_range(a, (0.0, 0.5)), b)
+    assert (mixed.lower, mixed.upper) == (plain.lower, plain.upper)

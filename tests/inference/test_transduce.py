@@ -255,3 +255,17 @@ def test_the_oracle_localized_vc_bound(pool):
 def test_bad_input(y, labelled, message):
     with pytest.raises(ValueError, match=message):
         pb.transduce(classes.Thresholds([1, 2, 3, 4]), y, labelled=labelled)
+
+
+def test_predictions_spelt_otherwise_than_the_labels_are_refused(rng):
+    is_spam = rng.random(200) < 0.5
+    y, labelled = np.where(is_spam, "spam", "ham"), rng.permutation(200)[:100]
+    shouted = np.char.upper(y)[:, None]
+    with pytest.raises(ValueError, match=r"column 0 .*'HAM'.*spell both alike, or pass booleans"):
+        pb.transduce(shouted, y, labelled=labelled, positive="spam")
+    for mended in (np.char.lower(shouted), shouted == "SPAM"):
+        found = pb.transduce(mended, y, labelled=labelled, positive="spam")
+        assert found.empirical_risk == 0
+        assert np.array_equal(found.predictions, y[found.test])
+    flags_nothing = pb.transduce(np.full((200, 1), "ham"), y, labelled=labelled, positive="spam")
+    assert flags_nothing.empirical_risk == is_spam[labelled].mean()

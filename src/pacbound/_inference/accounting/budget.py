@@ -9,7 +9,7 @@ from typing import Any
 
 from pacbound._base import checks
 from pacbound._base._stored import public, stored
-from pacbound._base.reports import Result
+from pacbound._base.reports import Result, table
 
 HALF = Fraction(1, 2)
 
@@ -165,8 +165,7 @@ class Budget(Result):
         rows = [("delta", "bounds", "paid for")]
         rows += [(f"{s.delta:.4g}", f"{s.count:,}", s.purpose) for s in self.shares]
         rows.append((f"{self.spent:.4g}", "", f"in all, of {self._delta:.4g}"))
-        first, second = (max(len(row[at]) for row in rows) for at in (0, 1))
-        return "\n".join(f"{a:<{first}}  {b:>{second}}  {c}" for a, b, c in rows)
+        return "\n".join(table(rows, right=[1], indent=""))
 
 
 def set_aside(budget: Budget, purpose: str, share: Fraction) -> None:

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from pacbound._base import checks
 from pacbound._base._stored import public
+from pacbound._base.reports import table
 from pacbound._inference.accounting.budget import Budget
 from pacbound._inference.accounting.claims import Guarantee
 from pacbound._inference.accounting.seeds import Seed
@@ -83,18 +84,15 @@ class Comparison(Guarantee):
 
     def __repr__(self) -> str:
         units = self._units
-        limit, width = "at least" if units.scores else "bound", units.digits + 7
-        lines = [f"  {'method':<22}{'bounds a':<12}{'empirical':>{width}}{'KL':>8}{limit:>{width}}"]
-        means = units.column_texts(np.array([row.empirical_risk for row in self]))
-        for row, mean in zip(self, means, strict=True):
-            kl = "" if row.kl is None else f"{row.kl:.2f}"
-            remark = " (vacuous)" if row.vacuous else ""
-            subject = "model" if row.kind == "hypothesis" else row.kind
-            lines.append(
-                f"  {row.method:<22}{subject:<12}{mean:>{width}}"
-                f"{kl:>8}{units.bound_text(row.bound):>{width}}{remark}"
-            )
-        return "\n".join([f"Read {self.reading}.", *lines, self.statement])
+        limit = "at least" if units.scores else "bound"
+        rows = [["method", "bounds a", "empirical", "KL", limit, ""]]
+        means = units.column_texts(np.array([each.empirical_risk for each in self]))
+        for each, mean in zip(self, means, strict=True):
+            subject = "model" if each.kind == "hypothesis" else each.kind
+            kl = "" if each.kl is None else f"{each.kl:.2f}"
+            remark = "(vacuous)" if each.vacuous else ""
+            rows.append([each.method, subject, mean, kl, units.bound_text(each.bound), remark])
+        return "\n".join([f"Read {self.reading}.", *table(rows, right=[2, 3, 4]), self.statement])
 
 
 def _chosen(

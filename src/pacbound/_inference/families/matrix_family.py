@@ -20,7 +20,7 @@ from pacbound._inference.families.family import (
     least_with_prior_mass,
     relative_weights,
 )
-from pacbound.kernels._gibbs.energies import Spectrum
+from pacbound.kernels._gibbs.energies import Energies
 from pacbound.kernels._gibbs.laws import gibbs_quantiles
 
 WEIGHTS_AT_ONCE = 1 << 20  # temperatures times columns
@@ -46,14 +46,14 @@ class MatrixFamily(Family):
         self._totals = losses.sums if penalty is None else losses.sums + self.n * penalty
 
     @functools.cached_property
-    def _spectrum(self) -> Spectrum:
-        return Spectrum.of(self._totals, self.log_prior, self.workers)
+    def _by_energy(self) -> Energies:
+        return Energies.of(self._totals, self.log_prior, self.workers)
 
     def log_partition(self, beta: np.ndarray) -> np.ndarray:
-        return self._spectrum.log_partition(beta / self.n, self.workers)
+        return self._by_energy.log_partition(beta / self.n, self.workers)
 
     def _log_partition_and_mean(self, beta: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        law = self._spectrum.gibbs(beta / self.n, self.workers)
+        law = self._by_energy.gibbs(beta / self.n, self.workers)
         return law.log_partition, law.mean / self.n
 
     def posterior(self, beta: float) -> np.ndarray:
@@ -91,10 +91,10 @@ class MatrixFamily(Family):
         return float(np.sum(self.posterior(beta) * self._transformed_energies(scale))) + GIBBS_MEAN
 
     def profiles(self, beta: np.ndarray) -> Profiles:
-        losses, spectrum = self.losses.local(), self._spectrum
+        losses, by_energy = self.losses.local(), self._by_energy
         by_count = self.log_prior is None and self._totals.dtype.kind == "i"
-        if isinstance(losses, BinaryLosses) and by_count and 16 * len(spectrum.energy) < losses.m:
-            excess = np.maximum(np.arange(spectrum.high + 1) - spectrum.low, 0)
+        if isinstance(losses, BinaryLosses) and by_count and 16 * len(by_energy.energy) < losses.m:
+            excess = np.maximum(np.arange(by_energy.high + 1) - by_energy.low, 0)
             weights = relative_weights(beta / self.n, excess)
             weights /= np.sum(weights * np.bincount(self._totals), axis=1, keepdims=True)
             return Profiles.of_errors(losses.mix_by_count(weights))
@@ -105,7 +105,7 @@ class MatrixFamily(Family):
         return Picks(losses, energies, columns.tolist(), [None] * len(columns))
 
     def draws(self, beta: np.ndarray, rng: np.random.Generator) -> Picks:
-        low, levels = self._spectrum.low, rng.random(len(beta))
+        low, levels = self._by_energy.low, rng.random(len(beta))
         columns = gibbs_quantiles(self._totals, self.log_prior, beta / self.n, low, levels)
         return self.picks(columns)
 

@@ -17,7 +17,7 @@ from pacbound._inference.families.family import exact_log_ratio
 from pacbound._inference.transduce.problem import LabellingProblem, LinearForm
 from pacbound.bounds._formula import width_grid, width_price
 from pacbound.classes import Finite, Rule
-from pacbound.kernels._gibbs.energies import Spectrum
+from pacbound.kernels._gibbs.energies import Energies
 
 
 @public("pacbound")
@@ -100,7 +100,7 @@ class _Plane:
     ) -> tuple[Callable[[float], float], Callable[[float], tuple[float, float]]]:
         """Two functions of eta: the log partition function; the mean energy and the divergence."""
         if self._risks is not None:
-            spectrum = Spectrum.of(
+            spectrum = Energies.of(
                 self._risks + slope * self._distances, self._problem.log_prior, 1
             )
 

@@ -109,6 +109,7 @@ def _encoded(
             spelled = predictions
             labelling.check_comparable(spelled, labels)
             predictions = spelled == positive
+            labelling.refuse_other_spelling(spelled, labels, predictions)
     ones, vocabulary, claim = _two_labels(labels, positive, spelled)
     return predictions, ones, vocabulary, None, claim
 
