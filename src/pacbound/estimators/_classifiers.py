@@ -27,6 +27,7 @@ from pacbound._inference.data.class_sample import Classes, ClassSample
 from pacbound._inference.data.refutations import refuse_copies
 from pacbound.bounds import binomial_tail
 from pacbound.classes import StumpRule, Stumps, TreeRule, Trees, quantile_grid
+from pacbound.classes._decision_trees.deep import deep_tree
 from pacbound.estimators._ensembles import NO_EARLIER_LEARNING, out_of_bag_ballots
 from pacbound.estimators._examples import (
     SKLEARN_SEEDS,
@@ -336,7 +337,7 @@ class CertifiedTreeClassifier(ClassifierMixin, BaseEstimator):
         share = checks.check_number(self.holdout, "holdout")
         checks.require(0 < share < 1, share, "holdout", "lie strictly between 0 and 1")
         held_out, rest = np.split(order, [min(max(round(share * len(y)), 1), len(y) - 1)])
-        rule = Trees._grow_deep(_safe_indexing(table, rest), y[rest], bins, self.workers)
+        rule = deep_tree(_safe_indexing(table, rest), y[rest], bins, self.workers)
         labels = rule.predict(_safe_indexing(table, held_out))
         self.rule_ = replace(rule, labels=labels)
         self.certificate_ = _held_out_certificate(self.rule_, y[held_out], budget, seed)
