@@ -368,7 +368,8 @@ def _log_constant(n: float, n_test: float, exact: bool) -> float:
     smaller, larger = sorted((int(n), int(n_test)))
     if not exact and smaller >= FEWEST_FOR_CLOSED_FORM:
         return np.log(3 * np.log(n) * np.sqrt(n * n_test / (n + n_test)))
-    if (terms := (smaller + larger) // 2 * (smaller + 1)) <= MOST_EXACT_TERMS:
+    terms = (smaller + larger) // 2 * (smaller + 1)
+    if terms <= MOST_EXACT_TERMS:
         return exact_log_constant(int(n), int(n_test))
     if exact:
         raise ValueError(

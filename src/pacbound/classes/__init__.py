@@ -18,8 +18,6 @@ Large integers stay integers, also in a table with floats.
 See docs/classes.md for what counts as a member, and for how to write a class of your own.
 """
 
-from pacbound.classes._base import BaseClass as BaseClass
-from pacbound.classes._base import as_class as as_class
 from pacbound.classes._conjunctions import ConjunctionRule, Conjunctions
 from pacbound.classes._decision_trees.rule import TreeRule
 from pacbound.classes._decision_trees.trees import Trees, quantile_grid

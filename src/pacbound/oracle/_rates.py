@@ -223,7 +223,8 @@ def parametric_dimension(true_risks: ArrayLike, prior: ArrayLike | None = None) 
     log_prior = read_log_prior(prior, naming.entry_names(true_risks), len(risks))
     if log_prior is not None:
         risks, log_prior = risks[log_prior > -np.inf], log_prior[log_prior > -np.inf]
-    if not (excess := risks - risks.min()).any():
+    excess = risks - risks.min()
+    if not excess.any():
         return 0.0
     spread = 50 + np.log(len(risks)) + (0 if log_prior is None else np.ptp(log_prior))
     beta = np.geomspace(0.01 / excess.max(), spread / excess[excess > 0].min(), 4096)

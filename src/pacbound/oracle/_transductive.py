@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from pacbound import bounds
 from pacbound._base import checks
-from pacbound._inference.transduce.pool import Pool
+from pacbound._inference.transduce.problem import LabellingProblem
 from pacbound._inference.transduce.split import Split
 from pacbound.bounds._formula import width_price
 from pacbound.classes import HypothesisClass
@@ -17,21 +17,23 @@ from pacbound.classes import HypothesisClass
 
 def _both_halves(
     cls: HypothesisClass | ArrayLike, y: ArrayLike, labelled: ArrayLike, positive: object
-) -> tuple[Pool, Pool]:
-    """The pool as it was split, and with its halves exchanged."""
+) -> tuple[LabellingProblem, LabellingProblem]:
+    """The problem as it was split, and with its halves exchanged."""
 
-    def pool(points: ArrayLike) -> Pool:
+    def problem(points: ArrayLike) -> LabellingProblem:
         split = Split.read(cls, y, points, positive, None, None)
-        checks.require(len(split.pools) == 1, len(split.pools), "the number of classes", "be 1")
-        return split.pools[0]
+        checks.require(
+            len(split.problems) == 1, len(split.problems), "the number of classes", "be 1"
+        )
+        return split.problems[0]
 
-    training = pool(labelled)
+    training = problem(labelled)
     checks.check_length(checks.as_array(y, "y"), "y", training.size, "point, test points included")
     if 2 * training.n != training.size:
         raise ValueError(
             f"this needs equal halves, but {training.n} of {training.size} are labelled"
         )
-    return training, pool(training.test)
+    return training, problem(training.test)
 
 
 def improvement_guarantee(

@@ -9,7 +9,6 @@ import numpy as np
 
 from pacbound import _core
 from pacbound._base.memory import allocate
-from pacbound._base.rounding import MEAN_OF_TERMS
 from pacbound._base.threads import block_pairs, map_tiles, spans
 
 SYMMETRIC_TERMS = (_core.UNEQUAL, _core.ABSOLUTE, _core.SQUARED)
@@ -126,29 +125,3 @@ def log_products(losses: np.ndarray, workers: int | None) -> np.ndarray:
     padded[:, n:] = 0
     out = allocate((particles, particles), np.float64, "use fewer particles")
     return pair_sums(_core.LOG_QUADRATIC, 0, padded, padded, out, workers)
-
-
-def comparison_rows(
-    squares: np.ndarray,
-    first: int,
-    candidates: tuple[np.ndarray, np.ndarray],
-    grid: np.ndarray,
-    n: int,
-    level: float,
-    binary: bool,
-    out: np.ndarray,
-) -> None:
-    """Rows of Catoni's bounds on R(u) - R(t) from the row `first` on, each at its best alpha.
-
-    `candidates` are their risks and prices, `squares` the mean squared differences of their losses,
-    and `grid` comes from `comparison_grid`.
-    """
-    log_level = math.log(level)
-    _core.comparison_rows(
-        squares, first, *candidates, grid, n, log_level, MEAN_OF_TERMS, binary, out
-    )
-
-
-def comparison_grid(alpha: np.ndarray, n: int) -> np.ndarray:
-    """Each alpha, and the slopes of its variance term in the mean square and in the gap."""
-    return np.stack([alpha, *two_point_variance(alpha / n, *np.eye(2)[:, :, None])])
