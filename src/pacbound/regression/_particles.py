@@ -242,7 +242,8 @@ def sample_posterior(
         energy = kernels.logsumexp(terms, 1, workers=workers)
         weights = kernels.gibbs_weights(energy + log_density, 1.0)
         inner_sizes = np.exp(2 * energy - kernels.logsumexp(2 * terms, 1, workers=workers))
-        clouds.append(cloud := Cloud(particles, weights, float(weights @ inner_sizes)))
+        cloud = Cloud(particles, weights, float(weights @ inner_sizes))
+        clouds.append(cloud)
         calm = losses.std(axis=0) <= 0.5
         resolved = min(cloud.effective_size, cloud.inner_size) >= GOOD_SHARE * size
         if resolved or not calm.any() or np.array_equal(calm, trusted):

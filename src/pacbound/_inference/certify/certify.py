@@ -530,9 +530,3 @@ def certify(
         lam=None if lam is None else given_grid(lam, "lam"),
         beta=None if beta is None else given_grid(beta, "beta"),
     )
-
-
-def certify_design(
-    sample: LossSample, design: Design, method: MethodOrAuto, budget: Budget, rng: Seed = None
-) -> Certificate:
-    return Hypotheses.of_losses(sample).certify(method, budget, rng, design=design)

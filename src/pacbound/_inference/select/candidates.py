@@ -453,7 +453,8 @@ class ColumnFamilies(Families):
     def plain_candidates(self) -> Candidates | None:
         if not all(self.is_single):
             return None
-        check_size(size := len(self._columns))
+        size = len(self._columns)
+        check_size(size)
         columns, zeros = np.concatenate(self._columns), np.zeros(size)
         is_every = np.array_equal(columns, np.arange(self._target.m))  # which needs no copy
         return Candidates(

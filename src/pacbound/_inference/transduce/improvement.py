@@ -100,15 +100,15 @@ class _Plane:
     ) -> tuple[Callable[[float], float], Callable[[float], tuple[float, float]]]:
         """Two functions of eta: the log partition function; the mean energy and the divergence."""
         if self._risks is not None:
-            spectrum = Energies.of(
+            by_energy = Energies.of(
                 self._risks + slope * self._distances, self._problem.log_prior, 1
             )
 
-            def from_spectrum(eta: float) -> tuple[float, float]:
-                law = spectrum.gibbs(np.array([eta]), 1)
+            def from_energies(eta: float) -> tuple[float, float]:
+                law = by_energy.gibbs(np.array([eta]), 1)
                 return law.mean[0], law.kl[0]
 
-            return lambda eta: spectrum.log_partition(np.array([eta]), 1)[0], from_spectrum
+            return lambda eta: by_energy.log_partition(np.array([eta]), 1)[0], from_energies
         energy = self.energy(slope)
 
         def from_class(eta: float) -> tuple[float, float]:
