@@ -18,7 +18,6 @@ from pacbound.classes._base import MOST_LISTED_BITS, BuiltIn, addable
 from pacbound.classes._bundles import Plan, spans_many_sizes
 from pacbound.classes._decision_trees.counting import TreeCounter, tree_labelings
 from pacbound.classes._decision_trees.cuts import CutIndex
-from pacbound.classes._decision_trees.deep import deep_tree
 from pacbound.classes._decision_trees.rule import TreeRule, leaf_codes, pruned
 from pacbound.classes._decision_trees.search import TreeSearch, tree_plan
 from pacbound.classes._shattering import FEW_POINTS
@@ -162,7 +161,6 @@ class Trees(BuiltIn):
     true error at most 0.012
     """
 
-    _grow_deep = staticmethod(deep_tree)  # for the estimator, where no exact search could go
     _most_recursed_points = FEW_POINTS
 
     def __init__(
