@@ -308,6 +308,3 @@ class Bins(NamedTuple):
             lambda s: _core.binned_log_sums(table, beta[s], self.horizon, sums[s]), tiles, workers
         )
         return sums + top
-
-
-Spectrum = Energies
