@@ -178,9 +178,8 @@ def _certified(losses: LossTerms, request: Request, shortlists: bool) -> tuple[i
     rng, purpose = request.rng, "every model, by its chance of leading on a subset"
     delta = request.budget.spend(purpose)
     betting, judging = np.split(rng.permutation(losses.n), [int(BETTING_SHARE * losses.n)])
-    models = rng.permutation(
-        len(losses.risks)
-    )  # the columns' own order may come from their results
+    # The columns' own order may come from their results.
+    models = rng.permutation(len(losses.risks))
     losses_on = losses.on_rows(betting)
 
     listed, chances_of_listing = models, {}
