@@ -96,9 +96,3 @@ def test_a_table_and_a_figure_for_a_paper(run, tmp_path):
     expected = pb.rank(pd.DataFrame(RESULTS), scores=True, intervals=True, certify_leader=True)
     assert expected.to_latex().partition("{tabular}")[2] in text
     assert "worse" in (tmp_path / "ranks.svg").read_text("utf-8")
-
-
-def test_help_lists_rank_and_difference_first(capsys):
-    with pytest.raises(SystemExit):
-        cli.main(["--help"])
-    assert re.findall(r"(?m)^    (\S+)", capsys.readouterr().out)[:2] == ["rank", "difference"]

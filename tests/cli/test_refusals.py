@@ -152,3 +152,44 @@ def test_a_refusal_keeps_its_status_when_nobody_reads_it(tmp_path):
     command = [sys.executable, "-m", "pacbound", "certify", str(tmp_path / "absent.csv")]
     with open(writer, "wb") as pipe:
         assert subprocess.run(command, stdout=pipe, stderr=pipe).returncode == 2
+
+
+def test_a_bare_memory_error_is_explained(monkeypatch, capsys):
+    def exhaust(*_):
+        raise MemoryError
+
+    monkeypatch.setattr("pacbound.cli._inputs.sample", exhaust)
+    assert cli.main(["certify", "losses.csv"]) == 2
+    assert capsys.readouterr().err == "pacbound: error: out of memory\n"
+
+
+def certify_into(output, tmp_path):
+    (tmp_path / "losses.csv").write_text("a,b\n0,1\n0,1\n")
+    command = [sys.executable, "-m", "pacbound", "certify", str(tmp_path / "losses.csv")]
+    command.append("--no-scores")
+    buffered = {name: value for name, value in os.environ.items() if name != "PYTHONUNBUFFERED"}
+    done = subprocess.run(command, stdout=output, stderr=subprocess.PIPE, env=buffered, text=True)
+    return done.returncode, done.stderr
+
+
+def test_buffered_output_to_a_reader_that_has_gone(tmp_path):
+    reader, writer = os.pipe()
+    os.close(reader)
+    with open(writer, "wb") as pipe:
+        assert certify_into(pipe, tmp_path) == (141, "")  # as a shell reports SIGPIPE
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+def test_buffered_output_to_a_full_disk(tmp_path):
+    with open("/dev/full", "wb") as full:
+        status, message = certify_into(full, tmp_path)
+    assert (status, message) == (2, "pacbound: error: [Errno 28] No space left on device\n")
+
+
+@pytest.mark.parametrize("broken", ["numpy", "pacbound._core"])
+def test_a_broken_installation_is_a_crash_and_no_verdict(broken):
+    program = f"import runpy, sys; sys.modules[{broken!r}] = None; "
+    program += "runpy.run_module('pacbound', run_name='__main__')"
+    done = subprocess.run([sys.executable, "-c", program, "rank"], capture_output=True, text=True)
+    assert done.returncode == 70
+    assert broken in done.stderr.splitlines()[-1]

@@ -1,1 +1,8 @@
-"""What every subject needs: threads, memory, checks of arguments, rounding and reports."""
+"""What every subject needs.
+
+Input: `checks`, `arrays`, `sparse`, `dask_arrays`, `labelling`, `naming` and `ranges`.
+The machine: `machine`, `memory` and `threads`.
+Numbers: `rounding` and `special`.
+Output: `reports`, `escaping` and `files`.
+`extras` imports optional packages, and `_stored` has all that pickles need.
+"""

@@ -275,6 +275,8 @@ def class_state_of_today(state: State) -> State:
     kept = {name: value for name, value in state.items() if name not in CACHE_ATTRIBUTES}
     if "_turns" in state:  # half-planes; the `_bits` of a Finite are its matrix
         del kept["_bits"]
+    if "_grid" in state:  # stumps and thresholds, which at first held only floats
+        kept.setdefault("_exact", {})
     return kept | {"_on_grid": state["fixed_in_advance"]}
 
 

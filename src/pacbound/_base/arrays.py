@@ -1,7 +1,4 @@
-"""The types that the kernels take and give, and float64 copies that lose nothing in silence.
-
-An integer for each row of a table of numbers, for the hash that seeds a certificate's draws.
-"""
+"""The types of arrays that the kernels take and give, exact float64 copies, and hashes of rows."""
 
 from __future__ import annotations
 

@@ -1,6 +1,6 @@
-"""A container's limits: the tightest among this process's control group and all above it.
+"""The CPUs and memory that this process may use, and limits on other libraries' threads.
 
-How many CPUs a call may take when its caller has not said, and limits on thread pools.
+In a container, a limit is the tightest among the process's control group and all above it.
 """
 
 from __future__ import annotations
@@ -33,7 +33,8 @@ def _fields(path: Path) -> dict[str, int]:
 def _tightest(controller: str, limit: Callable[[Path, bool], float]) -> float:
     """`limit` reads a group's folder, in the unified layout or in the older one."""
     found = [math.inf]
-    for line in MEMBERSHIPS.read_text().splitlines() if MEMBERSHIPS.exists() else []:
+    memberships = MEMBERSHIPS.read_text() if MEMBERSHIPS.exists() else ""
+    for line in memberships.splitlines():
         _, controllers, group = line.split(":", 2)
         if controllers and controller not in controllers.split(","):
             continue

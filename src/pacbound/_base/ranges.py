@@ -74,7 +74,3 @@ def limited_range(values: Any) -> Range | None:
             "loss_matrix the loss_range= that you know they keep to, or use certify_unbounded"
         )
     return carried
-
-
-def range_for(values: Any, given: Range) -> Range:
-    return limited_range(values) or given

@@ -145,8 +145,3 @@ def passing_bar(label: str, items: Iterable[Any] | None = None, **options: Any) 
 def lasting_bar(label: str, total: int, done: int, is_shown: bool) -> Any:
     """For work that the caller asked to follow, in a terminal or a notebook."""
     return _bar_class(True)(total=total, initial=done, desc=label, disable=not is_shown)
-
-
-def progress(source: object, items: Iterable[Any]) -> Any:
-    """It shows on a terminal, once a second has passed."""
-    return passing_bar(f"reading {str(source)[-40:]!r}", items, unit_scale=True)

@@ -5,11 +5,6 @@ after every tile, which is where Ctrl-C is noticed. A tile that may run for long
 `stop_if_abandoned` now and then, so that the other threads stop too.
 
 Nothing here relies on the GIL: each step on shared state is one call that CPython makes atomic.
-
-Starts a helper thread on another CPU than its caller's.
-
-After an idle spell, Linux often queues a new thread behind the one that made it, and moves it only
-milliseconds later. A short call has ended by then, and was slower than on one thread.
 """
 
 from __future__ import annotations
@@ -209,7 +204,12 @@ def _in_parallel(task: Callable[[Tile], Value], tiles: Sequence[Tile], workers: 
 
 
 class Placement:
-    """For the helpers of one call. The system may refuse either step, which only costs time."""
+    """Starts the helper threads of one call on other CPUs than their caller's.
+
+    After an idle spell, Linux often queues a new thread behind the one that made it, and moves it
+    only milliseconds later. A short call has ended by then, and was slower than on one thread.
+    The system may refuse either step, which only costs time.
+    """
 
     def __init__(self) -> None:
         self._allowed = os.sched_getaffinity(0) if _can_place else set()

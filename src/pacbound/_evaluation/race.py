@@ -306,7 +306,7 @@ class Race(Result):
     def statement(self) -> str:
         """The guarantee as it now stands, and its conditions, in one sentence."""
         now = copy.copy(self)  # which another thread cannot update meanwhile
-        holds = "at all times any one best model is active"
+        holds = "at all times a best model is active"
         if (regret := now.regret_bound) is not None:
             holds += f", and now the leader {describe_regret(regret)}"
         claim = Claim(self._units).given(self._units.describe(False)).fixing(models=True)

@@ -1,4 +1,4 @@
-"""The command line's grammar."""
+"""The command line's grammar, and the call of the command that it names."""
 
 from __future__ import annotations
 

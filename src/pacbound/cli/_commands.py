@@ -1,7 +1,4 @@
-"""The commands on models' results.
-
-The commands that run experiments.
-"""
+"""What each command does, on models' results or with an experiment. `_transduce` has one more."""
 
 from __future__ import annotations
 

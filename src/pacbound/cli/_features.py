@@ -1,7 +1,4 @@
-"""From a table to features or scores, and labels.
-
-Dates among the features, as numbers that keep their order and can be read in a rule.
-"""
+"""From a table to labels, and to scores or features. Dates become numbers in their order."""
 
 from __future__ import annotations
 
@@ -49,9 +46,9 @@ def _numbers(table: Table, column: int) -> np.ndarray:
         fault = f"{cell!r}, not a finite number; see --decimal" if cell else "empty; fill it in"
         raise ValueError(f"{table.place(row, column)} is {fault}, or --ignore a feature")
     if np.abs(values).max() >= 2**53:
-        words = table.spelled(column)
-        if all(cell.lstrip("+-").isdecimal() for cell in words.labels):
-            return np.array(list(map(int, words.labels)), object)[words.codes]
+        factor = table.spelled(column)
+        if all(cell.lstrip("+-").isdecimal() for cell in factor.labels):
+            return np.array(list(map(int, factor.labels)), object)[factor.codes]
     return values
 
 
@@ -81,12 +78,12 @@ class _Labels:
                 )
 
     def of(self, column: int) -> np.ndarray:
-        words, known = self._table.spelled(column), len(self.spellings)
-        distinct = list(map(self._spelling, words.labels))
+        factor, known = self._table.spelled(column), len(self.spellings)
+        distinct = list(map(self._spelling, factor.labels))
         if self._ignore_case is None and len(self.spellings) > known:
             self._refuse_two_cases(column)
         kind = object if max(map(len, distinct)) > LONGEST_PADDED else str
-        return np.array(distinct, kind)[words.codes]
+        return np.array(distinct, kind)[factor.codes]
 
     def filled(self, column: int) -> np.ndarray:
         labels = self.of(column)
@@ -109,18 +106,18 @@ def _name(table: Table, column: int) -> str:
 
 def _indicators(table: Table, column: int, ignore_case: bool | None) -> Named:
     """A 0/1 feature for each value, or for the commonest where there are very many."""
-    words: Factor = table.filled_keys(column, as_spelled=True)
+    factor: Factor = table.filled_keys(column, as_spelled=True)
     if ignore_case:
-        words = words.renamed([label.casefold() for label in words.labels])
+        factor = factor.renamed([label.casefold() for label in factor.labels])
     most = max(MOST_INDICATOR_CELLS // table.n_rows, FEWEST_INDICATORS)
-    common = np.argsort(-np.bincount(words.codes), kind="stable")[:most]
-    kept = sorted(common.tolist(), key=words.labels.__getitem__)
+    common = np.argsort(-np.bincount(factor.codes), kind="stable")[:most]
+    kept = sorted(common.tolist(), key=factor.labels.__getitem__)
     note = f"The text in {table.title(column)} became {len(kept):,} 0/1 features"
-    if len(words.labels) > most:
-        note += f", for the commonest of its {len(words.labels):,} values"
+    if len(factor.labels) > most:
+        note += f", for the commonest of its {len(factor.labels):,} values"
     table.notes.append(f"{note}.")
-    names = [f"({_name(table, column)} is {words.labels[code]})" for code in kept]
-    return Named(words.codes[:, None] == kept, names)
+    names = [f"({_name(table, column)} is {factor.labels[code]})" for code in kept]
+    return Named(factor.codes[:, None] == kept, names)
 
 
 def _date_features(

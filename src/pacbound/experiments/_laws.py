@@ -1,7 +1,4 @@
-"""Data laws whose risks are known exactly.
-
-Where a rule of the library predicts 1, as disjoint boxes.
-"""
+"""Data laws whose risks are known exactly, from the boxes in which a rule predicts 1."""
 
 from __future__ import annotations
 

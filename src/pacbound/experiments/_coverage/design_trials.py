@@ -8,13 +8,14 @@ from __future__ import annotations
 import functools
 import warnings
 from collections.abc import Callable, Iterator
-from typing import Any, get_args
+from typing import Any, cast, get_args
 
 import numpy as np
 from scipy import special
 
 import pacbound
 from pacbound._evaluation.metrics import MetricName
+from pacbound._inference.certify.certify import MethodOrAuto
 from pacbound.experiments._coverage.trials import SEEDS, Check, Generator, Trial, against
 
 MODELS = 4
@@ -100,7 +101,7 @@ def _judged(
         is_wrong = np.any((ranks < found.best_rank) | (ranks > found.worst_rank))
         intervals = _outside(found.lower, found.upper, truth)
         return intervals._replace(failed=intervals.failed or bool(is_wrong))
-    method = "auto" if function == "certify" else function
+    method = "auto" if function == "certify" else cast(MethodOrAuto, function)
     return against(pacbound.certify(sample, method=method, **options).bound, 1 - truth)
 
 

@@ -15,9 +15,12 @@ from scipy import special
 
 import pacbound
 from pacbound import vote
+from pacbound._inference.certify.certify import MethodOrAuto
 from pacbound._inference.certify.methods import METHODS as CERTIFY_METHODS
-from pacbound._inference.certify.unbounded import TAIL_METHODS
+from pacbound._inference.certify.unbounded import TAIL_METHODS, TailMethod
+from pacbound._inference.families.family import Form
 from pacbound._inference.transduce.methods import METHODS as TRANSDUCE_METHODS
+from pacbound._inference.transduce.methods import MethodName as TransduceMethod
 from pacbound.classes import Conjunctions, Finite, HalfPlanes, Intervals, Rectangles, Stumps, Trees
 from pacbound.experiments._coverage.trials import (
     SEEDS,
@@ -29,6 +32,7 @@ from pacbound.experiments._coverage.trials import (
 )
 from pacbound.kernels import BitMatrix
 from pacbound.vote._weights import METHODS as VOTE_METHODS
+from pacbound.vote._weights import VoteMethod
 
 CHANCE = 0.5
 Arguments = Callable[[Generator], tuple[Any, dict[str, Any]]]  # the first, and the keywords
@@ -67,14 +71,18 @@ _FEW_EXAMPLES = functools.partial(_coins, 16, 1 << 15)
 _ANY_LABELING = _on_noise(50, 1, lambda x: Intervals(x, 50, grid=np.arange(1, 100) / 100))
 
 
-def _certified(arguments: Arguments, method: str, form: str, rng: Generator, delta: float) -> Trial:
+def _certified(
+    arguments: Arguments, method: MethodOrAuto, form: Form, rng: Generator, delta: float
+) -> Trial:
     first, options = arguments(rng)
     found = pacbound.certify(first, method=method, form=form, delta=delta, rng=rng, **options)
     return against(found.bound, CHANCE)
 
 
 def _certify_checks() -> Iterator[tuple[str, str, Callable[[Generator, float], Trial]]]:
-    def row(method: str, problem: str, arguments: Arguments, form: str = "uniform") -> Any:
+    def row(
+        method: MethodOrAuto, problem: str, arguments: Arguments, form: Form = "uniform"
+    ) -> Any:
         bound = method if form == "uniform" else f"{method}:{form}"
         return bound, problem, functools.partial(_certified, arguments, method, form)
 
@@ -98,7 +106,7 @@ def _certify_checks() -> Iterator[tuple[str, str, Callable[[Generator, float], T
     yield row("compression", "half-planes on noise", _on_noise(40, 2, HalfPlanes))
 
 
-def _unbounded(method: str, rng: Generator, delta: float) -> Trial:
+def _unbounded(method: TailMethod, rng: Generator, delta: float) -> Trial:
     errors, options = _lumped_labelings(rng)
     signs = np.where(errors, 1.0, -1.0)
     found = pacbound.certify_unbounded(signs, moment=1, method=method, delta=delta, **options)
@@ -133,7 +141,8 @@ def _selected(form: str, arguments: Arguments, rng: Generator, delta: float) -> 
     return Trial(bool(found.chained.min() < 0), found.excess_bound)
 
 
-_POOLS: dict[str, tuple[int, Callable[[Generator], Any]]] = {  # labels, and rules on 200 points
+# For each problem, its number of labels, and rules on 200 points.
+_TRANSDUCED: dict[str, tuple[int, Callable[[Generator], Any]]] = {
     "random predictors": (2, lambda rng: _flips(rng, 200, 2000)),
     "a prior": (2, lambda rng: _flips(rng, 200, 2000)),
     "several labels": (3, lambda rng: rng.integers(3, size=(200, 2000))),
@@ -142,8 +151,8 @@ _POOLS: dict[str, tuple[int, Callable[[Generator], Any]]] = {  # labels, and rul
 }
 
 
-def _transduced(problem: str, method: str, rng: Generator, delta: float) -> Trial:
-    labels, make = _POOLS[problem]
+def _transduced(problem: str, method: TransduceMethod, rng: Generator, delta: float) -> Trial:
+    labels, make = _TRANSDUCED[problem]
     y, prior = rng.integers(labels, size=200), None
     if problem == "a prior":
         prior = np.append(0.9, np.full(1999, 0.1 / 1999))
@@ -156,7 +165,7 @@ def _transduced(problem: str, method: str, rng: Generator, delta: float) -> Tria
     return against(found.posterior_bound, 1 - right.mean())
 
 
-def _memorised_bags(method: str, rng: Generator, delta: float) -> Trial:
+def _memorised_bags(method: VoteMethod, rng: Generator, delta: float) -> Trial:
     """Each voter is perfect on the examples that it has seen."""
     unseen = rng.random((2000, 9)) < 0.2
     wrong = unseen & _flips(rng, *unseen.shape)
@@ -223,18 +232,22 @@ def overfitting_checks() -> Iterator[Check]:
     """A right bound is often vacuous here, so these checks set no limit on the width."""
     partial = functools.partial
     yield from (Check(*row) for row in _certify_checks())
-    for method in TAIL_METHODS:
-        yield Check(method, "all labelings, lumped", partial(_unbounded, method))
+    for tail_method in TAIL_METHODS:
+        yield Check(tail_method, "all labelings, lumped", partial(_unbounded, tail_method))
     for problem, (form, arguments) in _SELECTIONS.items():
         yield Check(f"select:{form}", problem, partial(_selected, form, arguments))
-    for method in TRANSDUCE_METHODS:
-        for problem in _POOLS:
-            if method == "vc" or problem != "a list of classes":
-                yield Check(f"transduce:{method}", problem, partial(_transduced, problem, method))
-    for method in VOTE_METHODS:
-        yield Check(f"vote:{method}", "a lucky voter", partial(_lucky_voter, method))
-        if method != "c_bound_joint":
-            yield Check(f"vote:{method}", "memorised bags", partial(_memorised_bags, method))
+    for test_method in TRANSDUCE_METHODS:
+        for problem in _TRANSDUCED:
+            if test_method == "vc" or problem != "a list of classes":
+                yield Check(
+                    f"transduce:{test_method}", problem, partial(_transduced, problem, test_method)
+                )
+    for vote_method in VOTE_METHODS:
+        yield Check(f"vote:{vote_method}", "a lucky voter", partial(_lucky_voter, vote_method))
+        if vote_method != "c_bound_joint":
+            yield Check(
+                f"vote:{vote_method}", "memorised bags", partial(_memorised_bags, vote_method)
+            )
     if importlib.util.find_spec("sklearn"):
         for problem, name in _ESTIMATORS.items():
             yield Check(name, problem, partial(_estimated, problem))

@@ -14,14 +14,17 @@ from typing import Any
 import numpy as np
 
 import pacbound
+from pacbound._inference.certify.certify import MethodOrAuto
 from pacbound._inference.certify.methods import METHODS as CERTIFY_METHODS
+from pacbound._inference.families.family import Form
+from pacbound._inference.select.chaining import ChoiceRule
 from pacbound.experiments._coverage.trials import SEEDS, Check, Generator, Trial, against, true_risk
 
 # Examples, models, and the one true risk. With rare errors, many models tie on any subsample.
 TABLES = {"sorted coins": (200, 40, 0.3), "sorted rare errors": (300, 1000, 0.018)}
 SEEDED_TABLES = {"200 sorted models": (300, 200, 0.018)}
 MOST_PAIRED = 60  # models, for the methods whose work grows with the pairs
-SELECTIONS = {"select:columns": "catoni", "select:minimax": "minimax"}
+SELECTIONS: dict[str, ChoiceRule] = {"select:columns": "catoni", "select:minimax": "minimax"}
 FRESH = object()  # in place of a seed: each trial draws its own
 
 
@@ -32,7 +35,7 @@ def sorted_losses(table: str, rng: Generator, most: int | None = None) -> tuple[
 
 
 def _certified(
-    table: str, method: str, form: str, rng: Generator, delta: float, seed: Any = FRESH
+    table: str, method: MethodOrAuto, form: Form, rng: Generator, delta: float, seed: Any = FRESH
 ) -> Trial:
     losses, risk = sorted_losses(table, rng)
     draws = rng if seed is FRESH else seed
@@ -40,7 +43,9 @@ def _certified(
     return against(found.bound, true_risk(found, np.full(losses.shape[1], risk)))
 
 
-def _selected(table: str, rule: str, rng: Generator, delta: float, seed: Any = FRESH) -> Trial:
+def _selected(
+    table: str, rule: ChoiceRule, rng: Generator, delta: float, seed: Any = FRESH
+) -> Trial:
     """All the candidates tie, so a negative bound on a difference is false."""
     losses, _ = sorted_losses(table, rng, MOST_PAIRED)
     found = pacbound.select(losses, rule=rule, delta=delta, rng=rng if seed is FRESH else seed)

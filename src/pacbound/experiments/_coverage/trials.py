@@ -1,6 +1,6 @@
-"""Problems with known true risks, chosen to strain the bounds.
+"""Problems with known true risks, and one trial of each certificate on them.
 
-One trial of each certificate: whether it failed, and how far it stood above the truth.
+A trial says whether the certificate failed, and how far it stood above the truth.
 """
 
 from __future__ import annotations
@@ -16,12 +16,13 @@ import numpy as np
 from pacbound import regression, vote
 from pacbound._base._stored import public
 from pacbound._evaluation.best_set import best_set
-from pacbound._inference.certify.certify import certify
+from pacbound._inference.certify.certify import MethodOrAuto, certify
 from pacbound._inference.certify.compare import compare
 from pacbound._inference.certify.divergence import localized_divergence
 from pacbound._inference.certify.means import mean_interval
 from pacbound._inference.certify.methods import METHODS as CERTIFY_METHODS
-from pacbound._inference.certify.unbounded import TAIL_METHODS, certify_unbounded
+from pacbound._inference.certify.unbounded import TAIL_METHODS, TailMethod, certify_unbounded
+from pacbound._inference.families.family import Form
 from pacbound._inference.select.select import select
 from pacbound._inference.transduce.methods import METHODS as TRANSDUCE_METHODS
 from pacbound._inference.transduce.transduce import transduce
@@ -30,6 +31,7 @@ from pacbound.classes import Intervals, Thresholds
 from pacbound.experiments._laws import IntervalLaw, LinearLaw
 from pacbound.kernels import gibbs_weights
 from pacbound.vote._weights import METHODS as VOTE_METHODS
+from pacbound.vote._weights import NamedWeights, VoteMethod
 
 Drawn = tuple[np.ndarray, np.ndarray]  # losses, and the true risk of each column
 HEAVY_MOMENT = 3.0
@@ -166,7 +168,9 @@ def against(bound: float, truth: float) -> Trial:
     return Trial(bool(truth > bound), float(bound - truth))
 
 
-def _certified(problem: str, method: str, form: str, rng: Generator, delta: float) -> Trial:
+def _certified(
+    problem: str, method: MethodOrAuto, form: Form, rng: Generator, delta: float
+) -> Trial:
     losses, risks = PROBLEMS[problem].sample(rng)
     found = certify(losses, method=method, form=form, delta=delta, rng=rng)
     return against(found.bound, true_risk(found, risks))
@@ -226,7 +230,7 @@ def _interval(problem: str, options: dict[str, Any], rng: Generator, delta: floa
     return Trial(not found.lower <= risks[0] <= found.upper, (found.upper - found.lower) / 2)
 
 
-def _unbounded(method: str, rng: Generator, delta: float) -> Trial:
+def _unbounded(method: TailMethod, rng: Generator, delta: float) -> Trial:
     losses, risks = heavy_tailed(2000, 5, rng)
     found = certify_unbounded(losses, moment=HEAVY_MOMENT, method=method, delta=delta)
     return against(found.bound, true_risk(found, risks))
@@ -278,11 +282,13 @@ def _electorate(problem: str) -> np.ndarray:
     )
 
 
-def _voted(problem: str, method: str, rng: Generator, delta: float) -> Trial:
+def _voted(problem: str, method: VoteMethod, rng: Generator, delta: float) -> Trial:
     population = _electorate(problem)
     wrong = population[rng.integers(len(population), size=1500)]
     mask = rng.random(wrong.shape) < 0.6 if problem == "out of bag" else None
-    weights = "optimal" if problem == "narrow majorities" and method != "c_bound_joint" else "prior"
+    weights: NamedWeights = (
+        "optimal" if problem == "narrow majorities" and method != "c_bound_joint" else "prior"
+    )
     found = vote.certify(
         wrong, np.zeros(len(wrong), bool), mask=mask, method=method, weights=weights, delta=delta
     )
@@ -341,25 +347,33 @@ def standard_checks(delta: float) -> Iterator[Check]:
         ]
         for bound, trial, options in others:
             yield check(bound, name, problem.n, problem.m, trial, name, *options)
-    for method in TAIL_METHODS:
+    for tail_method in TAIL_METHODS:
         scale = math.sqrt(HEAVY_MOMENT)  # of these losses, where the others have a range of 1
-        arguments = "heavy tails", {"moment": HEAVY_MOMENT, "method": method}
+        arguments = "heavy tails", {"moment": HEAVY_MOMENT, "method": tail_method}
         yield check(
-            f"mean_interval:{method}", "heavy tails", 500, 1, _interval, *arguments, scale=scale
+            f"mean_interval:{tail_method}",
+            "heavy tails",
+            500,
+            1,
+            _interval,
+            *arguments,
+            scale=scale,
         )
-        yield check(method, "heavy tails", 2000, 5, _unbounded, method, scale=scale)
+        yield check(tail_method, "heavy tails", 2000, 5, _unbounded, tail_method, scale=scale)
     yield check("compression", "noisy thresholds", 400, 400, _on_class, False)
     yield check("occam", "intervals on a grid", 400, 6196, _on_class, True)
-    for method in (*TRANSDUCE_METHODS, "default"):
+    for test_method in (*TRANSDUCE_METHODS, "default"):
         sizes = {"noisy thresholds": 400, "ten examples": 10}
-        if method not in ("localized", "improvement"):  # which need equal halves
+        if test_method not in ("localized", "improvement"):  # which need equal halves
             sizes["unequal parts"] = 40
         for name, n in sizes.items():
-            yield check(f"transduce:{method}", name, n, 800, _transduced, name, method)
-    for method in VOTE_METHODS:
+            yield check(f"transduce:{test_method}", name, n, 800, _transduced, name, test_method)
+    for vote_method in VOTE_METHODS:
         for name in ("independent voters", "narrow majorities", "out of bag"):
-            if (method, name) != ("c_bound_joint", "out of bag"):
-                yield Check(f"vote:{method}", name, functools.partial(_voted, name, method), 0.75)
+            if (vote_method, name) != ("c_bound_joint", "out of bag"):
+                yield Check(
+                    f"vote:{vote_method}", name, functools.partial(_voted, name, vote_method), 0.75
+                )
     yield Check(
         "truncated_regression", "heavy tails", _truncated, 16 * (34 - 12 * math.log(delta)) / 2000
     )

@@ -1,10 +1,7 @@
-"""Plain data that changes when a value does, and not from one process to the next.
+"""Describes a configuration as plain data, and compares that with what a folder holds.
 
-The library's own code goes by name, so that a folder outlives an upgrade.
-
-Compares today's description of a value with the one that a folder holds.
-
-The library's own objects change inside from release to release, so theirs need more than ==.
+A description changes when a value does, and not from one process to the next. So that a folder
+outlives an upgrade, the library's own code goes by name, and its objects need more than ==.
 """
 
 from __future__ import annotations

@@ -42,11 +42,11 @@ def run_locally(job: Job, backlog: Backlog, workers: int | None) -> None:
     # The last bits of a product depend on the number of threads, and a worker has one.
     with one_thread("blas"), one_thread("openmp"):
         if workers is not None and workers > 1:
-            with _Pool(job, backlog, workers) as pool:
-                pool.run()
+            with _Workers(job, backlog, workers) as team:
+                team.run()
         elif workers is None and allowed_cpus() > 1:
-            with _PoolWithCaller(job, backlog, allowed_cpus()) as pool:
-                pool.run()
+            with _WorkersAndCaller(job, backlog, allowed_cpus()) as team:
+                team.run()
         else:
             job = job if workers == 1 else _on_copies(job)
             while tasks := backlog.take(1):
@@ -84,7 +84,7 @@ def _on_copies(job: Job) -> Job:
     return dataclasses.replace(job, settings=settings, parameters=parameters)
 
 
-class _Pool(contextlib.ExitStack):
+class _Workers(contextlib.ExitStack):
     """Worker processes, each fed by a thread of the caller's. None outlives the block."""
 
     def __init__(self, job: Job, backlog: Backlog, processes: int) -> None:
@@ -198,7 +198,7 @@ class _Pool(contextlib.ExitStack):
         self._backlog.close()
 
 
-class _PoolWithCaller(_Pool):
+class _WorkersAndCaller(_Workers):
     """The default. Whatever runs with one worker runs here too: if workers cannot do the job, as
     when it cannot be pickled, the caller does it all."""
 
@@ -241,10 +241,10 @@ class _PoolWithCaller(_Pool):
             before_latest, latest = latest, batch.seconds
             # Waiting for the lock leaves the GIL to the timer, which has modules to import.
             with self._growing:
-                is_pooled = bool(self._feeders) and self._obstacle is None
+                has_workers = bool(self._feeders) and self._obstacle is None
             is_long_run = time.perf_counter() - start > SECONDS_TOGETHER
             are_long = min(before_latest, latest) > LONG_REPLICATION_SECONDS
-            if is_pooled and (is_long_run or are_long) and backlog.n_waiting > 1:
+            if has_workers and (is_long_run or are_long) and backlog.n_waiting > 1:
                 self._step_back()
 
     def _callers_task(self) -> list[Task]:

@@ -54,8 +54,9 @@ def _summarise_vc_dimension(rows: list[Row]) -> list[Row]:
     """The default table, with a standard error for each of the other two measures too."""
     table = means(rows, ["class", "n"])
     for line, own in zip(table, grouped(rows, "class", "n").values(), strict=True):
-        for name in ("excess_risk", "bound_less_best_risk") if len(own) > 1 else ():
-            line[f"{name}_error"] = standard_error([row[name] for row in own])
+        if len(own) > 1:
+            for name in ("excess_risk", "bound_less_best_risk"):
+                line[f"{name}_error"] = standard_error([row[name] for row in own])
     return table
 
 

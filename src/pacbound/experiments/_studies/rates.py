@@ -1,7 +1,4 @@
-"""Experiments on how errors fall with the sample size.
-
-Lines against n on logarithmic axes, for each margin exponent: their slopes, and their figure.
-"""
+"""Experiments on how errors fall with the sample size, with their fitted slopes and figures."""
 
 from __future__ import annotations
 
