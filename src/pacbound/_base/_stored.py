@@ -95,9 +95,13 @@ def _mark_class(cls: type, name: str, module: str) -> None:
         _convert_on_loading(cls, CONVERSIONS[name])
 
 
+def _set_attributes(instance: object, state: State) -> None:
+    vars(instance).update(state)
+
+
 def _convert_on_loading(cls: Any, convert: Callable[[State], State]) -> None:
-    own = getattr(cls, "__setstate__", lambda self, state: vars(self).update(state))
-    cls.__setstate__ = lambda self, state: own(self, convert(state))
+    set_state = getattr(cls, "__setstate__", _set_attributes)
+    cls.__setstate__ = lambda instance, state: set_state(instance, convert(state))
 
 
 def _load_in_turn(module: str, name: str) -> Iterator[object]:
