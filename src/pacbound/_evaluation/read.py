@@ -85,7 +85,7 @@ def read_sample(source: Any, options: Options) -> Sample:
     if hasattr(source, "to_pandas"):  # Arrow, Polars
         source = source.to_pandas()
     if hasattr(source, "iloc"):
-        if options.loss_range is None and ranges.carried_range(source):
+        if options.loss_range is None:
             options = replace(options, loss_range=ranges.limited_range(source))
         frame = source.to_frame() if source.ndim == 1 else source
         table = frames.frame_table("the DataFrame", frame, options)

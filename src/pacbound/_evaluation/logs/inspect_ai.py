@@ -29,7 +29,7 @@ def is_inspect_log(log: Any) -> bool:
     return isinstance(log, dict) and isinstance(log.get("eval"), dict) and "task" in log["eval"]
 
 
-def _part(record: dict[str, Any], key: str) -> dict[str, Any]:
+def _section(record: dict[str, Any], key: str) -> dict[str, Any]:
     return record.get(key) or {}
 
 
@@ -40,7 +40,7 @@ def _grade(value: Any) -> Any:
 
 
 def _values(sample: dict[str, Any]) -> Iterator[tuple[Metric, Any]]:
-    for scorer, score in _part(sample, "scores").items():
+    for scorer, score in _section(sample, "scores").items():
         name, value = short(scorer), score.get("value")
         if isinstance(value, dict):
             yield from (((name, key), _grade(part)) for key, part in value.items())
@@ -72,7 +72,7 @@ def _entry(run: Run, sample: dict[str, Any], names: list[str]) -> Entry:
 
 def _declared_cluster(log: dict[str, Any]) -> str | None:
     """The field that was given to stderr(cluster=), from the results or else from the header."""
-    scores, spec = _part(log, "results").get("scores") or [], log["eval"]
+    scores, spec = _section(log, "results").get("scores") or [], log["eval"]
     given = [m.get("params") for score in scores for m in score.get("metrics", {}).values()]
     listed = [scorer.get("metrics") for scorer in spec.get("scorers") or ()] + [spec.get("metrics")]
     given += [m.get("options") for metrics in listed if isinstance(metrics, list) for m in metrics]
@@ -90,7 +90,7 @@ def _figures(results: dict[str, Any], reducer: str) -> dict[Metric, tuple[str, A
     A metric that is reported by group gives the whole as "all".
     """
     figures: dict[Metric, tuple[str, Any]] = {}
-    headline = _part(results, "headline").get("metric", "all")
+    headline = _section(results, "headline").get("metric", "all")
     for score in results.get("scores") or ():
         metrics = {k: v for k, v in score.get("metrics", {}).items() if not SPREAD.fullmatch(k)}
         if metrics and score.get("reducer") in (None, reducer):
@@ -103,11 +103,13 @@ def _figures(results: dict[str, Any], reducer: str) -> dict[Metric, tuple[str, A
 
 def _read_settings(run: Run, log: dict[str, Any]) -> None:
     spec = log["eval"]
-    run.model_arguments = _part(spec, "model_args") | _part(spec, "model_generate_config")
+    run.model_arguments = _section(spec, "model_args") | _section(spec, "model_generate_config")
     run.model_arguments["solver"] = spec.get("solver")
     run.model_details = {key: spec[key] for key in spec if key.startswith(("model_", "solver_"))}
     run.model_details.pop("solver_args_passed", None)
-    run.task_arguments = {"dataset": _part(spec, "dataset").get("name")} | _part(spec, "task_args")
+    run.task_arguments = {"dataset": _section(spec, "dataset").get("name")} | _section(
+        spec, "task_args"
+    )
     run.task_details = {key: spec[key] for key in spec if not NO_SETTING.fullmatch(key)}
     task_file = PureWindowsPath(spec.get("task_file") or "").name  # which takes either slash
     run.task_details |= {"plan": log.get("plan"), "task_file": task_file}
@@ -116,17 +118,17 @@ def _read_settings(run: Run, log: dict[str, Any]) -> None:
 
 
 def _read_plan(run: Run, spec: dict[str, Any], results: dict[str, Any]) -> None:
-    dataset, config = _part(spec, "dataset"), _part(spec, "config")
+    dataset, config = _section(spec, "dataset"), _section(spec, "config")
     run.size, run.epochs = int(dataset.get("samples") or 0), max(int(config.get("epochs") or 1), 1)
     counted = range(1, int(results.get("total_samples", 0)) // run.epochs + 1)  # in old logs
     run.planned = list(dict.fromkeys(map(short, dataset.get("sample_ids") or ()))) or counted
     seed = config.get("sample_shuffle")  # or a truth value
     is_shuffled = bool(dataset.get("shuffled") or seed) or type(seed) is int
     run.is_shuffled = is_shuffled and not config.get("sample_id")
-    stops = _part(results, "early_stopping").get("early_stops") or ()
+    stops = _section(results, "early_stopping").get("early_stops") or ()
     run.first_stop = min((int(stop["epoch"]) for stop in stops), default=None)
     reducers = config.get("epochs_reducer") or ["mean"]
-    run.reducer = short(str(_part(results, "headline").get("reducer") or reducers[0]))
+    run.reducer = short(str(_section(results, "headline").get("reducer") or reducers[0]))
 
 
 def _seconds(time: str | None) -> float:
@@ -141,7 +143,7 @@ def _last_change(samples: Iterable[dict[str, Any]]) -> float:
 
 def _run(path: Path, log: dict[str, Any], samples: Iterable[Any], options: Options) -> Run:
     """A run has no entries if its samples were not logged."""
-    spec, results = log["eval"], _part(log, "results")
+    spec, results = log["eval"], _section(log, "results")
     run = Run(path, short(str(spec["model"])), short(str(spec["task"])), "id")
     run.lineage, run.started = str(spec.get("task_id") or ""), _seconds(spec.get("created"))
     _read_plan(run, spec, results)

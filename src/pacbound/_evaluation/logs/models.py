@@ -36,7 +36,7 @@ PRIVATE_NAME = re.compile(
 PRIVATE_VALUE = re.compile(r"://|:\d+(/|$)|(\d+\.){3}\d|[@=\n]|\b(sk|hf|gsk|xai)[-_]\w{8}|.{101}")
 HARMLESS_VALUE = re.compile(r"None|True|False|-?\d{1,7}(\.\d+)?|<[^:]{1,30}>")
 MOST_SETTINGS = 2000  # of a run, that are compared one by one
-Flat = dict[str, str]  # values as text, by their dotted names
+Settings = dict[str, str]  # values as text, by their dotted names
 
 
 def _leaves(value: Any, name: str = "") -> Iterator[tuple[str, str]]:
@@ -50,7 +50,7 @@ def _leaves(value: Any, name: str = "") -> Iterator[tuple[str, str]]:
         yield name, re.sub(" at 0x[0-9a-fA-F]+", "", str(value))  # a function's address
 
 
-def _flat(settings: dict[str, Any], ignored: Sequence[Any], of_task: bool = False) -> Flat:
+def _flat(settings: dict[str, Any], ignored: Sequence[Any], of_task: bool = False) -> Settings:
     """Those that may matter. A task's own argument may, even if it is called timeout."""
     patterns = [SEEDS_AND_SECRETS] if of_task else [SEEDS_AND_SECRETS, SERVING, RUNNING]
     patterns += [re.compile(rf"(.*\.)?{re.escape(str(name))}(\..*)?") for name in ignored]
@@ -60,12 +60,12 @@ def _flat(settings: dict[str, Any], ignored: Sequence[Any], of_task: bool = Fals
     return {k: v for k, v in leaves if not any(x.fullmatch(k) for x in patterns)}
 
 
-def _differing(settings: Iterable[Flat]) -> set[str]:
+def _differing(settings: Iterable[Settings]) -> set[str]:
     every = list(settings)
     return {name for name in set().union(*every) if len({x.get(name) for x in every}) > 1}
 
 
-def _labels(name: str, settings: Iterable[Flat]) -> list[str]:
+def _labels(name: str, settings: Iterable[Settings]) -> list[str]:
     """name=value for each. Values that may be private are only numbered."""
     values, shown, hidden = [x.get(name, "None") for x in settings], {}, 0
     for value in sorted(set(values)):
@@ -76,20 +76,20 @@ def _labels(name: str, settings: Iterable[Flat]) -> list[str]:
     return [f"{name}={shown.get(value, value)}" for value in values]
 
 
-class _Variant(NamedTuple):
+class _TaskVariant(NamedTuple):
     """A task under one choice of its arguments."""
 
-    arguments: Flat
+    arguments: Settings
     size: int
     questions: set[str]
     answers: set[tuple[str, ...]]  # each with its id
 
     @classmethod
-    def of(cls, runs: list[Run], arguments: Flat) -> _Variant:
+    def of(cls, runs: list[Run], arguments: Settings) -> _TaskVariant:
         contents = [entry.content for run in runs for entry in run.entries if entry.content]
         return cls(arguments, runs[0].size, {x[0] for x in contents}, {x[1:] for x in contents})
 
-    def has_other_examples(self, other: _Variant) -> bool:
+    def has_other_examples(self, other: _TaskVariant) -> bool:
         """A run of fewer examples does not count: the data set must be another."""
         fewest = min(len(self.questions), len(other.questions))
         if 2 * len(self.questions & other.questions) >= fewest:
@@ -104,10 +104,10 @@ def _named(name: str, shown: list[str]) -> str:
     return f"{name} ({', '.join(shown)})" if shown else name
 
 
-def _data_arguments(runs: list[Run], arguments: dict[Run, Flat]) -> list[str]:
+def _data_arguments(runs: list[Run], arguments: dict[Run, Settings]) -> list[str]:
     """Of one task: those that change its examples wherever they differ."""
     alike = grouped(runs, lambda run: frozenset(arguments[run].items()))
-    variants = [_Variant.of(own, arguments[own[0]]) for own in alike]
+    variants = [_TaskVariant.of(own, arguments[own[0]]) for own in alike]
     changing, keeping = set[str](), set[str]()
     for first, second in itertools.combinations(variants, 2):
         names = _differing([first.arguments, second.arguments])

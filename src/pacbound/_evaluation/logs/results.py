@@ -10,7 +10,7 @@ import numpy as np
 from pacbound._base.reports import listing
 from pacbound._evaluation.grid import Results
 from pacbound._evaluation.logs import figures, models
-from pacbound._evaluation.logs.runs import Entry, Grade, Metric, Run, current, digest, grouped
+from pacbound._evaluation.logs.runs import Entry, Grade, Metric, Run, digest, grouped, latest_runs
 from pacbound._evaluation.options import Options
 from pacbound._evaluation.tables.cells import Factor, determines
 from pacbound._evaluation.tables.roles import POOLED_TASKS
@@ -197,7 +197,7 @@ def _joined(runs: list[Run], options: Options) -> Results:
 def log_results(sides: dict[str, list[Run]], options: Options) -> Results:
     """The runs under a path are one model of that name. Those under "" name themselves."""
     options.refuse("evaluation logs", "model", "transpose", "skip_footer")
-    sides = {path: current(runs) for path, runs in sides.items()}
+    sides = {path: latest_runs(runs) for path, runs in sides.items()}
     runs = [run for own in sides.values() for run in own]
     figures.check_plans(runs, options)
     if options.example:

@@ -131,7 +131,7 @@ def _latest(attempts: list[Run]) -> Run:
     return last
 
 
-def current(runs: list[Run]) -> list[Run]:
+def latest_runs(runs: list[Run]) -> list[Run]:
     """A run that was never scored is left out too: it has no results, and so no gaps either."""
     lines = grouped(runs, lambda run: (run.lineage or run, run.model, run.task))
     latest = list(map(_latest, lines))

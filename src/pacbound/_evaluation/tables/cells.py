@@ -49,6 +49,10 @@ def is_number(value: float | None) -> bool:
     return value is not None and not math.isnan(value)
 
 
+def are_whole(values: np.ndarray, below: float = math.inf) -> bool:
+    return bool(np.all((np.abs(values) < below) & (values == np.floor(values))))
+
+
 def decimal_mark(cells: Iterable[str]) -> str:
     """The one that most cells show, or empty if none does."""
     bare = {cell.rstrip("% \xa0\u202f") for cell in cells}

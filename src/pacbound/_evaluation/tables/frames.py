@@ -203,7 +203,7 @@ def records_table(path: Path, records: Iterable[Record], options: Options) -> Ta
     return table
 
 
-def _read_with_arrow(path: Path, content: bytes, options: Options) -> Any:
+def _uniform_records(path: Path, content: bytes, options: Options) -> Any:
     """None unless all the records have the keys and the types of the first ones.
 
     Left to itself, Arrow would turn text into dates, and build a full column for each stray key.
@@ -234,7 +234,7 @@ def lines_table(path: Path, content: bytes, options: Options) -> Table:
     def any_records() -> Table:
         return records_table(path, json_lines(path, progress(path, content.splitlines())), options)
 
-    if len(content) <= HEAD_BYTES or (cells := _read_with_arrow(path, content, options)) is None:
+    if len(content) <= HEAD_BYTES or (cells := _uniform_records(path, content, options)) is None:
         return any_records()
     names, n_rows = list(map(tidy, cells.column_names)), len(cells)
 

@@ -9,18 +9,11 @@ from dataclasses import replace
 from typing import Any
 
 from pacbound._evaluation.options import Options
-from pacbound._evaluation.tables.cells import (
-    VERDICT_PAIRS,
-    VERDICTS,
-    Factor,
-    decimal_mark,
-    is_number,
-    tidy,
-)
+from pacbound._evaluation.tables.cells import VERDICT_PAIRS, Factor, decimal_mark, is_number, tidy
 from pacbound._evaluation.tables.names import ID_NAME
 from pacbound._evaluation.tables.table import Column, Table
 
-FEWEST_ROWS, MOST_ROWS, MOST_HEAD_CELLS = 6, 200, 10_000  # from which the layout is decided
+FEWEST_ROWS, HEAD_ROWS, HEAD_CELLS = 6, 200, 10_000  # from which the layout is decided
 WIDEST = 2000  # cells of a row that a decision looks at closely
 MOST_TITLES = 10
 
@@ -34,7 +27,7 @@ def head_of(rows: Iterable[Row]) -> list[Row]:
         if any(map(str.strip, row[1])):
             head.append(row)
             cells += len(row[1])
-        if len(head) == MOST_ROWS or (len(head) >= FEWEST_ROWS and cells > MOST_HEAD_CELLS):
+        if len(head) == HEAD_ROWS or (len(head) >= FEWEST_ROWS and cells > HEAD_CELLS):
             break
     return head
 
@@ -76,7 +69,7 @@ class Layout:
 
         top = self._skip_titles()
         self.names = self._header(top)
-        self.body = [row for _, row in self._head[top + bool(self.names) :]]
+        self.body = [row for _, row in self._head[top + 1 if self.names else top :]]
         line, cells = head[top]
         self.first_line = line + 1 + "".join(cells).count("\n") if self.names else line
 
@@ -137,7 +130,7 @@ class Layout:
         counts_up = top in (list(range(len(top))), list(range(1, len(top) + 1))) and len(top) > 1
         rest = {self._value(row[j]) for row in below for j in self.numeric[:WIDEST]}
         stands_out = len(below) > 2 and rest <= {0, 1} and not set(filter(is_number, top)) <= {0, 1}
-        is_verdict = any(VERDICTS.get(cells[j].lower()) for j in self.numeric)  # as "correct" is
+        is_verdict = any(cells[j].lower() in dict(VERDICT_PAIRS) for j in self.numeric)  # "correct"
         return None in top or counts_up or stands_out or is_verdict
 
     def _has_header(self, top: int) -> bool:
@@ -183,7 +176,8 @@ class Layout:
             if not any(map(str.strip, cells)):
                 empty.append(len(kept))
             elif len(cells) < end or any(map(str.strip, cells[: self.margin] + cells[end:])):
-                raise self._ragged(line, len(cells) - self.margin * (not cells[0].strip()))
+                margin = 0 if cells[0].strip() else self.margin
+                raise self._ragged(line, len(cells) - margin)
             else:
                 kept.append(cells)
                 lines.append(line)

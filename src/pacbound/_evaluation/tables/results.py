@@ -133,7 +133,7 @@ class _LongTable(Roles):
     """With the `columns` that may hold its results, and the example of each row."""
 
     def __init__(self, table: Table, file_name: str, options: Options) -> None:
-        named = table.named(MODEL, () if options.model else range(table.width))
+        named = [] if options.model else table.named(MODEL, range(table.width))
         only_model = [j for j in named if table.is_text(j) and table.keys(j).is_constant][:1]
         super().__init__(table, options, models=table.given(options, "model") or only_model)
         if not self.models:
@@ -216,7 +216,7 @@ def _one_column_each(parts: list[_LongTable], options: Options) -> Results:
         doubts.refuse_setting([(p, p.columns[0], p.row_models("")) for p in parts], options)
     results = stacked([part.results(part.columns[0], part.file_name) for part in parts])
     keys = [key for key in (results.models, results.examples) if key]
-    if doubts.has_repeats(keys):
+    if doubts.agreeing_pairs(keys)[0]:
         names = {part.table.handle(part.columns[0]) for part in parts}
         doubts.refuse_told_apart(parts, keys, names)
         results.assumptions += _assumed_of_files(parts, keys)

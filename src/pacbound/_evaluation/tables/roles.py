@@ -12,7 +12,7 @@ import numpy as np
 
 from pacbound._evaluation.options import Options
 from pacbound._evaluation.tables import names
-from pacbound._evaluation.tables.cells import Factor, determines
+from pacbound._evaluation.tables.cells import Factor, are_whole, determines
 from pacbound._evaluation.tables.names import ID_NAME, MODEL, PROMPT, ROW_COUNTER, SCOPE, SURE_ID
 from pacbound._evaluation.tables.table import Table
 
@@ -22,14 +22,10 @@ POOLED_TASKS = (
 FEWEST_PROSE_WORDS = 4
 
 
-def _is_whole(values: np.ndarray) -> bool:
-    return bool(np.all(np.isfinite(values) & (values == np.floor(values))))
-
-
 def _are_numbered(table: Table, column: int) -> bool:
     if table.is_text(column):
         return all(re.search(r"\d", label) for label in table.spelled(column).labels)
-    return _is_whole(table.column(column))
+    return are_whole(table.column(column))
 
 
 class Roles:
@@ -52,7 +48,9 @@ class Roles:
         self.group, self.stratum = table.given(options, "group"), table.given(options, "stratum")
         self.values = table.given(options, "value")
         used = {*taken, *models, *self.group, *self.stratum, *self.values}
-        used |= {*self._ignored, *self._chosen, *(table.rare if options.value else ())}
+        used |= {*self._ignored, *self._chosen}
+        if options.value:
+            used |= {*table.rare}
         self.free = [j for j in range(table.width) if j not in used]
 
     @cached_property
@@ -114,7 +112,7 @@ class Roles:
             return is_named and len(set(values.tolist())) == len(values)
         if values[1] == values[0] + 1 < math.inf and np.all(np.diff(values) == 1):
             return True
-        if not is_named or not _is_whole(values) or values.max() <= 1:
+        if not is_named or not are_whole(values) or values.max() <= 1:
             return False
         are_distinct = not table.keys(column).repeats
         if ROW_COUNTER.fullmatch(table.name(column)) or re.fullmatch(r"\w+", table.name(column)):

@@ -15,7 +15,7 @@ import numpy as np
 from pacbound._base.memory import reserve
 from pacbound._base.threads import map_tiles, spans
 from pacbound._evaluation.options import Options, position, several
-from pacbound._evaluation.tables.cells import DECIMALS_OR_THOUSANDS, Factor, Notation
+from pacbound._evaluation.tables.cells import DECIMALS_OR_THOUSANDS, Factor, Notation, are_whole
 
 UNSAVED_FORMULA = "a formula that was saved without its value"
 CELLS_AT_ONCE = 1 << 20  # for one thread
@@ -189,8 +189,7 @@ class Table:
         if isinstance(values := self._cells(column), Factor):  # without the caller's words
             values = Notation(self.decimal).values(values.labels)[values.codes]
         values = np.asarray(values, float)
-        are_whole = np.all((np.abs(values) < 2**53) & (values == np.floor(values)))
-        return Factor.of(values.astype(np.int64)) if are_whole else None
+        return Factor.of(values.astype(np.int64)) if are_whole(values, below=2**53) else None
 
     def filled_keys(self, column: int, as_spelled: bool = False) -> Factor:
         factor = self.spelled(column) if as_spelled else self.keys(column)

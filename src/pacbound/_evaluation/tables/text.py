@@ -128,7 +128,7 @@ def _is_one_column(text: Text, head: list[Row], options: Options) -> bool:
     return options.decimal == ","
 
 
-def _merit(head: list[Row], skipped: int = 0) -> tuple[float, float]:
+def _regularity(head: list[Row], skipped: int = 0) -> tuple[float, float]:
     """Of a delimiter: the share of the rows that it splits alike, and then that of numbers."""
     head = head[skipped:] or head
     width = usual_width(head)
@@ -145,8 +145,8 @@ def _find_delimiter(text: Text, options: Options) -> str:
         splits = [replace(text, delimiter=mark) for mark in marks if mark.encode() in seen]
         heads = [(split, split.head(checks_quotes=False)) for split in splits]
         if heads := [(split, head) for split, head in heads if usual_width(head) > 1]:
-            split, head = max(heads, key=lambda pair: _merit(pair[1]))
-            rival, _ = max(heads, key=lambda pair: _merit(pair[1], skipped=1))
+            split, head = max(heads, key=lambda pair: _regularity(pair[1]))
+            rival, _ = max(heads, key=lambda pair: _regularity(pair[1], skipped=1))
             # A title with a comma may be all that spoke for splitting at decimal commas.
             if split.delimiter == "," and rival is not split and len(head) > 2:
                 both = (options.spell(delimiter=x.delimiter) for x in (rival, split))
@@ -177,7 +177,7 @@ def _read_with_arrow(text: Text, layout: Layout, kinds: dict[int, str], options:
         ),
         arrow.ParseOptions(
             delimiter=text.delimiter,
-            quote_char=text.is_quoted and '"',
+            quote_char='"' if text.is_quoted else False,
             newlines_in_values=text.is_quoted,
         ),
         arrow.ConvertOptions(

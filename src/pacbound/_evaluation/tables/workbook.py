@@ -13,13 +13,7 @@ from typing import Any
 
 from pacbound._base.extras import optional
 from pacbound._base.reports import listing
-from pacbound._evaluation.limits import (
-    SPARSEST,
-    check_cells,
-    check_expansion,
-    open_archive,
-    progress,
-)
+from pacbound._evaluation import limits
 from pacbound._evaluation.options import Options, position
 from pacbound._evaluation.tables.layout import Layout, head_of
 from pacbound._evaluation.tables.table import UNSAVED_FORMULA, Table
@@ -35,10 +29,10 @@ def _filled_cells(path: Path, sheet: Any) -> Iterator[Any]:
     padding = optional("openpyxl.cell.read_only").EMPTY_CELL
     sheet.reset_dimensions()  # or each row is padded to the size that the sheet declares
     built = stored = 0
-    for line, row in enumerate(progress(sheet.title, sheet.iter_rows()), 1):
+    for line, row in enumerate(limits.progress(sheet.title, sheet.iter_rows()), 1):
         own = [cell for cell in row if cell is not padding]
         built, stored = built + len(row), stored + len(own)
-        if line > LAST_ROW or built > max(FREE_PADDING, SPARSEST * stored):
+        if line > LAST_ROW or built > max(FREE_PADDING, limits.SPARSEST * stored):
             raise ValueError(f"{path} has cells far from the others; {STRAY_CELLS}")
         yield from (cell for cell in own if cell.value is not None)
 
@@ -56,16 +50,15 @@ def _sheet(path: Path, book: Any, options: Options) -> Any:
 
 def _read_cells(path: Path, options: Options) -> list[Any]:
     openpyxl = optional("openpyxl")
-    with open_archive(path) as archive, warnings.catch_warnings(), path.open("rb") as file:
-        check_expansion(path, archive.check(archive.names), "save it as .csv")
+    faults = LookupError, SyntaxError, TypeError, OSError
+    with limits.open_archive(path) as archive, warnings.catch_warnings(), path.open("rb") as file:
+        limits.check_expansion(path, archive.check(archive.names), "save it as .csv")
         warnings.simplefilter("ignore", UserWarning)  # about styles, which do not matter here
-        try:
+        with limits.refusing(f"{path} is not an .xlsx workbook", *faults):
             has_values = not UNCALCULATED.search(archive.read("xl/workbook.xml"))
             book = openpyxl.load_workbook(file, read_only=True, data_only=has_values)
             cells = _filled_cells(path, _sheet(path, book, options))
             return [cell for cell in cells if cell.row > options.skip_rows]
-        except (LookupError, SyntaxError, TypeError, OSError) as error:
-            raise ValueError(f"{path} is not an .xlsx workbook: {error}") from None
 
 
 def workbook_table(path: Path, options: Options) -> Table:
@@ -79,7 +72,8 @@ def workbook_table(path: Path, options: Options) -> Table:
         return " ".join(options.notation.spell(value).splitlines()).strip()
 
     width = max((cell.column for cell in cells), default=0)
-    check_cells(str(path), len({cell.row for cell in cells}), width, STRAY_CELLS, len(cells))
+    n_rows = len({cell.row for cell in cells})
+    limits.check_cells(str(path), n_rows, width, STRAY_CELLS, len(cells))
     rows: dict[int, list[str]] = {}
     for line, own in itertools.groupby(cells, lambda cell: cell.row):
         row = rows[line] = [""] * width
