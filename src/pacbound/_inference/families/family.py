@@ -10,7 +10,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal, get_args
+from typing import Any, Literal, get_args
 
 import numpy as np
 
@@ -21,9 +21,6 @@ from pacbound._inference.accounting.seeds import Seed
 from pacbound._inference.data.losses import LocalLosses
 from pacbound._inference.data.profiles import Evidence, Profiles
 from pacbound.classes import HypothesisClass, Rule
-
-if TYPE_CHECKING:
-    from pacbound._inference.families.matrix_family import MatrixFamily
 
 Formula = Callable[[Numbers, Numbers], Numbers]  # of an empirical risk and a divergence
 MINIMA_REFINED = 2
@@ -204,8 +201,8 @@ class Family(GibbsLaws):
     lists_members = True  # cheaply enough for `as_matrix` to be a default
 
     @abstractmethod
-    def as_matrix(self) -> MatrixFamily:
-        """The same hypotheses, listed."""
+    def as_matrix(self) -> Any:
+        """The same hypotheses as a MatrixFamily, which builds on this module."""
 
     @abstractmethod
     def posterior(self, beta: float) -> np.ndarray | ClassPosterior: ...

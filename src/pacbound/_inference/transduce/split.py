@@ -180,10 +180,6 @@ class Split:
             places if classes.is_list else None,
         )
 
-    @property
-    def pools(self) -> list[LabellingProblem]:
-        return self.problems
-
     def budgets(self, budget: Budget) -> list[Budget]:
         return split_among_classes(budget, len(self.problems), self.weights)
 
