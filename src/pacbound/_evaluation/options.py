@@ -65,7 +65,8 @@ class Options:
         for name in ("skip_rows", "skip_footer"):
             given[name] = checks.check_count(given[name], name, 0)
         given["workers"] = check_workers(given["workers"])
-        return cls(**given | {name: several(given[name]) for name in LISTS})
+        given |= {name: several(given[name]) for name in LISTS}
+        return cls(**given)
 
     @property
     def limits(self) -> Units | None:

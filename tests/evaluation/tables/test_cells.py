@@ -107,6 +107,14 @@ def test_encodings(tmp_path, encoding):
     assert pb.read(path, **LONG, encoding="koi8-r").names == ["модель"]
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
+@pytest.mark.parametrize("sign", [*"µ±½—€ß", "“x”", "é charset=cp1252 "])
+def test_signs_that_are_rare_in_prose(tmp_path, encoding, sign):
+    ids = [f"{sign}{i}" for i in range(30)]
+    pd.DataFrame({"id": ids, "a": 1}).to_csv(tmp_path / "t.csv", index=False, encoding=encoding)
+    assert pb.read(tmp_path / "t.csv").examples == ids
+
+
 @pytest.mark.parametrize("form", ["csv", "xlsx"])
 @pytest.mark.parametrize("width", [1, 3])
 def test_empty_rows_among_data_without_ids_are_gaps(tmp_path, form, width):

@@ -31,7 +31,7 @@ CALLS = {
         r := pb.certify_unbounded(x, moment=1, scores=scores),
         r.bound,
     ),
-    "mean": lambda x, loss_range=(0, 1), **_: (
+    "mean": lambda x, loss_range=None, **_: (
         r := pb.mean_interval(column(x, 0), loss_range=loss_range),
         r.lower,
     ),
