@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -105,7 +105,6 @@ class _OneCutClass(BuiltIn, ListedClass):
     """
 
     _directions: int
-    _exact: Mapping[int, np.ndarray] = {}
 
     def __init__(self, X: Any, name: str, width: int | None, grid: Any, workers: int | None):
         self._values, self._exact = _features.by_feature(X, name, width, workers, narrow=True)
