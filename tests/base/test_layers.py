@@ -59,7 +59,7 @@ def test_there_is_no_cycle_even_through_imports_in_functions():
     graph = graphlib.TopologicalSorter()
     for importer, module in IMPORTS:
         graph.add(importer, module)
-    assert ("kernels", "_chaining", "paths") in set(graph.static_order())
+    assert ("kernels", "_chaining", "floyd_warshall") in set(graph.static_order())
 
 
 def test_dir_lists_the_submodules():

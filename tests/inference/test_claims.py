@@ -251,7 +251,9 @@ def test_objects_pickled_by_the_first_release_still_load():
     assert old["posterior"].posterior.sample(rng=0).threshold == 6
     x = np.column_stack([np.arange(16) % 4 == 0, np.arange(16) % 2 == 0])
     for name, losses in (("best_set", x), ("real_best_set", x / 2)):
-        stored, new = (s.difference(0, 1) for s in (old[name], pb.best_set(losses, intervals=True)))
+        today = pb.best_set(losses, intervals=True, delta=0.025)  # the share that it gave them
+        stored, new = old[name].difference(1, 0), today.difference(1, 0)
+        assert old[name].leader == 0
         assert (stored.lower, stored.upper) == (new.lower, new.upper)
     assert old["fit"].predict([2]) == pytest.approx([2])
 
