@@ -165,8 +165,9 @@ CHANGES = [
     Change("loss_matrix: a label may be absent", "estimators/_losses.py",
            "            _refuse_absent_labels(model, labels)", "            pass",
            LOSS_MATRIX + " -k balanced"),
-    Change("loss_matrix: the scoring ignored", "estimators/_losses.py", "if scoring is None or",
-           "if True or", LOSS_MATRIX + " -k scoring"),
+    Change("loss_matrix: the scoring ignored", "estimators/_losses.py",
+           'if isinstance(scoring, str) and scoring == "accuracy"', "if True",
+           LOSS_MATRIX + " -k scoring"),
 
     # Union bounds
     Change("occam: the size unpaid", CERTIFY + "union.py", "-up(family.log_size)", "0.0",
