@@ -1,5 +1,6 @@
 """What any release pickled loads and works, and today's pickles name no private module."""
 
+import copy
 import dataclasses
 import importlib
 import inspect
@@ -192,6 +193,17 @@ def test_every_protocol_serves(protocol, made):
     for name in ("bits", "trial", "negative cycle", "best set of strata", "race"):
         thing = made["recipes"]()[name]()
         assert repr(pickled_again(thing, protocol)) == repr(thing)
+
+
+def test_an_error_keeps_its_name_where_dask_pickles_errors(made):
+    pytest.importorskip("distributed")
+    assert pickled_again(made["recipes"]()["negative cycle"]()).length == -2
+
+
+def test_classes_among_an_experiments_parameters_come_back_as_they_were():
+    design = pb.experiments.selection(make_classes=[pb.classes.Stumps])
+    for twin in (pickled_again(design), copy.copy(design), copy.deepcopy(design)):
+        assert twin == design
 
 
 class OwnStumps(pb.classes.Stumps):

@@ -124,5 +124,6 @@ def test_one_command_makes_every_figure_and_resumes(tmp_path, capsys, monkeypatc
     for name in names:
         assert "examples N" in (tmp_path / f"claim-{name}.svg").read_text("utf-8")
     monkeypatch.setattr(heavy_tails, "TRIALS", None)  # nothing may be computed again
+    monkeypatch.setattr("pacbound.cli._commands.save", lambda draw, path: None)  # seen above
     assert cli.main(command) == 0
     assert capsys.readouterr().out == first

@@ -69,7 +69,9 @@ class _PublicName:
 
 
 def by_public_name(value: Any) -> Any:
-    """What to pickle for a value that may be a class, which would go by its defining module."""
+    """What to pickle for a class or a list of classes, which would go by defining modules."""
+    if type(value) in (list, tuple):
+        return type(value)(map(by_public_name, value))
     is_public = isinstance(value, type) and value in _public_names
     return _PublicName(_public_names[value]) if is_public else value
 
@@ -82,15 +84,23 @@ def _mark(code: Any, name: str) -> None:
             vars(sys.modules[home])["__getattr__"] = functools.partial(_old_member, home)
 
 
-def _mark_class(cls: type, name: str, module: str) -> None:
-    def reduce(instance: Any) -> tuple[Any, ...]:
-        maker, arguments, *state = instance.__reduce_ex__(2)
-        if maker is not cls:  # an exception is made by its class, and all else by copyreg
-            arguments = arguments[1:]
+def _mark_class(cls: Any, name: str, module: str) -> None:
+    """A user's subclass is pickled as usual, under its own name."""
+
+    def reduce_object(instance: Any) -> tuple[Any, ...]:
+        _, (_, *arguments), *state = instance.__reduce_ex__(2)
         return (_restore, (module, name, *arguments), *state)
 
+    def reduce_error(error: BaseException) -> Any:
+        if type(error) is not cls:
+            return BaseException.__reduce__(error)
+        return _restore, (module, name, *error.args), vars(error)
+
     _mark(cls, name)
-    copyreg.pickle(cls, reduce)  # which leaves a user's subclasses alone
+    if issubclass(cls, BaseException):  # Dask's tblib takes over copyreg for every exception
+        cls.__reduce__ = reduce_error
+    else:
+        copyreg.pickle(cls, reduce_object)
     if name in CONVERSIONS:
         _convert_on_loading(cls, CONVERSIONS[name])
 
