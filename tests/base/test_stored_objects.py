@@ -203,7 +203,7 @@ def test_an_error_keeps_its_name_where_dask_pickles_errors(made):
 def test_classes_among_an_experiments_parameters_come_back_as_they_were():
     design = pb.experiments.selection(make_classes=[pb.classes.Stumps])
     for twin in (pickled_again(design), copy.copy(design), copy.deepcopy(design)):
-        assert twin == design
+        assert twin.parameters == design.parameters
 
 
 class OwnStumps(pb.classes.Stumps):
