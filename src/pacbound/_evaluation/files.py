@@ -22,7 +22,7 @@ PARQUET = (".parquet", ".pq")
 SUFFIXES = (".csv", ".tsv", ".xlsx", ".eval", *PARQUET, *RECORDS)  # those read in a folder
 NOT_READ = dict.fromkeys((".zip", ".bz2", ".xz", ".zst", ".7z", ".tar", ".tgz"), "unpack it first")
 NOT_READ |= dict.fromkeys((".xls", ".ods"), "save it as .xlsx or .csv")
-ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252"]  # with more to choose from, text gets garbled
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # with more to choose from, text gets garbled
 # The first that decodes is taken. A sample would be judged as prose, which a table is not.
 NO_SAMPLE = {"chunk_size": 0, "preemptive_behaviour": False}
 
@@ -34,10 +34,10 @@ def _kind(path: Path) -> str:
 def _as_utf8(path: Path, options: Options) -> tuple[bytes, list[str]]:
     """With a note, if the encoding is a guess."""
     content, encoding, notes = unpacked(path), options.encoding, []
-    if encoding is None:
+    if encoding is None and not content.isascii():  # decoding a large file takes long
         from_bytes = optional("charset_normalizer").from_bytes
         guess = from_bytes(content, cp_isolation=ENCODINGS, **NO_SAMPLE).best()
-        if guess is None or guess.encoding not in ("ascii", "utf_8"):
+        if guess is None or guess.encoding != "utf_8":
             encoding = guess.encoding if guess else "utf-8"  # which then says where it fails
             notes.append(f"{path.name} was read as {encoding}; see {options.name('encoding')}.")
     try:
@@ -88,7 +88,6 @@ def _open(path: Path, options: Options) -> Table | Run | None:
         return frames.array_table(path, options)
     if suffix in (".xlsx", ".xlsm"):
         return workbook.workbook_table(path, options)
-    optional("pyarrow")  # so that without the extra, its largest part is the one named
     content, notes = _as_utf8(path, options)
     if suffix in RECORDS:
         return _open_records(path, content, options)
