@@ -133,7 +133,7 @@ int pb_rectangle_spectrum(pb_cell_list cells, const int64_t *cost, ptrdiff_t top
     return stop_check->is_stopped ? PB_INTERRUPTED : PB_OK;
 }
 
-/* Trees of depth 2. The root's cut sweeps down each feature, as in generic/trees.h. */
+/* Trees of depth 2. The root's cut sweeps down each feature, as in trees.h. */
 
 /* The points on one side of the root: their cost, and for each cut that of those where it holds. */
 typedef struct {

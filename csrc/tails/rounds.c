@@ -2,7 +2,7 @@
  *
  * A round's factors are 1 - lam (u_i + (center - m) / k). Only lam and m differ from one test to
  * the next, so the u_i and the other sums over the past are computed once, here. The tests
- * themselves are in generic/rounds.h. */
+ * themselves are in rounds.h. */
 #include <math.h>
 
 #include "tails.h"

@@ -5,7 +5,7 @@ from libc.math cimport INFINITY, NAN, exp, floor, isfinite, log, sqrt
 
 from pacbound cimport _core
 
-cdef double ROUNDED_UP = 1 + 2.0**-48  # as `up` in _numerics/rounding.py
+cdef double ROUNDED_UP = 1 + 2.0**-48  # as `up` in _base/rounding.py
 cdef double LEAST_TAIL = 1e-300  # as in kernels.gaffke_tail
 
 
