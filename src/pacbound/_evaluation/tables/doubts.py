@@ -23,7 +23,7 @@ MOST_SUMMARIES = 3  # as in a sum, a mean and a standard deviation below a table
 MOST_DECIMALS = 10  # of a summary that was rounded
 
 
-def agreeing_pairs(parts: Sequence[Factor]) -> tuple[float, int]:
+def _pairs(parts: Sequence[Factor]) -> tuple[float, int]:
     """How many pairs of rows agree in all the parts, and the most rows that do."""
     counts = np.unique(joint_codes(parts), return_counts=True)[1]
     return float(counts @ (counts - 1.0)) / 2, int(counts.max())
@@ -33,6 +33,12 @@ def is_binary(column: Factor) -> bool:
     return set(column.labels) <= {0, 1}
 
 
+def has_repeats(keys: Sequence[Factor]) -> bool:
+    """Asked of every long table, for which `_pairs` would take too long."""
+    codes = np.sort(joint_codes(keys))
+    return bool(np.any(codes[1:] == codes[:-1]))
+
+
 def tells_apart(column: Factor, keys: Sequence[Factor], may_be_results: bool = False) -> bool:
     """Whether a column of a few recurring values separates the rows that share their `keys`.
 
@@ -40,11 +46,11 @@ def tells_apart(column: Factor, keys: Sequence[Factor], may_be_results: bool = F
     do, beyond chance: a response or a result would agree more often, being to the same question.
     """
     rows, values = len(column.codes), len(column.labels)
-    repeated, most = agreeing_pairs(keys)
+    repeated, most = _pairs(keys)
     if not repeated or values > min(rows / 2, max(most, math.sqrt(rows))):
         return False
-    agreeing = agreeing_pairs([*keys, column])[0]
-    expected = repeated * agreeing_pairs([column])[0] / math.comb(rows, 2)
+    agreeing = _pairs([*keys, column])[0]
+    expected = repeated * _pairs([column])[0] / math.comb(rows, 2)
     is_rare = agreeing < expected - STANDARD_ERRORS * math.sqrt(expected)
     return is_rare or (agreeing == 0 and not may_be_results)
 

@@ -216,7 +216,7 @@ def _one_column_each(parts: list[_LongTable], options: Options) -> Results:
         doubts.refuse_setting([(p, p.columns[0], p.row_models("")) for p in parts], options)
     results = stacked([part.results(part.columns[0], part.file_name) for part in parts])
     keys = [key for key in (results.models, results.examples) if key]
-    if doubts.agreeing_pairs(keys)[0]:
+    if doubts.has_repeats(keys):
         names = {part.table.handle(part.columns[0]) for part in parts}
         doubts.refuse_told_apart(parts, keys, names)
         results.assumptions += _assumed_of_files(parts, keys)
