@@ -1,5 +1,6 @@
 """Labels, predictions and groups mean what the caller meant by them, or are refused."""
 
+import warnings
 from fractions import Fraction
 
 import numpy as np
@@ -186,6 +187,7 @@ def test_many_classes_are_no_target_for_regression():
 
 @pytest.mark.parametrize("holder", [list, tuple])
 def test_large_integers_stay_distinct(holder):
+    warnings.filterwarnings("ignore", "the 300 examples count as only")  # the assertion says more
     losses = RNG.random(300) < 0.2
     for groups in (
         [2**63 + i for i in range(299)] + [5],
