@@ -471,7 +471,7 @@ CHANGES = [
     Change("reader: stale rows are averaged", EVALUATION + "grid.py", " or repeats.have_a_trend()",
            "", READING + "repeats.py -k stale"),
     Change("reader: the first row is the first attempt", TABLES + "results.py",
-           "attempts=roles.attempts()", "attempts=None", READING + "repeats.py"),
+           "attempts=roles.attempts()", "attempts=None", READING + "repeats.py -k chosen_attempt"),
     Change("reader: a shared prompt is several examples", TABLES + "results.py",
            "roles.refuse_shared(examples)", "pass", READING + "roles.py -k needs_a_role"),
     Change("reader: so it is in a long table", TABLES + "results.py",
@@ -496,7 +496,7 @@ CHANGES = [
     Change("reader: runs that differ in a detail are repeats", LOGS + "models.py",
            "in (False, True):", "in (False,):", REAL_LOGS + "other_setting"),
     Change("reader: a model's settings count within a task", LOGS + "models.py",
-           "(of_model, [runs])", "(of_model, grouped(runs, tasks.__getitem__))",
+           "(of_model, [runs])", "(of_model, on_one_task)",
            REAL_LOGS + "revisions"),
     Change("reader: reworded questions are new examples", LOGS + "models.py",
            "return len(shared) < fewest or", "return True or",
@@ -625,7 +625,7 @@ CHANGES = [
     Change("reader: the strata are dropped", EVALUATION + "grid.py", "strata=self._strata",
            "strata=None", READING + "strata.py"),
     Change("reader: tasks within a stratum go unsaid", LOGS + "results.py", " and not are_apart",
-           " and not strata", READING + "strata.py"),
+           " and not results.strata", READING + "strata.py"),
 
     # Verdicts and tables
     Change("verdict: the interval not stretched", EVALUATION + "difference.py",
