@@ -185,6 +185,17 @@ def test_sets_ranks_and_intervals(rng, form):
         )
 
 
+def test_a_model_is_dropped_exactly_where_its_limit_passes_zero(rng):
+    x, labels = sample(rng, SIZES["rounds"], 2)
+    x, verdicts = 0.8 * x[:, :1] + 0.02 * rng.random(x.shape), set()
+    for handicap in np.linspace(0, 0.06, 21):
+        pair = x + np.array([0, handicap])
+        upper = gap_limit("rounds", *pair.T, labels, 0.05, shuffle(4, pair, labels))
+        assert (len(pb.best_set(pair, strata=labels, rng=4)) == 1) == (upper <= 0)
+        verdicts.add(bool(upper <= 0))
+    assert verdicts == {False, True}
+
+
 def test_hoeffding_tells_models_apart_only_beyond_its_margin():
     labels = np.repeat([0, 1], [6, 600])
     x = np.ones((606, 1)) * [0.0, 0.2, 1.0]
