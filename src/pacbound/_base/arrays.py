@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import Any, Protocol, TypeAlias
 
@@ -19,6 +20,9 @@ Seed: TypeAlias = (
 )
 WITHIN_RANGE = "lie within the range of float64 (scale it down)"
 ENTRIES_AT_ONCE = 1 << 18
+STEPS_IN_UNIT = 1 << 10
+# No tidy value lies on the edge between two steps, where a change of units could tip it over.
+STEP_OFFSET = math.sqrt(2) - 1
 
 
 class SparseMatrix(Protocol):
@@ -79,6 +83,13 @@ def as_unrounded(x: Any, name: str) -> np.ndarray:
     advice = "be exact in float64 (subtract an offset, or round it yourself with .astype(float))"
     checks.require(~is_rounded, given, name, advice)
     return floats
+
+
+def in_steps(values: np.ndarray) -> np.ndarray:
+    """Values in [0, 1] as whole numbers, whose sums are exact."""
+    steps = values * STEPS_IN_UNIT
+    steps += STEP_OFFSET
+    return np.floor(steps, out=steps)
 
 
 def row_codes(table: np.ndarray) -> np.ndarray:

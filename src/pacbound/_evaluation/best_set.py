@@ -12,13 +12,13 @@ from numpy.typing import ArrayLike
 
 from pacbound._base import checks
 from pacbound._base._stored import public
+from pacbound._base.arrays import Seed
 from pacbound._base.naming import column_title
 from pacbound._base.reports import rounded_down, rounded_up, table
 from pacbound._evaluation.difference import Difference, on_interval, proved_better
 from pacbound._evaluation.paired import paired_tests
 from pacbound._inference.accounting.budget import Budget
 from pacbound._inference.accounting.claims import Guarantee, describe_regret
-from pacbound._inference.accounting.seeds import Seed
 from pacbound._inference.accounting.units import Units
 from pacbound._inference.data.groups import StrataOptions, StratumWeights
 from pacbound._inference.data.loss_sample import LossSample, Matrix

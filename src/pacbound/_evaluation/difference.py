@@ -14,10 +14,10 @@ from scipy import special
 
 from pacbound._base import checks
 from pacbound._base._stored import public
+from pacbound._base.arrays import Seed
 from pacbound._base.reports import report, rounded_down, rounded_up
 from pacbound._inference.accounting.budget import Budget
 from pacbound._inference.accounting.claims import Guarantee
-from pacbound._inference.accounting.seeds import Seed
 from pacbound._inference.accounting.units import Units
 from pacbound._inference.data.groups import StrataOptions, StratumWeights
 from pacbound._inference.data.loss_sample import read_pair

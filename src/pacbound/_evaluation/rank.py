@@ -11,13 +11,13 @@ from numpy.typing import ArrayLike
 from pacbound import _core
 from pacbound._base import checks, escaping
 from pacbound._base._stored import public
+from pacbound._base.arrays import Seed
 from pacbound._base.extras import optional
 from pacbound._base.naming import column_title
 from pacbound._base.reports import interval_text, printable, table
 from pacbound._evaluation.paired import PairedTests, paired_tests
 from pacbound._inference.accounting.budget import Budget
 from pacbound._inference.accounting.claims import Guarantee, describe_regret
-from pacbound._inference.accounting.seeds import Seed
 from pacbound._inference.accounting.units import Units
 from pacbound._inference.certify.certify import Hypotheses
 from pacbound._inference.data.groups import StrataOptions, StratumWeights

@@ -6,7 +6,6 @@
 from __future__ import annotations
 
 import functools
-import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -16,7 +15,7 @@ from numpy.typing import ArrayLike
 from pacbound import kernels
 from pacbound._base import checks, labelling, naming
 from pacbound._base._stored import class_state_of_today
-from pacbound._base.arrays import row_codes
+from pacbound._base.arrays import in_steps, row_codes
 from pacbound._base.threads import check_workers
 from pacbound.classes import _features
 from pacbound.classes._bundles import LARGEST_COST, Plan, require_unrounded, spans_many_sizes
@@ -110,8 +109,7 @@ class BaseClass(HypothesisClass):
         if not self._has_gibbs:
             return np.zeros(self.n_points, np.int64)
         shares = np.asarray(self.marginals(np.zeros(self.n_points)), float)
-        # No simple fraction lies at a step, where rounding would decide.
-        return np.floor(1024 * shares + math.sqrt(2) - 1).astype(np.int64)
+        return in_steps(shares).astype(np.int64)
 
     @property
     def _as_given(self) -> HypothesisClass:

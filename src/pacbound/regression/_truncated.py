@@ -10,11 +10,11 @@ from numpy.typing import ArrayLike
 
 from pacbound._base import checks, naming
 from pacbound._base._stored import public
-from pacbound._base.arrays import row_codes
+from pacbound._base.arrays import Seed, row_codes
 from pacbound._base.reports import report, rounded_up
 from pacbound._inference.accounting.budget import Budget
 from pacbound._inference.accounting.claims import Claim, Guarantee
-from pacbound._inference.accounting.seeds import Seed, Summary, draws_for
+from pacbound._inference.accounting.seeds import Summary, draws_for
 from pacbound._inference.data.refutations import refuse_copies, refutes_unit_mean
 from pacbound.regression._classical import LinearFit, as_sample
 from pacbound.regression._particles import Ball, Box, Cloud, read_domain, sample_posterior

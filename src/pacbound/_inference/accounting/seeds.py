@@ -17,14 +17,12 @@ import numpy as np
 from scipy import special
 
 from pacbound._base import checks
+from pacbound._base.arrays import Seed
 from pacbound._inference.accounting.budget import Budget, set_aside
-
-Seed = int | np.integer | np.random.Generator | np.random.SeedSequence | None
 
 HASH_SHARE = Fraction(1, 100)
 MOST_LIKELY = 2e-6  # times delta: no one summary may be likelier, if the default seed is to serve
 DEFAULT_SEED = 0
-SEEDS = 1 << 53  # exact in JSON readers too
 
 
 def _log_peak(counts: np.ndarray) -> float:
@@ -58,10 +56,9 @@ class Summary:
         """The caller's seed. Without one it is the default, unless this very input is likely."""
         if isinstance(rng, numbers.Integral):
             checks.require(rng >= 0, rng, "rng", "not be negative")
-            return int(rng)
         if rng is None and self.log_chance <= math.log(MOST_LIKELY) + math.log(delta):
             return DEFAULT_SEED
-        return int(np.random.default_rng(rng).integers(SEEDS))
+        return checks.as_generator(rng)[1]
 
     def generator(self, seed: int) -> np.random.Generator:
         digest = hashlib.sha256(f"{seed} {len(self.codes)} ".encode())

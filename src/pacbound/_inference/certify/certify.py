@@ -10,10 +10,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pacbound._base import checks
+from pacbound._base.arrays import Seed
 from pacbound._inference.accounting.budget import Budget, split_among_classes
 from pacbound._inference.accounting.claims import Claim
 from pacbound._inference.accounting.grids import given_grid
-from pacbound._inference.accounting.seeds import Seed, Summary, draws_for
+from pacbound._inference.accounting.seeds import Summary, draws_for
 from pacbound._inference.accounting.units import Units
 from pacbound._inference.certify.certificate import Certificate, Options, Outcome, Request
 from pacbound._inference.certify.holdouts import holdouts_on_ratios

@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike
 
 from pacbound._base import checks
 from pacbound._base._stored import public
+from pacbound._base.arrays import Seed
 from pacbound._base.reports import table
 from pacbound._inference.accounting.budget import Budget
 from pacbound._inference.accounting.claims import Guarantee
-from pacbound._inference.accounting.seeds import Seed
 from pacbound._inference.accounting.units import Units
 from pacbound._inference.certify.certificate import Certificate
 from pacbound._inference.certify.certify import Hypotheses

@@ -10,11 +10,12 @@ from scipy import special
 from pacbound import bounds
 from pacbound._base import checks
 from pacbound._base._stored import public
+from pacbound._base.arrays import Seed
 from pacbound._base.reports import rounded_up
 from pacbound._base.rounding import log_partition_error
 from pacbound._inference.accounting.budget import Budget
 from pacbound._inference.accounting.claims import Guarantee
-from pacbound._inference.accounting.seeds import Seed, draws_for
+from pacbound._inference.accounting.seeds import draws_for
 from pacbound._inference.accounting.units import Units
 from pacbound._inference.data.loss_sample import LossSample, Matrix, PerModel, read_distribution
 from pacbound._inference.data.profiles import Evidence, Profiles

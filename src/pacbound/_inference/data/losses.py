@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -17,6 +16,7 @@ import numpy as np
 from pacbound import _core, kernels
 from pacbound._base import checks, dask_arrays
 from pacbound._base._stored import stored
+from pacbound._base.arrays import STEPS_IN_UNIT, in_steps
 from pacbound._base.threads import map_tiles, spans
 from pacbound._inference.accounting.units import Units
 from pacbound._inference.data.pairs import MomentPairs, Pairs, RealPairs
@@ -35,18 +35,8 @@ RANGE_ADVICE = "the range must be known in advance, not read off the sample"
 ENTRIES_IN_TILE = 1 << 18
 ENTRIES_CHECKED_AT_ONCE = 1 << 17
 ENTRIES_IN_CACHE_LINE = 8
-STEPS_IN_UNIT = 1 << 10
-# No tidy value lies on the edge between two steps, where a change of units could tip it over.
-STEP_OFFSET = math.sqrt(2) - 1
 REORDERED_SUM = 1e-6  # relative; more than recomputing and adding in another order can change
 TILE_WORDS = 1 << 17
-
-
-def _in_steps(values: np.ndarray) -> np.ndarray:
-    """Values in [0, 1] as whole numbers, whose sums are exact."""
-    steps = values * STEPS_IN_UNIT
-    steps += STEP_OFFSET
-    return np.floor(steps, out=steps)
 
 
 class Losses(ABC):
@@ -239,7 +229,7 @@ class RealLosses(LocalLosses):
 
     def row_totals(self) -> np.ndarray:
         def total(rows: slice) -> np.ndarray:
-            return _in_steps(self.padded[:, rows]).sum(axis=0).astype(np.int64)
+            return in_steps(self.padded[:, rows]).sum(axis=0).astype(np.int64)
 
         blocks = spans(self.n, max(ENTRIES_CHECKED_AT_ONCE // self.m, ENTRIES_IN_CACHE_LINE))
         return np.concatenate(map_tiles(total, blocks, self.workers))

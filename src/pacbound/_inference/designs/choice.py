@@ -5,8 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from pacbound._base import labelling
+from pacbound._base.arrays import Seed
 from pacbound._inference.accounting.budget import Budget
-from pacbound._inference.accounting.seeds import Seed, Summary, draws_for
+from pacbound._inference.accounting.seeds import Summary, draws_for
 from pacbound._inference.data.class_sample import ClassSample
 from pacbound._inference.data.loss_sample import LossSample
 from pacbound._inference.data.losses import BinaryLosses

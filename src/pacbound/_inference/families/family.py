@@ -15,9 +15,9 @@ from typing import Any, Literal, get_args
 import numpy as np
 
 from pacbound._base._stored import public
+from pacbound._base.arrays import Seed
 from pacbound._base.reports import Result
 from pacbound._base.rounding import GIBBS_MEAN, Numbers, log_partition_error
-from pacbound._inference.accounting.seeds import Seed
 from pacbound._inference.data.losses import LocalLosses
 from pacbound._inference.data.profiles import Evidence, Profiles
 from pacbound.classes import HypothesisClass, Rule

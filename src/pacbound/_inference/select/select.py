@@ -11,11 +11,12 @@ from numpy.typing import ArrayLike
 
 from pacbound._base import checks
 from pacbound._base._stored import public
+from pacbound._base.arrays import Seed
 from pacbound._base.reports import report, rounded_up
 from pacbound._inference.accounting.budget import HALF, Budget
 from pacbound._inference.accounting.claims import Claim, Guarantee, describe_choice
 from pacbound._inference.accounting.grids import beta_grid, given_grid, lambda_grid
-from pacbound._inference.accounting.seeds import Seed, draws_for
+from pacbound._inference.accounting.seeds import draws_for
 from pacbound._inference.accounting.units import Units
 from pacbound._inference.data.class_sample import ClassSample, Models, read_input
 from pacbound._inference.data.loss_sample import LossSample, Matrix, PerModel
